@@ -1,0 +1,3 @@
+from tvnn_cli.main import main
+
+main()

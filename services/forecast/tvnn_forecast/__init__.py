@@ -1,0 +1,1 @@
+"""The forecast service: the TVNN, its training and its HTTP API."""

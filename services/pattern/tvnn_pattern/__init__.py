@@ -1,0 +1,1 @@
+"""The pattern service: a language model that labels Koopman matrices."""

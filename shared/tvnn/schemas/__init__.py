@@ -1,0 +1,1 @@
+"""The payloads of both services, one module for each subject."""

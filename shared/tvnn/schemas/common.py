@@ -1,0 +1,99 @@
+"""Payloads that every endpoint is built from."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, FailFast, Field, StrictInt, StrictStr
+
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Time = StrictStr | StrictInt | Number
+Matrix = Annotated[list[Annotated[list[Number], FailFast()]], FailFast()]
+
+
+class Payload(BaseModel):
+    """Frozen, and refuses unknown fields."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Series(Payload):
+    """Rows are time and columns are variables, in the user's own units."""
+
+    columns: Annotated[list[str], FailFast()] = Field(
+        min_length=1, description="The variables' names.", examples=[["flu", "rsv"]]
+    )
+    values: Annotated[list[Annotated[list[Number | None], FailFast()]], FailFast()] = Field(
+        description="One row for each time. null is a missing value.",
+        examples=[[[12, 3], [15, None]]],
+    )
+    time: Annotated[list[Time], FailFast()] | None = Field(
+        default=None,
+        description="One ISO 8601 time or number for each row. Without it, rows are numbered.",
+        examples=[["2025-01-04", "2025-01-11"]],
+    )
+    id: str | None = Field(default=None, description="The subject or location.", examples=["US"])
+
+
+class ModelRef(Payload):
+    """One immutable version of a stored model."""
+
+    name: str = Field(description="The model's name.", examples=["ili"])
+    version: str = Field(description="The version, as `GET /models` lists it.")
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.version}"
+
+
+class KoopmanMatrix(Payload):
+    """The local operator that leads into one segment, in its forecaster's coordinates."""
+
+    matrix: Matrix = Field(
+        description="The square operator, row by row.", examples=[[[0.9, -0.3], [0.3, 0.9]]]
+    )
+    source: ModelRef = Field(description="The forecaster whose coordinates these are.")
+    start: Time = Field(description="The segment's first time.", examples=["2024-11-16"])
+    end: Time = Field(description="The segment's last time.", examples=["2025-01-04"])
+    eigenvalues: Annotated[list[tuple[Number, Number]], FailFast()] = Field(
+        description="Real and imaginary parts, largest magnitude first.",
+        examples=[[[0.9, 0.3], [0.9, -0.3]]],
+    )
+    spectral_radius: Number = Field(
+        description="The largest eigenvalue magnitude, before any bound.", examples=[0.949]
+    )
+    level: Annotated[list[Number], FailFast()] = Field(
+        default=[],
+        description="The segment's mean, in training standard deviations, for each column "
+        "(for the 8 leading principal components where there are more than 8 columns).",
+        examples=[[0.4, -1.1]],
+    )
+    amplitude: Annotated[list[Number], FailFast()] = Field(
+        default=[],
+        description="The segment's standard deviation, on the same scale as `level`.",
+        examples=[[0.2, 0.05]],
+    )
+    change: Annotated[list[Number], FailFast()] = Field(
+        default=[],
+        description="The rise of a straight line through the segment, on the same scale.",
+        examples=[[0.6, -0.1]],
+    )
+
+
+class Notice(Payload):
+    """Something that was repaired, assumed or limited. The answer is still valid."""
+
+    code: str = Field(description="Stable, for programs.", examples=["gap_filled"])
+    message: str = Field(
+        description="For people.", examples=["1 missing value in 'rsv' was interpolated."]
+    )
+
+
+class Problem(Payload):
+    """An error, as RFC 9457 describes it."""
+
+    type: str = Field(default="about:blank", description="Always about:blank; use `code`.")
+    title: str = Field(description="The HTTP status, in words.", examples=["Not Found"])
+    status: int = Field(description="The HTTP status.", examples=[404])
+    code: str = Field(description="Stable, for programs.", examples=["unknown_model"])
+    detail: str = Field(
+        description="The place, what was found and the fix.",
+        examples=["There is no model 'flu'. Stored models: 'ili'."],
+    )

@@ -1,0 +1,72 @@
+"""Payloads of `/forecast` and `/forecast/batch`."""
+
+from typing import Annotated
+
+from pydantic import FailFast, Field
+
+from tvnn.schemas.common import KoopmanMatrix, Matrix, ModelRef, Notice, Payload, Problem, Series
+
+MAX_HORIZON = 1000
+MAX_QUANTILES = 99
+MAX_BATCH = 1024
+DEFAULT_QUANTILES = (0.1, 0.9)
+
+Level = Annotated[float, Field(strict=True, gt=0, lt=1)]
+
+
+class ForecastRequest(Payload):
+    """A series to continue."""
+
+    model: str | None = Field(
+        default=None,
+        description="`name` or `name@version`. Optional when only one model is served.",
+        examples=["ili"],
+    )
+    series: Series
+    horizon: int = Field(
+        strict=True, ge=1, le=MAX_HORIZON, description="Rows to forecast.", examples=[4]
+    )
+    quantiles: Annotated[list[Level], FailFast()] = Field(
+        default=list(DEFAULT_QUANTILES),
+        max_length=MAX_QUANTILES,
+        description="Levels between 0 and 1.",
+        examples=[[0.1, 0.9]],
+    )
+
+
+class Diagnostics(Payload):
+    """How far to trust a forecast."""
+
+    spectral_radius: float = Field(description="Of the newest local operator.")
+    bounded: bool = Field(description="Whether the stability bound changed the forecast.")
+    validation_skill: float | None = Field(
+        description="1 − RMSE / the last value's RMSE, on rows held out in training. "
+        "null where the last value made no error."
+    )
+    local_weight: float = Field(description="The DMD module's share of the forecast, 0 to 1.")
+    rows_used: int = Field(description="How many of the newest rows the model read.")
+
+
+class ForecastResponse(Payload):
+    """A forecast in the series' own units and times."""
+
+    model: ModelRef
+    forecast: Series
+    quantiles: dict[str, Matrix] = Field(
+        description="For each level, as an exact decimal, rows shaped like the forecast's."
+    )
+    koopman: KoopmanMatrix
+    diagnostics: Diagnostics
+    notices: list[Notice]
+
+
+class BatchFailure(Payload):
+    """Why one request of a batch has no forecast."""
+
+    error: Problem
+
+
+class BatchResponse(Payload):
+    """For each request, in order, a forecast or an error."""
+
+    results: list[ForecastResponse | BatchFailure]
