@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, FailFast, Field, StrictInt, StrictStr
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr
 
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Time = StrictStr | StrictInt | Number
-Matrix = Annotated[list[Annotated[list[Number], FailFast()]], FailFast()]
+Matrix = Annotated[list[Annotated[list[Number], Field(fail_fast=True)]], Field(fail_fast=True)]
 
 
 class Payload(BaseModel):
@@ -18,14 +18,16 @@ class Payload(BaseModel):
 class Series(Payload):
     """Rows are time and columns are variables, in the user's own units."""
 
-    columns: Annotated[list[str], FailFast()] = Field(
+    columns: Annotated[list[str], Field(fail_fast=True)] = Field(
         min_length=1, description="The variables' names.", examples=[["flu", "rsv"]]
     )
-    values: Annotated[list[Annotated[list[Number | None], FailFast()]], FailFast()] = Field(
+    values: Annotated[
+        list[Annotated[list[Number | None], Field(fail_fast=True)]], Field(fail_fast=True)
+    ] = Field(
         description="One row for each time. null is a missing value.",
         examples=[[[12, 3], [15, None]]],
     )
-    time: Annotated[list[Time], FailFast()] | None = Field(
+    time: Annotated[list[Time], Field(fail_fast=True)] | None = Field(
         default=None,
         description="One ISO 8601 time or number for each row. Without it, rows are numbered.",
         examples=[["2025-01-04", "2025-01-11"]],
@@ -52,25 +54,25 @@ class KoopmanMatrix(Payload):
     source: ModelRef = Field(description="The forecaster whose coordinates these are.")
     start: Time = Field(description="The segment's first time.", examples=["2024-11-16"])
     end: Time = Field(description="The segment's last time.", examples=["2025-01-04"])
-    eigenvalues: Annotated[list[tuple[Number, Number]], FailFast()] = Field(
+    eigenvalues: Annotated[list[tuple[Number, Number]], Field(fail_fast=True)] = Field(
         description="Real and imaginary parts, largest magnitude first.",
         examples=[[[0.9, 0.3], [0.9, -0.3]]],
     )
     spectral_radius: Number = Field(
         description="The largest eigenvalue magnitude, before any bound.", examples=[0.949]
     )
-    level: Annotated[list[Number], FailFast()] = Field(
+    level: Annotated[list[Number], Field(fail_fast=True)] = Field(
         default=[],
         description="The segment's mean, in training standard deviations, for each column "
         "(for the 8 leading principal components where there are more than 8 columns).",
         examples=[[0.4, -1.1]],
     )
-    amplitude: Annotated[list[Number], FailFast()] = Field(
+    amplitude: Annotated[list[Number], Field(fail_fast=True)] = Field(
         default=[],
         description="The segment's standard deviation, on the same scale as `level`.",
         examples=[[0.2, 0.05]],
     )
-    change: Annotated[list[Number], FailFast()] = Field(
+    change: Annotated[list[Number], Field(fail_fast=True)] = Field(
         default=[],
         description="The rise of a straight line through the segment, on the same scale.",
         examples=[[0.6, -0.1]],

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import FailFast, Field
+from pydantic import Field
 
 from tvnn.schemas.common import KoopmanMatrix, Matrix, ModelRef, Notice, Payload, Problem, Series
 
@@ -26,7 +26,7 @@ class ForecastRequest(Payload):
     horizon: int = Field(
         strict=True, ge=1, le=MAX_HORIZON, description="Rows to forecast.", examples=[4]
     )
-    quantiles: Annotated[list[Level], FailFast()] = Field(
+    quantiles: Annotated[list[Level], Field(fail_fast=True)] = Field(
         default=list(DEFAULT_QUANTILES),
         max_length=MAX_QUANTILES,
         description="Levels between 0 and 1.",
