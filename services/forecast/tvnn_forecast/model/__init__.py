@@ -1,0 +1,1 @@
+"""The TVNN in torch. Only training imports this package."""

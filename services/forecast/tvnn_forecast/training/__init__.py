@@ -1,0 +1,1 @@
+"""From frames to a published model. `settings` alone is free of torch."""

@@ -1,0 +1,44 @@
+import os
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+# The models here are tiny: more threads only wait for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def wave_series():
+    angle = 2 * np.pi * np.arange(300) / 26
+    noise = np.random.default_rng(0).normal(scale=0.5, size=(300, 2))
+    values = np.column_stack([50 + 20 * np.sin(angle), 30 + 10 * np.cos(angle)]) + noise
+    return {
+        "columns": ["flu", "rsv"],
+        "values": values.round(2).tolist(),
+        "time": [str(date(2019, 1, 5) + timedelta(weeks=week)) for week in range(300)],
+    }
+
+
+@pytest.fixture(scope="session")
+def trained_store(tmp_path_factory, wave_series):
+    """A store that holds the forecaster `wave`. Copy it before changing it."""
+    from tvnn.schemas.common import Series
+    from tvnn.store import Store
+    from tvnn.tables.frame import Frame
+    from tvnn_forecast.training.settings import TrainSettings
+    from tvnn_forecast.training.train import train
+
+    root = tmp_path_factory.mktemp("store")
+    frame, _ = Frame.from_series(Series(**wave_series))
+    train([frame], TrainSettings(horizon=8, steps=0)).publish(Store(root), "wave")
+    return root
