@@ -1,0 +1,139 @@
+"""What every command prints and saves. Results go to stdout; notices and progress to stderr."""
+
+import os
+import secrets
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import orjson
+import typer
+from pydantic import BaseModel
+from rich.cells import cell_len
+
+from tvnn.errors import InputError, quote
+from tvnn.schemas.common import Notice
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout.")]
+
+
+def printable(text: object) -> str:
+    """A user's text on one line, with no character that a terminal would obey."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
+
+
+def say(message: str) -> None:
+    """One line on stderr."""
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def print_notices(notices: Iterable[Notice]) -> None:
+    """Each distinct message once."""
+    for message in dict.fromkeys(notice.message for notice in notices):
+        say(f"note: {message}")
+
+
+def json_bytes(document: object) -> bytes:
+    """Payloads, NumPy arrays and plain containers, in any nesting."""
+    options = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE
+    return orjson.dumps(document, default=_plain, option=options)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
+    raise TypeError(f"{type(value).__name__} has no JSON form")
+
+
+def print_json(document: object) -> None:
+    typer.echo(json_bytes(document), nl=False)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns, numbers to the right. Nothing is cut, whatever the terminal's width."""
+    body = list(rows)
+    numeric = [
+        any(isinstance(row[index], int | float) for row in body) for index in range(len(header))
+    ]
+    lines = [[_cell(value) for value in row] for row in (header, *body)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        cells = []
+        for text, width, right in zip(line, widths, numeric, strict=True):
+            padding = " " * (width - cell_len(text))
+            cells.append(padding + text if right else text + padding)
+        print("  ".join(cells).rstrip())
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1e4 <= abs(value) < 1e10 else f"{value:.4g}"
+    return "-" if value is None else printable(value)
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[float, str], None]]:
+    """A callback for (fraction done, stage): a bar on a terminal, a few plain lines in a log."""
+    if not sys.stderr.isatty():
+        reported = -1
+
+        def log(fraction: float, stage: str) -> None:
+            nonlocal reported
+            if int(fraction * 5) > reported:
+                reported = int(fraction * 5)
+                say(f"{title}: {fraction:.0%} {stage}")
+
+        yield log
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[stage]}", markup=False),
+    )
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(printable(title), total=1.0, stage="")
+        yield lambda fraction, stage: bar.update(task, completed=fraction, stage=printable(stage))
+
+
+def check_output(path: Path | None, suffixes: Sequence[str], source: Path | None = None) -> None:
+    """Refuses a bad `-o` before any work is done. `source` is the file that the command reads."""
+    if path is None:
+        return
+    name = quote(path, 200)
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"The output {name} must end in {' or '.join(suffixes)}.")
+    if path.is_dir():
+        raise InputError(f"The output {name} is a folder. Name a file.")
+    if source is not None and path.exists() and source.exists() and path.samefile(source):
+        raise InputError(f"The output {name} is the input file. Choose another name.")
+    folder = path.resolve().parent
+    if not folder.is_dir():
+        raise InputError(f"The folder of the output {name} does not exist. Create it first.")
+    if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+        raise InputError(f"The output {name} cannot be written. Choose another place.")
+
+
+def write_output(path: Path, content: bytes | str) -> None:
+    """Replaces the file in one step, so that a failure leaves what was there."""
+    target = path.resolve()
+    draft = target.with_name(f".tvnn-{secrets.token_hex(8)}.part")
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)
+    say(f"Wrote {path}")
