@@ -1,0 +1,25 @@
+"""The largest inputs that are read. Each is checked before the memory is spent."""
+
+from tvnn.errors import TooLargeError
+
+MAX_BYTES = 512 * 2**20
+MAX_UNPACKED_BYTES = 1024 * 2**20
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 100_000
+MAX_CELLS = 50_000_000
+MAX_SERIES = 20_000
+MAX_MAGNITUDE = 1e100  # Squares and their sums must stay finite.
+
+
+def check_limit(found: int, limit: int, what: str) -> None:
+    if found > limit:
+        raise TooLargeError(
+            f"The data has {found:,} {what}; the limit is {limit:,}. "
+            "Split it, or keep only the rows and columns that you need."
+        )
+
+
+def check_shape(rows: int, columns: int) -> None:
+    check_limit(rows, MAX_ROWS, "rows")
+    check_limit(columns, MAX_COLUMNS, "columns")
+    check_limit(rows * columns, MAX_CELLS, "cells")

@@ -1,0 +1,71 @@
+"""Frames and forecasts as CSV text that a spreadsheet opens without running anything."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+from tvnn.schemas.forecast import ForecastResponse
+from tvnn.tables.frame import Frame
+from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET, hubverse_rows
+
+__all__ = ["HUBVERSE_LEVELS", "HUBVERSE_TARGET", "forecast_csv", "frame_csv", "hubverse_csv"]
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+    return out.getvalue()
+
+
+def frame_csv(frame: Frame, time_name: str | None = None, label_name: str = "label") -> str:
+    """A wide table that `read_table` reads back equal."""
+    time_name = time_name or ("step" if frame.axis.step.kind == "rows" else "time")
+    header = [_unused(time_name, frame.columns), *frame.columns]
+    pairs = zip(frame.axis.times(), frame.to_series().values, strict=True)
+    rows: list[list[object]] = [[time, *values] for time, values in pairs]
+    if frame.labels is not None:
+        header.append(label_name)
+        for row, label in zip(rows, frame.labels, strict=True):
+            row.append(label)
+    return csv_text([header, *rows])
+
+
+def forecast_csv(responses: Sequence[ForecastResponse]) -> str:
+    """One row for each series and time: id (if any), time, the variables, then their quantiles."""
+    columns, levels = responses[0].forecast.columns, list(responses[0].quantiles)
+    with_id = any(response.forecast.id is not None for response in responses)
+    keys = [_unused(name, columns) for name in (["id", "time"] if with_id else ["time"])]
+    bands = [f"{column}_q{level}" for level in levels for column in columns]
+    rows: list[Sequence[object]] = [[*keys, *columns, *bands]]
+    for response in responses:
+        series = response.forecast
+        for row, time in enumerate(series.time or range(len(series.values))):
+            quantiles = [value for level in levels for value in response.quantiles[level][row]]
+            key = [series.id, time] if with_id else [time]
+            rows.append([*key, *series.values[row], *quantiles])
+    return csv_text(rows)
+
+
+def hubverse_csv(
+    responses: Sequence[ForecastResponse], target: str = HUBVERSE_TARGET, column: str | None = None
+) -> str:
+    """A FluSight submission, from forecasts made at `HUBVERSE_LEVELS`."""
+    return csv_text(hubverse_rows(responses, target, column))
+
+
+def _inert(cell: object) -> object:
+    if not isinstance(cell, str) or PLAIN_NUMBER.fullmatch(cell):
+        return cell
+    risky = cell.startswith(FORMULA_STARTS) or cell.lstrip().startswith(FORMULA_STARTS)
+    return f"'{cell}" if risky else cell
+
+
+def _unused(name: str, taken: Sequence[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
