@@ -1,0 +1,94 @@
+# The page, both services and vLLM on one machine, with the demo models:
+#   docker compose -f deploy/compose.yaml up --build --wait
+# No key is asked for, so ports open on this machine's loopback alone. To serve other people, add
+# compose.shared.yaml.
+name: tvnn
+
+x-confined: &confined
+  init: true
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  tmpfs: ["/tmp:mode=1777"]
+
+x-service: &service
+  <<: *confined
+  restart: unless-stopped
+  stop_grace_period: 40s
+
+x-train-image: &train-image
+  image: tvnn-train:0.1.0
+  # Never ask a public registry for an image of this name.
+  pull_policy: never
+
+x-pattern-image: &pattern-image
+  image: tvnn-pattern:0.1.0-cpu
+  pull_policy: never
+
+services:
+  # Trains the demo models that the store lacks, and exits.
+  demo-models:
+    <<: [*confined, *train-image]
+    command: [demo, --prepare]
+    network_mode: none
+    volumes: ["store:/store"]
+    healthcheck:
+      disable: true
+
+  forecast:
+    <<: [*service, *train-image]
+    build: {context: .., dockerfile: Dockerfile.forecast, target: train}
+    command: [serve, forecast, --host, 0.0.0.0, --port, "8000", --pattern-url, "http://pattern:8001"]
+    environment:
+      TVNN_ALLOW_NO_KEYS: "true"
+      TVNN_ALLOWED_HOSTS: forecast,localhost
+    ports: ["127.0.0.1:8000:8000"]
+    volumes: ["store:/store"]
+    depends_on:
+      demo-models: {condition: service_completed_successfully}
+
+  pattern:
+    <<: [*service, *pattern-image]
+    build: {context: .., dockerfile: Dockerfile.pattern}
+    command: [serve, pattern, --host, 0.0.0.0, --port, "8001", --vllm-url, "http://vllm:8002"]
+    environment:
+      TVNN_ALLOW_NO_KEYS: "true"
+      TVNN_ALLOWED_HOSTS: pattern,localhost
+    ports: ["127.0.0.1:8001:8001"]
+    networks: [default, private]
+    volumes: ["store:/store:ro"]
+    healthcheck:
+      test: [CMD, tvnn-probe, "8001", /readyz]
+      interval: 5s
+      timeout: 5s
+      start_period: 60s
+    depends_on:
+      vllm: {condition: service_healthy}
+
+  vllm:
+    <<: [*service, *pattern-image]
+    command: [vllm, --host, 0.0.0.0, --port, "8002", --model, "${TVNN_CLASSIFIER:-proteomics}"]
+    environment:
+      VLLM_CPU_OMP_THREADS_BIND: nobind
+      VLLM_CPU_KVCACHE_SPACE: "1"
+      OMP_NUM_THREADS: ${TVNN_VLLM_THREADS:-2}
+    networks: [private]
+    volumes: ["store:/store:ro"]
+    # vLLM loads kernels that it compiles into /tmp, and Docker mounts tmpfs noexec by default.
+    tmpfs: ["/tmp:mode=1777,exec"]
+    shm_size: 1gb
+    healthcheck:
+      test: [CMD, tvnn-probe, "8002", /health]
+      interval: 5s
+      timeout: 5s
+      start_period: 600s
+    depends_on:
+      demo-models: {condition: service_completed_successfully}
+
+networks:
+  # vLLM checks no key, so only the gateway shares a network with it.
+  private:
+    internal: true
+
+volumes:
+  store:

@@ -1,0 +1,31 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: tvnn
+labels:
+  - pairs:
+      app.kubernetes.io/part-of: tvnn
+    includeTemplates: true
+resources:
+  - namespace.yaml
+  - store.yaml
+  - forecast.yaml
+  - web.yaml
+  - pattern.yaml
+  - network.yaml
+# A changed value changes the ConfigMap's name, which rolls the pods that read it, and only those.
+configMapGenerator:
+  - name: tvnn-settings
+    literals:
+      # The names by which callers reach you from outside, such as an Ingress's host.
+      - PUBLIC_HOSTS=localhost
+  - name: tvnn-classifier
+    literals:
+      # NAME@VERSION. Empty means the newest version of the store's only classifier.
+      - TVNN_MODEL=
+images:
+  - name: tvnn-forecast
+    newTag: 0.1.0
+  - name: tvnn-train
+    newTag: 0.1.0
+  - name: tvnn-pattern
+    newTag: 0.1.0-cpu

@@ -1,0 +1,11 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: tvnn-pattern
+  namespace: tvnn
+spec:
+  template:
+    spec:
+      # The image is built on vLLM's x86-64 release.
+      nodeSelector:
+        kubernetes.io/arch: amd64
