@@ -99,3 +99,9 @@ class Problem(Payload):
         description="The place, what was found and the fix.",
         examples=["There is no model 'flu'. Stored models: 'ili'."],
     )
+
+
+class Health(Payload):
+    """A probe's answer when all is well."""
+
+    status: str = Field(default="ok", description="Always ok; a failure is a 503.")

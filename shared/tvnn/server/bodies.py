@@ -1,0 +1,69 @@
+"""JSON in and out, several times as fast as the framework's own way."""
+
+from typing import Any
+
+import orjson
+from pydantic import BaseModel
+from pydantic_core import from_json
+from starlette.requests import Request
+from starlette.responses import Response
+
+from tvnn.errors import InputError, TooLargeError
+from tvnn.server.validation import Model, validate
+
+# Up to this size a body parses in a millisecond or two, which is not worth a thread.
+SMALL_BODY_BYTES = 256 * 1024
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+
+def load_json(body: bytes, max_cells: int) -> Any:
+    """The body as Python objects, refused before the memory is spent if it holds too many."""
+    if len(body) > max_cells and sum(map(body.count, (b",", b"[", b"{"))) > max_cells:
+        raise TooLargeError(
+            f"The body holds more than {max_cells:,} values. Send fewer rows or series at a time.",
+            code="too_many_cells",
+        )
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError:
+        pass
+    # Python writes NaN into JSON. Reading it lets validation name its place, and lets the other
+    # requests of a batch succeed. Both parsers stop at their own limit of nesting.
+    try:
+        return from_json(body.removeprefix(BYTE_ORDER_MARK), allow_inf_nan=True)
+    except ValueError as error:
+        raise InputError(
+            f"The body is not JSON that can be read: {error}. /docs shows what to send.",
+            code="invalid_json",
+        ) from None
+
+
+def parse_json(body: bytes, model: type[Model], max_cells: int) -> Model:
+    return validate(load_json(body, max_cells), model)
+
+
+async def read_json(request: Request, model: type[Model]) -> Model:
+    """The request's body, validated. A large one is parsed off the event loop."""
+    body = await request.body()
+    max_cells = request.app.settings.max_cells
+    if len(body) <= SMALL_BODY_BYTES:
+        return parse_json(body, model, max_cells)
+    parsed: Model = await request.app.workers.run(parse_json, body, model, max_cells)
+    return parsed
+
+
+def plain(value: object) -> object:
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
+    if hasattr(value, "tolist"):  # orjson takes only contiguous arrays itself.
+        return value.tolist()
+    raise TypeError(type(value))
+
+
+def json_response(content: object, status: int = 200) -> Response:
+    """A reply from a payload, or from dicts and lists that may hold arrays and payloads."""
+    if isinstance(content, BaseModel):
+        body = content.model_dump_json().encode()
+    else:
+        body = orjson.dumps(content, plain, orjson.OPT_SERIALIZE_NUMPY)
+    return Response(body, status, media_type="application/json")

@@ -1,0 +1,188 @@
+"""Loaded models that follow the store, within a limit of memory."""
+
+import asyncio
+import threading
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import structlog
+
+from tvnn.errors import DamagedModelError, TvnnError
+from tvnn.schemas.common import ModelRef
+from tvnn.server.metrics import Metrics
+from tvnn.store import Kind, Store, StoredModel
+
+Model = TypeVar("Model")
+
+FRESH_SECONDS = 0.1
+REFRESH_SECONDS = 2.0
+RETRY_SECONDS = 10.0
+
+log = structlog.get_logger()
+
+
+@dataclass
+class Loaded(Generic[Model]):
+    model: Model
+    size: int
+    used: float
+
+
+@dataclass(frozen=True)
+class Damage:
+    message: str
+    code: str
+    found: float
+
+
+class Catalogue(Generic[Model]):
+    """A version takes traffic only once `load` has returned it. If `load` or a checksum fails, a
+    bare name falls back to the version before. The least recently used models make room."""
+
+    def __init__(
+        self,
+        store: Store,
+        kind: Kind,
+        load: Callable[[StoredModel], Model],
+        size: Callable[[Model], int],
+        max_bytes: int,
+        metrics: Metrics,
+    ) -> None:
+        self.store, self.kind = store, kind
+        self._load, self._size, self._max_bytes, self._metrics = load, size, max_bytes, metrics
+        self._loaded: dict[ModelRef, Loaded[Model]] = {}
+        self._damaged: dict[ModelRef, Damage] = {}
+        self._chosen: dict[str | None, tuple[Loaded[Model], float]] = {}
+        self._unready: TvnnError | None = None
+        self._lock = threading.Lock()
+        metrics.model_bytes.set_function(self.bytes_loaded)
+        metrics.damaged.set_function(lambda: len(self._damaged))
+
+    def bytes_loaded(self) -> int:
+        return sum(loaded.size for loaded in list(self._loaded.values()))
+
+    def damage(self, ref: ModelRef) -> str | None:
+        """Why a version is being skipped, if it is."""
+        return damage.message if (damage := self._damaged.get(ref)) else None
+
+    def peek(self, choice: str | None) -> Model | None:
+        """The model, if the store was asked about it just now. Never touches the disk."""
+        chosen, now = self._chosen.get(choice), time.monotonic()
+        if chosen is None or now > chosen[1]:
+            return None
+        chosen[0].used = now
+        return chosen[0].model
+
+    async def fetch(self, choice: str | None) -> Model:
+        model = self.peek(choice)
+        return model if model is not None else await asyncio.to_thread(self.get, choice)
+
+    def get(self, choice: str | None) -> Model:
+        """The model for `name`, `name@version` or None. May read the disk, so not for the loop."""
+        if (model := self.peek(choice)) is not None:
+            return model
+        if previous := self._chosen.get(choice):
+            # While this thread looks for a newer version, other requests keep the one in service.
+            self._chosen[choice] = previous[0], time.monotonic() + REFRESH_SECONDS
+        try:
+            loaded = self._first_sound(self.store.resolve(self.kind, choice))
+        except TvnnError:
+            self._chosen.pop(choice, None)
+            raise
+        loaded.used = time.monotonic()
+        self._chosen[choice] = loaded, loaded.used + FRESH_SECONDS
+        return loaded.model
+
+    def refresh(self) -> None:
+        """Forgets removed versions, and loads current ones where that pushes out no other."""
+        stored = set(self.store.refs(self.kind))
+        with self._lock:
+            for ref in self._damaged.keys() - stored:
+                del self._damaged[ref]
+            self._drop([ref for ref in self._loaded if ref not in stored])
+            in_use = {ref.name for ref in self._loaded}
+        failure = None
+        for name in sorted({ref.name for ref in stored}):
+            if name in in_use or self.bytes_loaded() < self._max_bytes / 2:
+                try:
+                    self._first_sound(self.store.resolve(self.kind, name))
+                except TvnnError as error:
+                    failure = error if isinstance(error, DamagedModelError) else failure
+        self._unready = None if self._loaded else failure
+
+    async def check_ready(self) -> None:
+        """Ready unless the store has models and none of them can be served."""
+        if self._unready is not None and not self._loaded:
+            raise DamagedModelError(
+                "Every stored model is damaged. GET /models and the log say how."
+            )
+
+    @asynccontextmanager
+    async def following(self) -> AsyncIterator[None]:
+        """A lifespan: loads the current models, and keeps doing so."""
+
+        async def keep_refreshing() -> None:
+            while True:
+                await asyncio.sleep(REFRESH_SECONDS)
+                try:
+                    await asyncio.to_thread(self.refresh)
+                except TvnnError as error:
+                    log.warning("store unreadable", detail=str(error))
+
+        await asyncio.to_thread(self.refresh)
+        task = asyncio.create_task(keep_refreshing())
+        try:
+            yield
+        finally:
+            task.cancel()
+            with suppress(asyncio.CancelledError):
+                await task
+
+    def _first_sound(self, refs: list[ModelRef]) -> Loaded[Model]:
+        failures = []
+        for ref in refs:
+            outcome = self._loaded.get(ref) or self._try_to_load(ref)
+            if isinstance(outcome, Loaded):
+                return outcome
+            failures.append(outcome)
+        raise DamagedModelError(failures[0].message, code=failures[0].code)
+
+    def _try_to_load(self, ref: ModelRef) -> Loaded[Model] | Damage:
+        known = self._damaged.get(ref)
+        if known and time.monotonic() < known.found + RETRY_SECONDS:
+            return known
+        with self._lock:
+            if ref in self._loaded:
+                return self._loaded[ref]
+            try:
+                model = self._load(self.store.read(self.kind, ref))
+            except Exception as error:  # Whatever a bad file does to a library, others must serve.
+                return self._skip(ref, error)
+            self._damaged.pop(ref, None)
+            loaded = Loaded(model, self._size(model), time.monotonic())
+            while self._loaded and self.bytes_loaded() + loaded.size > self._max_bytes:
+                self._drop([min(self._loaded, key=lambda each: self._loaded[each].used)])
+            self._loaded[ref] = loaded
+            self._metrics.model_loads.labels(ref.name, "loaded").inc()
+            log.info("model loaded", model=str(ref))
+            return loaded
+
+    def _skip(self, ref: ModelRef, error: Exception) -> Damage:
+        expected = isinstance(error, TvnnError)
+        if not isinstance(error, TvnnError):
+            error = DamagedModelError(f"{ref} cannot be loaded ({type(error).__name__}).")
+        if ref not in self._damaged:
+            self._metrics.model_loads.labels(ref.name, "damaged").inc()
+            log.error("model skipped", model=str(ref), detail=str(error), exc_info=not expected)
+        self._damaged[ref] = damage = Damage(str(error), error.code, time.monotonic())
+        return damage
+
+    def _drop(self, refs: list[ModelRef]) -> None:
+        for ref in refs:
+            dropped = self._loaded.pop(ref)
+            for choice, (loaded, _) in list(self._chosen.items()):
+                if loaded is dropped:
+                    self._chosen.pop(choice, None)

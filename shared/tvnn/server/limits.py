@@ -1,0 +1,133 @@
+"""Limits on what callers may hold: places in flight, bytes of body and time to send them."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from starlette.requests import ClientDisconnect
+from starlette.types import Message, Receive
+
+from tvnn.server.replies import Refusal
+from tvnn.server.settings import MEBIBYTE, ServerSettings
+
+SLOWEST_BYTES_PER_SECOND = 32 * 1024
+MOST_UPLOADS = 8
+FULL_BODIES_HELD = 4
+SMALL_BYTES = 64 * 1024
+LINGER_SECONDS = 5
+
+
+def overloaded() -> Refusal:
+    return Refusal(503, "overloaded", "The service is at capacity. Try again shortly.")
+
+
+class Capacity:
+    """What all requests hold together. Only the event loop touches it."""
+
+    def __init__(self, settings: ServerSettings) -> None:
+        self.settings = settings
+        self.in_flight = 0
+        self.uploads = 0
+        self.body_bytes = 0
+
+    @property
+    def full(self) -> bool:
+        return self.in_flight >= self.settings.max_in_flight
+
+
+class Intake:
+    """One request's share of the capacity, and the only way to its body."""
+
+    def __init__(self, capacity: Capacity, headers: dict[bytes, bytes], receive: Receive) -> None:
+        self._capacity = capacity
+        self._receive = receive
+        self._limit = capacity.settings.max_body_bytes
+        self._chunked = b"transfer-encoding" in headers
+        self._declared = int(headers.get(b"content-length", 0))
+        self._unread = self._chunked or self._declared > 0
+        self._started = time.monotonic()
+        self._body: bytes | None = None
+        self._received = self._held = self._places = self._uploads = 0
+
+    @property
+    def much_unread(self) -> bool:
+        return self._unread and (self._chunked or self._declared > SMALL_BYTES)
+
+    async def admit(self, upload_limit: int | None) -> None:
+        """Takes a place in flight. An upload is left for its route to stream; any other body is
+        read first, so that slow senders hold no places."""
+        capacity = self._capacity
+        self._limit = upload_limit or self._limit
+        self._check_size(self._declared)
+        if capacity.full or (upload_limit and capacity.uploads >= MOST_UPLOADS):
+            raise overloaded()
+        if upload_limit:
+            self._uploads = 1
+            capacity.uploads += 1
+        elif self._unread:
+            self._body = await self._read_whole()
+            if capacity.full:
+                raise overloaded()
+        self._places = 1
+        capacity.in_flight += 1
+
+    def release(self) -> None:
+        self._capacity.in_flight -= self._places
+        self._capacity.uploads -= self._uploads
+        self._capacity.body_bytes -= self._held
+        self._places = self._uploads = self._held = 0
+
+    async def receive(self) -> Message:
+        if self._body is not None:
+            body, self._body = self._body, None
+            return {"type": "http.request", "body": body}
+        return await (self._read_part() if self._unread else self._receive())
+
+    async def linger(self) -> None:
+        """Discards a refused body for a while. Most clients read no reply until they have sent
+        everything, and would see a broken connection instead of the reason."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LINGER_SECONDS):
+                while (await self._receive()).get("more_body"):
+                    pass
+
+    async def _read_whole(self) -> bytes:
+        parts = []
+        while self._unread:
+            parts.append(part := (await self._read_part()).get("body", b""))
+            if self._received > SMALL_BYTES:
+                self._held += len(part)
+                self._capacity.body_bytes += len(part)
+                if self._capacity.body_bytes > FULL_BODIES_HELD * self._limit:
+                    raise overloaded()
+        return b"".join(parts)
+
+    async def _read_part(self) -> Message:
+        patience = self._capacity.settings.read_seconds
+        earned = self._started + self._received / SLOWEST_BYTES_PER_SECOND - time.monotonic()
+        try:
+            async with asyncio.timeout(patience + min(earned, 2 * patience)):
+                message = await self._receive()
+        except TimeoutError:
+            self._unread = False
+            raise Refusal(
+                408,
+                "slow_body",
+                f"The body stalled, or came slower than {SLOWEST_BYTES_PER_SECOND // 1024} KiB a "
+                "second. Send it again.",
+            ) from None
+        self._unread = message.get("more_body", False)
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        self._received += len(message.get("body", b""))
+        self._check_size(self._received)
+        return message
+
+    def _check_size(self, size: int) -> None:
+        if size > self._limit:
+            raise Refusal(
+                413,
+                "too_large",
+                f"The body is past the limit of {self._limit:,} bytes "
+                f"({self._limit / MEBIBYTE:.3g} MiB). Send fewer rows or series at a time.",
+            )

@@ -1,0 +1,94 @@
+"""Runs a service under uvicorn until a signal, and then lets its requests finish."""
+
+import gc
+import signal
+import socket
+import sys
+from types import FrameType
+
+import structlog
+import uvicorn
+from threadpoolctl import threadpool_limits
+
+from tvnn.errors import InputError, quote
+from tvnn.server.connection import Connection
+from tvnn.server.logs import json_logging
+from tvnn.server.service import Service
+from tvnn.server.settings import ServerSettings
+
+BACKLOG = 2048
+# Longer than the idle time of common proxies, so that they are the ones to close a connection.
+KEEP_ALIVE_SECONDS = 75
+
+
+def check_exposure(settings: ServerSettings) -> None:
+    if not (settings.loopback_only or settings.api_keys or settings.allow_no_keys):
+        raise InputError(
+            f"Listening on {quote(settings.host)} would let anyone on the network use this "
+            "service. Set TVNN_API_KEYS to one or more keys, separated by commas, or pass "
+            "--allow-no-keys if something else guards it.",
+            code="keys_required",
+        )
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=BACKLOG)
+    except OSError as error:
+        reason = str(error.strerror).partition(" (")[0]
+        raise InputError(
+            f"Cannot listen on {quote(host)}, port {port}: {reason}. "
+            "Choose another --port or --host.",
+            code="cannot_listen",
+        ) from error
+
+
+class Server(uvicorn.Server):
+    def __init__(self, service: Service, listener: socket.socket) -> None:
+        settings = service.settings
+        config = uvicorn.Config(
+            service,
+            http=type("Connection", (Connection,), {"settings": settings}),
+            ws="none",
+            lifespan="on",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            backlog=BACKLOG,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            timeout_lame_duck=settings.drain_seconds,
+            timeout_graceful_shutdown=settings.shutdown_seconds,
+        )
+        super().__init__(config)
+        self._service, self._listener = service, listener
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup([self._listener])
+        # The libraries' objects never die, and a full collection of them stalls every request.
+        gc.freeze()
+        host, port = self._listener.getsockname()[:2]
+        structlog.get_logger().info(
+            "listening",
+            url=f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}",
+            keys=len(self._service.settings.api_keys),
+            threads=self._service.settings.threads,
+        )
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Unlike uvicorn's, does not raise the signal again: an orderly stop exits with 0."""
+        self.force_exit = self.should_exit and sig == signal.SIGINT
+        self.should_exit = self._service.draining = True
+
+
+def run(service: Service, port: int) -> None:
+    settings = service.settings
+    check_exposure(settings)
+    # Requests run side by side on small matrices, and BLAS counts the host's cores, not the limit.
+    threadpool_limits(1, "blas")
+    # After each system call the loop waits this long for a worker to give up the interpreter.
+    sys.setswitchinterval(0.001)
+    with listen(settings.host, port) as listener, json_logging(settings.log_level):
+        Server(service, listener).run()
+        structlog.get_logger().info("stopped")
