@@ -54,14 +54,14 @@ def test_gene_takes_euler_steps_of_the_lorenz_system():
 
 def test_proteomics_labels_follow_the_angle():
     rising = simulate("proteomics", labels=True).labels == "Increase"
-    slope = np.gradient(pendulum(2000, 2.4)[:, 0])
+    slope = np.gradient(pendulum(3600, 2.4)[:, 0])
     assert np.array_equal(rising[1:-1], slope[1:-1] > 0)
 
 
 def test_gene_labels_name_the_regime():
     frame = simulate("gene", labels=True)
-    assert frame.labels[[0, 399, 400, 799, 800]].tolist() == [
-        *["Stable", "Stable", "Chaos", "Chaos", "Stable"]
+    assert frame.labels[[0, 399, 400, 799, 800]].tolist() == ["Stable"] * 2 + ["Chaos"] * 2 + [
+        "Stable"
     ]
     # z settles at, or circles near, ρ − 1.
     assert frame.values[frame.labels == "Stable", 2].mean() == pytest.approx(14, abs=1.5)

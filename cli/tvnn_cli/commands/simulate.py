@@ -28,7 +28,9 @@ def simulate(
             "gene: Stable or Chaos, in a run whose ρ changes between 15 and 28 every 400 rows.",
         ),
     ] = False,
-    rows: Annotated[int, typer.Option(help="How many rows.")] = 2000,
+    rows: Annotated[
+        int | None, typer.Option(help="How many rows; if unset 2,000, or 3,600 with --labels.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same file.")] = 0,
     theta: Annotated[
         float | None, typer.Option(help="The pendulum's starting angle in radians; 2.4 if unset.")

@@ -12,6 +12,9 @@ from tvnn.tables.frame import Frame
 
 SystemName = Literal["proteomics", "gene"]
 
+ROWS = 2000
+LABELLED_ROWS = 3600
+"""The paper classifies 450 segments of 8 rows."""
 MAX_ROWS = 200_000
 MAX_NOISE = 1000.0
 NOISE = 0.1
@@ -24,7 +27,7 @@ REGIME_ROWS = 400
 
 def simulate(
     name: SystemName,
-    rows: int = 2000,
+    rows: int | None = None,
     seed: int = 0,
     labels: bool = False,
     theta: float | None = None,
@@ -35,6 +38,8 @@ def simulate(
     `theta` is the pendulum's starting angle. `noise` is the standard deviation of the measurement
     noise (Eq. 2): 0.1 by default, except that Gene without labels has none.
     """
+    if rows is None:
+        rows = LABELLED_ROWS if labels else ROWS
     _check(name, rows, seed, theta, noise)
     random = np.random.default_rng(seed)
     if name == "proteomics":

@@ -113,10 +113,7 @@ class StepwiseLocal(LocalModule):
 
     def advance(self, previous: Latent, current: Latent) -> Segment:
         """Eq. 17."""
-        if self.training:
-            moved = _move(previous, current)
-        else:
-            moved = current @ self.fit(previous, current)
+        moved = _move(previous, current) if self.training else current @ self.fit(previous, current)
         following: Tensor = self.coder.decode(moved + current @ self.residual)
         return following
 

@@ -140,7 +140,7 @@ def _batches(
             contexts = _contexts(run, origins, rows)
             slow, fast = global_module.part @ contexts, local_module.part @ contexts
             examples.append(Examples(slow[:-1], fast[:-1], slow[1:], fast[1:, segment:]))
-    fields = [torch.cat(field).split(BATCH) for field in zip(*examples, strict=True)]
+    fields = [torch.split(torch.cat(field), BATCH) for field in zip(*examples, strict=True)]
     return [Examples(*batch) for batch in zip(*fields, strict=True)]
 
 
