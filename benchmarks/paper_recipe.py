@@ -1,0 +1,39 @@
+"""The paper recipe in eager torch: its grids need many small runs, not worth exporting."""
+
+import importlib
+import inspect
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks.cache import Method
+from benchmarks.tasks import Forecasts, Task
+from tvnn_forecast.model.stepwise import CONTEXT_SEGMENTS
+from tvnn_forecast.training.paper import fit_paper
+from tvnn_forecast.training.settings import TrainSettings
+
+SEGMENT = 8
+MODULES = ("model.dmd", "model.fourier", "model.loss", "model.stepwise", "training.paper")
+
+
+def eager_paper(task: Task, **options: Any) -> Forecasts:
+    """The newest 15% of the training rows choose the epoch."""
+    settings = TrainSettings(recipe="paper", horizon=task.horizon, **options)
+    rows, context = task.training(), CONTEXT_SEGMENTS * SEGMENT
+    cut = int(0.85 * len(rows))
+    fit = fit_paper([rows[:cut]], [rows[cut - context :]], settings, SEGMENT)
+    contexts = torch.tensor((np.stack(task.histories(context)) - fit.center) / fit.scale).float()
+    with torch.no_grad():
+        scaled = fit.network(contexts, torch.zeros(len(contexts))).forecast[:, : task.horizon]
+    return {"values": scaled.numpy() * fit.scale + fit.center}
+
+
+paper_recipe = Method(
+    eager_paper,
+    ("torch",),
+    tuple(
+        Path(inspect.getfile(importlib.import_module(f"tvnn_forecast.{name}"))) for name in MODULES
+    ),
+)

@@ -1,0 +1,1 @@
+"""Other forecasters, from their own libraries. Each maps a Task to Forecasts."""
