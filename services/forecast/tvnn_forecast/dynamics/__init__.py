@@ -1,0 +1,1 @@
+"""Modes and change points of a whole series, in NumPy."""

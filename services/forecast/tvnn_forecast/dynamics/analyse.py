@@ -1,0 +1,64 @@
+"""What `/dynamics` and `tvnn dynamics` return."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from tvnn.errors import quote_some
+from tvnn.schemas.common import Notice, Time
+from tvnn.schemas.dynamics import DynamicsResponse, Mode
+from tvnn.tables.frame import Frame
+from tvnn.tables.wording import count
+from tvnn_forecast.dynamics.change_points import MIN_ROWS, find_change_points
+from tvnn_forecast.dynamics.modes import leading_modes
+from tvnn_forecast.dynamics.standardised import Standardised
+
+if TYPE_CHECKING:
+    from tvnn_forecast.forecaster import Forecaster
+
+
+def analyse(
+    forecaster: "Forecaster", frame: Frame, notices: Iterable[Notice] = ()
+) -> DynamicsResponse:
+    """The matrices are the forecaster's. Modes and change points come from the series alone."""
+    operators = forecaster.operators(frame)
+    modes, change_points, remarks = describe(frame.select(forecaster.card.columns))
+    return DynamicsResponse(
+        model=forecaster.ref,
+        id=frame.id,
+        time_unit=frame.axis.step.unit,
+        matrices=operators.koopman(),
+        modes=modes,
+        change_points=change_points,
+        notices=[*notices, *operators.notices, *remarks],
+    )
+
+
+def describe(frame: Frame) -> tuple[list[Mode], list[Time], list[Notice]]:
+    """The leading modes, the change points, and what limits them."""
+    series = Standardised.of(frame)
+    if series is None:
+        message = "No column varies, so there are no modes and no change points."
+        return [], [], [Notice(code="no_modes", message=message)]
+    modes = leading_modes(series, frame.axis)
+    rows = find_change_points(series.values, series.lengths, series.measured)
+
+    notices = []
+    if series.sparse:
+        message = (
+            f"Modes and change points leave out {count(len(series.sparse), 'column')} with under "
+            f"half as many values as the fullest: {quote_some(series.sparse)}."
+        )
+        notices.append(Notice(code="sparse_column", message=message))
+    if not modes:
+        message = "No oscillation or trend stands out from the noise."
+        notices.append(Notice(code="no_modes", message=message))
+    if slow := [mode.period for mode in modes if (mode.period_rows or 0) > len(series.rows) / 1.8]:
+        message = (
+            f"The series holds under two turns of the mode with period {slow[0]:.4g}, "
+            "so it may be a trend rather than a cycle."
+        )
+        notices.append(Notice(code="few_cycles", message=message))
+    if rows is None:
+        message = f"Change points were not looked for: that needs {MIN_ROWS} measured rows."
+        notices.append(Notice(code="too_short_for_change_points", message=message))
+    return modes, [frame.axis.time(int(series.rows[row])) for row in rows or ()], notices
