@@ -60,6 +60,12 @@ class ForecastResponse(Payload):
     notices: list[Notice]
 
 
+class BatchRequest(Payload):
+    """Many series at once. Each is checked and answered on its own."""
+
+    requests: list[ForecastRequest] = Field(max_length=MAX_BATCH)
+
+
 class BatchFailure(Payload):
     """Why one request of a batch has no forecast."""
 

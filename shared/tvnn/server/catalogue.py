@@ -3,14 +3,14 @@
 import asyncio
 import threading
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import structlog
 
-from tvnn.errors import DamagedModelError, TvnnError
+from tvnn.errors import DamagedModelError, NotFoundError, TvnnError
 from tvnn.schemas.common import ModelRef
 from tvnn.server.metrics import Metrics
 from tvnn.store import Kind, Store, StoredModel
@@ -56,7 +56,7 @@ class Catalogue(Generic[Model]):
         self._loaded: dict[ModelRef, Loaded[Model]] = {}
         self._damaged: dict[ModelRef, Damage] = {}
         self._chosen: dict[str | None, tuple[Loaded[Model], float]] = {}
-        self._unready: TvnnError | None = None
+        self._ever_loaded: set[ModelRef] = set()
         self._lock = threading.Lock()
         metrics.model_bytes.set_function(self.bytes_loaded)
         metrics.damaged.set_function(lambda: len(self._damaged))
@@ -97,25 +97,27 @@ class Catalogue(Generic[Model]):
         return loaded.model
 
     def refresh(self) -> None:
-        """Forgets removed versions, and loads current ones where that pushes out no other."""
+        """Forgets removed versions. Loads new ones, if their name is in use or there is room."""
+        known = {*self._ever_loaded.copy(), *self._damaged.copy()}
         stored = set(self.store.refs(self.kind))
-        with self._lock:
-            for ref in self._damaged.keys() - stored:
-                del self._damaged[ref]
-            self._drop([ref for ref in self._loaded if ref not in stored])
-            in_use = {ref.name for ref in self._loaded}
-        failure = None
+        if removed := known - stored:
+            with self._lock:
+                self._drop(removed & self._loaded.keys())
+                self._ever_loaded -= removed
+                for ref in removed:
+                    self._damaged.pop(ref, None)
+        in_use = {ref.name for ref in self._loaded.copy()}
         for name in sorted({ref.name for ref in stored}):
             if name in in_use or self.bytes_loaded() < self._max_bytes / 2:
-                try:
-                    self._first_sound(self.store.resolve(self.kind, name))
-                except TvnnError as error:
-                    failure = error if isinstance(error, DamagedModelError) else failure
-        self._unready = None if self._loaded else failure
+                with suppress(DamagedModelError, NotFoundError):
+                    refs = self.store.resolve(self.kind, name)
+                    # One that was pushed out waits for a request, or two would take turns for ever.
+                    if not (refs[0] in self._ever_loaded and refs[0] not in self._damaged):
+                        self._first_sound(refs)
 
     async def check_ready(self) -> None:
         """Ready unless the store has models and none of them can be served."""
-        if self._unready is not None and not self._loaded:
+        if self._damaged and not self._loaded:
             raise DamagedModelError(
                 "Every stored model is damaged. GET /models and the log say how."
             )
@@ -166,6 +168,7 @@ class Catalogue(Generic[Model]):
             while self._loaded and self.bytes_loaded() + loaded.size > self._max_bytes:
                 self._drop([min(self._loaded, key=lambda each: self._loaded[each].used)])
             self._loaded[ref] = loaded
+            self._ever_loaded.add(ref)
             self._metrics.model_loads.labels(ref.name, "loaded").inc()
             log.info("model loaded", model=str(ref))
             return loaded
@@ -180,7 +183,7 @@ class Catalogue(Generic[Model]):
         self._damaged[ref] = damage = Damage(str(error), error.code, time.monotonic())
         return damage
 
-    def _drop(self, refs: list[ModelRef]) -> None:
+    def _drop(self, refs: Iterable[ModelRef]) -> None:
         for ref in refs:
             dropped = self._loaded.pop(ref)
             for choice, (loaded, _) in list(self._chosen.items()):

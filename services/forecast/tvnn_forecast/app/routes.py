@@ -1,0 +1,104 @@
+"""`/forecast`, `/dynamics` and `/models`."""
+
+from time import perf_counter
+
+from fastapi import Request, Response
+
+from tvnn.schemas.dynamics import DynamicsRequest, DynamicsResponse
+from tvnn.schemas.forecast import ForecastRequest, ForecastResponse
+from tvnn.schemas.models import ModelList
+from tvnn.server import Catalogue, Service, json_response, parse_json, problems
+from tvnn.server.bodies import SMALL_BODY_BYTES
+from tvnn.store.listing import list_versions
+from tvnn.tables.frame import Frame
+from tvnn_forecast.app.queries import check_reply_size, is_quick, reply_cells
+from tvnn_forecast.dynamics.analyse import analyse
+from tvnn_forecast.forecaster import Forecaster
+
+
+def install(service: Service, models: Catalogue[Forecaster]) -> None:
+    max_cells, workers = service.settings.max_cells, service.workers
+
+    def answer(query: ForecastRequest, forecaster: Forecaster, parse_seconds: float) -> Response:
+        check_reply_size(reply_cells(query, forecaster), max_cells)
+        started = perf_counter()
+        frame, notices = Frame.from_series(query.series)
+        prepared = perf_counter()
+        prediction = forecaster.predict(frame, query.horizon, tuple(query.quantiles))
+        predicted = perf_counter()
+        response = json_response(prediction.payload(notices))
+        service.metrics.stages(
+            "/forecast",
+            forecaster.ref.name,
+            parse=parse_seconds,
+            prepare=prepared - started,
+            model=predicted - prepared,
+            write=perf_counter() - predicted,
+        )
+        return response
+
+    def answer_large(body: bytes) -> Response:
+        started = perf_counter()
+        query = parse_json(body, ForecastRequest, max_cells)
+        seconds = perf_counter() - started
+        return answer(query, models.get(query.model), seconds)
+
+    @service.post_json(
+        "/forecast",
+        ForecastRequest,
+        ForecastResponse,
+        tags=["forecast"],
+        summary="Continue a series",
+        responses=problems(404),
+    )
+    async def forecast(request: Request) -> Response:
+        body = await request.body()
+        if len(body) > SMALL_BODY_BYTES:
+            return await workers.run(answer_large, body)
+        await workers.take_turn()
+        started = perf_counter()
+        query = parse_json(body, ForecastRequest, max_cells)
+        seconds = perf_counter() - started
+        if (forecaster := models.peek(query.model)) is None:
+            forecaster = await models.fetch(query.model)
+            await workers.take_turn()
+        if is_quick(query, forecaster):
+            return answer(query, forecaster, seconds)
+        return await workers.run(answer, query, forecaster, seconds)
+
+    def describe(body: bytes) -> Response:
+        started = perf_counter()
+        query = parse_json(body, DynamicsRequest, max_cells)
+        parsed = perf_counter()
+        forecaster = models.get(query.model)
+        frame, notices = Frame.from_series(query.series)
+        prepared = perf_counter()
+        analysis = analyse(forecaster, frame, notices)
+        analysed = perf_counter()
+        response = json_response(analysis)
+        service.metrics.stages(
+            "/dynamics",
+            forecaster.ref.name,
+            parse=parsed - started,
+            prepare=prepared - parsed,
+            model=analysed - prepared,
+            write=perf_counter() - analysed,
+        )
+        return response
+
+    @service.post_json(
+        "/dynamics",
+        DynamicsRequest,
+        DynamicsResponse,
+        tags=["forecast"],
+        summary="Koopman matrices, modes and change points of a whole series",
+        responses=problems(404),
+    )
+    async def dynamics(request: Request) -> Response:
+        return await workers.run(describe, await request.body())
+
+    @service.get("/models", tags=["forecast"], summary="The stored forecasters")
+    def list_models() -> ModelList:
+        models.refresh()
+        versions = list_versions(models.store, "forecaster", damage=models.damage)
+        return ModelList.model_validate({"models": versions})
