@@ -1,7 +1,7 @@
 # The page, both services and vLLM on one machine, with the demo models:
 #   docker compose -f deploy/compose.yaml up --build --wait
-# No key is asked for, so ports open on this machine's loopback alone. To serve other people, add
-# compose.shared.yaml.
+# Ports open on this machine's loopback alone. To serve other people, set TVNN_API_KEYS, and put a
+# reverse proxy with TLS in front.
 name: tvnn
 
 x-confined: &confined
@@ -14,7 +14,7 @@ x-confined: &confined
 x-service: &service
   <<: *confined
   restart: unless-stopped
-  stop_grace_period: 40s
+  stop_grace_period: 30s
 
 x-train-image: &train-image
   image: tvnn-train:0.1.0
@@ -40,8 +40,8 @@ services:
     build: {context: .., dockerfile: Dockerfile.forecast, target: train}
     command: [serve, forecast, --host, 0.0.0.0, --port, "8000", --pattern-url, "http://pattern:8001"]
     environment:
+      TVNN_API_KEYS: ${TVNN_API_KEYS:-}
       TVNN_ALLOW_NO_KEYS: "true"
-      TVNN_ALLOWED_HOSTS: forecast,localhost
     ports: ["127.0.0.1:8000:8000"]
     volumes: ["store:/store"]
     depends_on:
@@ -52,8 +52,10 @@ services:
     build: {context: .., dockerfile: Dockerfile.pattern}
     command: [serve, pattern, --host, 0.0.0.0, --port, "8001", --vllm-url, "http://vllm:8002"]
     environment:
+      TVNN_API_KEYS: ${TVNN_API_KEYS:-}
       TVNN_ALLOW_NO_KEYS: "true"
-      TVNN_ALLOWED_HOSTS: pattern,localhost
+      # Without keys, only loopback names and this service's own; with keys, a proxy's too.
+      TVNN_ALLOWED_HOSTS: pattern${TVNN_API_KEYS:+,*}
     ports: ["127.0.0.1:8001:8001"]
     networks: [default, private]
     volumes: ["store:/store:ro"]

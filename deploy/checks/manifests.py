@@ -1,6 +1,5 @@
 """Server-side dry runs of every kustomization, and Compose's reading of its files."""
 
-import os
 import subprocess
 from pathlib import Path
 
@@ -40,11 +39,10 @@ def check_kubernetes(cluster: Cluster) -> None:
 
 
 def check_compose() -> None:
-    settings = {"TVNN_API_KEYS": "a-key", "TVNN_ALLOWED_HOSTS": "tvnn.example.org"}
     main = DEPLOY / "compose.yaml"
     for files in [[main], *([main, extra] for extra in sorted(DEPLOY.glob("compose.*.yaml")))]:
         command = ["docker-compose", *(f"--file={path}" for path in files), "config"]
-        result = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True)
+        result = subprocess.run(command, capture_output=True, text=True)
         require(result, " + ".join(path.name for path in files))
 
 

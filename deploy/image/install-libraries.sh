@@ -11,3 +11,6 @@ touch README.md
 /opt/tvnn/bin/pip install --no-cache-dir --constraint /opt/build/constraints.txt ".[$1]"
 /opt/tvnn/bin/pip uninstall --yes tvnn
 rm -r "$project"
+# Test suites and C++ headers, which nothing here runs.
+cd /opt/tvnn/lib/python3.*/site-packages
+rm -rf pandas/tests pyarrow/tests pyarrow/include

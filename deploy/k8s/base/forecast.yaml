@@ -18,7 +18,7 @@ spec:
       automountServiceAccountToken: false
       # Else each Service adds variables such as TVNN_PATTERN_PORT, in the space of our settings.
       enableServiceLinks: false
-      terminationGracePeriodSeconds: 45
+      terminationGracePeriodSeconds: 35
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
@@ -37,27 +37,15 @@ spec:
       containers:
         - name: forecast
           image: tvnn-forecast
-          args: [serve, forecast, --host, 0.0.0.0, --port, "8000"]
+          args: [serve, forecast, --host, 0.0.0.0, --port, "8000", --no-page]
           ports:
             - {name: http, containerPort: 8000}
           env:
             - name: TVNN_API_KEYS
               valueFrom:
                 secretKeyRef: {name: tvnn-keys, key: TVNN_API_KEYS}
-            - name: PUBLIC_HOSTS
-              valueFrom:
-                configMapKeyRef: {name: tvnn-settings, key: PUBLIC_HOSTS}
-            - name: NAMESPACE
-              valueFrom:
-                fieldRef: {fieldPath: metadata.namespace}
-            - name: POD_IP
-              valueFrom:
-                fieldRef: {fieldPath: status.podIP}
-            - name: TVNN_ALLOWED_HOSTS
-              value: "$(PUBLIC_HOSTS),$(POD_IP),tvnn-forecast,tvnn-forecast.$(NAMESPACE),\
-                tvnn-forecast.$(NAMESPACE).svc,tvnn-forecast.$(NAMESPACE).svc.cluster.local"
-            - name: TVNN_JOBS
-              value: "false"
+            # After SIGTERM, keep accepting while the cluster takes this pod out of its Service.
+            - {name: TVNN_DRAIN_SECONDS, value: "5"}
           resources:
             requests: {cpu: 500m, memory: 512Mi}
             limits: {cpu: "1", memory: 2Gi}
@@ -74,10 +62,6 @@ spec:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 5
             timeoutSeconds: 5
-          # Keep accepting while the cluster takes this pod out of its Service.
-          lifecycle:
-            preStop:
-              exec: {command: [sleep, "5"]}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -124,7 +108,7 @@ metadata:
   name: tvnn-forecast
 spec:
   maxUnavailable: 1
-  # A pod that has no model yet is not ready, and must not block a node's drain.
+  # A pod with no sound model is not ready, and must not block a node's drain.
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels:

@@ -12,12 +12,8 @@ resources:
   - web.yaml
   - pattern.yaml
   - network.yaml
-# A changed value changes the ConfigMap's name, which rolls the pods that read it, and only those.
+# A changed value changes the ConfigMap's name, which rolls the pattern pods.
 configMapGenerator:
-  - name: tvnn-settings
-    literals:
-      # The names by which callers reach you from outside, such as an Ingress's host.
-      - PUBLIC_HOSTS=localhost
   - name: tvnn-classifier
     literals:
       # NAME@VERSION. Empty means the newest version of the store's only classifier.

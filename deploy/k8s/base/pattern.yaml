@@ -20,7 +20,7 @@ spec:
       automountServiceAccountToken: false
       # Else each Service adds variables such as TVNN_PATTERN_PORT, in the space of our settings.
       enableServiceLinks: false
-      terminationGracePeriodSeconds: 60
+      terminationGracePeriodSeconds: 45
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
@@ -47,18 +47,8 @@ spec:
             - name: TVNN_API_KEYS
               valueFrom:
                 secretKeyRef: {name: tvnn-keys, key: TVNN_API_KEYS}
-            - name: PUBLIC_HOSTS
-              valueFrom:
-                configMapKeyRef: {name: tvnn-settings, key: PUBLIC_HOSTS}
-            - name: NAMESPACE
-              valueFrom:
-                fieldRef: {fieldPath: metadata.namespace}
-            - name: POD_IP
-              valueFrom:
-                fieldRef: {fieldPath: status.podIP}
-            - name: TVNN_ALLOWED_HOSTS
-              value: "$(PUBLIC_HOSTS),$(POD_IP),tvnn-pattern,tvnn-pattern.$(NAMESPACE),\
-                tvnn-pattern.$(NAMESPACE).svc,tvnn-pattern.$(NAMESPACE).svc.cluster.local"
+            # After SIGTERM, keep accepting while the cluster takes this pod out of its Service.
+            - {name: TVNN_DRAIN_SECONDS, value: "5"}
           resources:
             requests: {cpu: 250m, memory: 256Mi}
             limits: {cpu: "1", memory: 1Gi}
@@ -75,10 +65,6 @@ spec:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 5
             timeoutSeconds: 5
-          # Keep accepting while the cluster takes this pod out of its Service.
-          lifecycle:
-            preStop:
-              exec: {command: [sleep, "5"]}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -114,7 +100,7 @@ spec:
           # Both containers are told to stop at once: outlast the gateway's last requests.
           lifecycle:
             preStop:
-              exec: {command: [sleep, "40"]}
+              exec: {command: [sleep, "26"]}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -171,7 +157,7 @@ metadata:
   name: tvnn-pattern
 spec:
   maxUnavailable: 1
-  # A pod that has no model yet is not ready, and must not block a node's drain.
+  # A pod with no sound model is not ready, and must not block a node's drain.
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels:

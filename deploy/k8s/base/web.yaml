@@ -19,7 +19,7 @@ spec:
       automountServiceAccountToken: false
       # Else each Service adds variables such as TVNN_PATTERN_PORT, in the space of our settings.
       enableServiceLinks: false
-      terminationGracePeriodSeconds: 45
+      terminationGracePeriodSeconds: 35
       securityContext:
         runAsNonRoot: true
         runAsUser: 10001
@@ -39,18 +39,8 @@ spec:
             - name: TVNN_API_KEYS
               valueFrom:
                 secretKeyRef: {name: tvnn-keys, key: TVNN_API_KEYS}
-            - name: PUBLIC_HOSTS
-              valueFrom:
-                configMapKeyRef: {name: tvnn-settings, key: PUBLIC_HOSTS}
-            - name: NAMESPACE
-              valueFrom:
-                fieldRef: {fieldPath: metadata.namespace}
-            - name: POD_IP
-              valueFrom:
-                fieldRef: {fieldPath: status.podIP}
-            - name: TVNN_ALLOWED_HOSTS
-              value: "$(PUBLIC_HOSTS),$(POD_IP),tvnn-web,tvnn-web.$(NAMESPACE),\
-                tvnn-web.$(NAMESPACE).svc,tvnn-web.$(NAMESPACE).svc.cluster.local"
+            # After SIGTERM, keep accepting while the cluster takes this pod out of its Service.
+            - {name: TVNN_DRAIN_SECONDS, value: "5"}
           resources:
             requests: {cpu: "1", memory: 2Gi}
             limits: {cpu: "2", memory: 6Gi}
@@ -63,15 +53,11 @@ spec:
             httpGet: {path: /livez, port: http}
             timeoutSeconds: 5
             failureThreshold: 6
-          # Not /readyz: the page must be reachable with an empty store, to train the first model.
+          # Not /readyz: if every model is damaged, this is where a new one is trained.
           readinessProbe:
             httpGet: {path: /livez, port: http}
             periodSeconds: 5
             timeoutSeconds: 5
-          # Keep accepting while the cluster takes this pod out of its Service.
-          lifecycle:
-            preStop:
-              exec: {command: [sleep, "5"]}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
