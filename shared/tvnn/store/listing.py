@@ -36,7 +36,7 @@ def list_versions(
     damage: Callable[[ModelRef], str | None] = lambda _: None,
 ) -> list[dict[str, Any]]:
     """By name, newest first. `current` marks what a service gives for the bare name."""
-    listed = []
+    listed: list[dict[str, Any]] = []
     for name in store.names(kind):
         versions = {
             ref: describe_version(store, kind, ref, verify=verify, error=damage(ref))
