@@ -1,0 +1,80 @@
+"""`tvnn demo`: trains the simulated examples once, and serves them."""
+
+import signal
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tvnn.store import Store
+from tvnn_cli.store_option import StoreOption
+
+
+def register(app: typer.Typer) -> None:
+    app.command("demo")(demo)
+
+
+def demo(
+    check: Annotated[
+        bool, typer.Option("--check", help="Call each endpoint once, print the answers and stop.")
+    ] = False,
+    only_prepare: Annotated[
+        bool, typer.Option("--prepare", help="Train the models that are missing; start nothing.")
+    ] = False,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="For the page and forecasts.")
+    ] = 8000,
+    pattern_port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="For the pattern service.")
+    ] = 8001,
+    store: StoreOption = None,
+) -> None:
+    """Train the examples once, then run the page and both services on this machine."""
+    from tvnn_cli.demo.models import prepare
+
+    models = Store(store)
+    prepare(models)
+    if only_prepare:
+        print(f"The demo's models are in {models.root}")
+        return
+    # By default these signals end the process at once, which would leave its services running.
+    for name in {"SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
+        signal.signal(signal.Signals[name], lambda number, _: sys.exit(128 + number))
+    with tempfile.TemporaryDirectory(prefix="tvnn-demo-") as folder:
+        _serve(models, port, pattern_port, Path(folder), check)
+
+
+def _serve(store: Store, port: int, pattern_port: int, folder: Path, check: bool) -> None:
+    import httpx
+
+    from tvnn.server import ServerSettings
+    from tvnn_cli.demo import calls
+    from tvnn_cli.demo.services import started
+
+    keys = ServerSettings.load().api_keys
+    headers = {"authorization": f"Bearer {keys[0]}"} if keys else {}
+    with ExitStack() as stack:
+        client = stack.enter_context(httpx.Client(headers=headers, timeout=120, trust_env=False))
+        options = ["--store", str(store.root)]
+        pattern = stack.enter_context(started("pattern", pattern_port, folder, *options))
+        options += ["--pattern-url", pattern.address()]
+        forecast = stack.enter_context(started("forecast", port, folder, *options))
+        examples = calls.example_calls(store, forecast.address(), pattern.address(), folder)
+        for child in (forecast, pattern):
+            child.wait_until_ready(client)
+        if check:
+            calls.check(examples, client)
+            print(f"All {len(examples)} calls succeeded.")
+            return
+        with suppress(KeyboardInterrupt):
+            print(*(call.curl(bool(keys)) for call in examples), sep="\n")
+            print(f"\nThe services' logs are in {folder}")
+            print(f"The page is at {forecast.address()}/ (Ctrl-C stops the demo)", flush=True)
+            while True:
+                time.sleep(0.5)
+                forecast.check_running()
+                pattern.check_running()

@@ -1,0 +1,79 @@
+"""`tvnn train`: fits a forecaster to a file and publishes it."""
+
+from typing import Annotated
+
+import typer
+
+from tvnn.store import Store
+from tvnn.tables.options import ReadOptions
+from tvnn_cli import training
+from tvnn_cli.output import JsonOption, print_json, print_notices, printable
+from tvnn_cli.reading import FileArgument, read_file, with_read_options
+from tvnn_cli.store_option import StoreOption
+from tvnn_forecast.training.settings import Mask, TrainSettings
+
+FIELDS = TrainSettings.model_fields
+
+
+def register(app: typer.Typer) -> None:
+    app.command("train")(train)
+
+
+@with_read_options
+def train(
+    file: FileArgument,
+    reading: ReadOptions,
+    name: Annotated[str, typer.Option(help="The model's name. A used name gets a new version.")],
+    horizon: training.HorizonOption,
+    recipe: training.RecipeOption = "default",
+    seed: training.SeedOption = 0,
+    steps: training.StepsOption = None,
+    segment: Annotated[int | None, typer.Option(help=FIELDS["segment"].description)] = None,
+    no_global: Annotated[
+        bool, typer.Option("--no-global", help="Switch off the global Koopman module.")
+    ] = False,
+    no_local: Annotated[
+        bool, typer.Option("--no-local", help="Switch off the DMD module.")
+    ] = False,
+    alpha: Annotated[float, typer.Option(help=FIELDS["alpha"].description)] = FIELDS[
+        "alpha"
+    ].default,
+    mask: Annotated[Mask, typer.Option(help=FIELDS["mask"].description)] = FIELDS["mask"].default,
+    epochs: Annotated[int, typer.Option(help=FIELDS["epochs"].description)] = FIELDS[
+        "epochs"
+    ].default,
+    label_column: Annotated[
+        str | None,
+        typer.Option(
+            help="A column of numeric labels to leave out. Text ones are always left out."
+        ),
+    ] = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train a forecaster on a file and publish it as a new version."""
+    settings = training.train_settings(
+        horizon=horizon,
+        recipe=recipe,
+        seed=seed,
+        steps=steps,
+        segment=segment,
+        use_global=not no_global,
+        use_local=not no_local,
+        alpha=alpha,
+        mask=mask,
+        epochs=epochs,
+    )
+    models = Store(store)
+    models.check_can_publish("forecaster", name)
+    table = read_file(file, reading)
+    print_notices(table.notices)
+    trained = training.run_training(table.frames, settings)
+    ref = trained.publish(models, name).ref
+    if as_json:
+        notices = [*table.notices, *trained.notices]
+        print_json({"model": ref, **dict(trained.card), "notices": notices})
+        return
+    print(printable(f"Published {ref} in {models.root}"))
+    print(printable(trained.card.summary))
+    print(training.skill_sentence(trained.card))

@@ -1,0 +1,51 @@
+"""Trains whichever of the examples' forecasters and classifiers a store lacks."""
+
+from tvnn.errors import ConflictError, quote
+from tvnn.store import Store, StoredModel
+from tvnn_cli.output import progress, say
+from tvnn_cli.training import run_training, skill_sentence
+from tvnn_forecast.examples import EXAMPLES, TRAINING_ROWS, example
+from tvnn_forecast.training.settings import TrainSettings
+
+HORIZON = 24
+
+
+def prepare(store: Store) -> None:
+    """Each model is named after its example. The example's newest rows are left unseen."""
+    for name in (each.name for each in EXAMPLES):
+        forecaster = _forecaster(store, name)
+        if name not in store.names("classifier"):
+            _tune(store, forecaster, name)
+        elif (needs := store.open("classifier", name).needs) is None or needs.name != name:
+            raise _taken(store, "classifier", name)
+
+
+def _forecaster(store: Store, name: str) -> StoredModel:
+    frame = example(name).head(TRAINING_ROWS)
+    if name in store.names("forecaster"):
+        stored = store.open("forecaster", name)
+        if not set(stored.meta["columns"]) <= set(frame.columns):
+            raise _taken(store, "forecaster", name)
+        return stored
+    store.check_can_publish("forecaster", name)
+    trained = run_training([frame], TrainSettings(horizon=HORIZON), f"Forecaster {name}")
+    say(skill_sentence(trained.card))
+    return trained.publish(store, name)
+
+
+def _tune(store: Store, stored: StoredModel, name: str) -> None:
+    from tvnn_cli.commands.finetune import tune
+    from tvnn_forecast.forecaster import Forecaster
+    from tvnn_pattern.tuning.settings import TuneSettings
+
+    frames, settings = [example(name).head(TRAINING_ROWS)], TuneSettings(base="compact")
+    with progress(f"Classifier {name}") as report:
+        tuned = tune(store, Forecaster.load(stored), frames, name, settings, report)
+    say(tuned.card.summary)
+
+
+def _taken(store: Store, kind: str, name: str) -> ConflictError:
+    return ConflictError(
+        f"The {kind} {quote(name)} in {store.root} is not for the demo's data, and the demo will "
+        "not replace it. Give the demo a folder of its own with --store DIR."
+    )

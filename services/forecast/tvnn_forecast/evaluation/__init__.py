@@ -1,0 +1,1 @@
+"""Rolling-origin backtests: the cut, the baselines, the scores and the verdict."""

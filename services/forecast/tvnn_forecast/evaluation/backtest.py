@@ -1,0 +1,165 @@
+"""Scores a forecaster from rolling origins, each forecast seeing only the rows before it."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tvnn.errors import InputError, TvnnError, quote_some
+from tvnn.schemas.backtest import BacktestResponse, Method, PastForecast
+from tvnn.schemas.common import Notice
+from tvnn.tables.arrays import Floats, Integers
+from tvnn.tables.frame import Frame
+from tvnn.tables.wording import count
+from tvnn_forecast.evaluation import split
+from tvnn_forecast.evaluation.baselines import Repeater, choose_season
+from tvnn_forecast.evaluation.metrics import INTERVAL_80, LEVELS, Tally, column_ranges
+from tvnn_forecast.evaluation.verdict import NO_ERROR, verdict
+from tvnn_forecast.forecaster import Forecaster, Query
+from tvnn_forecast.training.settings import Progress
+
+if TYPE_CHECKING:
+    from tvnn_forecast.prediction import Prediction
+
+DEFAULT_ORIGINS = 30
+SHOWN_COLUMNS = 12
+SHOWN_CELLS = 100_000
+BATCH_CELLS = 100_000
+
+
+def backtest(
+    forecaster: Forecaster,
+    frames: Sequence[Frame],
+    horizon: int | None = None,
+    *,
+    origins: int = DEFAULT_ORIGINS,
+    season: int | None = None,
+    shown_columns: Sequence[str] | None = None,
+    progress: Progress | None = None,
+) -> BacktestResponse:
+    """Scores up to `origins` forecasts of each series, on rows after the model's training data.
+
+    Where there are no such rows it scores the newest fifth, and `held_out` is false.
+    """
+    card = forecaster.card
+    horizon = horizon or card.horizon
+    card.step.check(frames[0].axis.step)
+    frames = [frame.select(card.columns) for frame in frames]
+    shown = [name for name in shown_columns or () if name in card.columns]
+    held_out = split.has_unseen_rows(card, frames, horizon)
+    cut = card.last_position if held_out else split.usual_cut(frames, horizon)
+    if season is None:
+        season = choose_season([frame.head(split.rows_until(frame, cut)) for frame in frames])
+
+    scorer = _Scorer(forecaster, horizon, season, shown or card.columns[:SHOWN_COLUMNS])
+    unscored = []
+    for index, frame in enumerate(frames):
+        if not scorer.add(frame, split.choose_origins(frame, cut, horizon, card.min_rows, origins)):
+            unscored.append(frame.id)
+        if progress:
+            progress((index + 1) / len(frames), "scoring")
+    methods = [scores for name, tally in scorer.tallies.items() if (scores := tally.scores(name))]
+    if not methods:
+        raise next(iter(scorer.failures), None) or InputError(
+            f"A backtest needs {count(card.min_rows, 'row')} to forecast from and {horizon:,} more "
+            "to compare with, with no long gap, at the end of the data. The longest series has "
+            f"{count(max(map(len, frames)), 'row')}. Use a shorter horizon or more rows.",
+            code="too_few_rows",
+        )
+
+    model, last_value = (scores.overall.rmse for scores in methods[:2])
+    return BacktestResponse(
+        model=forecaster.ref,
+        horizon=horizon,
+        origins=scorer.origins,
+        series=len(frames) - len(unscored),
+        held_out=held_out,
+        season=season,
+        skill=1 - model / last_value if last_value > NO_ERROR else None,
+        verdict=verdict(methods, scorer.origins, horizon, held_out),
+        methods=methods,
+        forecast_columns=list(scorer.shown),
+        forecasts=scorer.forecasts,
+        notices=list(_notices(scorer, unscored, season)),
+    )
+
+
+class _Scorer:
+    """Scores the model and the baselines on the same cells."""
+
+    def __init__(
+        self, forecaster: Forecaster, horizon: int, season: int | None, shown: Sequence[str]
+    ) -> None:
+        self.forecaster, self.horizon, self.shown = forecaster, horizon, shown
+        self.lags: dict[Method, int] = {"last_value": 1}
+        if season:
+            self.lags["seasonal"] = season
+        methods: list[Method] = ["tvnn", *self.lags]
+        self.tallies = {method: Tally(horizon, forecaster.card.columns) for method in methods}
+        self.forecasts: list[PastForecast] = []
+        self.failures: list[TvnnError] = []
+        self.origins = 0
+
+    def add(self, frame: Frame, origins: Integers) -> bool:
+        """Whether any forecast of this series could be scored."""
+        before = self.origins
+        baselines = {method: Repeater(frame, lag) for method, lag in self.lags.items()}
+        # Only a unit for the scores: no forecast sees it, so it may span the whole series.
+        ranges = column_ranges(frame.values)
+        show = len(self.forecasts) * self.horizon * len(self.shown) < SHOWN_CELLS
+        for origin, prediction in self._predictions(frame, origins.tolist()):
+            truth = frame.values[origin : origin + self.horizon]
+            forecasts = {name: each.predict(origin, len(truth)) for name, each in baselines.items()}
+            forecasts["tvnn"] = prediction.values, prediction.quantiles
+            scored = np.isfinite([truth, *(values for values, _ in forecasts.values())]).all(axis=0)
+            usual_change = baselines["last_value"].mean_error(origin)
+            for method, forecast in forecasts.items():
+                self.tallies[method].add(forecast, truth, scored, ranges, usual_change)
+            self.origins += 1
+            if show:
+                self.forecasts.append(self._past(frame, origin, prediction))
+        return self.origins > before
+
+    def _predictions(self, frame: Frame, origins: list[int]) -> Iterator[tuple[int, "Prediction"]]:
+        size = max(1, BATCH_CELLS // (self.horizon * len(frame.columns)))
+        for first in range(0, len(origins), size):
+            batch = origins[first : first + size]
+            queries = [Query(frame.head(origin), self.horizon, LEVELS) for origin in batch]
+            for origin, result in zip(batch, self.forecaster.predict_many(queries), strict=True):
+                if isinstance(result, TvnnError):
+                    self.failures.append(result)
+                else:
+                    yield origin, result
+
+    def _past(self, frame: Frame, origin: int, prediction: "Prediction") -> PastForecast:
+        places = [frame.columns.index(name) for name in self.shown]
+
+        def cells(values: Floats) -> list[list[float | None]]:
+            return [[v if v == v else None for v in row] for row in values[:, places].tolist()]
+
+        return PastForecast(
+            id=frame.id,
+            time=list(frame.axis.times(origin, origin + self.horizon)),
+            values=cells(prediction.values),
+            lower=cells(prediction.quantiles[INTERVAL_80[0]]),
+            upper=cells(prediction.quantiles[INTERVAL_80[1]]),
+            truth=cells(frame.values[origin : origin + self.horizon]),
+        )
+
+
+def _notices(scorer: _Scorer, unscored: list[str | None], season: int | None) -> Iterator[Notice]:
+    if unscored:
+        message = (
+            f"All series are cut at the same time, and {len(unscored):,} have too few rows after "
+            f"it to be scored: {quote_some(unscored)}."
+        )
+        yield Notice(code="series_not_scored", message=message)
+    if scorer.failures:
+        message = (
+            f"Left out {count(len(scorer.failures), 'origin')} that the model could not forecast "
+            f"from. The first: {scorer.failures[0]}"
+        )
+        yield Notice(code="origins_skipped", message=message)
+    if not season:
+        message = "There is no seasonal baseline, because the earlier rows show no cycle."
+        yield Notice(code="no_season", message=message)

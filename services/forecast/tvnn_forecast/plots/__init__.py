@@ -1,0 +1,1 @@
+"""PNG figures of forecasts, dynamics and backtests. The service never imports these."""

@@ -1,0 +1,104 @@
+"""The style that the figures share, and a time axis in the series' own terms."""
+
+import io
+import warnings
+from collections.abc import Callable, Iterable
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from tvnn.tables.arrays import Floats, Integers
+from tvnn.tables.axis import TimeAxis
+from tvnn.tables.frame import Frame
+from tvnn.tables.grids import DAY, Calendar
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, RED, PINK, SKY = COLOURS = (
+    *("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"),
+)
+INK, GREY = "#222222", "#777777"
+STYLE = {
+    "text.parse_math": False,  # A column named $x$ stays text.
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.limits": (-4, 7),
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+    "agg.path.chunksize": 10_000,
+}
+
+
+def render(width: float, height: float, draw: Callable[[Figure], None]) -> bytes:
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        # A letter that the font lacks is drawn as a box, which says as much as the warning.
+        warnings.filterwarnings("ignore", message="Glyph .* missing|Matplotlib currently does not")
+        figure = Figure(figsize=(width, height), dpi=120, layout="constrained")
+        draw(figure)
+        png = io.BytesIO()
+        figure.savefig(png, format="png")
+    return png.getvalue()
+
+
+def label(text: object, limit: int = 32) -> str:
+    """A user's text on one short line. The middle goes, since names often differ at the end."""
+    line = "".join(char if char.isprintable() else " " for char in str(text))
+    return line if len(line) <= limit else f"{line[: limit * 2 // 3]}…{line[-(limit // 3) :]}"
+
+
+def panel_title(series_id: str | None, column: str) -> str:
+    return label(column) if series_id is None else f"{label(series_id, 18)}: {label(column, 18)}"
+
+
+def shown_of(*parts: tuple[int, int, str]) -> str:
+    """' (4 of 96 columns)', for each (shown, total, noun) that is cut short."""
+    cut = [f"{shown} of {total:,} {noun}" for shown, total, noun in parts if shown < total]
+    return f" ({', '.join(cut)})" if cut else ""
+
+
+class Timeline:
+    """Turns ticks of a series' grid into x values: dates, elapsed hours or its own numbers."""
+
+    def __init__(self, axis: TimeAxis) -> None:
+        self.axis = axis
+        self._unit, self._scale = axis.step.unit or "time", axis.step.size
+        if axis.step.kind == "elapsed" and (seconds := axis.step.seconds):
+            long = seconds * len(axis) > 3 * 3600
+            self._unit, self._scale = ("hour", seconds / 3600) if long else ("minute", seconds / 60)
+
+    def at_ticks(self, ticks: Integers) -> Floats:
+        grid = self.axis.grid
+        if isinstance(grid, Calendar):
+            return grid.wall_clock(grid.instants(ticks)) / DAY
+        return grid.positions(ticks) * self._scale
+
+    def at_times(self, times: Iterable[object]) -> Floats:
+        """For times that the series has."""
+        ticks = dict(zip(self.axis.times(), self.axis.ticks.tolist(), strict=True))
+        return self.at_ticks(np.array([ticks[time] for time in times], dtype=np.int64))
+
+    def trace(self, values: Floats) -> tuple[Floats, Floats]:
+        """The x and y of a line that breaks at each long gap."""
+        jumps = self.axis.jumps()
+        x = self.at_ticks(self.axis.ticks)
+        return np.insert(x, jumps, x[jumps]), np.insert(values, jumps, np.nan, axis=0)
+
+    def format(self, axes: Axes, most_ticks: int) -> None:
+        if isinstance(self.axis.grid, Calendar):
+            locator = AutoDateLocator(minticks=2, maxticks=most_ticks)
+            axes.xaxis.set_major_locator(locator)
+            axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(most_ticks, steps=[1, 2, 5, 10]))
+            axes.set_xlabel(self._unit if self._unit in ("row", "time") else f"{self._unit}s")
+
+
+def draw_history(axes: Axes, frame: Frame, column: str) -> None:
+    x, y = Timeline(frame.axis).trace(frame.values[:, frame.columns.index(column)])
+    axes.plot(x, y, color=INK, linewidth=1, marker="." if len(x) <= 100 else None, markersize=3)

@@ -1,0 +1,88 @@
+"""History, forecast and bands, one panel for each series and column."""
+
+import math
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from tvnn.schemas.forecast import ForecastResponse
+from tvnn.tables.frame import Frame
+from tvnn_forecast.plots import canvas
+
+MAX_PANELS = 20
+MAX_BANDS = 3
+HISTORY_IN_HORIZONS = 6
+LEAST_HISTORY = 80
+SHADE = 0.18
+
+
+def forecast_png(
+    results: Sequence[tuple[Frame, ForecastResponse]], columns: Sequence[str] = ()
+) -> bytes:
+    """The first series and `columns` (by default, all) that fit. The title says how many."""
+    first = results[0][1]
+    names = list(columns or first.forecast.columns)
+    shown = names[: MAX_PANELS // min(len(results), 5)]
+    chosen = results[: MAX_PANELS // len(shown)]
+    panels = list(product(chosen, shown))
+    across = 1 if len(panels) <= 3 else 2 if len(panels) <= 8 else 4
+    if len(chosen) > 1 and 1 < len(shown) <= 4:
+        across = len(shown)
+    down = math.ceil(len(panels) / across)
+    bands = _bands(list(first.quantiles))
+    cut = canvas.shown_of(
+        (len(chosen), len(results), "series"), (len(shown), len(first.forecast.columns), "columns")
+    )
+
+    def draw(figure: Figure) -> None:
+        for index, ((frame, response), column) in enumerate(panels, 1):
+            axes = figure.add_subplot(down, across, index)
+            _draw_panel(axes, frame, response, column, bands)
+            canvas.Timeline(frame.axis).format(axes, 9 if across == 1 else 6)
+        figure.suptitle(f"Forecast by {canvas.label(first.model, 60)}{cut}", x=0.01, ha="left")
+        handles: list[Artist] = [
+            Line2D([], [], color=canvas.INK, label="observed"),
+            Line2D([], [], color=canvas.BLUE, linewidth=2, label="forecast"),
+        ]
+        for depth, (low, high) in enumerate(bands, 1):
+            name = f"quantile {low}" if low == high else f"quantiles {low} to {high}"
+            handles.append(Patch(color=canvas.BLUE, alpha=1 - (1 - SHADE) ** depth, label=name))
+        figure.legend(handles=handles, loc="outside lower center", ncols=len(handles))
+
+    return canvas.render(max(9, 3.6 * across), 0.8 + down * (3.4 if down == 1 else 2.2), draw)
+
+
+def _bands(levels: list[str]) -> list[tuple[str, str]]:
+    """Pairs of levels, widest first. A lone level is shaded as far as the forecast."""
+    levels.sort(key=float)
+    pairs = list(zip(levels, levels[::-1], strict=True))[: max(1, len(levels) // 2)]
+    return pairs[:: math.ceil(len(pairs) / MAX_BANDS) or 1]
+
+
+def _draw_panel(
+    axes: Axes, frame: Frame, response: ForecastResponse, column: str, bands: list[tuple[str, str]]
+) -> None:
+    place = response.forecast.columns.index(column)
+    values = np.array([row[place] for row in response.forecast.values], dtype=float)
+    rows = max(LEAST_HISTORY, HISTORY_IN_HORIZONS * len(values))
+    ticks = frame.axis.ticks
+    history = frame.slice(int(np.searchsorted(ticks, ticks[-1] - rows)), len(frame))
+    canvas.draw_history(axes, history, column)
+
+    # Everything starts from the last row, so that a forecast of one row is still a line and a fan.
+    x = canvas.Timeline(frame.axis).at_ticks(ticks[-1] + np.arange(len(values) + 1))
+    last = frame.values[-1, frame.columns.index(column)]
+    line = np.append(last, values)
+    for pair in bands:
+        low, high = ([last, *(row[place] for row in response.quantiles[key])] for key in pair)
+        upper = line if pair[0] == pair[1] else high
+        axes.fill_between(x, low, upper, color=canvas.BLUE, alpha=SHADE, linewidth=0)
+    axes.plot(x, line, color=canvas.BLUE, linewidth=1.8, marker="." if len(x) < 14 else None)
+    axes.axvline(x[0], color=canvas.GREY, linewidth=0.6, linestyle=":")
+    axes.set_title(canvas.panel_title(frame.id, column))
