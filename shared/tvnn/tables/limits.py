@@ -8,6 +8,7 @@ MAX_ROWS = 10_000_000
 MAX_COLUMNS = 100_000
 MAX_CELLS = 50_000_000
 MAX_SERIES = 20_000
+MAX_TABLES = 1_000
 MAX_MAGNITUDE = 1e100  # Squares and their sums must stay finite.
 
 

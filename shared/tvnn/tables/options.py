@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-DateOrder = Literal["day-first", "month-first"]
+DateOrder = Literal["day-first", "month-first", "year-first"]
 WeekSystem = Literal["cdc", "iso"]
 DecimalMark = Literal["point", "comma"]
 
@@ -45,4 +45,7 @@ class ReadOptions(BaseModel):
     step: str | None = Field(
         default=None,
         description="Average the readings into rows this far apart: 15min, 1h, 1d, or a number.",
+    )
+    missing: str | None = Field(
+        default=None, description="More marks for a missing value, comma-separated: -999,pending."
     )

@@ -1,35 +1,112 @@
 """The one reader behind every command and upload."""
 
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
+from tvnn.errors import InputError, quote
+from tvnn.schemas.common import Notice
+from tvnn.tables.axis import ROWS
+from tvnn.tables.formats.edf import read_edf
+from tvnn.tables.formats.load import is_edf, load_sheets, read_bytes
 from tvnn.tables.frame import Frame
+from tvnn.tables.gaps import gap_notices, usable_columns
+from tvnn.tables.layout.choice import SeveralTablesError, choose_block
+from tvnn.tables.layout.orientation import orient
+from tvnn.tables.layout.records import Records
+from tvnn.tables.layout.roles import Reading
+from tvnn.tables.layout.times import step_size
+from tvnn.tables.limits import MAX_SERIES, check_limit, check_shape
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.repairs import Repairs
-from tvnn.tables.stamps import parse_times
 from tvnn.tables.table import Layout, Table
 
-__all__ = ["Layout", "Table", "read_table"]
+__all__ = ["Layout", "SeveralTablesError", "Table", "read_layout", "read_table"]
 
 
 def read_table(path: Path, options: ReadOptions | None = None) -> Table:
+    """Every series in a file, with a notice for each repair. Guesses only what the file settles."""
     options = options or ReadOptions()
-    data = pd.read_csv(path, dtype={options.id_column: str, options.label_column: str})
-    header = tuple(map(str, data.columns))
-    time = options.time_column or next(name for name in header if name != options.id_column)
-    roles = (time, options.id_column, options.label_column)
-    numeric = tuple(str(name) for name in data.select_dtypes("number") if name not in roles)
-    columns = tuple(",".join(options.columns).split(",")) if options.columns else numeric
-    repairs, frames = Repairs(), []
-    groups = data.groupby(options.id_column) if options.id_column else [(None, data)]
-    for name, rows in groups:
-        cells = rows[list(columns)].to_numpy(dtype=np.float64)
-        values, axis, source = repairs.arrange(cells, parse_times(rows[time].tolist()))
+    data = read_bytes(path)
+    if is_edf(data):
+        return read_edf(data, options)
+    records, layout, notices = _records(data, options)
+    del data
+    repairs = Repairs(step_size(options.step, records.stamps))
+    frames = _frames(records, repairs)
+    notices += repairs.notices()
+    if not options.columns:
+        names, left_out = usable_columns(frames)
+        frames = [frame.select(names) for frame in frames]
+        notices += left_out
+    layout = layout.model_copy(update={"value_columns": frames[0].columns})
+    return Table(frames, notices + gap_notices(frames), layout)
+
+
+def read_layout(path: Path, options: ReadOptions | None = None) -> Layout:
+    """The names to choose among, even where `read_table` fails. Only `header` and `tables` are set."""
+    options = options or ReadOptions()
+    data = read_bytes(path)
+    if is_edf(data):
+        return read_edf(data, ReadOptions()).layout
+    # Names do not depend on the decimal mark, so an unsettled one must not stop this.
+    sheets, _ = load_sheets(
+        data, options.model_copy(update={"decimal": options.decimal or "point"})
+    )
+    try:
+        block, tables, _ = choose_block(sheets, options.table)
+    except SeveralTablesError as error:
+        return Layout(header=(), tables=error.titles)
+    try:
+        header = orient(block, options)[0].names
+    except InputError:
+        header = () if block.header is None else tuple(filter(None, block.sheet.row(block.header)))
+    return Layout(header=header, tables=tables)
+
+
+def _records(data: bytes, options: ReadOptions) -> tuple[Records, Layout, list[Notice]]:
+    sheets, notices = load_sheets(data, options)
+    block, tables, skipped = choose_block(sheets, options.table)
+    body, turned = orient(block, options)
+    reading = Reading(body, options, [*notices, *skipped, *turned])
+    records, layout = reading.run()
+    return records, layout.model_copy(update={"tables": tables}), reading.notices
+
+
+def _frames(records: Records, repairs: Repairs) -> list[Frame]:
+    check_limit(len(records.ids), MAX_SERIES, "series")
+    order = np.argsort(records.groups, kind="stable")
+    edges = np.cumsum(np.bincount(records.groups, minlength=len(records.ids)))[:-1]
+    frames, total = [], 0
+    for name, rows in zip(records.ids, np.split(order, edges), strict=True):
+        if len(rows) == 0:
+            continue
+        values = records.values if len(rows) == len(order) else records.values[rows]
+        stamps = records.stamps and records.stamps.take(rows)
+        try:
+            values, axis, source = repairs.arrange(values, stamps, records.lines[rows])
+        except InputError as error:
+            if name is None:
+                raise
+            raise InputError(f"In the series {quote(name)}: {error}", code=error.code) from None
+        total += len(values)
+        check_shape(total, len(records.columns))
         labels = None
-        if options.label_column:
-            labels = np.append(rows[options.label_column].to_numpy(object), [None])[source]
-        frames.append(Frame(columns, values, axis, name, labels))
-    layout = Layout(header=header, time_columns=(time,), value_columns=columns)
-    return Table(frames, repairs.notices(), layout)
+        if records.labels is not None:
+            labels = np.where(source >= 0, records.labels[rows][source], np.array(None))
+        frames.append(Frame(records.columns, values, axis, name, labels))
+    return _share_step(frames)
+
+
+def _share_step(frames: list[Frame]) -> list[Frame]:
+    """A series of one row shows no step of its own, so it takes the panel's."""
+    steps = Counter(frame.axis.step for frame in frames if frame.axis.step != ROWS)
+    if not steps:
+        return frames
+    usual = steps.most_common(1)[0][0]
+    return [
+        replace(frame, axis=replace(frame.axis, step=usual)) if frame.axis.step == ROWS else frame
+        for frame in frames
+    ]

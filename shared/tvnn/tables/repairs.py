@@ -103,7 +103,8 @@ class Repairs:
             raise InputError(
                 f"Rows {first} and {second} have the same time, {quote(time)}, but different "
                 "values. Remove one. If they belong to different subjects, send each as its own "
-                "series or, for a file, name their column with --id-column.",
+                "series or, for a file, name their column with --id-column; --step averages "
+                "replicates, and the hour that a clock change repeats.",
                 code="duplicate_time",
             )
         self.counts["repeats_merged"] += len(values) - len(starts)

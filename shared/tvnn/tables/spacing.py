@@ -93,6 +93,12 @@ def _snap(times: Floats, intervals: Floats, size: float, noise: float) -> Spacin
     recent = np.arange(max(starts[long_enough], stops[long_enough] - 15), stops[long_enough])
     phases = np.sort(times[recent] - (recent - recent[-1]) * size)
     anchor = float(phases[(len(phases) - 1) // 2])
+    # 08:00:00 is a likelier start than 07:59:59, if the jitter reaches that far.
+    on_the_step = round(anchor / size) * size
+    drift = (times - on_the_step) / size
+    drift -= np.rint(drift)
+    if abs(anchor - on_the_step) < 0.05 * size and drift.min() <= 1e-9 and drift.max() >= -1e-9:
+        anchor = on_the_step
     offsets = np.add.reduceat((times - anchor) / size - within, starts) / lengths
     ticks = np.repeat(np.floor(offsets + 0.5), lengths).astype(np.int64) + within
     if np.abs(times - anchor - ticks * size).max() > 1.5 * size:  # The step itself wanders.

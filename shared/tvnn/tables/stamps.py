@@ -60,7 +60,7 @@ class UnreadableTimeError(InputError):
 
     def __init__(self, index: int, found: object, problem: str) -> None:
         super().__init__(f"The time in row {index + 1}, {quote(found)}, {problem}")
-        self.index, self.problem = index, problem
+        self.index, self.found, self.problem = index, found, problem
 
 
 def parse_times(times: Sequence[JsonTime]) -> Stamps:

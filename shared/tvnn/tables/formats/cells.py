@@ -1,0 +1,93 @@
+"""What each cell holds: nothing, a mark for a missing value, a number, a time or text."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from tvnn.tables.arrays import Flags, Floats
+from tvnn.tables.limits import MAX_MAGNITUDE
+from tvnn.tables.options import DecimalMark
+
+Kinds = NDArray[np.uint8]
+EMPTY, MISSING, NUMBER, TIME, TEXT = range(5)
+
+MISSING_MARKS = (
+    *("na", "n/a", "n.a.", "nan", "null", "none", "nd", "n.d.", "missing", "<na>", "x"),
+    *("-", "--", "---", "–", "—", ".", "..", "...", "?", "*", "\\n"),
+    *("#n/a", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
+)
+SPACES = " \t\r\n\0\ufeff\u00a0\u202f\u200b\u3000"
+
+
+def _number(mark: str, groups: str) -> str:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{groups} '’]\d\d\d)+)"
+    return rf"[-+−]?(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:[eE][-+]?\d+)?(?: ?%)?"
+
+
+NUMBERS = {"point": _number(r"\.", ","), "comma": _number(",", ".")}
+CLOCK = r"\d{1,6}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\.?)?"
+ZONE = r"(?: ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?))?"
+MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
+WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+DATES = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)",
+    rf"{DAY}[-/ ]?{MONTH},?[-/ ]?(?:\d{{4}}|\d\d)",
+    rf"{MONTH}[-/ ]{DAY},?[-/ ](?:\d{{4}}|\d\d)",
+    rf"\d{{4}}[-/ ]{MONTH}(?:[-/ ]\d\d?)?",
+    rf"{MONTH},?[-/ ](?:\d{{4}}|\d\d)",
+    r"\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|\d{4}[-/ ]?[wqm]\d\d?(?:-\d)?|q\d[-/ ]\d{4}",
+)
+DATE = f"{WEEKDAY}(?:{'|'.join(DATES)})"
+MOMENT = rf"(?:{DATE}(?:(?:t|,? +){CLOCK}{ZONE})?|-?{CLOCK})"
+
+
+def matches(cells: pa.Array, pattern: str) -> Flags:
+    """Which cells are `pattern` from end to end, in any letter case."""
+    found = pc.match_substring_regex(cells, f"^(?:{pattern})$", ignore_case=True)
+    return np.asarray(found.to_numpy(zero_copy_only=False), dtype=bool)
+
+
+def tidy(cells: pa.Array) -> pa.Array:
+    return pc.utf8_trim(cells, SPACES)
+
+
+def plain(cells: pa.Array) -> pa.Array:
+    """Trimmed, with full-width digits and no-break spaces in their ordinary forms."""
+    cells = tidy(cells)
+    return cells if pc.all(pc.string_is_ascii(cells)).as_py() else pc.utf8_normalize(cells, "NFKC")
+
+
+def classify(cells: pa.Array, decimal: DecimalMark, marks: Sequence[str]) -> tuple[Kinds, Floats]:
+    """The kind of each cell, and its value where it is a number. `marks` also mean missing."""
+    if decimal == "point" and not marks:
+        with suppress(pa.ArrowInvalid):
+            pc.cast(cells[:: max(1, len(cells) // 16)], pa.float64())  # Fails sooner on text.
+            numbers = pc.cast(cells, pa.float64()).to_numpy()
+            if np.abs(numbers).max() <= MAX_MAGNITUDE:
+                return np.full(len(cells), NUMBER, dtype=np.uint8), numbers
+    cells = plain(cells)
+    kinds, numbers = np.full(len(cells), TEXT, dtype=np.uint8), np.full(len(cells), np.nan)
+    numeric = matches(cells, NUMBERS[decimal])
+    numbers[numeric] = to_numbers(cells.filter(numeric), decimal)
+    rest = np.flatnonzero(~numeric)
+    kinds[rest[matches(cells.take(rest), MOMENT)]] = TIME
+    kinds[np.abs(numbers) <= MAX_MAGNITUDE] = NUMBER
+    known = pa.array([*MISSING_MARKS, *(mark.lower() for mark in marks)], cells.type)
+    kinds[pc.is_in(pc.ascii_lower(cells), known).to_numpy(zero_copy_only=False)] = MISSING
+    kinds[pc.binary_length(cells).to_numpy() == 0] = EMPTY
+    numbers[kinds != NUMBER] = np.nan
+    return kinds, numbers
+
+
+def to_numbers(cells: pa.Array, decimal: DecimalMark) -> Floats:
+    """Of cells that match `NUMBERS[decimal]`."""
+    groups = "," if decimal == "point" else "."
+    cells = pc.replace_substring_regex(cells, f"[{groups} '’%]", "")
+    cells = pc.replace_substring(pc.replace_substring(cells, ",", "."), "−", "-")
+    return np.asarray(pc.cast(cells, pa.float64()).to_numpy(), dtype=np.float64)

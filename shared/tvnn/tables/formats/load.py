@@ -1,0 +1,66 @@
+"""Tells a file's format from its first bytes, whatever it is named, and gives its sheets."""
+
+import gzip
+import io
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+from tvnn.errors import InputError
+from tvnn.schemas.common import Notice
+from tvnn.tables.formats.decimal_mark import settle_decimal
+from tvnn.tables.formats.delimited import decode, split_cells
+from tvnn.tables.formats.parquet import parquet_cells
+from tvnn.tables.formats.sheet import Sheet
+from tvnn.tables.formats.workbook import workbook_cells
+from tvnn.tables.limits import MAX_BYTES, check_limit
+from tvnn.tables.options import ReadOptions
+
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        check_limit(path.stat().st_size, MAX_BYTES, "bytes")
+        with path.open("rb") as file:
+            data = _at_most(file)  # A pipe has no size to check beforehand.
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.", code="unreadable_file") from None
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    try:
+        return _at_most(gzip.GzipFile(fileobj=io.BytesIO(data)))
+    except (OSError, EOFError, zlib.error):
+        raise InputError(
+            "The file is a damaged gzip archive. Download it again.", code="unreadable_file"
+        ) from None
+
+
+def is_edf(data: bytes) -> bool:
+    return (
+        data.startswith(b"0       ") and b"\n" not in data[:256] and data[252:256].strip().isdigit()
+    )
+
+
+def load_sheets(data: bytes, options: ReadOptions) -> tuple[list[Sheet], list[Notice]]:
+    marks = [mark.strip() for mark in (options.missing or "").split(",") if mark.strip()]
+    if data.startswith(b"PAR1") and b"\0" in data[:4096]:
+        return [replace(Sheet.of(parquet_cells(data), "point", marks), typed=True)], []
+    if data.startswith(WORKBOOK_STARTS):
+        # A workbook's own numbers were written out with a point, whatever its locale.
+        return [Sheet.of(cells, "point", marks, name) for name, cells in workbook_cells(data)], []
+    cells, separator = split_cells(decode(data))
+    decimal, notices = options.decimal, list[Notice]()
+    if decimal is None:
+        decimal, notices = settle_decimal(cells.texts, separator)
+    return [Sheet.of(cells, decimal, marks)], notices
+
+
+def _at_most(file: io.BufferedIOBase) -> bytes:
+    chunks: list[bytes] = []
+    size = 0
+    while chunk := file.read(2**24):
+        chunks.append(chunk)
+        size += len(chunk)
+        check_limit(size, MAX_BYTES, "bytes or more, unpacked")
+    return b"".join(chunks)

@@ -1,0 +1,177 @@
+"""Finds the tables in a sheet, among titles, settings, empty rows and footers.
+
+A table is a stretch of rows that hold numbers or times, under the row that names its columns.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tvnn.tables.arrays import Flags, Integers
+from tvnn.tables.formats.cells import EMPTY, MISSING, NUMBER, TEXT, TIME, Kinds
+from tvnn.tables.formats.sheet import Sheet
+from tvnn.tables.layout.vocabulary import Hint, hint
+from tvnn.tables.limits import MAX_TABLES, check_limit
+
+LOOK = 40  # Rows examined on each side of a table's top edge.
+UNIT = re.compile(
+    r"[(\[].*[)\]]|.{0,8}[/%°].{0,8}|units?|-|[kmµμunp]?(?:g|l|m|s|v|a|mol|pa|hz)|h|min|sec|count"
+    r"|bpm|ppm|mmhg|rfu|a\.?u\.?|deg ?[cf]|[ymdhs:-]{5,}",
+    re.IGNORECASE,
+)
+
+
+@dataclass(eq=False)
+class Block:
+    sheet: Sheet
+    header: int | None
+    start: int
+    stop: int
+    repeats: list[int] = field(default_factory=list)  # Rows that repeat the header.
+
+    def rows(self) -> Integers:
+        return np.delete(np.arange(self.start, self.stop), np.array(self.repeats, int) - self.start)
+
+    def title(self) -> str:
+        """A lone cell just above the table, or else the sheet's name."""
+        top = self.start if self.header is None else self.header
+        for row in range(top - 1, max(top - 3, -1), -1):
+            filled = np.flatnonzero(self.sheet.kinds[row] != EMPTY)
+            if len(filled):
+                return self.sheet.cell(row, filled[0]) if len(filled) == 1 else self.sheet.name
+        return self.sheet.name
+
+
+def find_blocks(sheet: Sheet) -> list[Block]:
+    if sheet.typed:
+        return [Block(sheet, 0, 1, len(sheet))] if len(sheet) > 1 else []
+    kinds = sheet.kinds
+    blank, worded = (kinds == EMPTY).all(axis=1), (kinds == TEXT).any(axis=1)
+    data = ((kinds == NUMBER) | (kinds == TIME)).any(axis=1)
+    edges = np.flatnonzero(np.diff(data, prepend=False, append=False))
+    starts, stops = edges[::2], edges[1::2]
+    if len(starts) == 0:
+        return []
+    # Rows that are only empty or missing never end a table, unless a header follows them.
+    words_before = np.append(0, np.cumsum(worded))
+    opens = np.append(True, words_before[starts[1:] + 1] > words_before[stops[:-1]])
+    starts, stops = starts[opens], stops[np.append(opens[1:], True)]
+    blocks: list[Block] = []
+    for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
+        last = blocks[-1] if blocks else None
+        block = _open(sheet, blank, last, start, stop)
+        if last is None or not (block is None or _continues(last, block)):
+            blocks.append(block or Block(sheet, None, start, stop))
+            check_limit(len(blocks), MAX_TABLES, "separate tables")
+        else:
+            last.stop = stop
+    for block in blocks:  # Rows of NA at the end still count.
+        while block.stop < len(sheet) and not (blank[block.stop] or worded[block.stop]):
+            block.stop += 1
+    return blocks
+
+
+def _open(sheet: Sheet, blank: Flags, last: Block | None, start: int, stop: int) -> Block | None:
+    """The table that begins with these rows, or None if they continue the one before."""
+    after = 0 if last is None else last.stop
+    apart = last is None or bool(blank[after:start].any())
+    titled = apart and not blank[after:start].all()
+    kinds = sheet.kinds[start : min(stop, start + LOOK)]
+    valued = (kinds == NUMBER) | (kinds == TIME)
+    columns = np.flatnonzero(3 * valued.sum(axis=0) >= valued.sum(axis=0).max())
+    if apart or len(columns) > 1:
+        above = [row for row in range(max(after, start - LOOK), start) if not blank[row]]
+        header = _worded_header(sheet, above, columns, apart)
+        if header is not None and not _heads(sheet, start, stop, evenly=False):
+            skipped = [row for row in above if row > header and _is_units(sheet, row, columns)]
+            return Block(sheet, header, max([header, *skipped]) + 1, stop)
+    if apart or last is None or last.header is None:
+        # Settings such as "Date, 2024-01-01" may sit right on top of a header that holds numbers.
+        widths = (kinds != EMPTY).sum(axis=1)
+        for row in range(start, start + int(np.argmax(widths >= 0.75 * widths.max())) + 1):
+            if 2 * widths[row - start] > widths.max() and _heads(sheet, row, stop, evenly=True):
+                return Block(sheet, row, row + 1, stop)
+    return Block(sheet, None, start, stop) if titled else None
+
+
+def _worded_header(sheet: Sheet, rows: list[int], columns: Integers, apart: bool) -> int | None:
+    """The nearest of `rows` with names over most of the `columns` that hold values."""
+    cells = sheet.kinds[rows][:, columns]
+    words, marks = (cells == TEXT).sum(axis=1), (cells == MISSING).sum(axis=1)
+    # X is a mark for a missing value, and also a name.
+    named = (2 * (words + marks) >= len(columns)) & (words > 0)
+    if apart and not named.any():
+        named = marks == len(columns)
+        named[1:] &= ~named[:-1]
+    if len(columns) > 1:  # A title is one cell; pandas leaves one name out, but not the last.
+        named &= (words + marks > 1) | (cells[:, -1] != EMPTY)
+    found = [rows[index] for index in np.flatnonzero(named)]
+    if len(found) > 1 and found[-2] == found[-1] - 1 and _is_units(sheet, found[-1], columns):
+        return found[-2]
+    return found[-1] if found else None
+
+
+def _is_units(sheet: Sheet, row: int, columns: Integers) -> bool:
+    """Whether a row says less than the full row of names above it."""
+    if not (sheet.kinds[row, columns] == TEXT).any():
+        return False
+    cells, above = (
+        sheet.texts(np.full(len(columns), r), columns).to_pylist() for r in (row, row - 1)
+    )
+    if "" in above or len(set(above)) < len(above):
+        return False
+    units = sum(bool(UNIT.fullmatch(cell)) for cell in cells)
+    return "" in cells or len(set(cells)) < len(cells) or 2 * units >= len(cells)
+
+
+def _heads(sheet: Sheet, row: int, stop: int, *, evenly: bool) -> bool:
+    """Whether a row that holds numbers or times is a header: "time, 1, 2" or "gene, 0, 2, 4"."""
+    kinds, below = sheet.kinds[row], sheet.kinds[row + 1 : min(stop, row + LOOK)]
+    if len(below) == 0:
+        return False
+    valued = 2 * ((below == NUMBER) | (below == TIME)).sum(axis=0) > len(below)
+    numeric = 2 * (below == NUMBER).sum(axis=0) > len(below)
+    filled = np.flatnonzero(kinds != EMPTY)
+    if ((kinds == TIME) & numeric).sum() > 1:
+        return True
+    if not evenly:
+        # Under a row of names, a word among numbers is a stray, unless it names the time.
+        return kinds[filled[0]] == TEXT and valued[filled[0]] and _names_time(sheet, row, filled[0])
+    if (valued & (kinds == TEXT)).any() and (
+        kinds[filled[0]] == TEXT or len(filled) < valued.sum()
+    ):
+        return True
+    numbers = sheet.numbers[row][kinds == NUMBER]
+    cornered = kinds[filled[0]] == TEXT or (below[:, : filled[0]] != EMPTY).any()
+    rises = np.diff(numbers)
+    if not cornered or len(numbers) < 2 or (rises < 0).any() or not rises.any():
+        return False
+    whole = (4 * numbers == np.rint(4 * numbers)).all()
+    return bool(_names_time(sheet, row, filled[0]) or (whole and not _follows(sheet, row, kinds)))
+
+
+def _names_time(sheet: Sheet, row: int, column: int) -> bool:
+    return hint(sheet.cell(row, column)) in (Hint.TIME, Hint.MAYBE_TIME, Hint.MAYBE_COUNTER)
+
+
+def _follows(sheet: Sheet, row: int, kinds: Kinds) -> bool:
+    """Whether the row before the empty ones above this has the same shape, so this is data too."""
+    before = sheet.kinds[max(0, row - LOOK) : row]
+    before = before[(before != EMPTY).any(axis=1)]
+    return (
+        len(before) > 0
+        and bool(((before[-1] == TEXT) == (kinds == TEXT)).all())
+        and bool(((before[-1] == EMPTY) == (kinds == EMPTY)).mean() > 0.75)
+    )
+
+
+def _continues(last: Block, block: Block) -> bool:
+    """Files that were joined end to end repeat their header. Notes the repeat."""
+    sheet, header = block.sheet, block.header
+    if last.header is None or header is None or sheet.row(header) != sheet.row(last.header):
+        return False
+    if (sheet.kinds[last.stop : header] != EMPTY).any():
+        return False
+    last.repeats += range(header, block.start)
+    return True

@@ -1,0 +1,90 @@
+"""One table: the names of its columns, and its rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from tvnn.errors import InputError, quote
+from tvnn.tables.arrays import Flags, Integers
+from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME
+from tvnn.tables.formats.sheet import Sheet
+from tvnn.tables.layout.blocks import Block
+from tvnn.tables.layout.vocabulary import Hint, hint
+from tvnn.tables.write import FORMULA_STARTS
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    names: tuple[str, ...]
+    hints: tuple[Hint, ...]
+    sheet: Sheet
+
+    @classmethod
+    def named(cls, header: list[str], sheet: Sheet, *, headed: bool = True) -> Self:
+        """Without its columns that have neither a name nor a value."""
+        filled = (sheet.kinds != EMPTY).any(axis=0)
+        kept = np.flatnonzero(filled | np.array([bool(name) for name in header]))
+        sheet, header = sheet.take(columns=kept), [_name(header[index]) for index in kept]
+        word = "row" if sheet.flipped else "column"
+        names = (name or f"{word} {n + 1}" for name, n in zip(header, sheet.columns, strict=True))
+        # Only in first place is a nameless column an index, as pandas and R write it.
+        hints = (
+            hint(name) if name or (headed and index == 0) else Hint.NONE
+            for index, name in enumerate(header)
+        )
+        return cls(tuple(names), tuple(hints), sheet)
+
+    @classmethod
+    def of_block(cls, block: Block) -> Self:
+        sheet = block.sheet.take(block.rows())
+        if block.header is None:
+            return cls.named([""] * len(sheet.columns), sheet, headed=False)
+        header = block.sheet.row(block.header)
+        fields = max(index for index, name in enumerate(header) if name or index == 0) + 1
+        extra = (sheet.kinds[:, fields:] == NUMBER).any(axis=1)
+        if extra.all() and not header[-1] and fields == len(header) - 1 and _are_row_names(sheet):
+            header = ["", *header[:-1]]  # R's write.table gives the row names no header cell.
+        elif extra.any():
+            raise InputError(
+                f"Row {sheet.rows[extra.argmax()] + 1} has more values than the header has names "
+                f"({fields}). Name every column, and put quotes around numbers that hold a comma.",
+                code="ragged_rows",
+            )
+        return cls.named(header, sheet)
+
+    def __len__(self) -> int:
+        return len(self.sheet)
+
+    def keep(self, rows: Flags) -> "Body":
+        if rows.all():
+            return self
+        return Body(self.names, self.hints, self.sheet.take(np.flatnonzero(rows)))
+
+    @cached_property
+    def counts(self) -> dict[int, Integers]:
+        """For each kind of cell, how many each column has."""
+        return {kind: (self.sheet.kinds == kind).sum(axis=0) for kind in (NUMBER, TIME, TEXT)}
+
+    @cached_property
+    def numeric(self) -> Flags:
+        """Mostly numbers, or no text at all. Notes with a number among them are text."""
+        numbers, others = self.counts[NUMBER], self.counts[TEXT] + self.counts[TIME]
+        return (others == 0) | ((numbers >= others) & (4 * numbers > min(len(self), 20)))
+
+    def place(self, row: int, column: int | None = None) -> str:
+        """Where a cell is in the file, for a message."""
+        along, across = ("column", "row") if self.sheet.flipped else ("row", "column")
+        name = "" if column is None else f", {across} {quote(self.names[column])}"
+        return f"{along} {self.sheet.rows[row] + 1}{name}"
+
+
+def _name(cell: str) -> str:
+    """On one line, and without the apostrophe that kept a spreadsheet from running it."""
+    escaped = cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS)
+    return " ".join(cell[escaped:].splitlines())
+
+
+def _are_row_names(sheet: Sheet) -> bool:
+    return bool((sheet.kinds[:, 0] == TEXT).all()) and len(sheet.codes(0)[1]) == len(sheet)

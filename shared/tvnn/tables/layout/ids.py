@@ -1,0 +1,144 @@
+"""Which columns tell the series of a long table apart."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from tvnn.errors import InputError
+from tvnn.tables.arrays import Floats, Integers
+from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT
+from tvnn.tables.layout.body import Body
+from tvnn.tables.layout.vocabulary import Hint
+
+MOST_CANDIDATES = 24
+MOST_KEYS = 5
+NAMED = (Hint.SUBJECT, Hint.PLACE, Hint.VARIABLE)
+
+
+def find_keys(
+    body: Body, times: Floats | None, given: Sequence[int], taken: Collection[int]
+) -> list[int]:
+    """`given`, a column named as the subject, and then whichever explain why times repeat."""
+    free = [c for c in range(len(body.names)) if c not in taken and c not in given]
+    worded = [c for c in free if body.hints[c] in (*NAMED, Hint.CODE) or not body.numeric[c]]
+    worded = [c for c in worded if not body.numeric[c] or _is_whole(body, c)]
+    keys = list(given) or _named(body, worded[:MOST_CANDIDATES], times)
+    if times is None:
+        return keys
+    moments = np.unique(times, return_inverse=True)[1]
+    groups = combine([body.sheet.codes(column)[0] for column in keys], len(body))
+    if not (repeats := _repeats(groups, moments)):
+        return keys or _overlapping(body, worded[:MOST_CANDIDATES], times)
+    # A column of few whole numbers may be an id too, unless it is the only one left to forecast.
+    numbered = [c for c in free if c not in worded][:-1][:MOST_CANDIDATES]
+    numbered = [c for c in numbered if _is_whole(body, c)]
+    codes = {c: body.sheet.codes(c)[0] for c in [*worded[:MOST_CANDIDATES], *numbered]}
+    while repeats and len(keys) < MOST_KEYS:
+        scores = []
+        for column, own in codes.items():
+            split = combine([groups, own], len(body))
+            left, count = _repeats(split, moments), int(split.max()) + 1
+            if _explains(body, column, groups, split, repeats - left, column in numbered):
+                scores.append(
+                    (column in numbered, left, body.hints[column] not in NAMED, count, column)
+                )
+        if not scores:
+            break
+        _, repeats, _, _, best = min(scores)
+        keys.append(best)
+        groups = combine([groups, codes.pop(best)], len(body))
+    return [*given, *sorted(keys[len(given) :])]
+
+
+def group_rows(body: Body, keys: Sequence[int]) -> tuple[Integers, list[str | None]]:
+    """Each row's series, and the series' ids as the file spells them, in order of appearance."""
+    if not keys:
+        return np.zeros(len(body), dtype=np.int64), [None]
+    if (nameless := (body.sheet.kinds[:, keys] == EMPTY).all(axis=1)).any():
+        raise InputError(
+            f"There is no id in {body.place(int(nameless.argmax()), keys[0])}. Fill it in on "
+            "every row, or pass --id-column none if the file is one series.",
+            code="missing_id",
+        )
+    groups = combine([body.sheet.codes(column)[0] for column in keys], len(body))
+    firsts = np.unique(groups, return_index=True)[1]
+    order = np.argsort(firsts)
+    parts = (body.sheet.texts(firsts[order], np.full(len(order), key)).to_pylist() for key in keys)
+    return np.argsort(order)[groups], [
+        " / ".join(filter(None, cells)) for cells in zip(*parts, strict=True)
+    ]
+
+
+def combine(codes: Sequence[Integers], rows: int) -> Integers:
+    """One code, counted from 0, for each combination of the given ones."""
+    combined = codes[0] if codes else np.zeros(rows, dtype=np.int64)
+    for more in codes[1:]:
+        combined = np.unique(combined * (more.max() + 1) + more, return_inverse=True)[1]
+    return combined
+
+
+def _is_whole(body: Body, column: int) -> bool:
+    return not (body.sheet.numbers[:, column] % 1 > 0).any()
+
+
+def _named(body: Body, columns: list[int], times: Floats | None) -> list[int]:
+    """A subject is its own series even if no time repeats. So is a place that has its own block."""
+    for hint in (Hint.SUBJECT, Hint.PLACE):
+        for column in (column for column in columns if body.hints[column] is hint):
+            codes, names = body.sheet.codes(column)
+            in_blocks = np.count_nonzero(np.diff(codes)) == len(names) - 1
+            alone = len(names) == 1 and body.sheet.kinds[0, column] in (NUMBER, TEXT)
+            if alone or (
+                1 < len(names) <= len(body) / 2
+                and (hint is Hint.SUBJECT or (in_blocks and _apart(codes, times)))
+            ):
+                return [column]
+    return []
+
+
+def _apart(codes: Integers, times: Floats | None) -> bool:
+    """Whether blocks are more than phases of one run, which would follow on without a break."""
+    if times is None:
+        return True
+    intervals = np.diff(times)
+    usual = np.median(intervals)
+    return bool((np.abs(intervals[np.diff(codes) != 0] - usual) > 0.5 * abs(usual)).any())
+
+
+def _overlapping(body: Body, columns: list[int], times: Floats) -> list[int]:
+    """Series on their own clocks repeat no time, but each is even and together they are not."""
+    if not columns or _evenness(np.diff(np.sort(times))) > 0.6:
+        return []
+    for column in columns:
+        codes = body.sheet.codes(column)[0]
+        order = np.lexsort((times, codes))
+        same = np.diff(codes[order]) == 0
+        shared = np.bincount(codes).max() < 0.7 * len(body)
+        if shared and 2 * same.sum() > len(body) and _evenness(np.diff(times[order])[same]) > 0.8:
+            return [column]
+    return []
+
+
+def _evenness(intervals: Floats) -> float:
+    usual = np.median(intervals) if len(intervals) else 0.0
+    return float(np.mean(np.abs(intervals - usual) < 0.2 * usual)) if usual else 1.0
+
+
+def _repeats(groups: Integers, moments: Integers) -> int:
+    keys = np.sort(groups * (moments.max() + 1) + moments)
+    return int(np.count_nonzero(keys[1:] == keys[:-1]))
+
+
+def _explains(
+    body: Body, column: int, groups: Integers, split: Integers, cured: int, numbered: bool
+) -> bool:
+    """Whether splitting by a column accounts for repeats, rather than hides a few by chance."""
+    sizes = np.bincount(split)
+    largest = np.zeros(groups.max() + 1, dtype=np.int64)
+    np.maximum.at(largest, groups, sizes[split])
+    moved = len(split) - int(largest.sum())  # The rows that would leave their series.
+    if cured == 0 or len(sizes) > len(split) / (4 if numbered else 1.5):
+        return False
+    if body.hints[column] in NAMED:
+        return 4 * cured >= moved
+    return cured >= 3 and cured >= (0.9 if numbered else 0.4) * moved

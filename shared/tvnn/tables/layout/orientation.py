@@ -1,0 +1,105 @@
+"""Whether time runs down the rows or across the columns."""
+
+import numpy as np
+
+from tvnn.errors import InputError, quote_some
+from tvnn.schemas.common import Notice
+from tvnn.tables.arrays import Flags
+from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME
+from tvnn.tables.layout.blocks import Block
+from tvnn.tables.layout.body import Body
+from tvnn.tables.layout.time_columns import find_time_columns, is_time_label
+from tvnn.tables.layout.vocabulary import Hint, hint, words_of
+from tvnn.tables.options import ReadOptions
+from tvnn.tables.stamps import LABELLED
+
+FEWEST_TIMES = 4  # Columns, for a table to be taken for one with variables in rows.
+TIMELY = (Hint.TIME, Hint.MAYBE_TIME, Hint.MAYBE_COUNTER)
+FLIPPED = Notice(
+    code="transposed",
+    message="The header holds times, so each row was read as a variable.",
+)
+
+
+def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
+    """A header of times settles it. Named rows under any other header could be either."""
+    if options.transpose:
+        return _flip(block), []
+    body = Body.of_block(block)
+    numeric = np.flatnonzero(body.numeric[1:]) + 1
+    if options.time_column or len(numeric) < FEWEST_TIMES or not _rows_are_named(body):
+        return body, []
+    header = [body.names[column] for column in numeric]
+    if block.header is not None:
+        kinds = block.sheet.kinds[block.header, body.sheet.columns[numeric]]
+        labels = sum(map(is_time_label, header))
+        if max(labels, np.isin(kinds, (NUMBER, TIME)).sum()) >= 0.75 * len(header):
+            return _flip(block), [FLIPPED]
+    if _is_sequence(body.sheet.column(0)[:200].to_pylist()) and not _is_sequence(header):
+        return body, []
+    raise InputError(
+        f"The table has no time column, and each row has a name of its own. If the rows are "
+        f"variables and the columns ({quote_some(header, 3)}) are in time order, pass "
+        "--transpose. If the rows are in time order, pass --time-column none.",
+        code="ambiguous_orientation",
+    )
+
+
+def _rows_are_named(body: Body) -> bool:
+    """By a first column of distinct names, or of gene numbers, and with no time beside them."""
+    probes = body.hints[0] is Hint.VARIABLE or words_of(body.names[0]) == ("id", "ref")
+    if body.numeric[0] and not probes and body.hints[0] is not Hint.SUBJECT:
+        return False
+    times = find_time_columns(body, [0] if body.numeric[0] else [], ())
+    if any(body.hints[column] is not Hint.NONE or not body.numeric[column] for column in times):
+        return False
+    if body.numeric[0] and not probes and not any(map(str.isdigit, body.names[-1])):
+        return False
+    named = _name_columns(body.sheet.kinds == TEXT)
+    return any(len(body.sheet.codes(column)[1]) > 0.75 * len(body) for column in named or [0])
+
+
+def _name_columns(worded: Flags) -> list[int]:
+    """The leading columns that hold more words than numbers."""
+    return [
+        column
+        for column in range(min(8, worded.shape[1]))
+        if 4 * worded[:, column].sum() > len(worded)
+    ]
+
+
+def _is_sequence(names: list[str]) -> bool:
+    """sample1, sample2, ..."""
+    found = [LABELLED.fullmatch(name) for name in names]
+    return len({match and (match[1], match[4]) for match in found}) == 1 and found[0] is not None
+
+
+def _flip(block: Block) -> Body:
+    """The first column that names every row apart becomes the header, and the header a column."""
+    rows = block.rows() if block.header is None else np.append(block.header, block.rows())
+    sheet = block.sheet.take(rows)
+    sheet = sheet.take(columns=sheet.filled_columns())
+    sheet = sheet.take(np.flatnonzero((sheet.kinds != EMPTY).any(axis=1)))
+    if len(sheet.columns) < 2:
+        raise InputError(
+            "--transpose needs a table with names in its first column and values beside them."
+        )
+    headed = block.header is not None
+    candidates = _name_columns(sheet.kinds[headed:] == TEXT)
+    if not candidates and not headed:
+        return Body.named([""] * len(sheet), sheet.flip(), headed=False)
+    distinct = (column for column in candidates if len(sheet.codes(column)[1]) == len(sheet))
+    naming = [next(distinct, 0)]
+    if len(candidates) > 1 and len(sheet.codes(naming[0])[1]) < len(sheet):
+        naming = candidates
+    parts = zip(*(sheet.column(column).to_pylist() for column in naming), strict=True)
+    header = [" / ".join(filter(None, cells)) for cells in parts]
+    if headed and sheet.kinds[0, naming[0]] != EMPTY and hint(header[0]) not in TIMELY:
+        header[0] = ""  # "gene" names the rows, and says nothing of the times beside it.
+    rest = np.setdiff1d(np.arange(len(sheet.columns)), [*candidates, *naming])
+    body = Body.named(header, sheet.take(columns=rest).flip(), headed=headed)
+    if headed and not header[0]:
+        numbered = 2 * np.isin(body.sheet.kinds[:, 0], (NUMBER, TIME)).sum() > len(body)
+        hints = (Hint.TIME if numbered else Hint.CODE, *body.hints[1:])
+        return Body(("header", *body.names[1:]), hints, body.sheet)
+    return body

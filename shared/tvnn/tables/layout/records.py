@@ -1,0 +1,57 @@
+"""A table's rows once every column has its part, before they are put on a grid."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tvnn.errors import InputError, quote
+from tvnn.tables.arrays import Floats, Integers, Objects
+from tvnn.tables.layout.ids import combine
+from tvnn.tables.layout.names import find_columns
+from tvnn.tables.limits import check_shape
+from tvnn.tables.stamps import Stamps
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    columns: tuple[str, ...]
+    values: Floats
+    stamps: Stamps | None
+    groups: Integers  # Places in `ids`.
+    ids: list[str | None]
+    labels: Objects | None
+    lines: Integers  # For messages.
+
+
+def widen(
+    records: Records, codes: Integers, names: list[str], wanted: Sequence[str] | None
+) -> Records:
+    """One column for each variable of a long table. Row i holds a value of `names[codes[i]]`."""
+    assert records.stamps is not None  # Only repeated times make a table long.
+    moments = np.unique(records.stamps.instants(), return_inverse=True)[1]
+    rows = combine([records.groups, moments], len(codes))
+    firsts = np.unique(rows, return_index=True)[1]
+    check_shape(len(firsts), len(names))
+    values, given = np.full((len(firsts), len(names)), np.nan), records.values[:, 0]
+    seen = ~np.isnan(given)
+    values[rows[seen], codes[seen]] = given[seen]
+    if (clash := seen & (values[rows, codes] != given)).any():
+        row = int(clash.argmax())
+        other = np.flatnonzero(seen & (rows == rows[row]) & (codes == codes[row]))[-1]
+        raise InputError(
+            f"Rows {records.lines[row]} and {records.lines[other]} give different values for "
+            f"{quote(names[codes[row]])} at the same time. Remove one, or name the column that "
+            "tells them apart with --id-column.",
+            code="duplicate_time",
+        )
+    picked = find_columns(names, wanted, "--columns") or list(range(len(names)))
+    return replace(
+        records,
+        columns=tuple(names[index] for index in picked),
+        values=values[:, picked],
+        stamps=records.stamps.take(firsts),
+        groups=records.groups[firsts],
+        labels=None if records.labels is None else records.labels[firsts],
+        lines=records.lines[firsts],
+    )

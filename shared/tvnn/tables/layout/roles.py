@@ -1,0 +1,201 @@
+"""From a table and the user's options to rows of time, series and values."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tvnn.errors import InputError, quote_some
+from tvnn.schemas.common import Notice
+from tvnn.tables.arrays import Flags, Objects
+from tvnn.tables.formats.cells import NUMBER, TEXT
+from tvnn.tables.frame import check_names
+from tvnn.tables.layout.body import Body
+from tvnn.tables.layout.events import event_columns, event_rows
+from tvnn.tables.layout.ids import find_keys, group_rows
+from tvnn.tables.layout.names import find_columns
+from tvnn.tables.layout.records import Records, widen
+from tvnn.tables.layout.time_columns import find_time_columns
+from tvnn.tables.layout.times import read_times, timed_rows
+from tvnn.tables.layout.variables import find_variables, read_values, unused_notices
+from tvnn.tables.layout.vocabulary import Hint
+from tvnn.tables.options import ReadOptions
+from tvnn.tables.stamps import Stamps
+from tvnn.tables.table import Layout
+from tvnn.tables.wording import count
+
+
+@dataclass
+class Reading:
+    """The steps, in order. Each narrows the rows or gives columns their part."""
+
+    body: Body
+    options: ReadOptions
+    notices: list[Notice] = field(default_factory=list)
+    stamps: Stamps | None = None
+    time: list[int] = field(default_factory=list)
+    keys: list[int] = field(default_factory=list)
+    label: list[int] = field(default_factory=list)
+    variables: list[int] = field(default_factory=list)
+    spread: list[int] = field(default_factory=list)  # Names the variables of a long table.
+    events: list[int] = field(default_factory=list)
+
+    def run(self) -> tuple[Records, Layout]:
+        self.label = self._given(self.options.label_column, "--label-column")[:1]
+        self.keys = self._given(self.options.id_column, "--id-column")
+        self._find_time()
+        self._drop_event_columns()
+        self._find_series()
+        self._check_variables()
+        self._drop_event_rows()
+        groups, ids = group_rows(self.body, self.keys)
+        values, notices = read_values(self.body, self.variables)
+        self.notices += notices
+        lines = self.body.sheet.rows + 1
+        records = Records(
+            self._names(self.variables), values, self.stamps, groups, ids, self._labels(), lines
+        )
+        return self._widen(records) if self.spread else records, self._layout()
+
+    def _given(self, wanted: str | None, option: str) -> list[int]:
+        return [] if self._is_none(wanted) else find_columns(self.body.names, wanted, option)
+
+    def _is_none(self, wanted: str | None) -> bool:
+        return wanted is not None and wanted.lower() == "none" and wanted not in self.body.names
+
+    def _names(self, columns: list[int]) -> tuple[str, ...]:
+        return tuple(self.body.names[column] for column in columns)
+
+    def _roles(self) -> set[int]:
+        return {*self.time, *self.keys, *self.label, *self.spread}
+
+    def _free(self) -> list[int]:
+        used = self._roles().union(self.variables, self.events)
+        return [column for column in range(len(self.body.names)) if column not in used]
+
+    def _chosen(self) -> list[int]:
+        """The columns in --columns, unless it names the variables of a long table."""
+        try:
+            return find_columns(self.body.names, self.options.columns, "--columns")
+        except InputError:
+            if Hint.VARIABLE in self.body.hints:
+                return []
+            raise
+
+    def _note(self, code: str, message: str) -> None:
+        self.notices.append(Notice(code=code, message=message))
+
+    def _drop(self, rows: Flags, code: str, why: str) -> None:
+        if dropped := int((rows & self.body.sheet.kinds.any(axis=1)).sum()):
+            noun = "column" if self.body.sheet.flipped else "row"
+            self._note(code, f"Skipped {count(dropped, noun)} {why}.")
+        if rows.any():
+            self.body = self.body.keep(~rows)
+            self.stamps = self.stamps and self.stamps.take(~rows)
+
+    def _filled(self) -> Flags:
+        return self.body.sheet.kinds[:, self.variables] == NUMBER
+
+    def _find_time(self) -> None:
+        chosen, options = self._chosen(), self.options
+        if options.time_column:
+            self.time = self._given(options.time_column, "--time-column")
+        else:
+            self.time = find_time_columns(self.body, self._roles(), chosen)
+        self.variables = find_variables(self.body, self._roles())
+        if self.time:
+            timed = timed_rows(self.body, self.time, self._filled().any(axis=1))
+            self._drop(~timed, "rows_skipped", "with no time, such as settings, details or totals")
+            self.stamps, notices = read_times(self.body, self.time, options)
+            self.notices += notices
+        else:
+            self._note("rows_numbered", "There is no time column, so rows are numbered in order.")
+            if len(self.body.names) > 1:  # In a single column, an empty row is a missing value.
+                self.body = self.body.keep(self.body.sheet.kinds.any(axis=1))
+        chosen = [column for column in chosen if column not in self._roles()]
+        self.variables = chosen or find_variables(self.body, self._roles())
+
+    def _drop_event_columns(self) -> None:
+        if self.stamps is None or not self.variables:
+            return
+        empty = ~self._filled().any(axis=1)
+        if self.stamps.kind == "elapsed":  # Plate readers list the reads of a stopped run at 0:00.
+            unused = empty & (self.stamps.values == 0) & (np.arange(len(empty)) > 0)
+            self._drop(unused, "rows_skipped", "of reads that were never made")
+        events = event_columns(self.stamps.instants(), self._filled())
+        if events is None or self.options.step:
+            return
+        if events.any() and not self.options.columns:
+            self.events = [self.variables[index] for index in np.flatnonzero(events)]
+            self.variables = [self.variables[index] for index in np.flatnonzero(~events)]
+            names = quote_some(self._names(self.events))
+            self._note("event_columns", f"Left out {names}: filled only between regular readings.")
+        empty = ~self.body.sheet.kinds[:, self.variables].any(axis=1)
+        self._drop(empty, "events_skipped", "with no reading")
+
+    def _drop_event_rows(self) -> None:
+        body = self.body
+        kinds = [c for c in self._free() if not body.numeric[c] or body.hints[c] is Hint.CODE]
+        if self.stamps is not None and kinds and not self.options.step:
+            groups = group_rows(body, self.keys)[0]
+            events = event_rows(body, kinds, self.stamps.instants(), groups)
+            self._drop(events, "events_skipped", "between regular readings, such as calibrations")
+
+    def _find_series(self) -> None:
+        if self._is_none(self.options.id_column):
+            return
+        given, times = self.keys, self.stamps and self.stamps.instants()
+        keys = find_keys(self.body, times, given, {*self.time, *self.label, *self._chosen()})
+        naming = [key for key in keys[len(given) :] if self.body.hints[key] is Hint.VARIABLE]
+        self.variables = [column for column in self.variables if column not in keys]
+        self.spread = naming[:1] if len(self.variables) == 1 else []
+        self.keys = [key for key in keys if key not in self.spread]
+        if given:  # The user's choice stands: any repeats that it leaves are reported.
+            self.keys = given
+        elif self.keys:
+            names = quote_some(self._names(self.keys))
+            self._note("id_column", f"Took each series' id from {names}; see --id-column.")
+
+    def _check_variables(self) -> None:
+        body = self.body
+        if not self.spread:
+            find_columns(body.names, self.options.columns, "--columns")
+        if not (body.counts[NUMBER] + body.counts[TEXT])[self.variables].any():
+            raise InputError(
+                f"There is no column of numbers to forecast among {quote_some(body.names, 10)}. "
+                "Put one number in each cell, with no unit, or name the variables with --columns.",
+                code="no_variables",
+            )
+        check_names(self._names(sorted({*self.variables, *self._roles()})))
+        if not self.options.columns:
+            self.notices += unused_notices(body, self._free())
+
+    def _labels(self) -> Objects | None:
+        if not self.label:
+            return None
+        codes, names = self.body.sheet.codes(self.label[0])
+        unlabelled = ("", "NA", "N/A", "NaN", "nan", "null")
+        texts = [None if name in unlabelled else name for name in names.to_pylist()]
+        return np.array(texts, dtype=object)[codes]
+
+    def _widen(self, records: Records) -> Records:
+        codes, names = self.body.sheet.codes(self.spread[0])
+        wanted = None if self._chosen() else self.options.columns
+        name = quote_some(self._names(self.spread))
+        self._note("long_table", f"Made a variable of each name in {name}; see --id-column.")
+        return widen(records, codes, names.to_pylist(), wanted)
+
+    def _layout(self) -> Layout:
+        body = self.body
+        numeric = self._names(np.flatnonzero(body.numeric & (body.counts[NUMBER] > 0)).tolist())
+        if self.spread:
+            numeric = tuple(body.sheet.codes(self.spread[0])[1].to_pylist())
+        worded = np.flatnonzero(~body.numeric).tolist()
+        return Layout(
+            header=body.names,
+            time_columns=self._names(self.time),
+            id_columns=self._names(self.keys),
+            numeric_columns=numeric,
+            text_columns=self._names([column for column in worded if column not in self.time]),
+            label_column=next(iter(self._names(self.label)), None),
+            transposed=body.sheet.flipped,
+        )

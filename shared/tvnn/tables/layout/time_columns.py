@@ -1,0 +1,143 @@
+"""Which column, or columns, hold the time."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from tvnn.tables.arrays import Floats
+from tvnn.tables.formats.cells import CLOCK, EMPTY, NUMBER, TEXT, TIME, matches
+from tvnn.tables.layout.body import Body
+from tvnn.tables.layout.vocabulary import Hint, calendar_part, words_of
+from tvnn.tables.stamps import LABELLED, unit_in
+
+SAMPLE = 20_000  # Rows that the choice looks at.
+TIME_PREFIXES = ("t", "tp", "time", "timepoint", "time point", "visit", "step", "cycle")
+MAYBE = (Hint.MAYBE_TIME, Hint.MAYBE_COUNTER)
+
+
+def find_time_columns(body: Body, taken: Collection[int], chosen: Collection[int]) -> list[int]:
+    """Named times and dates come first; then counters; then a first column that rises evenly."""
+    if len(body) > SAMPLE:
+        body = body.keep(np.arange(len(body)) < SAMPLE)
+    counts = body.counts
+    present = 2 * (counts[NUMBER] + counts[TIME] + counts[TEXT]) >= min(len(body), 4)
+    free = [column for column in np.flatnonzero(present).tolist() if column not in taken]
+    numeric = [column for column in free if body.numeric[column]]
+    rivals = [
+        *_dates(
+            body,
+            [c for c in free if counts[TIME][c] > counts[NUMBER][c] + counts[TEXT][c] / 2],
+            numeric,
+        ),
+        *_calendar_parts(body, free),
+        *([column] for column in numeric if body.hints[column] is Hint.TIME),
+        *([column] for column in free if _is_labelled(body, column)),
+    ]
+    distinct = [_distinct(body, columns) for columns in rivals]
+    if rivals and (max(distinct) > 1 or len(body) == 1):
+        # Dates win a near tie, being listed first; a date of birth or a year alone loses.
+        return next(r for r, n in zip(rivals, distinct, strict=True) if n >= 0.9 * max(distinct))
+    others = [column for column in numeric if column not in chosen]
+    if len(numeric) > 1:
+        for hints in ((Hint.MAYBE_TIME,), (Hint.MAYBE_COUNTER, Hint.COUNTER)):
+            for column in others:
+                if body.hints[column] in hints and _is_clock(body.sheet.numbers[:, column]):
+                    return [column]
+        first = numeric[0]
+        leading = first in others and body.hints[first] is Hint.NONE
+        if leading and rises_evenly(body.sheet.numbers[:, first]):
+            return [first]
+    return rivals[0] if rivals else []
+
+
+def rises_evenly(numbers: Floats) -> bool:
+    """By one amount, but for rounding, a few skipped rows, and restarts for each subject."""
+    rises = np.diff(numbers[~np.isnan(numbers)])
+    if len(rises) < 2 or (usual := np.median(rises)) <= 0:
+        return False
+    even = np.abs(rises / usual - 1) < 0.02
+    multiple = np.abs(rises / usual - np.rint(rises / usual)) < 0.02
+    return bool(even.mean() >= 0.8 and multiple.mean() >= 0.98)
+
+
+def mostly_rises(numbers: Floats) -> bool:
+    rises = np.diff(numbers[~np.isnan(numbers)])
+    moves = rises[rises != 0]
+    return len(moves) > 0 and bool(max((moves > 0).mean(), (moves < 0).mean()) >= 0.8)
+
+
+def is_time_label(text: str) -> bool:
+    """CT18, T1, Day 3, 24h."""
+    match = LABELLED.fullmatch(text)
+    if match is None:
+        return False
+    affixes = " ".join(words_of(f"{match[1]} {match[4]}"))
+    # S1 and D1 are samples and wells more often than seconds and days.
+    return affixes in TIME_PREFIXES or bool(unit_in(affixes) and len(match[1].strip()) != 1)
+
+
+def _is_clock(numbers: Floats) -> bool:
+    """For a column whose name hints at time: it rises, or its values are an even grid."""
+    seen = numbers[~np.isnan(numbers)]
+    distinct, times = np.unique(seen, return_counts=True)
+    even = rises_evenly(distinct) and np.ptp(times) <= max(1, times.max() // 2)
+    rises = np.diff(seen)
+    steady = (
+        len(rises) > 0
+        and np.mean(np.abs(rises - np.median(rises)) < 0.4 * abs(np.median(rises))) >= 0.7
+    )
+    return bool(even or steady or (len(rises) > 0 and (rises > 0).all()))
+
+
+def _dates(body: Body, columns: list[int], numeric: list[int]) -> list[list[int]]:
+    """Each date column, joined with the time of day if another column holds that."""
+    clocks, days, moments = [], [], []
+    for column in columns:
+        cells = body.sheet.column(column).filter(body.sheet.kinds[:, column] == TIME)
+        if matches(cells, f"-?{CLOCK}").all():
+            clocks += [column] if 2 * len(cells) > len(body) else []
+        else:
+            (moments if matches(cells, ".*:.*").any() else days).append(column)
+    hours = [column for column in numeric if calendar_part(body.names[column]) == "hour"]
+    of_day = [c for c in clocks if body.hints[c] in (Hint.TIME, Hint.MAYBE_TIME)] + hours
+    # A week is dated by its end, as the CDC and the forecast hubs do.
+    days.sort(key=lambda column: {"end", "ending"}.isdisjoint(words_of(body.names[column])))
+    joined = [[day, of_day[0]] for day in days[:1] if of_day]
+    if joined and _distinct(body, joined[0]) <= _distinct(body, days[:1]):
+        joined = []
+    return [*joined, *([column] for column in moments + days + clocks)]
+
+
+def _calendar_parts(body: Body, columns: list[int]) -> list[list[int]]:
+    parts: dict[str | None, int] = {}
+    for column in columns:
+        part = calendar_part(body.names[column]) if body.hints[column] is Hint.TIME else None
+        if part == "month" or body.numeric[column]:
+            parts.setdefault(part, column)
+    if "year" not in parts or not np.nanmax(body.sheet.numbers[:, parts["year"]]) > 1000:
+        return []
+    by_month = ["month"]
+    for finer in ("day", "hour", "minute"):
+        if finer not in parts:
+            break
+        by_month.append(finer)
+    groups = (names for names in (by_month, ["week"], ["quarter"]) if names[0] in parts)
+    return [[parts["year"], *(parts[name] for name in names)] for names in groups]
+
+
+def _is_labelled(body: Body, column: int) -> bool:
+    if body.numeric[column] or (column > 0 and body.hints[column] not in (Hint.TIME, *MAYBE)):
+        return False
+    rows = np.flatnonzero(body.sheet.kinds[:, column] != EMPTY)[:200]
+    texts = body.sheet.texts(rows, np.full(len(rows), column)).to_pylist()
+    if body.hints[column] is Hint.TIME:  # Dates that cannot be read must be reported, not dropped.
+        return 2 * sum(any(map(str.isdigit, text)) for text in texts) > len(texts)
+    subjects = body.hints[column] in (Hint.SUBJECT, Hint.PLACE) and not body.sheet.flipped
+    return not subjects and sum(map(is_time_label, texts)) >= 0.75 * len(texts)
+
+
+def _distinct(body: Body, columns: list[int]) -> int:
+    key = np.zeros(len(body), dtype=np.int64)
+    for column in columns:
+        key = np.unique(key * len(body) + body.sheet.codes(column)[0], return_inverse=True)[1]
+    return int(key.max()) + 1

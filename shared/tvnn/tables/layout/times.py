@@ -1,0 +1,160 @@
+"""Reads the time of each row from the columns that hold it."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from tvnn.errors import InputError, quote, quote_some
+from tvnn.schemas.common import Notice
+from tvnn.tables.arrays import Flags, Floats
+from tvnn.tables.formats.cells import NUMBER, TEXT, TIME, matches
+from tvnn.tables.grids import SECOND
+from tvnn.tables.layout.body import Body
+from tvnn.tables.layout.calendar_parts import from_packed, from_parts, from_weeks
+from tvnn.tables.layout.dates import MONTH_NUMBER, parse_moments
+from tvnn.tables.layout.vocabulary import calendar_part, words_of
+from tvnn.tables.options import ReadOptions, WeekSystem
+from tvnn.tables.stamps import (
+    LARGEST,
+    UNIT_OF_WORD,
+    Stamps,
+    UnreadableTimeError,
+    finest_precision,
+    parse_times,
+    unit_in,
+)
+from tvnn.tables.step import SECONDS
+
+YEAR_WEEK = r"(?P<year>(?:19|20)\d\d)[-/ ]?[wW]?(?P<week>\d\d?)"
+STEP = re.compile(r"(\d{1,9}(?:\.\d{1,15})?|\.\d{1,15})? ?([a-z]*)")
+
+
+def timed_rows(body: Body, columns: list[int], values: Flags) -> Flags:
+    """The rows that have a time. Others, such as patient details and totals, are not data.
+
+    `values` marks the rows that hold a value. Amid the data, such a row must have a time.
+    """
+    column = columns[0]
+    kinds = body.sheet.kinds[:, column]
+    timed: Flags = (kinds == NUMBER) | (kinds == TIME)
+    if not body.numeric[column] and body.counts[TEXT][column] > timed.sum():
+        timed |= matches(body.sheet.column(column), r".*\d.*")
+    elif (words := kinds == TEXT).any():  # A mistyped time starts as the others do.
+        timed |= words & values & matches(body.sheet.column(column), r"\d.*")
+    if not timed.any():
+        raise InputError(
+            f"The column {quote(body.names[column])} holds no dates, times or numbers. "
+            "Name another with --time-column, or pass --time-column none to number the rows.",
+            code="invalid_time",
+        )
+    rows = np.flatnonzero(timed)
+    if (lost := (values & ~timed)[rows[0] : rows[-1]]).any():
+        raise InputError(
+            f"There is no readable time in {body.place(rows[0] + lost.argmax(), column)}, though "
+            "there are values beside it. Fill it in, or remove those values.",
+            code="invalid_time",
+        )
+    return timed
+
+
+def read_times(body: Body, columns: list[int], options: ReadOptions) -> tuple[Stamps, list[Notice]]:
+    try:
+        if len(columns) == 1:
+            return _one_column(body, columns[0], options)
+        return _several_columns(body, columns, options)
+    except UnreadableTimeError as error:
+        place = body.place(error.index, columns[0] if len(columns) == 1 else None)
+        raise InputError(
+            f"The time in {place}, {quote(error.found)}, {error.problem}", code=error.code
+        ) from None
+
+
+def step_size(text: str | None, stamps: Stamps | None) -> float | None:
+    """`--step`, in the unit of the stamps."""
+    if text is None:
+        return None
+    if stamps is None:
+        raise InputError("--step needs a time column. Name one with --time-column.")
+    match = STEP.fullmatch(text.strip().lower())
+    number, word = (float(match[1] or 1), match[2]) if match else (0.0, "")
+    unit = "week" if word == "w" else UNIT_OF_WORD.get(word, "")
+    own = 1 / SECOND if stamps.kind != "number" else SECONDS.get(stamps.unit)
+    if number and not word and stamps.kind == "number":
+        return number
+    if number and own and unit not in ("", "month", "year"):
+        return number * SECONDS[unit] * (SECOND if stamps.kind != "number" else 1 / own)
+    form = "a number" if own is None else "a length of time up to weeks, such as 15min, 1h or 1d"
+    raise InputError(f"--step {quote(text)} does not suit these times. Give {form}.")
+
+
+def _one_column(body: Body, column: int, options: ReadOptions) -> tuple[Stamps, list[Notice]]:
+    name = body.names[column]
+    weekly = "week" in map(calendar_part, words_of(name))
+    if weekly or options.week_system:
+        texts = body.sheet.column(column)
+        if matches(texts, YEAR_WEEK).all():
+            pairs = pc.extract_regex(texts, YEAR_WEEK)
+            years, weeks = (pairs.field(n).cast("float64").to_numpy() for n in range(2))
+            iso = matches(texts, r"\d+-W\d\d").all()
+            stamps, notice = from_weeks(years, weeks, _system(name + " iso" * iso, options))
+            return stamps, [notice]
+    if body.numeric[column]:
+        numbers = _numbers(body, column)
+        dated = not {"date", "datum", "datetime", "fecha", "month"}.isdisjoint(words_of(name))
+        packed = from_packed(numbers) if dated else None
+        return packed or (Stamps("number", numbers, unit=unit_in(name)), [])
+    texts = body.sheet.column(column)
+    if body.counts[TIME][column]:
+        return parse_moments(texts, options.date_order), []
+    return parse_times(texts.to_pylist()), []
+
+
+def _several_columns(
+    body: Body, columns: list[int], options: ReadOptions
+) -> tuple[Stamps, list[Notice]]:
+    names = [body.names[column] for column in columns]
+    parts = {calendar_part(name): column for name, column in zip(names, columns, strict=True)}
+    if body.counts[TIME][columns[0]] and len(columns) == 2:
+        days = parse_moments(body.sheet.column(columns[0]), options.date_order)
+        if body.numeric[columns[1]]:
+            clock = Stamps("elapsed", _numbers(body, columns[1]) * 3600 * SECOND, "m")
+        else:
+            clock = parse_moments(body.sheet.column(columns[1]), None)
+        if (days.kind, clock.kind) == ("calendar", "elapsed"):
+            values = days.values + clock.values
+            return replace(
+                days, values=values, precision=finest_precision(values, clock.precision)
+            ), []
+    elif "year" in parts and {"month", "quarter"} & parts.keys():
+        return from_parts({p: _numbers(body, column) for p, column in parts.items() if p}), []
+    elif len(columns) == 2:
+        year, week = (
+            _numbers(body, parts.get(p, columns[n])) for n, p in enumerate(("year", "week"))
+        )
+        stamps, notice = from_weeks(year, week, _system(" ".join(names), options))
+        return stamps, [notice]
+    raise InputError(
+        f"The columns {quote_some(names)} do not make one time. For --time-column, name one "
+        "column; a date and a time of day; a year and a week; or a year, a month and a day.",
+        code="invalid_time",
+    )
+
+
+def _numbers(body: Body, column: int) -> Floats:
+    numbers = body.sheet.numbers[:, column]
+    if not body.numeric[column] and calendar_part(body.names[column]) == "month":
+        codes, names = body.sheet.codes(column)
+        months = [MONTH_NUMBER.get(name[:3].lower(), np.nan) for name in names.to_pylist()]
+        numbers = np.array(months, dtype=np.float64)[codes]
+    if (wrong := ~(np.abs(numbers) <= LARGEST)).any():
+        row = int(wrong.argmax())
+        problem = "is not a number like the other times. Correct it."
+        raise UnreadableTimeError(row, body.sheet.cell(row, column), problem)
+    return numbers
+
+
+def _system(names: str, options: ReadOptions) -> WeekSystem:
+    european = {"iso", "kw", "woche", "kalenderwoche", "semaine"} & set(words_of(names))
+    return options.week_system or ("iso" if european else "cdc")

@@ -1,0 +1,100 @@
+"""What a column's name says about it. A weak hint counts only where the values agree."""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+from tvnn.tables.stamps import UNIT_OF_WORD
+
+
+class Hint(Enum):
+    NONE = auto()
+    TIME = auto()  # time_h, Day, Timestamp (s)
+    MAYBE_TIME = auto()  # hours, t, Transmitter Time; but also sleep time
+    COUNTER = auto()  # Index, Unnamed: 0
+    MAYBE_COUNTER = auto()  # step, Cycle Nr., No; but also NO, the gas
+    SUBJECT = auto()  # patient_id
+    PLACE = auto()  # region, well
+    VARIABLE = auto()  # Names the variable of each row, in a long table.
+    CODE = auto()  # zip, label, Record Type
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+TIME_WORDS = _set(
+    "time timestamp timepoint datetime date zeit datum fecha tiempo temps elapsed epiweek yearweek"
+)
+CALENDAR_WORDS = {
+    "year": _set("year yr jahr année año epiyear"),
+    "quarter": _set("quarter qtr"),
+    "month": _set("month monat mois"),
+    "week": _set("week wk woche kw kalenderwoche semaine semana epiweek yearweek"),
+    "day": _set("day tag jour"),
+    "hour": _set("hour stunde"),
+    "minute": _set("minute"),
+}
+WHEN_WORDS = TIME_WORDS.union(*CALENDAR_WORDS.values(), _set("weekday dow doy season"))
+QUALIFIERS = _set(
+    "mmwr iso epi cdc calendar of in the number no nr num study ending end start point stamp "
+    "unix utc local since post"
+)
+SUBJECT_WORDS = _set(
+    "id subject subj subjid usubjid patient participant person pt ptid pid individual user animal "
+    "mouse rat recording series unique"
+)
+PLACE_WORDS = _set(
+    "location region site station country county city province jurisdiction well group plot "
+    "replicate rep trial run session strain condition treatment batch plate"
+)
+VARIABLE_WORDS = _set(
+    "variable var measure measurement metric parameter analyte indicator signal channel feature "
+    "gene probe protein metabolite taxon species biomarker key"
+)
+ID_SUFFIXES = _set("id no nr num number code name")
+CODE_ENDINGS = _set(
+    "id code fips zip type label class regime flag serial lat latitude lon long longitude"
+)
+COUNTER_WORDS = _set("step cycle frame sample scan read record obs observation tick iteration seq")
+
+
+@lru_cache(maxsize=4096)
+def words_of(name: str) -> tuple[str, ...]:
+    """'PatientID' and 'patient_id (text)' both give ('patient', 'id')."""
+    bare = re.sub(r"[(\[].*", "", name[:200]) or name[:200]
+    return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).lower()))
+
+
+def calendar_part(name: str) -> str | None:
+    """'MMWR-WEEK' gives 'week'."""
+    core = [word for word in words_of(name) if word not in QUALIFIERS]
+    parts = (part for part, words in CALENDAR_WORDS.items() if len(core) == 1 and core[0] in words)
+    return next(parts, None)
+
+
+def hint(name: str) -> Hint:
+    words = words_of(name)
+    if not words:
+        return Hint.COUNTER if name in ("", "#") else Hint.NONE
+    if words[0] == "unnamed" or words in (("index",), ("idx",), ("row",), ("row", "number")):
+        return Hint.COUNTER
+    core = [word for word in words if word not in QUALIFIERS]
+    if not WHEN_WORDS.isdisjoint(core) and all(w in WHEN_WORDS or w in UNIT_OF_WORD for w in core):
+        return Hint.TIME
+    stem = words[:-1] if len(words) > 1 and words[-1] in ID_SUFFIXES else words
+    for kind, known in (
+        (Hint.SUBJECT, SUBJECT_WORDS),
+        (Hint.PLACE, PLACE_WORDS),
+        (Hint.VARIABLE, VARIABLE_WORDS),
+    ):
+        if known.issuperset(stem):
+            return kind
+    if COUNTER_WORDS.issuperset(stem) or words[-1] in ("no", "nr", "index", "counter"):
+        return Hint.MAYBE_COUNTER
+    if words[-1] in CODE_ENDINGS:
+        return Hint.CODE
+    timely = not WHEN_WORDS.isdisjoint(words) and "per" not in words
+    if timely or all(word == "t" or word in UNIT_OF_WORD for word in core or "?"):
+        return Hint.MAYBE_TIME
+    return Hint.NONE
