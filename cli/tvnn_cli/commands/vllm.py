@@ -1,0 +1,60 @@
+"""`tvnn vllm`: becomes a vLLM server for one stored classifier."""
+
+import os
+import shlex
+import shutil
+from typing import Annotated
+
+import typer
+
+from tvnn.errors import MissingExtraError, quote
+from tvnn.store import Store
+from tvnn_cli.output import say
+from tvnn_cli.store_option import StoreOption
+
+
+def vllm(
+    flags: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[-- FLAGS]", help="More flags for `vllm serve`. They win."),
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            envvar="TVNN_MODEL",
+            metavar="NAME[@VERSION]",
+            help="The classifier, if the store has several.",
+        ),
+    ] = None,
+    store: StoreOption = None,
+    host: Annotated[
+        str, typer.Option("--host", metavar="HOST", help="Keep it private: only the gateway calls.")
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port for --vllm-url.")] = 8002,
+    program: Annotated[
+        str, typer.Option(envvar="TVNN_VLLM_PROGRAM", metavar="PATH", help="The vLLM to run.")
+    ] = "vllm",
+    only_print: Annotated[
+        bool, typer.Option("--print", help="Print the command instead of running it.")
+    ] = False,
+) -> None:
+    """Start vLLM on a stored classifier, for `tvnn serve pattern --vllm-url`."""
+    from tvnn_pattern.engines.launch import vllm_arguments
+
+    stored = Store(store).open("classifier", model)
+    command = [program, *vllm_arguments(stored, host, port), *(flags or ())]
+    if only_print:
+        print(shlex.join(command))
+        return
+    if shutil.which(program) is None:
+        raise MissingExtraError(
+            f"There is no program {quote(program, 200)}. Run this in vLLM's image, name one with "
+            '--program, or, with a GPU, run in the project\'s folder: pip install ".[vllm]"'
+        )
+    say(f"Starting vLLM on {stored.ref}, at port {port}.")
+    # vLLM takes this process's place, so signals and the exit status are its own.
+    os.execvpe(program, command, {"VLLM_NO_USAGE_STATS": "1", **os.environ})
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(vllm)

@@ -1,0 +1,70 @@
+"""Joins the two halves: a forecaster's operators over a file, as a classifier takes them."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tvnn.errors import InputError, quote, quote_some
+from tvnn.schemas.common import Notice
+from tvnn.tables.frame import Frame
+from tvnn.tables.gaps import SHORT_GAP
+from tvnn_pattern.tuning.examples import Example, majority
+
+if TYPE_CHECKING:
+    from tvnn_forecast.forecaster import Forecaster
+    from tvnn_forecast.operators import Operators
+
+MOST_EXAMPLES = 8000
+DELAY_ROWS = 7
+
+
+def operators_of(
+    forecaster: "Forecaster", frames: Sequence[Frame], stride: int | None, notices: list[Notice]
+) -> Iterator[tuple[Frame, "Operators"]]:
+    """A series that cannot be read, such as a short one, is left out unless all of them are."""
+    failures = []
+    for frame in frames:
+        try:
+            operators = forecaster.operators(frame, stride)
+        except InputError as error:
+            failures.append((frame, error))
+            continue
+        notices.extend(operators.notices)
+        yield frame, operators
+    if len(failures) == len(frames):
+        raise failures[0][1]
+    for frame, failure in failures:
+        message = f"Left out the series {quote(frame.id)}. {failure}"
+        notices.append(Notice(code="series_left_out", message=message))
+
+
+def labelled_examples(
+    forecaster: "Forecaster", frames: Sequence[Frame]
+) -> tuple[list[Example], list[Notice]]:
+    """Overlapping segments: each row starts one, unless the file is long."""
+    labelled = [label for frame in frames for label in labels_of(frame) if label is not None]
+    stride = max(1, -(-len(labelled) // MOST_EXAMPLES))
+    reach = 2 * forecaster.card.segment + DELAY_ROWS
+    examples: list[Example] = []
+    notices: list[Notice] = []
+    for series, (frame, operators) in enumerate(operators_of(forecaster, frames, stride, notices)):
+        labels = labels_of(frame)
+        # A filled gap carries values from either side of it.
+        margin = SHORT_GAP if np.isnan(frame.values).any() else 0
+        spans = zip(operators.first_rows.tolist(), operators.last_rows.tolist(), strict=True)
+        for (first, last), matrix in zip(spans, operators.koopman(), strict=True):
+            if (label := majority(labels[first : last + 1])) is not None:
+                reads = range(max(0, last + 1 - reach - margin), last + 1 + margin)
+                examples.append(Example(series, range(first, last + 1), reads, matrix, label))
+    if lost := sorted(set(map(str, labelled)) - {example.label for example in examples}):
+        message = (
+            f"Left out {quote_some(lost)}: in no segment of {forecaster.card.segment} rows is it "
+            "the commonest label."
+        )
+        notices.append(Notice(code="label_left_out", message=message))
+    return examples, notices
+
+
+def labels_of(frame: Frame) -> list[object]:
+    return [None] * len(frame) if frame.labels is None else list(frame.labels)

@@ -1,0 +1,1 @@
+"""What runs the weights: transformers in this process, or a vLLM server."""

@@ -1,0 +1,1 @@
+"""From labelled matrices to a published classifier."""

@@ -1,0 +1,35 @@
+"""What every method learns from: the prompts' numbers, their labels, and a weight for each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tvnn.tables.arrays import Floats
+from tvnn_pattern.prompt import PromptFormat
+from tvnn_pattern.tuning.examples import Example
+
+
+@dataclass(frozen=True, eq=False)
+class Lessons:
+    labels: list[str]
+    numbers: Floats  # [examples, numbers]
+    targets: NDArray[np.int64]  # Places in `labels`.
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], format: PromptFormat, labels: list[str]) -> Self:
+        numbers = format.numbers([example.matrix for example in examples])
+        return cls(labels, numbers, np.array([labels.index(each.label) for each in examples]))
+
+    @property
+    def balanced(self) -> Floats:
+        """Weights that give each label the same total."""
+        return 1 / np.bincount(self.targets)[self.targets]
+
+    @property
+    def weights(self) -> Floats:
+        """Halfway to balanced: a rare label is learned, and is not made to look common."""
+        weights = np.sqrt(self.balanced)
+        return weights / float(weights.mean())

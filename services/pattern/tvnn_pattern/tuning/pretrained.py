@@ -1,0 +1,75 @@
+"""Tunes a pretrained language model, from a hub or a folder, on prompts in digits."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+
+from tvnn.errors import InputError, quote
+from tvnn_pattern.engines.embedded import EmbeddedEngine, load_weights
+from tvnn_pattern.prompt import WIDEST_NUMBER, PromptFormat
+from tvnn_pattern.tuning.lessons import Lessons
+from tvnn_pattern.tuning.lora import Progress, tune_and_merge
+
+BATCH = 4
+RATE = 5e-4
+
+
+def tune_pretrained(
+    base: str, format: PromptFormat, lessons: Lessons, steps: int, progress: Progress
+) -> tuple[PromptFormat, EmbeddedEngine]:
+    model, tokenizer = load_base(base)
+    prompts = format.write(lessons.numbers)
+    # Room for any matrix that serving accepts: no token is shorter than a character.
+    context = len(prompts[0]) + WIDEST_NUMBER * lessons.numbers.shape[1]
+    context = min(context, getattr(model.config, "max_position_embeddings", context))
+    engine = EmbeddedEngine(model, tokenizer, label_tokens(tokenizer, lessons.labels), context)
+    encoded = engine.encode(prompts)
+    device = model.device.type
+
+    def logits_of(chosen: torch.Tensor) -> torch.Tensor:
+        with torch.autocast(device, torch.bfloat16, enabled=has_bfloat16(device)):
+            return engine.forward([encoded[index] for index in chosen.tolist()])
+
+    tune_and_merge(
+        model, logits_of, lessons, steps=steps, batch=BATCH, rate=RATE, progress=progress
+    )
+    return format, engine
+
+
+def load_base(base: str) -> tuple[Any, Any]:
+    folder = Path(base).expanduser()
+    try:
+        return load_weights(str(folder) if folder.is_dir() else base)
+    except (OSError, ValueError, SafetensorError) as error:
+        reason = quote(str(error).strip().partition("\n")[0], 160)
+        raise InputError(
+            f"The base {quote(base, 120)} cannot be loaded: {reason}. Name a causal language "
+            "model with safetensors weights, by hub id or folder, or use --base compact, which "
+            "needs no download.",
+            code="base_unavailable",
+        ) from None
+
+
+def label_tokens(tokenizer: Any, labels: Sequence[str]) -> list[int]:
+    """Each label's first token. One that is taken, as in "stage 1" and "stage 2", gives way to
+    a spare: the model learns what it stands for, and no label's text enters a prompt."""
+
+    def first(text: str) -> list[int]:
+        return list(tokenizer.encode(f" {text}", add_special_tokens=False)[:1])
+
+    spares = [token for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ" for token in first(letter)]
+    spares += range(len(tokenizer))
+    chosen: list[int] = []
+    for label in labels:
+        chosen.append(next(token for token in first(label) + spares if token not in chosen))
+    return chosen
+
+
+def has_bfloat16(device: str) -> bool:
+    """Whether it is in hardware. Emulated, it is many times slower than float32."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

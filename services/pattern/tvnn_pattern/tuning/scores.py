@@ -1,0 +1,56 @@
+"""Precision, recall, F1 and AUPRC, and what they say in a sentence."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import average_precision_score
+
+from tvnn.tables.arrays import Floats
+from tvnn_pattern.card import Method, Scores
+
+
+def score_labels(
+    labels: Sequence[str], targets: NDArray[np.int64], probabilities: Floats
+) -> dict[str, Scores]:
+    """For each label that occurs in `targets`, against all the others."""
+    scores = {}
+    for index in np.unique(targets).tolist():
+        true, said = targets == index, probabilities.argmax(axis=1) == index
+        hits = (true & said).sum()
+        scores[labels[index]] = Scores(
+            precision=hits / max(1, said.sum()),
+            recall=hits / true.sum(),
+            f1=2 * hits / (true.sum() + said.sum()),
+            # The paper's authors use hard labels here. A curve needs probabilities.
+            auprc=None if true.all() else average_precision_score(true, probabilities[:, index]),
+        )
+    return scores
+
+
+def macro(scores: Mapping[str, Scores]) -> Scores:
+    areas = [each.auprc for each in scores.values() if each.auprc is not None]
+    return Scores(
+        precision=fmean(each.precision for each in scores.values()),
+        recall=fmean(each.recall for each in scores.values()),
+        f1=fmean(each.f1 for each in scores.values()),
+        auprc=fmean(areas) if areas else None,
+    )
+
+
+def verdict(methods: Mapping[Method, Scores], segments: int) -> str:
+    rounded = {method: round(scores.f1, 3) for method, scores in methods.items()}
+    own = rounded.pop("language model")
+    # Of equals, the simplest: it is listed last.
+    rival, best = max(reversed(rounded.items()), key=lambda item: item[1])
+    if own < best:
+        outcome = f"loses to the {rival}"
+    elif own == best:
+        outcome = f"ties with the {rival}"
+    else:
+        outcome = f"beats the best baseline, the {rival}"
+    return (
+        f"The language model {outcome}: macro-F1 {own:.3f} against {best:.3f}, "
+        f"on {segments:,} held-out segment{'s' * (segments != 1)}."
+    )
