@@ -1,0 +1,17 @@
+"""The prediction platform: the page, and the routes that it needs beyond forecasting."""
+
+from tvnn.server import Catalogue, Service
+from tvnn.store import Store
+from tvnn_forecast.app.platform import backtest, downloads, inspection, jobs, page, regimes
+from tvnn_forecast.forecaster import Forecaster
+
+
+def install(
+    app: Service, *, store: Store, models: Catalogue[Forecaster], pattern_url: str | None
+) -> None:
+    queue = jobs.install(app, store, models)
+    page.install(app, queue)
+    inspection.install(app, store)
+    backtest.install(app, models)
+    regimes.install(app, models, pattern_url)
+    downloads.install(app)

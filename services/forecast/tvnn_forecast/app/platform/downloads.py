@@ -1,0 +1,66 @@
+"""The examples and forecasts as files, from the same writers as the command line's."""
+
+from dataclasses import replace
+
+from fastapi import Request, Response
+
+from tvnn.errors import InputError
+from tvnn.schemas.platform import Example, ExampleList, ExportRequest
+from tvnn.server import Service, json_body, problems, read_json
+from tvnn.tables.write import forecast_csv, frame_csv, hubverse_csv
+from tvnn_forecast.examples import EXAMPLES, example
+
+
+class CsvResponse(Response):
+    media_type = "text/csv"
+
+
+def install(app: Service) -> None:
+    @app.get("/examples", summary="List the built-in data sets")
+    async def list_examples() -> ExampleList:
+        return ExampleList(examples=[Example(**vars(each)) for each in EXAMPLES])
+
+    @app.get(
+        "/examples/{name}",
+        response_class=CsvResponse,
+        responses=problems(404),
+        summary="A built-in data set, as CSV",
+    )
+    async def get_example(name: str) -> CsvResponse:
+        text = await app.workers.run(lambda: frame_csv(replace(example(name), labels=None)))
+        return _attachment(text, name)
+
+    @app.post(
+        "/export",
+        response_class=CsvResponse,
+        openapi_extra=json_body(ExportRequest),
+        summary="Write forecasts as CSV or as a FluSight submission",
+    )
+    async def export(request: Request) -> CsvResponse:
+        body = await read_json(request, ExportRequest)
+        return _attachment(await app.workers.run(_write, body), "forecast")
+
+
+def _attachment(text: str, name: str) -> CsvResponse:
+    return CsvResponse(text, headers={"content-disposition": f'attachment; filename="{name}.csv"'})
+
+
+def _write(body: ExportRequest) -> str:
+    first = body.forecasts[0]
+    for index, response in enumerate(body.forecasts):
+        series = response.forecast
+        tables = [series.values, *response.quantiles.values()]
+        if (
+            series.columns != first.forecast.columns
+            or response.quantiles.keys() != first.quantiles.keys()
+            or not series.time
+            or any(len(table) != len(series.time) for table in tables)
+            or any(len(row) != len(series.columns) for table in tables for row in table)
+        ):
+            raise InputError(
+                f"forecasts[{index}] is ragged, or has other columns or levels than the first. "
+                "Send one model's answers from /forecast, unchanged."
+            )
+    if body.format == "hubverse":
+        return hubverse_csv(body.forecasts, body.target, body.column)
+    return forecast_csv(body.forecasts)

@@ -1,0 +1,86 @@
+"""How an upload reads. The service keeps nothing of it."""
+
+import hashlib
+from bisect import bisect_right
+from typing import Annotated
+
+from fastapi import Response
+
+from tvnn.schemas.common import ModelRef, Notice
+from tvnn.schemas.platform import Inspection
+from tvnn.server import ServerSettings, Service, json_response
+from tvnn.store import Store
+from tvnn.tables.frame import Frame
+from tvnn.tables.step import Step
+from tvnn.tables.table import Layout
+from tvnn_forecast.app.platform.uploads import MAX_FORM_BYTES, MULTIPART, UploadForm
+
+BYTES_PER_VALUE = 25  # The longest float in JSON, and its comma.
+VALUES_PER_TIME = 2
+
+
+def install(app: Service, store: Store) -> None:
+    app.allow_uploads("/inspect", "/inspect/layout", max_bytes=MAX_FORM_BYTES)
+
+    @app.post("/inspect", response_model=Inspection, summary="Read a file")
+    async def inspect(form: Annotated[UploadForm, MULTIPART]) -> Response:
+        return await app.workers.run(lambda: json_response(_inspect(form, store, app.settings)))
+
+    @app.post("/inspect/layout", summary="List a file's columns, even if its cells cannot be read")
+    async def inspect_layout(form: Annotated[UploadForm, MULTIPART]) -> Layout:
+        return await app.workers.run(_layout, form)
+
+
+def _layout(form: UploadForm) -> Layout:
+    from tvnn.tables.read import read_layout  # Forecasting alone never loads pandas.
+
+    with form.saved() as path:
+        return read_layout(path, form.read_options())
+
+
+def _inspect(form: UploadForm, store: Store, settings: ServerSettings) -> Inspection:
+    from tvnn.tables.read import read_table
+
+    with form.saved() as path, path.open("rb") as file:
+        table = read_table(path, form.read_options())
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    values = min(settings.max_cells, settings.max_body_bytes // BYTES_PER_VALUE)
+    frames, notices = newest_that_fit(table.frames, values)
+    longest = max(table.frames, key=len)
+    return Inspection(
+        series=[frame.to_series() for frame in frames],
+        notices=[*table.notices, *notices],
+        layout=table.layout,
+        step=longest.axis.step,
+        rows=sum(map(len, table.frames)),
+        sha256=digest,
+        models=_fitting_models(store, longest),
+    )
+
+
+def newest_that_fit(frames: list[Frame], values: int) -> tuple[list[Frame], list[Notice]]:
+    """The most rows of each frame that let all of them go back in one JSON request."""
+    lengths = [len(frame) for frame in frames]
+    budget = values // (len(frames[0].columns) + VALUES_PER_TIME)
+    if sum(lengths) <= budget:
+        return frames, []
+    choices = range(1, max(lengths))
+    rows = max(1, bisect_right(choices, budget, key=lambda n: sum(min(n, m) for m in lengths)))
+    each = " of each subject" if len(frames) > 1 else ""
+    message = f"Only the newest {rows:,} rows{each} are shown. Training still reads the whole file."
+    kept = [frame.slice(max(0, len(frame) - rows), len(frame)) for frame in frames]
+    return kept, [Notice(code="newest_rows_only", message=message)]
+
+
+def _fitting_models(store: Store, frame: Frame) -> list[ModelRef]:
+    present = set(frame.columns)
+    current = [store.resolve("forecaster", name)[0] for name in store.names("forecaster")]
+    fitting = [
+        model
+        for model in store.versions("forecaster")
+        if model.ref in current
+        and present.issuperset(model.meta["columns"])
+        and Step.model_validate(model.meta["step"]).matches(frame.axis.step)
+    ]
+    fitting.sort(key=lambda model: (len(model.meta["columns"]), model.created), reverse=True)
+    return [model.ref for model in fitting]

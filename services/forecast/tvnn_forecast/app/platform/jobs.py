@@ -1,0 +1,126 @@
+"""Routes for training jobs."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
+from functools import partial
+from typing import Annotated
+
+from fastapi import Response
+from pydantic import Field
+
+from tvnn.errors import TvnnError
+from tvnn.schemas.backtest import BacktestResponse
+from tvnn.schemas.common import ModelRef
+from tvnn.schemas.jobs import Job, JobList, JobTask
+from tvnn.server import Catalogue, Service, problems
+from tvnn.server.catalogue import FRESH_SECONDS
+from tvnn.store import Store, check_name
+from tvnn_forecast.app.platform.uploads import MAX_FORM_BYTES, MULTIPART, UploadForm
+from tvnn_forecast.forecaster import Forecaster
+from tvnn_forecast.jobs.folder import JobRecord
+from tvnn_forecast.jobs.queue import JobQueue, new_job_id
+from tvnn_forecast.jobs.settings import JobSettings
+from tvnn_forecast.training.settings import TrainSettings
+
+
+class JobForm(UploadForm, TrainSettings):
+    """A file to train on, with the options of `tvnn train`."""
+
+    name: str = Field(description="The model's name.", examples=["ili"])
+    new_version: bool = Field(
+        default=False, description="Must be true to add a version to a name that is taken."
+    )
+    task: JobTask = Field(default="train", description=Job.model_fields["task"].description)
+    shown_columns: list[str] = Field(
+        default=[], description="For a backtest: the columns whose past forecasts are returned."
+    )
+
+    def record(self) -> JobRecord:
+        job = Job(
+            id=new_job_id(),
+            state="queued",
+            task=self.task,
+            name=check_name(self.name),
+            file=self.file_name(),
+            created=datetime.now(UTC),
+        )
+        settings = {name: getattr(self, name) for name in TrainSettings.model_fields}
+        return JobRecord(
+            job=job,
+            options=self.read_options(),
+            settings=TrainSettings(**settings),
+            new_version=self.new_version,
+            shown_columns=list(dict.fromkeys(self.shown_columns)),
+        )
+
+
+def install(app: Service, store: Store, models: Catalogue[Forecaster]) -> JobQueue:
+    queue = JobQueue(store, JobSettings.load(), partial(_bring_into_service, models))
+
+    @asynccontextmanager
+    async def running() -> AsyncIterator[None]:
+        queue.start()
+        try:
+            yield
+        finally:
+            await asyncio.to_thread(queue.close)
+
+    app.lifespans.append(running)
+    app.allow_uploads("/jobs", max_bytes=MAX_FORM_BYTES)
+
+    @app.post("/jobs", status_code=202, responses=problems(409), summary="Train on a file")
+    async def start_job(form: Annotated[JobForm, MULTIPART]) -> Job:
+        return await app.workers.run(_submit, queue, form)
+
+    @app.get("/jobs", summary="List recent jobs")
+    def list_jobs() -> JobList:
+        return JobList(jobs=queue.jobs())
+
+    @app.get("/jobs/{id}", responses=problems(404), summary="A job's state and progress")
+    def get_job(id: str) -> Job:
+        return queue.get(id)
+
+    @app.delete("/jobs/{id}", responses=problems(404, 409), summary="Cancel a job, delete its data")
+    def cancel_job(id: str) -> Job:
+        return queue.cancel(id)
+
+    @app.post(
+        "/jobs/{id}/again",
+        status_code=202,
+        responses=problems(404, 409),
+        summary="Run again a job that a restart cut off",
+    )
+    def run_job_again(id: str) -> Job:
+        return queue.run_again(id)
+
+    @app.get(
+        "/jobs/{id}/scores",
+        response_model=BacktestResponse,
+        responses=problems(404),
+        summary="A backtest job's result",
+    )
+    def job_scores(id: str) -> Response:
+        return Response(queue.scores(id), media_type="application/json")
+
+    return queue
+
+
+def _submit(queue: JobQueue, form: JobForm) -> Job:
+    from tvnn.tables.read import read_table  # Forecasting alone never loads pandas.
+
+    record = form.record()
+    queue.check(record)
+    with form.saved() as path:
+        # A bad file gets its answer now, and not after a wait in the queue.
+        read_table(path, record.options)
+        return queue.submit(record, path)
+
+
+def _bring_into_service(models: Catalogue[Forecaster], ref: ModelRef) -> None:
+    """After this, the bare name means the new version. The catalogue reports a damaged one."""
+    with suppress(TvnnError):
+        models.get(str(ref))
+    time.sleep(FRESH_SECONDS)

@@ -1,0 +1,1 @@
+"""Training on uploads, in a subprocess, so that the service never imports torch."""

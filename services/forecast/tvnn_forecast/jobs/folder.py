@@ -1,0 +1,77 @@
+"""One job on disk: `<store>/jobs/<id>/` holds its record, its lock and its data."""
+
+import shutil
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from tvnn.schemas.jobs import Job
+from tvnn.tables.options import ReadOptions
+from tvnn_forecast.training.settings import TrainSettings
+
+
+class JobRecord(BaseModel):
+    """A job's state and all that running it again needs. Later releases must open this."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format: Literal[1] = 1
+    job: Job
+    options: ReadOptions
+    settings: TrainSettings
+    new_version: bool
+    shown_columns: list[str]
+
+    def updated(self, **changes: object) -> "JobRecord":
+        return self.model_copy(update={"job": self.job.model_copy(update=changes)})
+
+
+class JobFolder:
+    """The service that runs a job holds its lock, and the system frees that when it dies.
+
+    So an unfinished job with a free lock was cut off, even where services share a store.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.record_file = path / "job.json"
+        self.data = path / "data"
+        self.scores_file = self.data / "scores" / "backtest.json"
+        self._lock = FileLock(path / "lock", thread_local=False)
+
+    def upload(self, job: Job) -> Path:
+        return self.data / "upload" / job.file
+
+    def claim(self) -> bool:
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            return False
+        return True
+
+    def release(self) -> None:
+        self._lock.release(force=True)
+
+    def read(self) -> JobRecord | None:
+        """None where there is no record that this release can open."""
+        try:
+            return JobRecord.model_validate_json(self.record_file.read_bytes())
+        except (OSError, ValidationError):
+            return None
+
+    def write(self, record: JobRecord) -> None:
+        partial = self.path / "job.partial"
+        partial.write_text(record.model_dump_json(indent=1), encoding="utf-8")
+        partial.replace(self.record_file)
+
+    def delete_upload(self) -> None:
+        shutil.rmtree(self.data / "upload", ignore_errors=True)
+
+    def delete_data(self) -> None:
+        shutil.rmtree(self.data, ignore_errors=True)
+
+    def delete(self) -> None:
+        self.release()
+        shutil.rmtree(self.path, ignore_errors=True)

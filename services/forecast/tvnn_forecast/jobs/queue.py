@@ -1,0 +1,206 @@
+"""A bounded queue of jobs, run one at a time so that forecasts keep most of the machine."""
+
+import os
+import secrets
+import shutil
+import threading
+from collections import deque
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+
+from tvnn.errors import (
+    ConflictError,
+    ForbiddenError,
+    MissingExtraError,
+    NotFoundError,
+    TvnnError,
+    UnavailableError,
+    quote,
+)
+from tvnn.schemas.common import ModelRef
+from tvnn.schemas.jobs import Job
+from tvnn.store import Store
+from tvnn_forecast.jobs.folder import JobFolder, JobRecord
+from tvnn_forecast.jobs.history import JobHistory
+from tvnn_forecast.jobs.run import JobRun
+from tvnn_forecast.jobs.settings import JobSettings
+
+TRAINING_PACKAGES = ("torch", "onnx", "safetensors", "jaxtyping")
+CLEARING_SECONDS = 600
+ENDING_SECONDS = 10
+
+
+def new_job_id() -> str:
+    return secrets.token_hex(8)
+
+
+class JobQueue:
+    """Thread-safe. `on_published` runs before a job shows as succeeded."""
+
+    def __init__(
+        self, store: Store, settings: JobSettings, on_published: Callable[[ModelRef], None]
+    ) -> None:
+        self._store = store
+        self._settings = settings
+        self._on_published = on_published
+        self._history = JobHistory(store.root / "jobs", settings.job_keep_hours)
+        self._runs: dict[str, JobRun] = {}
+        self._waiting: deque[JobRun] = deque()
+        self._changed = threading.Condition()
+        self._admitting = threading.Lock()
+        self._closed = False
+        self._thread = threading.Thread(target=self._work, name="jobs", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def close(self) -> None:
+        with self._admitting, self._changed:
+            self._closed = True
+            runs = list(self._runs.values())
+            self._changed.notify()
+        for run in runs:
+            run.interrupt()
+        if self._thread.is_alive():
+            self._thread.join(ENDING_SECONDS)
+
+    def obstacle(self) -> TvnnError | None:
+        """Why this service cannot train, if it cannot."""
+        if not all(find_spec(package) for package in TRAINING_PACKAGES):
+            return MissingExtraError(
+                "This service was installed without the 'train' extra, so it can only use stored "
+                'models. To train here, run pip install ".[train]" and restart it.'
+            )
+        if self._store.root.exists() and not os.access(self._store.root, os.W_OK):
+            return ForbiddenError(
+                "This service cannot write to its store, so it can only use stored models.",
+                code="read_only_store",
+            )
+        return None
+
+    def check(self, record: JobRecord) -> None:
+        """Raises if the job would be refused now."""
+        if obstacle := self.obstacle():
+            raise obstacle
+        if self._closed:
+            raise UnavailableError("The service is stopping. Try again in a moment.")
+        active = [run.record.job for run in list(self._runs.values()) if not run.ended.is_set()]
+        name = record.job.name
+        if record.job.task == "train":
+            self._store.check_can_publish("forecaster", name)
+            coming = any(job.name == name and job.task == "train" for job in active)
+            if not record.new_version and (coming or self._store.refs("forecaster", name)):
+                raise ConflictError(
+                    f"A model named {quote(name)} {'is being trained' if coming else 'exists'}. "
+                    "Choose another name, or set new_version=true to make this its newest version.",
+                    code="name_taken",
+                )
+        if len(active) >= self._settings.job_queue:
+            raise UnavailableError(
+                f"The queue is full: it holds {len(active)} jobs. Try again when one has ended.",
+                code="queue_full",
+            )
+
+    def submit(self, record: JobRecord, upload: Path) -> Job:
+        folder = JobFolder(self._history.root / record.job.id)
+        with self._admitting:
+            self.check(record)
+            try:
+                folder.upload(record.job).parent.mkdir(parents=True)
+                folder.data.chmod(0o700)
+                folder.claim()
+                shutil.move(upload, folder.upload(record.job))
+                return self._enqueue(folder, record)
+            except OSError as error:
+                folder.delete()
+                raise _store_failed(error) from error
+
+    def run_again(self, job_id: str) -> Job:
+        with self._admitting:
+            folder, record = self._open(job_id)
+            self.check(record)
+            if not (record.job.can_run_again and folder.claim()):
+                raise ConflictError(
+                    f"Job {quote(job_id)} was not cut off by a restart, or its upload is gone. "
+                    "Upload the file again."
+                )
+            queued = record.updated(state="queued", progress=0.0, error=None, can_run_again=False)
+            try:
+                return self._enqueue(folder, queued)
+            except OSError as error:
+                folder.release()
+                raise _store_failed(error) from error
+
+    def get(self, job_id: str) -> Job:
+        return self._open(job_id)[1].job
+
+    def jobs(self) -> list[Job]:
+        ours = {job_id: run.record.job for job_id, run in list(self._runs.items())}
+        jobs = {job.id: job for job in self._history.jobs()} | ours
+        return sorted(jobs.values(), key=lambda job: job.created, reverse=True)
+
+    def scores(self, job_id: str) -> bytes:
+        """A backtest job's result, as JSON."""
+        folder, record = self._open(job_id)
+        if record.job.state == "succeeded" and folder.scores_file.exists():
+            return folder.scores_file.read_bytes()
+        raise NotFoundError(
+            f"Job {quote(job_id)} has no scores. Only a backtest that has succeeded has them, "
+            "until it is deleted.",
+            code="no_scores",
+        )
+
+    def cancel(self, job_id: str) -> Job:
+        """Stops the job if it has not ended, and deletes whatever data it has."""
+        if run := self._runs.get(job_id):
+            run.cancel()
+            if not run.ended.wait(ENDING_SECONDS):
+                return run.record.job
+        with self._admitting:
+            folder, record = self._open(job_id)
+            if not record.job.finished:
+                raise ConflictError(
+                    f"Job {quote(job_id)} belongs to another service on this store. "
+                    "Cancel it there."
+                )
+            folder.delete_data()
+            if record.job.can_run_again:
+                record = record.updated(can_run_again=False)
+                try:
+                    folder.write(record)
+                except OSError as error:
+                    raise _store_failed(error) from error
+            return record.job
+
+    def _open(self, job_id: str) -> tuple[JobFolder, JobRecord]:
+        run = self._runs.get(job_id)
+        return (run.folder, run.record) if run else self._history.open(job_id)
+
+    def _enqueue(self, folder: JobFolder, record: JobRecord) -> Job:
+        folder.write(record)
+        run = JobRun(folder, record)
+        with self._changed:
+            self._runs[record.job.id] = run
+            self._waiting.append(run)
+            self._changed.notify()
+        return record.job
+
+    def _work(self) -> None:
+        while not self._closed:
+            self._history.clear_old()
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._closed, CLEARING_SECONDS)
+                if self._closed or not self._waiting:
+                    continue
+                run = self._waiting.popleft()
+            run.execute(self._store.root, self._settings.job_seconds, self._on_published)
+            if run.saved:
+                del self._runs[run.record.job.id]
+
+
+def _store_failed(error: OSError) -> UnavailableError:
+    return UnavailableError(
+        f"The job could not be stored: {error.strerror}. Mend that and try again.",
+        code="store_failed",
+    )

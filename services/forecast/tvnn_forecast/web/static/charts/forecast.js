@@ -1,0 +1,60 @@
+// History, forecast and bands for one variable.
+
+import { number } from "../core/format.js";
+import { writeTime } from "../core/time.js";
+import { OBSERVED, history, historyPlot } from "./history.js";
+import { BLUE, INNER_BAND, MUTED, OUTER_BAND } from "./palette.js";
+import { rule } from "./plot.js";
+
+export const FORECAST = { label: "Forecast", stroke: BLUE, width: 2.25 };
+export const FORECAST_KEYS = [
+  OBSERVED,
+  FORECAST,
+  { label: "80% interval", fill: "#0072b255" }, // The inner band lies over the outer one.
+  { label: "95% interval", fill: OUTER_BAND },
+];
+const LEAST_RECENT_ROWS = 120;
+
+export function forecastPlot({ forecast, quantiles }, name) {
+  const past = historyPlot(name);
+  const rows = past.x.length;
+  const at = forecast.columns.indexOf(name);
+  const observed = past.lines[0].values;
+  // Each curve starts at the last observation, so that a forecast of one row can be seen too.
+  const ahead = (table) => [
+    ...Array(rows - 1).fill(null),
+    observed.at(-1),
+    ...table.map((row) => row[at]),
+  ];
+  const values = ahead(forecast.values);
+  const [low95, low80, high80, high95] = ["0.025", "0.1", "0.9", "0.975"].map((level) =>
+    ahead(quantiles[level]),
+  );
+  const times = forecast.time ?? forecast.values.map((_, row) => rows + row);
+  return {
+    ...past,
+    x: [...past.x, ...times.map(past.axis.position)],
+    lines: [
+      { ...OBSERVED, values: [...observed, ...times.map(() => null)] },
+      { ...FORECAST, values },
+    ],
+    bands: [
+      { lower: low95, upper: high95, fill: OUTER_BAND },
+      { lower: low80, upper: high80, fill: INNER_BAND },
+    ],
+    behind: (u) => rule(u, past.x.at(-1), MUTED),
+    describe: (row) =>
+      row < rows
+        ? past.describe(row)
+        : `${writeTime(times[row - rows])}: forecast ${number(values[row])} ` +
+          `(80%: ${number(low80[row])} to ${number(high80[row])}; ` +
+          `95%: ${number(low95[row])} to ${number(high95[row])})`,
+  };
+}
+
+/** The forecast with enough of the past to judge it by. */
+export function recent(plot) {
+  const horizon = plot.x.length - history().x.length;
+  const shown = Math.max(LEAST_RECENT_ROWS, 8 * horizon) + horizon;
+  return { label: "Recent", min: plot.x.at(-shown) ?? plot.x[0], max: plot.x.at(-1) };
+}

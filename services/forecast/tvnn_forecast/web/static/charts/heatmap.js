@@ -1,0 +1,44 @@
+// A Koopman matrix as a heat map (the paper's Figure 5).
+
+import { el } from "../core/dom.js";
+import { number } from "../core/format.js";
+import { folded, hint, table } from "../core/parts.js";
+import { diverging } from "./palette.js";
+
+/** `limit` is the size at which a colour is full. One limit serves all segments, for comparison. */
+export function heatmap(matrix, limit) {
+  const size = matrix.length;
+  const canvas = el("canvas", {
+    width: size,
+    height: size,
+    role: "img",
+    "aria-label": "Heat map of the matrix",
+  });
+  const pixels = matrix.flat().flatMap((value) => [...diverging(value / limit), 255]);
+  canvas.getContext("2d").putImageData(new ImageData(Uint8ClampedArray.from(pixels), size), 0, 0);
+
+  const readout = el("output", { class: "hint" });
+  const cell = (offset, length) =>
+    Math.max(0, Math.min(size - 1, Math.floor((offset / length) * size)));
+  canvas.addEventListener("pointermove", ({ offsetX, offsetY }) => {
+    const [row, column] = [cell(offsetY, canvas.clientHeight), cell(offsetX, canvas.clientWidth)];
+    readout.textContent = `Row ${row + 1}, column ${column + 1}: ${number(matrix[row][column], 3)}`;
+  });
+
+  const ramp = el("span", { class: "ramp" });
+  ramp.style.background = `linear-gradient(90deg, ${[-1, 0, 1].map((end) => `rgb(${diverging(end)})`)})`;
+  const header = ["Row", ...matrix.map((_, at) => `${at + 1}`)];
+  const numbers = () => matrix.map((row, at) => [at + 1, ...row.map((value) => number(value, 3))]);
+  return el(
+    "figure",
+    { class: "square" },
+    el("figcaption", {}, el("h3", {}, "Koopman matrix")),
+    canvas,
+    el("div", { class: "scale hint" }, number(-limit, 2), ramp, number(limit, 2)),
+    readout,
+    hint(
+      "The rule that carries the model’s state one step on. Segments that move alike look alike.",
+    ),
+    folded("As numbers", () => table("The matrix", header, numbers())),
+  );
+}

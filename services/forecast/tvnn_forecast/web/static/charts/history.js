@@ -1,0 +1,48 @@
+// The chosen subject's rows, arranged for plotting.
+
+import { number } from "../core/format.js";
+import { remembered, state } from "../core/state.js";
+import { timeAxis, timesOf, writeTime } from "../core/time.js";
+import { INK } from "./palette.js";
+
+export const OBSERVED = { label: "Observed", stroke: INK, width: 1.25 };
+// A month can be 11% longer than another and a weekend triples a working day. Long gaps are longer.
+const GAP_IN_STEPS = 5;
+
+/** { axis, x, times, column(name) }. Each long gap gets one empty point, which breaks the line. */
+export const history = remembered(["subject"], () => {
+  const { subject, reading } = state;
+  const written = timesOf(subject);
+  const name = reading.layout.time_columns.join(", ") || (subject.time ? "Time" : "Row");
+  const axis = timeAxis(written.at(-1), reading.step, name);
+  const positions = written.map(axis.position);
+  const strides = Float64Array.from(positions.slice(1), (x, at) => x - positions[at]).sort();
+  const stride = strides[strides.length >> 1] ?? 1;
+  const x = [];
+  const rows = [];
+  positions.forEach((position, row) => {
+    if (position - positions[row - 1] > GAP_IN_STEPS * stride) {
+      x.push(positions[row - 1] + stride);
+      rows.push(null);
+    }
+    x.push(position);
+    rows.push(row);
+  });
+  return {
+    axis,
+    x,
+    stride,
+    times: rows.map((row) => (row == null ? "No data" : writeTime(written[row]))),
+    column(column) {
+      const at = subject.columns.indexOf(column);
+      return rows.map((row) => subject.values[row]?.[at] ?? null);
+    },
+  };
+});
+
+export function historyPlot(name) {
+  const { axis, x, times, column } = history();
+  const values = column(name);
+  const describe = (at) => `${times[at]}: ${number(values[at])}`;
+  return { title: name, axis, x, lines: [{ ...OBSERVED, values }], describe };
+}

@@ -1,0 +1,22 @@
+// Okabe and Ito's colours, which people with any common colour blindness can tell apart.
+// Lines also differ in their dashes, and every colour is named in a legend and a readout.
+
+export const INK = "#2b3642";
+export const MUTED = "#566372";
+export const GRID = "#e9edf1";
+export const BLUE = "#0072b2";
+export const VERMILION = "#d55e00";
+export const GREEN = "#009e73";
+export const INNER_BAND = "#0072b23d";
+export const OUTER_BAND = "#0072b21f";
+export const FONT = '12px system-ui, "Segoe UI", "Liberation Sans", sans-serif';
+
+const CATEGORIES = ["#e69f00", "#56b4e9", GREEN, "#cc79a7", "#f0e442", BLUE, VERMILION, "#999999"];
+
+export const category = (index) => CATEGORIES[index % CATEGORIES.length];
+
+/** Blue at −1, white at 0 and vermilion at 1, as [red, green, blue]. */
+export function diverging(value) {
+  const end = value < 0 ? [0, 114, 178] : [213, 94, 0];
+  return end.map((channel) => Math.round(255 + (channel - 255) * Math.min(1, Math.abs(value))));
+}

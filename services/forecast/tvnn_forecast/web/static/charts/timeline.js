@@ -1,0 +1,61 @@
+// The first chosen variable, over its regimes and change points.
+
+import { percent } from "../core/format.js";
+import { state } from "../core/state.js";
+import { OBSERVED, history, historyPlot } from "./history.js";
+import { INK, category } from "./palette.js";
+import { rule, shade } from "./plot.js";
+
+const CHANGE = { label: "Change point", stroke: "#000", dash: [5, 3] };
+const CHOSEN = { label: "Chosen segment", fill: `${INK}55` };
+const STRIP = 0.05;
+
+export function timeline({ matrices, change_points: changes }, { patterns, labels }, segment) {
+  const { axis, stride } = history();
+  const span = ({ start, end }) => [
+    axis.position(start) - stride / 2,
+    axis.position(end) + stride / 2,
+  ];
+  const segments = matrices.map(span);
+  const stretches = patterns.map(span);
+  const colours = patterns.map(({ label }) => category(labels.indexOf(label)));
+  const past = historyPlot(state.variables[0]);
+
+  function regimeAtPosition(x) {
+    const pattern = patterns[stretches.findIndex(([from, to]) => from <= x && x <= to)];
+    return pattern ? ` · ${pattern.label} (${percent(pattern.probabilities[pattern.label])})` : "";
+  }
+
+  function behind(u) {
+    stretches.forEach(([from, to], at) => {
+      shade(u, from, to, `${colours[at]}38`);
+      shade(u, from, to, colours[at], STRIP);
+    });
+    if (segments.length) shade(u, ...segments[segment.chosen()], CHOSEN.fill);
+    for (const time of changes) rule(u, axis.position(time), CHANGE.stroke, CHANGE.dash);
+  }
+
+  const share = (label) =>
+    percent(patterns.filter((pattern) => pattern.label === label).length / patterns.length);
+  return {
+    plot: {
+      ...past,
+      behind,
+      describe: (at) => past.describe(at) + regimeAtPosition(past.x[at]),
+      onPick: (at) =>
+        segment.choose(
+          Math.max(
+            0,
+            segments.findLastIndex(([from]) => from <= past.x[at]),
+          ),
+        ),
+    },
+    keys: [
+      OBSERVED,
+      ...labels.map((label, at) => ({ label: `${label} (${share(label)})`, fill: category(at) })),
+      ...(changes.length ? [CHANGE] : []),
+      CHOSEN,
+    ],
+    regimeAt: (time) => regimeAtPosition(axis.position(time)),
+  };
+}

@@ -1,0 +1,42 @@
+// The files that the page hands out. CSV comes from the service's own writers.
+
+import { forecast, forecastRequest } from "./answers.js";
+import { ServiceError, post, send } from "./api.js";
+import { el } from "./dom.js";
+import { state } from "./state.js";
+
+const BATCH = 256;
+
+export function save(blob, name) {
+  const href = URL.createObjectURL(blob);
+  el("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+export const asJson = (value, indent) =>
+  new Blob([JSON.stringify(value, null, indent)], { type: "application/json" });
+
+export const fileName = (ending) => `${state.file.name.replace(/\.[^.]*$/, "")}-${ending}`;
+
+/** { results, forecasts, left }: `left` lists the subjects that have no forecast, and why. */
+export async function forecastsOf(subjects, levels) {
+  if (subjects.length === 1 && subjects[0] === state.subject && !levels) {
+    const forecasts = [await forecast()];
+    return { results: forecasts, forecasts, left: [] };
+  }
+  const requests = subjects.map((series) => forecastRequest(series, levels));
+  const results = [];
+  for (let start = 0; start < requests.length; start += BATCH) {
+    results.push(
+      ...(await post("forecast/batch", { requests: requests.slice(start, start + BATCH) })).results,
+    );
+  }
+  const forecasts = results.filter((result) => !result.error);
+  if (forecasts.length === 0) throw new ServiceError(results[0].error);
+  const left = results.flatMap(({ error }, at) =>
+    error ? [{ message: `Left out ${subjects[at].id}: ${error.detail}` }] : [],
+  );
+  return { results, forecasts, left };
+}
+
+export const exported = async (body) => (await send("POST", "export", body)).blob();

@@ -1,0 +1,116 @@
+// The controls that correct how a file is read.
+
+import { picker } from "../controls/picker.js";
+import { el } from "../core/dom.js";
+import { OPTION_LABELS } from "../core/labels.js";
+import { button, field, hint, stack } from "../core/parts.js";
+import { state, update } from "../core/state.js";
+
+const MOST_CHOICES = 500;
+let moreIsOpen = false;
+
+export function readingOptions() {
+  const { layout, options, reading } = state;
+  const header = (layout?.header ?? []).filter(Boolean).slice(0, MOST_CHOICES);
+  const columns = header.map((name) => [name, name]);
+  const found = (names) =>
+    reading ? `As found: ${names.join(" + ") || "none"}` : "Find it for me";
+  const tables = (layout?.tables ?? []).map((title, at) => [`${at + 1}`, `${at + 1}. ${title}`]);
+  const more = el(
+    "details",
+    { open: moreIsOpen || !reading, ontoggle: () => (moreIsOpen = Boolean(reading) && more.open) },
+    el("summary", {}, "Dates, decimals, missing values and averaging"),
+    el(
+      "div",
+      { class: "fields" },
+      choice("date_order", "Find it for me", [
+        ["day-first", "Day first: 31/01/2025"],
+        ["month-first", "Month first: 01/31/2025"],
+      ]),
+      choice("week_system", "CDC (MMWR) weeks", [["iso", "ISO weeks"]]),
+      choice("decimal", "Find it for me", [
+        ["point", "Point: 1,234.5"],
+        ["comma", "Comma: 1.234,5"],
+      ]),
+      typed("missing", "For example -999,pending"),
+      typed("step", "For example 15min or 1d"),
+    ),
+  );
+  const automatic = (option, names) => (options[option] ? "Find it for me" : found(names));
+  return stack(
+    el(
+      "div",
+      { class: "fields" },
+      tables.length > 1 && choice("table", "Choose one", tables),
+      choice("time_column", automatic("time_column", layout?.time_columns), [
+        ...columns,
+        ["none", "None: number the rows"],
+      ]),
+      choice("id_column", automatic("id_column", layout?.id_columns), [
+        ...columns,
+        ["none", "None: one series"],
+      ]),
+      choice("transpose", "Columns", [["true", "Rows (as in a gene matrix)"]]),
+    ),
+    valueColumns(header),
+    more,
+  );
+}
+
+function set(option, value) {
+  // Another table, or the same one turned over, has other columns.
+  const { time_column, id_column, columns, ...general } = state.options;
+  const kept = option === "table" || option === "transpose" ? general : state.options;
+  const options = { ...kept, [option]: value };
+  if (options.columns && option.endsWith("_column"))
+    options.columns = columns.filter((name) => name !== value);
+  update({
+    options: Object.fromEntries(Object.entries(options).filter(([, each]) => each?.length)),
+  });
+}
+
+function choice(option, unset, choices) {
+  const items = [["", unset], ...choices].map(([value, text]) =>
+    el("option", { value, selected: value === (state.options[option] ?? "") }, text),
+  );
+  const onchange = ({ target }) => set(option, target.value);
+  return field(OPTION_LABELS[option], el("select", { id: `option-${option}`, onchange }, items));
+}
+
+function typed(option, placeholder) {
+  const onchange = ({ target }) => set(option, target.value.trim());
+  return field(
+    OPTION_LABELS[option],
+    el("input", { id: `option-${option}`, placeholder, value: state.options[option], onchange }),
+  );
+}
+
+function valueColumns(header) {
+  const { layout, options, reading } = state;
+  const names = reading ? layout.numeric_columns : header;
+  const used = reading ? reading.series[0].columns : (options.columns ?? []);
+  let ticked = used;
+  const apply = button("Use these columns", () => set("columns", ticked), {
+    id: "use-columns",
+    class: "small primary",
+    hidden: true,
+  });
+  const onChange = (chosen) => {
+    ticked = chosen;
+    apply.hidden = false;
+    apply.disabled = reading && chosen.length === 0;
+  };
+  if (names.length === 0) return null;
+  const list = picker({
+    id: "value-columns",
+    title: OPTION_LABELS.columns,
+    names,
+    chosen: used,
+    onChange,
+  });
+  return stack(
+    list,
+    !reading && hint("With none ticked, every column of numbers is used."),
+    el("div", {}, apply),
+  );
+}

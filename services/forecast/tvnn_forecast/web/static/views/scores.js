@@ -1,0 +1,69 @@
+// A fair test of the chosen model: on rows after its training data, or else of a copy that a job
+// trains on the older rows.
+
+import { follow } from "../controls/job.js";
+import { forModel } from "../core/answers.js";
+import { ServiceError, form, get, post, remove } from "../core/api.js";
+import { reference, remembered, state } from "../core/state.js";
+
+const USUAL_FORECASTS = 30;
+const MOST_CELLS = 100_000;
+const MOST_SHOWN = 300;
+let running = null; // { id, card }
+let showCard = () => {};
+
+const test = remembered(["model", "horizon", "reading", "testRound"], async () => {
+  const { model, horizon, reading, platform, file, options } = state;
+  if (running) remove(`jobs/${running.id}`).catch(() => {});
+  running = null;
+  const shown_columns = shownColumns();
+  const series = reading.series.map((each) => forModel(each));
+  const { scores } = await post("backtest", {
+    model: reference(model),
+    series,
+    horizon,
+    shown_columns,
+  });
+  if (scores) return { scores, ofCopy: false };
+  if (platform.cannot_train) return null;
+  const columns =
+    model.columns.length < reading.series[0].columns.length ? model.columns : options.columns;
+  const fields = {
+    ...options,
+    ...model.settings,
+    columns,
+    horizon,
+    shown_columns,
+    name: model.name,
+    task: "backtest",
+  };
+  return { scores: await scoresOf(await post("jobs", form(file, fields))), ofCopy: true };
+});
+
+/** { scores, ofCopy }, or null where no fair test is possible. `onJob` is given a job's card. */
+export function scores(onJob) {
+  showCard = onJob;
+  const answer = test();
+  if (running) onJob(running.card);
+  return answer;
+}
+
+async function scoresOf(started) {
+  const { card, ended } = follow(started);
+  running = { id: started.id, card };
+  showCard(card);
+  const job = await ended.finally(() => running?.id === started.id && (running = null));
+  try {
+    if (job.state === "succeeded") return await get(`jobs/${job.id}/scores`);
+    throw new ServiceError(job.error ?? { code: "cancelled", detail: "The test was cancelled." });
+  } finally {
+    remove(`jobs/${job.id}`).catch(() => {}); // The scores hold the user's values.
+  }
+}
+
+/** The plotted variables, and as many others as the answer has room for. */
+function shownColumns() {
+  const { variables, model, horizon, reading } = state;
+  const room = MOST_CELLS / (USUAL_FORECASTS * horizon * reading.series.length);
+  return [...new Set([...variables, ...model.columns.slice(0, Math.min(room, MOST_SHOWN))])];
+}

@@ -1,0 +1,6 @@
+"""The Python client for both services."""
+
+from tvnn.client.client import Client
+from tvnn.client.results import Forecast
+
+__all__ = ["Client", "Forecast"]
