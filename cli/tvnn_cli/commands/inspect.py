@@ -1,14 +1,13 @@
 """`tvnn inspect`: how a file was read, and every repair."""
 
-import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import orjson
 import typer
 
 from tvnn.errors import quote, quote_some
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.wording import count
+from tvnn_cli.output import JsonOption, print_json, printable
 from tvnn_cli.reading import FileArgument, read_file, with_read_options
 
 if TYPE_CHECKING:
@@ -23,24 +22,14 @@ def register(app: typer.Typer) -> None:
 
 
 @with_read_options
-def inspect(
-    file: FileArgument,
-    reading: ReadOptions,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print the series and notices as one JSON document.")
-    ] = False,
-) -> None:
+def inspect(file: FileArgument, reading: ReadOptions, as_json: JsonOption = False) -> None:
     """Show how a file is read, and every repair."""
     table = read_file(file, reading)
-    if not as_json:
-        print("\n".join(_summary(table)))
-        return
-    document = {
-        "series": [dict(frame.to_series()) for frame in table.frames],
-        "notices": [notice.model_dump() for notice in table.notices],
-        "layout": table.layout.model_dump(),
-    }
-    sys.stdout.buffer.write(orjson.dumps(document, option=orjson.OPT_APPEND_NEWLINE))
+    if as_json:
+        series = [dict(frame.to_series()) for frame in table.frames]
+        print_json({"series": series, "notices": table.notices, "layout": table.layout})
+    else:
+        print("\n".join(map(printable, _summary(table))))
 
 
 def _summary(table: "Table") -> list[str]:

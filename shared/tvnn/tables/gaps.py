@@ -152,7 +152,7 @@ def _fill_notices(columns: Sequence[str], run: Run) -> list[Notice]:
     filled = ~run.observed & ~np.isnan(run.values)
     if not filled.any():
         return []
-    names = quote_some(columns[index] for index in np.flatnonzero(filled.any(axis=0)))
+    names = quote_some(columns[index] for index in np.flatnonzero(filled.any(axis=0)).tolist())
     message = (
         f"Filled {count(int(filled.sum()), 'missing value')} in {names}: interpolated across "
         f"gaps of up to {SHORT_GAP} rows, and elsewhere held at the last known value."

@@ -45,7 +45,7 @@ class NumberGrid:
         return [round(number, self.decimals) + 0.0 for number in numbers]
 
     def positions(self, ticks: Integers) -> Floats:
-        return self.origin / self.size + ticks
+        return self.origin / self.size + ticks.astype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class ElapsedGrid:
         return [self._write(instant) for instant in instants.tolist()]
 
     def positions(self, ticks: Integers) -> Floats:
-        return self.origin / self.size + ticks
+        return self.origin / self.size + ticks.astype(np.float64)
 
     def _write(self, instant: int) -> str:
         seconds, fraction = divmod(abs(instant), SECOND)
@@ -142,11 +142,11 @@ class MonthGrid(Calendar):
 
     def instants(self, ticks: Integers) -> Floats:
         months = self.origin + ticks * self.size
-        days = np.minimum(first_days(months) + self.day, first_days(months + 1)) - 1
+        days: Integers = np.minimum(first_days(months) + self.day, first_days(months + 1)) - 1
         return days * float(DAY) + self.time_of_day
 
     def positions(self, ticks: Integers) -> Floats:
-        return self.origin / self.size + ticks
+        return self.origin / self.size + ticks.astype(np.float64)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.schemas.forecast import ForecastResponse
+from tvnn.tables.frame import Frame
 
 HUBVERSE_LEVELS = (0.01, 0.025, *(round(0.05 * n, 2) for n in range(1, 20)), 0.975, 0.99)
 HUBVERSE_TARGET = "wk inc flu hosp"
@@ -17,6 +18,15 @@ HEADER = (
 SATURDAY = 5
 
 
+def check_hubverse(frames: Sequence[Frame], column: str | None = None) -> None:
+    """Refuses data that cannot give a submission, before any time is spent on training."""
+    _variable(frames[0].columns, column)
+    for frame in frames:
+        _location(frame.id)
+        if len(frame) > 1:
+            _saturdays(frame.axis.times(len(frame), len(frame) + 2))
+
+
 def hubverse_rows(
     responses: Sequence[ForecastResponse], target: str, column: str | None
 ) -> list[Sequence[object]]:
@@ -25,13 +35,11 @@ def hubverse_rows(
     A submission has one reference date, so a location that reports late starts at a negative
     horizon. FluSight takes -1; earlier weeks are left out.
     """
-    weeks = [_saturdays(response) for response in responses]
+    weeks = [_saturdays(response.forecast.time or [0]) for response in responses]
     reference = max(dates[0] for dates in weeks)
     rows: list[Sequence[object]] = [HEADER]
     for response, dates in zip(responses, weeks, strict=True):
-        location = response.forecast.id
-        if location is None:
-            raise _refusal("a location for each series. Name its column with --id-column")
+        location = _location(response.forecast.id)
         for day, values in zip(dates, _quantiles(response, column, target), strict=True):
             horizon = (day - reference).days // 7
             if horizon >= -1:
@@ -42,8 +50,22 @@ def hubverse_rows(
     return rows
 
 
-def _saturdays(response: ForecastResponse) -> list[date]:
-    times = response.forecast.time or [0]
+def _location(name: str | None) -> str:
+    if name is None:
+        raise _refusal("a location for each series. Name its column with --id-column")
+    return name
+
+
+def _variable(columns: Sequence[str], column: str | None) -> int:
+    if column is None:  # The hubs' own target files call it `value` or `observation`.
+        named = [name for name in columns if name.lower() in ("value", "observation")] or columns
+        column = named[0] if len(named) == 1 else None
+    if column not in columns:
+        raise _refusal(f"one variable. Choose among {quote_some(columns)} with --columns")
+    return columns.index(column)
+
+
+def _saturdays(times: Sequence[object]) -> list[date]:
     try:
         dates = [date.fromisoformat(str(time)[:10]) for time in times]
     except ValueError:
@@ -59,16 +81,11 @@ def _saturdays(response: ForecastResponse) -> list[date]:
 
 def _quantiles(response: ForecastResponse, column: str | None, target: str) -> list[list[float]]:
     """[weeks, levels], non-negative and ordered; whole numbers unless the target is a share."""
-    columns = response.forecast.columns
-    if column is None:  # The hubs' own target files call it `value` or `observation`.
-        named = [name for name in columns if name.lower() in ("value", "observation")]
-        column = (named or columns)[0] if len(named or columns) == 1 else None
-    if column not in columns:
-        raise _refusal(f"one variable. Choose among {quote_some(columns)} with --columns")
+    variable = _variable(response.forecast.columns, column)
     if missing := [level for level in HUBVERSE_LEVELS if str(level) not in response.quantiles]:
         raise _refusal(f"its 23 quantile levels, but the forecast lacks {quote(missing[0])}")
     bands = np.array([response.quantiles[str(level)] for level in HUBVERSE_LEVELS])
-    ordered = np.sort(np.maximum(bands[:, :, columns.index(column)].T, 0.0), axis=1)
+    ordered = np.sort(np.maximum(bands[:, :, variable].T, 0.0), axis=1)
     rows: list[list[float]] = ordered.tolist()
     if {"prop", "rate", "perc", "percent", "ili"} & set(target.lower().split()):
         return rows

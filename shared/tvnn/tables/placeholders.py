@@ -23,7 +23,8 @@ def placeholder_rows(values: Floats) -> Flags | None:
     candidates = np.flatnonzero(~zeros[~blank].any(axis=0))
     if not any(_never_near_zero(others[:, column]) for column in candidates):
         return None
-    return np.append(paired, False) | np.append(False, paired)
+    in_runs: Flags = np.append(paired, False) | np.append(False, paired)
+    return in_runs
 
 
 def _never_near_zero(column: Floats) -> bool:
@@ -33,5 +34,5 @@ def _never_near_zero(column: Floats) -> bool:
     least, most = np.abs(seen).min(), np.abs(seen).max()
     if least < SMALL_COUNT and (seen == np.rint(seen)).all():
         return False
-    move = np.median(np.abs(np.diff(seen)))
+    move = np.quantile(np.abs(np.diff(seen)), 0.75)
     return bool(least > 0.02 * most and least > (1.5 if least > 0.3 * most else 3) * move)

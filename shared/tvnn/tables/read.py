@@ -46,7 +46,7 @@ def read_table(path: Path, options: ReadOptions | None = None) -> Table:
 
 
 def read_layout(path: Path, options: ReadOptions | None = None) -> Layout:
-    """The names to choose among, even where `read_table` fails. Only `header` and `tables` are set."""
+    """The `header` and `tables` to choose among, even where `read_table` fails."""
     options = options or ReadOptions()
     data = read_bytes(path)
     if is_edf(data):

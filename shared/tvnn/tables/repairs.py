@@ -1,7 +1,7 @@
 """Puts rows in order on a regular grid. Files and JSON series get the same repairs here."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from tvnn.schemas.common import Notice
 from tvnn.tables.arrays import Floats, Integers
 from tvnn.tables.axis import ROWS, TimeAxis
 from tvnn.tables.fitting import Fit, fit_grid
+from tvnn.tables.grids import DAY
 from tvnn.tables.limits import check_shape
 from tvnn.tables.placeholders import placeholder_rows
 from tvnn.tables.stamps import Stamps
@@ -19,6 +20,7 @@ SHORT_GAP = 6  # The most rows in a row that are interpolated.
 
 MESSAGES = {
     "rows_sorted": "The rows were not in time order, and were sorted.",
+    "midnight_crossed": "The times pass midnight, so their hours run on past 24.",
     "repeats_merged": "Merged {rows} that repeated the time and values of another.",
     "times_snapped": "Moved the times of {rows} to the nearest point of an even grid.",
     "rows_averaged": "Averaged {rows} with a neighbour that fell in the same time step.",
@@ -69,6 +71,8 @@ class Repairs:
     def _on_grid(
         self, values: Floats, stamps: Stamps, source: Integers, names: Integers | None
     ) -> tuple[Floats, TimeAxis, Integers]:
+        if stamps.kind == "elapsed":
+            stamps = self._past_midnight(stamps)
         instants = stamps.instants()
         if not (instants[1:] > instants[:-1]).all():
             if (instants[1:] < instants[:-1]).any():
@@ -84,6 +88,17 @@ class Repairs:
             values, ticks, source = self._fill_grid(values, fit, source)
         known = len(ticks) > 1 or self.size is not None
         return values, TimeAxis(fit.step if known else ROWS, fit.grid, ticks), source
+
+    def _past_midnight(self, stamps: Stamps) -> Stamps:
+        """23:55, 00:00 is five minutes on, if the times otherwise rise by about as much."""
+        intervals = np.diff(stamps.values)
+        back = intervals < 0
+        if not back.any() or 2 * back.sum() > len(back) or stamps.values.max() >= DAY:
+            return stamps
+        if (intervals[back] + DAY).max() > min(DAY / 2, 3 * np.median(intervals[~back])):
+            return stamps
+        self.counts["midnight_crossed"] += 1
+        return replace(stamps, values=stamps.values + DAY * np.append(0, np.cumsum(back)))
 
     def _merge_repeats(
         self, values: Floats, stamps: Stamps, source: Integers, names: Integers | None

@@ -72,7 +72,9 @@ def _typical(intervals: Floats, noise: float, clock: bool) -> float:
         return middle
     # A rounder step is better as long as the rows do not drift away from it.
     slack = min(0.25 * mean / len(near), max(float(np.ptp(near)) / len(near), 1e-3 * mean))
-    return _roundest(mean, max(slack, 3 * float(near.std()) / len(near), noise), clock)
+    # Jitter cancels along a stretch of readings, so only the ends of each one blur the mean.
+    blur = 4 * float(near.std()) * (len(positive) - len(near) + 1) ** 0.5 / len(near)
+    return _roundest(mean, max(slack, min(blur, 0.03 * mean), noise), clock)
 
 
 def _roundest(size: float, slack: float, clock: bool) -> float:

@@ -7,9 +7,17 @@ from collections.abc import Iterable, Sequence
 
 from tvnn.schemas.forecast import ForecastResponse
 from tvnn.tables.frame import Frame
-from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET, hubverse_rows
+from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET, check_hubverse, hubverse_rows
 
-__all__ = ["HUBVERSE_LEVELS", "HUBVERSE_TARGET", "forecast_csv", "frame_csv", "hubverse_csv"]
+__all__ = [
+    "HUBVERSE_LEVELS",
+    "HUBVERSE_TARGET",
+    "check_hubverse",
+    "csv_text",
+    "forecast_csv",
+    "frame_csv",
+    "hubverse_csv",
+]
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)

@@ -12,8 +12,11 @@ from tvnn.tables.axis import Step, TimeAxis
 from tvnn.tables.frame import Frame, check_names
 from tvnn.tables.grids import NumberGrid
 from tvnn.tables.layout.names import find_columns
+from tvnn.tables.layout.times import step_size
 from tvnn.tables.limits import MAX_MAGNITUDE, check_shape
 from tvnn.tables.options import ReadOptions
+from tvnn.tables.repairs import Repairs
+from tvnn.tables.stamps import Stamps
 from tvnn.tables.table import Layout, Table
 
 TIME_DECIMALS = 9
@@ -25,6 +28,11 @@ def read_edf(data: bytes, options: ReadOptions) -> Table:
             "The recording is discontinuous (EDF+D), so its samples are not evenly spaced. "
             "Export one continuous part of it as EDF+C.",
             code="discontinuous_recording",
+        )
+    if options.time_column or options.id_column or options.label_column or options.transpose:
+        raise InputError(
+            "An EDF recording has its own clock and no column of times, ids or labels. "
+            "Of the options for reading, only --columns and --step apply."
         )
     try:
         # edfio warns of a cut-off file and of a channel that it cannot scale; neither may pass.
@@ -60,5 +68,10 @@ def _table(recording: edfio.Edf, options: ReadOptions) -> Table:
         raise ValueError("The header's rate or scale is impossible.")
     step = Step(kind="number", size=1 / rate, unit="second")
     axis = TimeAxis(step, NumberGrid(0.0, step.size, TIME_DECIMALS), np.arange(len(values)))
+    if options.step:
+        stamps = Stamps("number", axis.positions() / rate, unit="second")
+        repairs = Repairs(step_size(options.step, stamps))
+        values, axis, _ = repairs.arrange(values, stamps)
+        notices += repairs.notices()
     layout = Layout(header=header, value_columns=names, numeric_columns=header)
     return Table([Frame(names, values, axis)], notices, layout)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tvnn.tables.arrays import Floats, Integers
+from tvnn.tables.arrays import Flags, Floats, Integers
 from tvnn.tables.formats.cells import EMPTY, Kinds, classify, tidy
 from tvnn.tables.limits import check_shape
 from tvnn.tables.options import DecimalMark
@@ -118,6 +118,9 @@ class Sheet:
         """A number for each row's text, in order of first appearance, and those texts."""
         encoded = self.column(column).dictionary_encode()
         return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary
+
+    def filled_rows(self) -> Flags:
+        return np.asarray(self.kinds.any(axis=1))
 
     def filled_columns(self) -> Integers:
         return np.flatnonzero((self.kinds != EMPTY).any(axis=0))

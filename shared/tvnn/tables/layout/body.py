@@ -71,7 +71,8 @@ class Body:
     def numeric(self) -> Flags:
         """Mostly numbers, or no text at all. Notes with a number among them are text."""
         numbers, others = self.counts[NUMBER], self.counts[TEXT] + self.counts[TIME]
-        return (others == 0) | ((numbers >= others) & (4 * numbers > min(len(self), 20)))
+        mostly = (numbers >= others) & (4 * numbers > min(len(self), 20))
+        return np.asarray((others == 0) | mostly)
 
     def place(self, row: int, column: int | None = None) -> str:
         """Where a cell is in the file, for a message."""

@@ -45,13 +45,13 @@ def choose_block(
         raise SeveralTablesError(f"The file holds {len(tables)} tables.", titles)
     block = tables[0] if wanted is None else _pick(tables, wanted.strip())
     top = block.start if block.header is None else block.header
-    filled = block.sheet.kinds.any(axis=1)
+    filled = block.sheet.filled_rows()
     outside = int(filled.sum() - filled[block.start : block.stop].sum()) - (top < block.start)
     notices = []
     if outside:
         message = f"Skipped {count(outside, 'row')} of titles, units or notes around the table."
         notices.append(Notice(code="rows_skipped", message=message))
-    if others := sum(sheet.kinds.any() for sheet in sheets if sheet is not block.sheet):
+    if others := sum(bool(sheet.kinds.any()) for sheet in sheets if sheet is not block.sheet):
         message = f"Read the sheet {quote(block.sheet.name)}, and not {count(others, 'other')}."
         notices.append(Notice(code="sheets_skipped", message=message))
     return block, titles, notices

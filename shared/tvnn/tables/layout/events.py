@@ -25,7 +25,7 @@ def event_columns(times: Floats, filled: Flags) -> Flags | None:
     between = ~main & _between(times, readings)
     if not between.any():
         return None
-    return 2 * filled[between].sum(axis=0) > filled.sum(axis=0)
+    return np.asarray(2 * filled[between].sum(axis=0) > filled.sum(axis=0))
 
 
 def event_rows(body: Body, columns: Sequence[int], times: Floats, groups: Integers) -> Flags:

@@ -8,6 +8,7 @@ from tvnn.tables.arrays import Flags
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME
 from tvnn.tables.layout.blocks import Block
 from tvnn.tables.layout.body import Body
+from tvnn.tables.layout.names import fold
 from tvnn.tables.layout.time_columns import find_time_columns, is_time_label
 from tvnn.tables.layout.vocabulary import Hint, hint, words_of
 from tvnn.tables.options import ReadOptions
@@ -27,15 +28,19 @@ def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
         return _flip(block), []
     body = Body.of_block(block)
     numeric = np.flatnonzero(body.numeric[1:]) + 1
-    if options.time_column or len(numeric) < FEWEST_TIMES or not _rows_are_named(body):
+    time = fold(options.time_column or "")
+    if time == "none" or time in map(fold, body.names[1:]) or len(numeric) < FEWEST_TIMES:
         return body, []
-    header = [body.names[column] for column in numeric]
+    header, timely = [body.names[column] for column in numeric], False
     if block.header is not None:
         kinds = block.sheet.kinds[block.header, body.sheet.columns[numeric]]
-        labels = sum(map(is_time_label, header))
-        if max(labels, np.isin(kinds, (NUMBER, TIME)).sum()) >= 0.75 * len(header):
-            return _flip(block), [FLIPPED]
-    if _is_sequence(body.sheet.column(0)[:200].to_pylist()) and not _is_sequence(header):
+        times = max(sum(map(is_time_label, header)), np.isin(kinds, (NUMBER, TIME)).sum())
+        timely = times >= 0.75 * len(header)
+    if not _rows_are_named(body, timely):
+        return body, []
+    if timely:
+        return _flip(block), [FLIPPED]
+    if time or (_is_sequence(body.sheet.column(0)[:200].to_pylist()) and not _is_sequence(header)):
         return body, []
     raise InputError(
         f"The table has no time column, and each row has a name of its own. If the rows are "
@@ -45,12 +50,14 @@ def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
     )
 
 
-def _rows_are_named(body: Body) -> bool:
+def _rows_are_named(body: Body, timely_header: bool) -> bool:
     """By a first column of distinct names, or of gene numbers, and with no time beside them."""
     probes = body.hints[0] is Hint.VARIABLE or words_of(body.names[0]) == ("id", "ref")
     if body.numeric[0] and not probes and body.hints[0] is not Hint.SUBJECT:
         return False
-    times = find_time_columns(body, [0] if body.numeric[0] else [], ())
+    # In "Time [s], 0, 600, 1200" the corner names the header, and not the wells below it.
+    corner = timely_header and not body.counts[TIME][0] and not is_time_label(body.sheet.cell(0, 0))
+    times = find_time_columns(body, [0] if body.numeric[0] or corner else [], ())
     if any(body.hints[column] is not Hint.NONE or not body.numeric[column] for column in times):
         return False
     if body.numeric[0] and not probes and not any(map(str.isdigit, body.names[-1])):

@@ -85,7 +85,7 @@ class Reading:
         self.notices.append(Notice(code=code, message=message))
 
     def _drop(self, rows: Flags, code: str, why: str) -> None:
-        if dropped := int((rows & self.body.sheet.kinds.any(axis=1)).sum()):
+        if dropped := int((rows & self.body.sheet.filled_rows()).sum()):
             noun = "column" if self.body.sheet.flipped else "row"
             self._note(code, f"Skipped {count(dropped, noun)} {why}.")
         if rows.any():
@@ -93,7 +93,10 @@ class Reading:
             self.stamps = self.stamps and self.stamps.take(~rows)
 
     def _filled(self) -> Flags:
-        return self.body.sheet.kinds[:, self.variables] == NUMBER
+        return np.equal(self.body.sheet.kinds[:, self.variables], NUMBER)
+
+    def _valued(self) -> Flags:
+        return np.asarray(self._filled().any(axis=1))
 
     def _find_time(self) -> None:
         chosen, options = self._chosen(), self.options
@@ -103,21 +106,21 @@ class Reading:
             self.time = find_time_columns(self.body, self._roles(), chosen)
         self.variables = find_variables(self.body, self._roles())
         if self.time:
-            timed = timed_rows(self.body, self.time, self._filled().any(axis=1))
+            timed = timed_rows(self.body, self.time, self._valued())
             self._drop(~timed, "rows_skipped", "with no time, such as settings, details or totals")
             self.stamps, notices = read_times(self.body, self.time, options)
             self.notices += notices
         else:
             self._note("rows_numbered", "There is no time column, so rows are numbered in order.")
             if len(self.body.names) > 1:  # In a single column, an empty row is a missing value.
-                self.body = self.body.keep(self.body.sheet.kinds.any(axis=1))
+                self.body = self.body.keep(self.body.sheet.filled_rows())
         chosen = [column for column in chosen if column not in self._roles()]
         self.variables = chosen or find_variables(self.body, self._roles())
 
     def _drop_event_columns(self) -> None:
         if self.stamps is None or not self.variables:
             return
-        empty = ~self._filled().any(axis=1)
+        empty = ~self._valued()
         if self.stamps.kind == "elapsed":  # Plate readers list the reads of a stopped run at 0:00.
             unused = empty & (self.stamps.values == 0) & (np.arange(len(empty)) > 0)
             self._drop(unused, "rows_skipped", "of reads that were never made")
@@ -129,7 +132,7 @@ class Reading:
             self.variables = [self.variables[index] for index in np.flatnonzero(~events)]
             names = quote_some(self._names(self.events))
             self._note("event_columns", f"Left out {names}: filled only between regular readings.")
-        empty = ~self.body.sheet.kinds[:, self.variables].any(axis=1)
+        empty = ~self.body.sheet.take(columns=np.array(self.variables)).filled_rows()
         self._drop(empty, "events_skipped", "with no reading")
 
     def _drop_event_rows(self) -> None:
@@ -143,7 +146,7 @@ class Reading:
     def _find_series(self) -> None:
         if self._is_none(self.options.id_column):
             return
-        given, times = self.keys, self.stamps and self.stamps.instants()
+        given, times = self.keys, self.stamps.instants() if self.stamps else None
         keys = find_keys(self.body, times, given, {*self.time, *self.label, *self._chosen()})
         naming = [key for key in keys[len(given) :] if self.body.hints[key] is Hint.VARIABLE]
         self.variables = [column for column in self.variables if column not in keys]

@@ -91,7 +91,7 @@ def _is_clock(numbers: Floats) -> bool:
 
 def _dates(body: Body, columns: list[int], numeric: list[int]) -> list[list[int]]:
     """Each date column, joined with the time of day if another column holds that."""
-    clocks, days, moments = [], [], []
+    clocks, days, moments = list[int](), list[int](), list[int]()
     for column in columns:
         cells = body.sheet.column(column).filter(body.sheet.kinds[:, column] == TIME)
         if matches(cells, f"-?{CLOCK}").all():

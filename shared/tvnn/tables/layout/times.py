@@ -97,8 +97,8 @@ def _one_column(body: Body, column: int, options: ReadOptions) -> tuple[Stamps, 
         if matches(texts, YEAR_WEEK).all():
             pairs = pc.extract_regex(texts, YEAR_WEEK)
             years, weeks = (pairs.field(n).cast("float64").to_numpy() for n in range(2))
-            iso = matches(texts, r"\d+-W\d\d").all()
-            stamps, notice = from_weeks(years, weeks, _system(name + " iso" * iso, options))
+            spelling = "iso" if matches(texts, r"\d+-W\d\d").all() else name
+            stamps, notice = from_weeks(years, weeks, _system(spelling, options))
             return stamps, [notice]
     if body.numeric[column]:
         numbers = _numbers(body, column)
