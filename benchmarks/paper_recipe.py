@@ -26,7 +26,7 @@ def eager_paper(task: Task, **options: Any) -> Forecasts:
     fit = fit_paper([rows[:cut]], [rows[cut - context :]], settings, SEGMENT)
     contexts = torch.tensor((np.stack(task.histories(context)) - fit.center) / fit.scale).float()
     with torch.no_grad():
-        scaled = fit.network(contexts, torch.zeros(len(contexts))).forecast[:, : task.horizon]
+        scaled = fit.network(contexts, torch.zeros(len(contexts), 2)).forecast[:, : task.horizon]
     return {"values": scaled.numpy() * fit.scale + fit.center}
 
 

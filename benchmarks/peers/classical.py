@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -22,16 +23,22 @@ def last_value(task: Task) -> Forecasts:
 
 
 def ridge_on_lags(task: Task) -> Forecasts:
-    """Direct: one regression from all columns' lags to the whole horizon."""
+    """Direct, from the lags to the whole horizon: all columns at once, or each alike."""
     from sklearn.linear_model import Ridge
 
+    def apart(windows: Array) -> Array:
+        return windows.swapaxes(1, 2).reshape(-1, windows.shape[1])
+
+    def shared(model: Any, past: Array) -> Array:
+        future: Array = model.predict(apart(past))
+        return future.reshape(len(past), -1, task.horizon).swapaxes(1, 2)
+
     def candidates(rows: Array) -> Iterator[Candidate]:
-        for lags in (4, 8, 16, 32, 64, 128):
+        for lags, penalty in product((4, 16, 64, 256), (1e-3, 0.1, 10, 1000)):
+            past, future = _windows(rows, lags, task.horizon)
+            yield lags, partial(shared, Ridge(penalty).fit(apart(past), apart(future)))
             if lags * rows.shape[1] <= MOST_FEATURES:
-                past, future = _windows(rows, lags, task.horizon)
-                for penalty in (1e-3, 0.1, 10, 1000):
-                    model = Ridge(penalty).fit(_flat(past), _flat(future))
-                    yield lags, partial(_direct, model)
+                yield lags, partial(_direct, Ridge(penalty).fit(_flat(past), _flat(future)))
 
     return _tuned(task, candidates)
 

@@ -21,7 +21,7 @@ def weights(result):
 
 def forecast(result, contexts):
     scaled = torch.tensor((contexts - result.center) / result.scale).float()
-    output = result.network(scaled, torch.zeros(len(scaled)))
+    output = result.network(scaled, torch.zeros(len(scaled), 2))
     return output.forecast.detach().numpy() * result.scale + result.center
 
 

@@ -13,7 +13,7 @@ def network(**options):
 
 
 def forecast(model, context):
-    return model(context, torch.zeros(len(context))).forecast
+    return model(context, torch.zeros(len(context), 2)).forecast
 
 
 def ridge_dmd(previous, current):
@@ -40,7 +40,7 @@ def test_the_roll_out_follows_the_equations(columns, training):
     expected = torch.cat(global_parts[-3:], dim=1) + torch.cat(local_parts[-3:], dim=1)
     torch.testing.assert_close(forecast(model, context), expected, atol=1e-4, rtol=1e-4)
     first_operator = ridge_dmd(*map(fast.coder.encode, local_parts[6:8]))
-    for operator in (fast.operator(context), model(context, torch.zeros(4)).operator):
+    for operator in (fast.operator(context), model(context, torch.zeros(4, 2)).operator):
         assert operator.shape == (4, 2 * columns, 2 * columns)
         torch.testing.assert_close(operator, first_operator, atol=1e-4, rtol=1e-4)
 

@@ -82,7 +82,7 @@ class StepwiseGlobal(GlobalModule):
         return following
 
     def forward(
-        self, context: Float[Tensor, "batch rows columns"], position: Float[Tensor, " batch"]
+        self, context: Float[Tensor, "batch rows columns"], clock: Float[Tensor, "batch 2"]
     ) -> Float[Tensor, "batch origins steps columns"]:
         if not self.config.use_global:
             return _zeros(context, self.config.steps)[:, None]

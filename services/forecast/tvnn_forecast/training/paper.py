@@ -161,5 +161,5 @@ def _held_out(runs: list[Tensor], config: StepwiseConfig, lead_in: int) -> list[
 def _error(network: TVNN, held_out: list[Tensor]) -> float:
     """The roll-out's mean squared error, so that an epoch that diverges is not chosen."""
     contexts, truth = held_out
-    forecast = network(contexts, contexts.new_zeros(len(contexts))).forecast
+    forecast = network(contexts, contexts.new_zeros(len(contexts), 2)).forecast
     return float((forecast[:, : truth.shape[1]] - truth).double().square().mean())
