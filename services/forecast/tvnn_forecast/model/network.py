@@ -19,11 +19,12 @@ class GlobalModule(nn.Module):
     """Forecasts with an operator that training fixed (Eq. 11 and 19)."""
 
     def forward(
-        self, context: Float[Tensor, "batch rows columns"], position: Float[Tensor, " batch"]
+        self, context: Float[Tensor, "batch rows columns"], clock: Float[Tensor, "batch 2"]
     ) -> Float[Tensor, "batch origins steps columns"]:
         """Origin 0 is the context's end. Any others are earlier, for the local module to judge.
 
-        `position` counts the steps from a fixed epoch to the context's last row.
+        `clock` holds, in float64, the steps from a fixed epoch to the context's last row, and how
+        many of the context's rows are real rather than padding.
         """
         raise NotImplementedError
 
@@ -53,8 +54,8 @@ class TVNN(nn.Module):
         self.local_module = local_module
 
     def forward(
-        self, context: Float[Tensor, "batch rows columns"], position: Float[Tensor, " batch"]
+        self, context: Float[Tensor, "batch rows columns"], clock: Float[Tensor, "batch 2"]
     ) -> Output:
-        global_forecasts = self.global_module(context, position)
+        global_forecasts = self.global_module(context, clock)
         local: Output = self.local_module(context, global_forecasts)
         return local._replace(forecast=global_forecasts[:, 0] + local.forecast)

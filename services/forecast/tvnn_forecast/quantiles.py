@@ -1,0 +1,78 @@
+"""Turns a forecast into quantiles, by the errors that its model made on held-out rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tvnn.tables.arrays import Flags, Floats
+
+RECENT_ROWS = 16
+LOGITS = np.linspace(-7, 7, 57)
+"""The levels at which the errors' distribution is kept, as log(p / (1 − p))."""
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorScale:
+    """The space in which errors are measured, and what makes them larger there."""
+
+    rooted: Flags
+    """The columns with a floor at zero. Their errors are measured on roots, and so are skewed."""
+    exponents: Floats
+    """Of the root; of the recent changes' size; of the forecast's level."""
+    floors: Floats
+    """[2, columns]: added to the recent changes and to the level, so that neither is 0."""
+
+    def root(self, sizes: Floats) -> Floats:
+        """`sizes` are values over their column's scale."""
+        if self.exponents[0] == 1:
+            return sizes
+        return np.where(self.rooted, np.maximum(sizes, 0) ** self.exponents[0], sizes)
+
+    def power(self, roots: Floats) -> Floats:
+        if self.exponents[0] == 1:
+            return roots
+        raised = np.square(np.maximum(roots, 0))
+        return np.where(self.rooted, raised if self.exponents[0] == 0.5 else raised * raised, roots)
+
+    def changes(self, past: Floats) -> Floats:
+        """[..., rows, columns] to the mean size of the newest changes, [..., 1, columns]."""
+        recent = self.root(past[..., -RECENT_ROWS:, :])
+        moves = np.abs(recent[..., 1:, :] - recent[..., :-1, :])
+        mean: Floats = moves.sum(axis=-2, keepdims=True) / moves.shape[-2]
+        return mean
+
+    def factor(self, past: Floats, roots: Floats) -> Floats | float:
+        """How much wider than usual the errors of the forecast `roots` should be."""
+        _, of_changes, of_level = self.exponents.tolist()
+        factor = (self.changes(past) + self.floors[0]) ** of_changes if of_changes else 1.0
+        if of_level:
+            factor = factor * (np.abs(roots) * self.rooted + self.floors[1]) ** of_level
+        return factor
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorModel:
+    scale: ErrorScale
+    widths: Floats
+    """[steps, columns], never falling with the step."""
+    distribution: Floats
+    """The errors, in widths, at each of LOGITS. It rises, and its median is 0."""
+    samples: Floats
+    """[1]: about how many independent errors it rests on."""
+
+    def quantiles(self, past: Floats, forecast: Floats, levels: Floats) -> Floats:
+        """[batch, levels, horizon, columns], from [batch, rows, columns], all over the scale."""
+        horizon, steps = forecast.shape[1], len(self.widths)
+        widths = self.widths[:horizon]
+        if horizon > steps:  # Unmeasured, so they grow as a random walk's do.
+            growth = np.sqrt(np.arange(steps + 1, horizon + 1) / steps)
+            widths = np.concatenate([widths, widths[-1] * growth[:, None]])
+        errors = np.interp(np.log(levels / (1 - levels)), LOGITS, self.distribution)
+        roots = self.scale.root(forecast)
+        spread = widths * self.scale.factor(past, roots)
+        return self.scale.power(roots[:, None] + errors[:, None, None] * spread[..., None, :, :])
+
+    def thin_levels(self, levels: tuple[float, ...]) -> list[float]:
+        """The levels with fewer than three held-out errors beyond them."""
+        least = 3 / float(self.samples[0])
+        return [level for level in levels if min(level, 1 - level) < least and level != 0.5]

@@ -1,0 +1,116 @@
+"""Proposes members of different kinds, and scores each on the held-out rows of every fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from tvnn.tables.arrays import Floats
+from tvnn_forecast.model.member import Member, MemberConfig
+from tvnn_forecast.training.folds import Fold
+from tvnn_forecast.training.held_out import HeldOut
+from tvnn_forecast.training.members import (
+    descend,
+    held_out_forecasts,
+    prepare,
+    ridge_path,
+    set_operator,
+)
+from tvnn_forecast.training.settings import TrainSettings
+
+RIDGES = (1e-8, 1e-5, 1e-3, 1e-2, 0.1, 0.5, 3.0)
+MOST_STEPS = 2700
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A member's settings, with the forecasts that they gave for rows that it had not seen."""
+
+    config: MemberConfig
+    forecast: Floats
+    loss: float
+    ridge: float = 0
+    steps: int = 0
+    noisy: bool = True
+    seed: int = 0
+    fitted: dict[Fold, Member] = field(default_factory=dict)
+
+    def fit(self, fold: Fold) -> Member:
+        if fold not in self.fitted:
+            member, examples = prepare(self.config, fold, self.seed)
+            self.fitted[fold] = (
+                descend(member, examples, self.steps, self.noisy, self.seed)
+                if self.config.hidden
+                else set_operator(member, ridge_path(examples, [self.ridge])[0])
+            )
+        return self.fitted[fold]
+
+
+class Search:
+    """The work is counted in fits and steps, never in seconds, so a seed gives one result."""
+
+    def __init__(self, folds: Sequence[Fold], held: HeldOut, settings: TrainSettings) -> None:
+        self.folds, self.held, self.settings = folds, held, settings
+        self.rank = folds[-1].rank()
+        self.shape = folds[-1].shape
+        scaling = folds[-1].scaling
+        self.columns = len(scaling.scale)
+        self.roots = (1, 2, 4) if scaling.fades.any() else (1,)
+        self.tried: dict[MemberConfig, Candidate] = {}
+
+    def config(self, **choices: Any) -> MemberConfig:
+        shape = self.shape
+        start = {"context": min(32, shape.contexts[-1]), "calendar": shape.calendar}
+        sizes = {"columns": self.columns, "steps": shape.steps, "period": shape.period}
+        return MemberConfig(alpha=self.settings.alpha, **sizes, **{**start, **choices})
+
+    def last_value(self) -> Candidate:
+        """A member whose operator is zero."""
+        forecast = np.broadcast_to(self.held.last, self.held.truth.shape)
+        config = self.config(context=1, calendar=0)
+        return Candidate(config, forecast, self.held.loss(forecast), ridge=np.inf)
+
+    def linear(self, config: MemberConfig) -> Candidate:
+        """With the best of the penalties."""
+        if config not in self.tried:
+            paths = []
+            for fold in self.folds:
+                member, examples = prepare(config, fold)
+                paths.append(held_out_forecasts(member, fold, ridge_path(examples, RIDGES)))
+            forecasts = [np.concatenate(parts) for parts in zip(*paths, strict=True)]
+            losses = [self.held.loss(forecast) for forecast in forecasts]
+            best = int(np.argmin(losses))
+            self.tried[config] = Candidate(config, forecasts[best], losses[best], RIDGES[best])
+        return self.tried[config]
+
+    def refine(self, config: MemberConfig) -> Candidate:
+        """Changes one choice at a time, and keeps a change that lowers the loss."""
+        shape = self.shape
+        options: dict[str, Sequence[Any]] = {
+            "context": shape.contexts,
+            "calendar": (0, shape.calendar),
+            "cycles": (0, *shape.cycles),
+            "pooled": (False, self.columns > 1 and not config.rank),
+        }
+        best = self.linear(config)
+        for name, values in options.items():
+            changed = [best.config.model_copy(update={name: value}) for value in values]
+            best = min(map(self.linear, changed), key=lambda candidate: candidate.loss)
+        return best
+
+    def neural(self, config: MemberConfig, noisy: bool, seed: int) -> Candidate:
+        """Trains three times as long, again and again, until the held-out loss stops falling."""
+        most = self.settings.steps or MOST_STEPS
+        best, steps = None, min(most, 300)
+        while True:
+            trial = Candidate(config, np.empty(0), np.inf, 0, steps, noisy, seed)
+            forecast = np.concatenate(
+                [held_out_forecasts(trial.fit(fold), fold)[0] for fold in self.folds]
+            )
+            trial = replace(trial, forecast=forecast, loss=self.held.loss(forecast))
+            if best is not None and (trial.loss > 0.96 * best.loss or steps == most):
+                return min(best, trial, key=lambda candidate: candidate.loss)
+            if steps == most:
+                return trial
+            best, steps = trial, min(most, 3 * steps)

@@ -1,0 +1,59 @@
+"""Gives the paper recipe its rows, and scores it on the newest."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from tvnn.tables.frame import Frame
+from tvnn_forecast.model.stepwise import CONTEXT_SEGMENTS
+from tvnn_forecast.scaling import Scaling
+from tvnn_forecast.training.corpus import Corpus
+from tvnn_forecast.training.fitted import Fitted
+from tvnn_forecast.training.held_out import HeldOut, held_origins
+from tvnn_forecast.training.paper import fit_paper
+from tvnn_forecast.training.settings import Progress, TrainSettings
+
+SEGMENT = 8
+CUT = 0.8
+
+
+def fit_as_published(
+    frames: Sequence[Frame], corpus: Corpus, settings: TrainSettings, progress: Progress
+) -> Fitted:
+    segment = settings.segment or SEGMENT
+    early = Corpus.of(frames, CUT)
+    validation = []
+    for run in corpus.runs():
+        if (late := np.flatnonzero(corpus.elapsed[run] > CUT)).size:
+            validation.append(corpus.values[run][max(0, late[0] - CONTEXT_SEGMENTS * segment) :])
+    fit = fit_paper(
+        [early.values[run] for run in early.runs()],
+        validation,
+        settings,
+        segment,
+        lambda done, stage: progress(0.9 * done, stage),
+    )
+    scaling = replace(Scaling.fit(corpus.values), center=fit.center, scale=fit.scale)
+    origins = held_origins(corpus, CUT, 1.0)
+    contexts = torch.tensor(scaling.apply(corpus.past(origins, fit.config.context))).float()
+    with torch.no_grad():
+        forecast = fit.network(contexts, torch.tensor(corpus.clock(origins))).forecast
+    steps, size = min(settings.horizon, fit.config.steps), fit.config.operator_size
+    return Fitted(
+        network=fit.network,
+        config=fit.config,
+        scaling=scaling,
+        segment=segment,
+        min_rows=2 * segment,
+        full_rows=fit.config.context,
+        operator_rows=fit.config.context,
+        global_operator=fit.global_operator,
+        held=HeldOut.at(corpus, origins, steps),
+        held_forecast=scaling.undo(
+            forecast[:, :steps].double().nan_to_num().clamp(-1e6, 1e6).numpy()
+        ),
+        summary=f"The paper's recipe, at epoch {fit.best_epoch}: {size} × {size} operators "
+        f"on segments of {segment} rows.",
+    )

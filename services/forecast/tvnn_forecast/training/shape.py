@@ -1,0 +1,97 @@
+"""What the data's length, noise and seasons say about the model's sizes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tvnn.tables.arrays import Floats
+from tvnn_forecast.scaling import Scaling
+from tvnn_forecast.training.corpus import Corpus
+
+MOST_ROWS = 1024
+"""No model reads more of a request."""
+MOST_STEPS = 128
+"""The longest horizon of one graph run. A longer one feeds forecasts back in."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The sizes that every fold and member of one training run share."""
+
+    segment: int
+    steps: int
+    lag: int
+    """How far back the local module's trial forecast starts."""
+    contexts: tuple[int, ...]
+    calendar: float
+    """The day, the year or the week in rows, if the data covers it twice; else 0."""
+    period: float
+    """The strongest season that fits in a context, calendar or not; 0 if none."""
+    cycles: tuple[int, ...]
+    reach: int
+    """The most rows that any candidate reads."""
+
+
+def choose_shape(
+    corpus: Corpus, horizon: int, segment: int | None, calendar: Sequence[float]
+) -> Shape:
+    longest, columns = corpus.longest_run, corpus.values.shape[1]
+    correlation = _autocorrelation(corpus, min(MOST_ROWS, longest // 2))
+    segment = segment or _segment(corpus, correlation)
+    steps = max(2, min(horizon, MOST_STEPS, longest // 4))
+    # Very wide tables read less far back, so that memory follows the table's size.
+    room = min(MOST_ROWS - 8, max(16, 200_000 // columns), max(4, int(longest * 0.45)))
+    contexts = tuple(rows for rows in (4, 8, 16, 32, 64, 128, 256) if rows <= room)
+    span = np.ptp(corpus.position) + 1
+    covered = [period for period in calendar if 2 * period <= min(span, len(corpus.values))]
+    lead = min(steps, 32)
+    period = _period(correlation[: max(0, room - lead) + 1], covered)
+    most = int((room - lead) // period) if period else 0
+    cycles = tuple(sorted({min(most, count) for count in (2, 4, 7)} - {0}))
+    seasons = round(cycles[-1] * period) + lead if cycles else 0
+    lag = min(steps, 4)
+    reach = max(contexts[-1], seasons, 2 * segment + 8) + lag
+    # Rows within a day follow the day. Daily rows follow the year, and lags see their week.
+    phase = 0 if not covered else covered[0] if len(calendar) == 3 else covered[-1]
+    return Shape(segment, steps, lag, contexts, phase, period if cycles else 0, cycles, reach)
+
+
+def _segment(corpus: Corpus, correlation: Floats) -> int:
+    """The paper's 8 rows. Fewer for a short series; more where single rows are mostly noise."""
+    if corpus.longest_run < 64:
+        return 4
+    if correlation[1] < 0.5 and corpus.longest_run >= 1000:
+        return 32 if len(corpus.values) >= 8000 else 16
+    return 8
+
+
+def _autocorrelation(corpus: Corpus, lags: int) -> Floats:
+    """Averaged over columns and runs, each without its straight-line trend."""
+    scaling = Scaling.fit(corpus.values)
+    columns = slice(None, None, -(-corpus.values.shape[1] // 32))
+    total = np.zeros(lags + 1)
+    for rows in sorted(corpus.runs(), key=lambda rows: rows.start - rows.stop)[:64]:
+        run = scaling.apply(corpus.values[rows][-50_000:])
+        run = run[:, columns] - run[:, columns].mean(axis=0)
+        line = np.linspace(-1, 1, len(run))[:, None]
+        run = run - line * (line * run).sum(axis=0) / np.square(line).sum()
+        run = run / (run.std(axis=0) + 1e-9)
+        power = np.square(np.abs(np.fft.rfft(run, 2 * len(run), axis=0))).sum(axis=1)
+        found = np.fft.irfft(power)[: min(len(run), lags + 1)]
+        total[: len(found)] += found
+    return total / (total[0] + 1e-30)
+
+
+def _period(correlation: Floats, calendar: Sequence[float]) -> float:
+    """The calendar cycle, or else the lag, at which the series is most like itself again."""
+    rebound = correlation - np.minimum.accumulate(correlation)
+    fitting = [period for period in calendar if round(period) < len(rebound)]
+    if fitting and rebound[round(best := max(fitting, key=lambda p: rebound[round(p)]))] > 0.1:
+        return best
+    inner = correlation[1:-1]
+    peaks = 1 + np.flatnonzero((inner > correlation[:-2]) & (inner >= correlation[2:]))
+    peaks = peaks[(rebound[peaks] > 0.3) & (correlation[peaks] > 0.2)]
+    if len(peaks) == 0:
+        return 0
+    return float(peaks[correlation[peaks] >= 0.9 * correlation[peaks].max()][0])
