@@ -64,7 +64,7 @@ def forecast(
     as_json: output.JsonOption = False,
 ) -> None:
     """Forecast past the end of a file."""
-    from tvnn.tables.write import forecast_csv, hubverse_csv
+    from tvnn.tables.write import check_hubverse, forecast_csv, hubverse_csv
     from tvnn_forecast.forecaster import Query
 
     suffix = SUFFIX_OF_FORMAT.get(form or "")
@@ -77,6 +77,8 @@ def forecast(
     table = read_file(file, reading)
     frames = choosing.choose_frames(table.frames, ids)
     choosing.choose_names("--show", frames[0].columns, show)
+    if form == "hubverse":
+        check_hubverse(frames, show[0] if show else None)
     output.print_notices(table.notices)
     notices = list(table.notices)
     if forecaster is None:
@@ -143,27 +145,27 @@ def _print_csv(text: str) -> None:
 
 
 def _print_table(responses: Sequence[ForecastResponse], shown: Sequence[str]) -> None:
-    columns, levels = responses[0].forecast.columns, list(responses[0].quantiles)
-    places = [columns.index(name) for name in shown or columns[:TABLE_COLUMNS]]
-    rows = [
-        [
-            *(
-                response.forecast.id,
-                columns[place],
-                str(time),
-                response.forecast.values[row][place],
-            ),
-            *(response.quantiles[level][row][place] for level in levels),
-        ]
-        for response in responses
-        for place in places
-        for row, time in enumerate(response.forecast.time or ())
-    ]
+    columns = list(dict.fromkeys(name for each in responses for name in each.forecast.columns))
+    names, levels = shown or columns[:TABLE_COLUMNS], list(responses[0].quantiles)
+    rows: list[list[object]] = []
+    for response in responses:
+        series = response.forecast
+        tables = [series.values, *response.quantiles.values()]
+        for place in (series.columns.index(name) for name in names if name in series.columns):
+            rows += [
+                [
+                    series.id,
+                    series.columns[place],
+                    str(time),
+                    *(each[row][place] for each in tables),
+                ]
+                for row, time in enumerate(series.time or ())
+            ]
     header = ["id", "column", "time", "forecast", *(f"q{level}" for level in levels)]
     first = int(responses[0].forecast.id is None)
     output.print_table(header[first:], (row[first:] for row in rows))
-    if len(places) < len(columns) and not shown:
+    if len(names) < len(columns) and not shown:
         output.say(
-            f"note: This shows {len(places)} of {len(columns):,} columns. "
+            f"note: This shows {len(names)} of {len(columns):,} columns. "
             "Choose others with --show, or save all with -o FILE.csv."
         )

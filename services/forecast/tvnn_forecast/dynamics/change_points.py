@@ -23,7 +23,7 @@ MAX_COMPONENTS = 4
 SMALL_INPUTS, SMALL_LAG = 3, 4
 LARGE_INPUTS, LARGE_LAG = 12, 16
 LIFTED_INPUTS = 6
-MAX_CELLS = 16_384
+MAX_CELLS = 65_536  # Bounds the memory. A longer series is searched in coarser cells.
 
 
 def find_change_points(values: Floats, lengths: Sequence[int], measured: Flags) -> list[int] | None:

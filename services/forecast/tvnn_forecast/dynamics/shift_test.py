@@ -9,7 +9,7 @@ from tvnn_forecast.dynamics.operator_fit import Indices, OperatorFits
 FALSE_ALARM_RATE = 0.005
 # Chosen on simulated oscillators, epidemics and heavy-tailed noise: see docs/dynamics.md.
 WANDER_FACTOR = 8.0
-PARTS = 4
+PARTS = 3
 
 
 class ShiftTest:

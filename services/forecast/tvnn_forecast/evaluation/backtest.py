@@ -1,7 +1,6 @@
 """Scores a forecaster from rolling origins, each forecast seeing only the rows before it."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,10 +15,10 @@ from tvnn_forecast.evaluation.baselines import Repeater, choose_season
 from tvnn_forecast.evaluation.metrics import INTERVAL_80, LEVELS, Tally, column_ranges
 from tvnn_forecast.evaluation.verdict import NO_ERROR, verdict
 from tvnn_forecast.forecaster import Forecaster, Query
+from tvnn_forecast.prediction import Prediction
 from tvnn_forecast.training.settings import Progress
 
-if TYPE_CHECKING:
-    from tvnn_forecast.prediction import Prediction
+Forecast = tuple[Floats, Floats]  # Values, and quantiles at `LEVELS`.
 
 DEFAULT_ORIGINS = 30
 SHOWN_COLUMNS = 12
@@ -110,7 +109,7 @@ class _Scorer:
         for origin, prediction in self._predictions(frame, origins.tolist()):
             truth = frame.values[origin : origin + self.horizon]
             forecasts = {name: each.predict(origin, len(truth)) for name, each in baselines.items()}
-            forecasts["tvnn"] = prediction.values, prediction.quantiles
+            forecasts["tvnn"] = prediction
             scored = np.isfinite([truth, *(values for values, _ in forecasts.values())]).all(axis=0)
             usual_change = baselines["last_value"].mean_error(origin)
             for method, forecast in forecasts.items():
@@ -120,7 +119,7 @@ class _Scorer:
                 self.forecasts.append(self._past(frame, origin, prediction))
         return self.origins > before
 
-    def _predictions(self, frame: Frame, origins: list[int]) -> Iterator[tuple[int, "Prediction"]]:
+    def _predictions(self, frame: Frame, origins: list[int]) -> Iterator[tuple[int, Forecast]]:
         size = max(1, BATCH_CELLS // (self.horizon * len(frame.columns)))
         for first in range(0, len(origins), size):
             batch = origins[first : first + size]
@@ -129,9 +128,10 @@ class _Scorer:
                 if isinstance(result, TvnnError):
                     self.failures.append(result)
                 else:
-                    yield origin, result
+                    yield origin, _for_every_column(result, frame.columns)
 
-    def _past(self, frame: Frame, origin: int, prediction: "Prediction") -> PastForecast:
+    def _past(self, frame: Frame, origin: int, prediction: Forecast) -> PastForecast:
+        forecast, quantiles = prediction
         places = [frame.columns.index(name) for name in self.shown]
 
         def cells(values: Floats) -> list[list[float | None]]:
@@ -140,11 +140,21 @@ class _Scorer:
         return PastForecast(
             id=frame.id,
             time=list(frame.axis.times(origin, origin + self.horizon)),
-            values=cells(prediction.values),
-            lower=cells(prediction.quantiles[INTERVAL_80[0]]),
-            upper=cells(prediction.quantiles[INTERVAL_80[1]]),
+            values=cells(forecast),
+            lower=cells(quantiles[INTERVAL_80[0]]),
+            upper=cells(quantiles[INTERVAL_80[1]]),
             truth=cells(frame.values[origin : origin + self.horizon]),
         )
+
+
+def _for_every_column(prediction: Prediction, columns: tuple[str, ...]) -> Forecast:
+    """NaN for a column that had stopped being reported, which the model leaves out."""
+    if prediction.columns == columns:
+        return prediction.values, prediction.quantiles
+    answered = np.isin(columns, prediction.columns)
+    both = np.full((1 + len(LEVELS), len(prediction.values), len(columns)), np.nan)
+    both[0][:, answered], both[1:, :, answered] = prediction.values, prediction.quantiles
+    return both[0], both[1:]
 
 
 def _notices(scorer: _Scorer, unscored: list[str | None], season: int | None) -> Iterator[Notice]:

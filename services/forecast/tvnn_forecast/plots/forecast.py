@@ -27,8 +27,8 @@ def forecast_png(
 ) -> bytes:
     """The first series and `columns` (by default, all) that fit. The title says how many."""
     first = results[0][1]
-    names = list(columns or first.forecast.columns)
-    shown = names[: MAX_PANELS // min(len(results), 5)]
+    names = list(dict.fromkeys(name for _, each in results for name in each.forecast.columns))
+    shown = (columns or names)[: MAX_PANELS // min(len(results), 5)]
     chosen = results[: MAX_PANELS // len(shown)]
     panels = list(product(chosen, shown))
     across = 1 if len(panels) <= 3 else 2 if len(panels) <= 8 else 4
@@ -37,7 +37,7 @@ def forecast_png(
     down = math.ceil(len(panels) / across)
     bands = _bands(list(first.quantiles))
     cut = canvas.shown_of(
-        (len(chosen), len(results), "series"), (len(shown), len(first.forecast.columns), "columns")
+        (len(chosen), len(results), "series"), (len(shown), len(names), "columns")
     )
 
     def draw(figure: Figure) -> None:
@@ -68,6 +68,11 @@ def _bands(levels: list[str]) -> list[tuple[str, str]]:
 def _draw_panel(
     axes: Axes, frame: Frame, response: ForecastResponse, column: str, bands: list[tuple[str, str]]
 ) -> None:
+    axes.set_title(canvas.panel_title(frame.id, column))
+    if column not in response.forecast.columns:
+        axes.text(0.5, 0.5, "not reported", ha="center", transform=axes.transAxes)
+        axes.set_axis_off()
+        return
     place = response.forecast.columns.index(column)
     values = np.array([row[place] for row in response.forecast.values], dtype=float)
     rows = max(LEAST_HISTORY, HISTORY_IN_HORIZONS * len(values))
@@ -85,4 +90,3 @@ def _draw_panel(
         axes.fill_between(x, low, upper, color=canvas.BLUE, alpha=SHADE, linewidth=0)
     axes.plot(x, line, color=canvas.BLUE, linewidth=1.8, marker="." if len(x) < 14 else None)
     axes.axvline(x[0], color=canvas.GREY, linewidth=0.6, linestyle=":")
-    axes.set_title(canvas.panel_title(frame.id, column))

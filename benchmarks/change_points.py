@@ -1,0 +1,133 @@
+"""Change points found, missed and invented, and how the time grows with the rows.
+
+python -m benchmarks.change_points [DATA_FOLDER]
+"""
+
+import argparse
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from tvnn.tables.arrays import Floats
+from tvnn.tables.frame import Frame
+from tvnn_cli.output import print_table
+from tvnn_forecast.dynamics.analyse import describe
+from tvnn_forecast.dynamics.change_points import find_change_points
+from tvnn_forecast.simulate import lorenz, pendulum
+
+Case = tuple[Floats, Sequence[int]]  # Values, and the first row of each new regime.
+
+TOLERANCE = 24
+SEEDS = range(100, 120)  # The rule's constants were chosen on seeds 0 to 9.
+ROWS = 2000
+
+
+def oscillator(
+    random: Generator, noise: float, columns: int = 3, rows: int = 300, regimes: int = 10
+) -> Case:
+    """A unit wave whose period, between 10 and 40 rows, jumps by 10% or more every `rows` rows."""
+    periods = [random.uniform(10, 40)]
+    while len(periods) < regimes:
+        if abs(np.log((period := random.uniform(10, 40)) / periods[-1])) > 0.1:
+            periods.append(period)
+    phase = np.cumsum(2 * np.pi / np.repeat(periods, rows))
+    clean = np.column_stack([np.sin(phase), np.cos(phase), 0.5 * np.sin(phase + 1)])[:, :columns]
+    return clean + random.normal(0, noise, clean.shape), range(rows, rows * regimes, rows)
+
+
+def autoregression(shocks: Floats, memory: Floats | float) -> Floats:
+    values, memories = shocks.copy(), np.broadcast_to(memory, len(shocks))
+    for row in range(1, len(values)):
+        values[row] += memories[row] * values[row - 1]
+    return values
+
+
+def memory_switch(random: Generator) -> Case:
+    memory = np.repeat([0.9, 0.3, 0.9, -0.3], 500)
+    return autoregression(random.normal(size=(ROWS, 1)), memory), [500, 1000, 1500]
+
+
+def level_shift(random: Generator) -> Case:
+    return random.normal(np.repeat([0.0, 3.0, 0.0], 300))[:, None], [300, 600]
+
+
+def lorenz_run(random: Generator, switching: bool) -> Case:
+    rhos = np.where((np.arange(ROWS) // 400 % 2 == 0) & switching, 15.0, 28.0)
+    states = lorenz(rhos, random.normal([5.0, 7.0, 22.0]))
+    return random.normal(states, 0.1), range(400, ROWS, 400) if switching else []
+
+
+def noisy_pendulum(random: Generator) -> Case:
+    return random.normal(pendulum(ROWS, random.uniform(0.8, 3)), random.uniform(0, 0.3)), []
+
+
+def epidemics(random: Generator) -> Case:
+    """Weekly counts with one outbreak a year, each of its own size, date and length."""
+    peaks = random.normal(np.arange(20, 1000, 52), 3)
+    spans = (np.arange(1000)[:, None] - peaks) / random.uniform(3, 6, len(peaks))
+    wave = np.exp(-0.5 * spans**2) @ random.lognormal(0, 0.5, len(peaks))
+    return random.poisson(20 + np.outer(wave, [500, 250, 100])).astype(float), []
+
+
+def heavy_tails(random: Generator) -> Case:
+    return autoregression(random.standard_t(3, size=(ROWS, 2)), 0.8), []
+
+
+def random_walk(random: Generator) -> Case:
+    return random.normal(size=(ROWS, 2)).cumsum(axis=0), []
+
+
+CASES: dict[str, Callable[[Generator], Case]] = {
+    **{f"period jumps, noise {n}": partial(oscillator, noise=n) for n in (0, 0.03, 0.1, 0.3)},
+    "period jumps, noise 0.1, one column": partial(oscillator, noise=0.1, columns=1),
+    "period jumps every 100 rows, noise 0.05": partial(oscillator, noise=0.05, rows=100),
+    "autocorrelation jumps": memory_switch,
+    "level jumps by 3 standard deviations": level_shift,
+    "Lorenz, ρ between 15 and 28": partial(lorenz_run, switching=True),
+    "Lorenz, ρ 28": partial(lorenz_run, switching=False),
+    "pendulum": noisy_pendulum,
+    "yearly epidemics": epidemics,
+    "heavy-tailed noise": heavy_tails,
+    "random walk": random_walk,
+}
+
+
+def score(case: Case) -> tuple[int, int, int]:
+    """Changes that there are, changes found within `TOLERANCE` rows, and other change points."""
+    values, truth = case
+    standard = (values - values.mean(axis=0)) / values.std(axis=0)
+    points = find_change_points(standard, [len(values)], np.ones(len(values), dtype=bool)) or []
+    found = sum(any(abs(point - row) <= TOLERANCE for point in points) for row in truth)
+    return len(truth), found, len(points) - found
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="?", type=Path, help="holds benchmark/drift.csv")
+    folder = parser.parse_args().data
+    rows: list[list[object]] = []
+    for name, truth in [("drift", range(300, 3000, 300)), ("proteomics", [])] if folder else []:
+        values = np.loadtxt(folder / "benchmark" / f"{name}.csv", delimiter=",", skiprows=1)
+        rows.append([f"{name}.csv", 1, *score((values[:, 1:], truth))])
+    for name, make in CASES.items():
+        scores = [score(make(np.random.default_rng(seed))) for seed in SEEDS]
+        rows.append([name, len(SEEDS), *np.sum(scores, axis=0).tolist()])
+    print_table(["series", "runs", "changes", "found", "false"], rows)
+
+    rows = []
+    for regimes in (33, 333):
+        case = oscillator(np.random.default_rng(SEEDS[0]), 0.03, regimes=regimes)
+        frame = Frame.from_values("abc", case[0])
+        start = time.process_time()
+        points = describe(frame)[1]
+        rows.append([len(frame), len(case[1]), len(points), time.process_time() - start])
+    print()
+    print_table(["rows", "changes", "reported", "CPU seconds, with the modes"], rows)
+
+
+if __name__ == "__main__":
+    main()

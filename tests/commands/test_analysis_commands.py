@@ -1,0 +1,74 @@
+import csv
+
+import pytest
+
+from tvnn.schemas.backtest import BacktestResponse
+from tvnn.schemas.dynamics import DynamicsResponse
+from tvnn.store import Store
+
+
+def test_train_publishes_with_its_settings_and_no_label(tvnn, save_rows, wave_rows, tmp_path):
+    rows = [[*row, "high" if row[1] > 50 else "low"] for row in wave_rows]
+    file, store = save_rows([["date", "flu", "rsv", "label"], *rows]), tmp_path / "store"
+    command = ("train", file, "--name", "m", "--horizon", 4, "--steps", 0, "--store", store)
+    assert "Skill against the last-value forecast: 0." in tvnn(*command).out
+    document = tvnn(*command, "--segment", 6, "--no-local", "--alpha", 0.2, "--json").json()
+    stored = Store(store).open("forecaster", "m")
+    assert document["model"] == stored.ref.model_dump()
+    assert stored.meta["columns"] == ["flu", "rsv"]
+    chosen = {"segment": 6, "use_local": False, "use_global": True, "alpha": 0.2, "steps": 0}
+    assert chosen.items() <= stored.meta["settings"].items()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (("--name", "../up"), "name"),
+        (("--alpha", 1), "--alpha"),
+        (("--no-global", "--no-local"), "Both modules"),
+    ],
+)
+def test_train_refuses_before_it_starts(tvnn, wave_file, tmp_path, options, words):
+    ended = tvnn("train", wave_file, "--name", "m", "--horizon", 4, "--store", tmp_path, *options)
+    assert (ended.code, ended.err.count("\n")) == (2, 1)
+    assert words in ended.err
+
+
+def test_backtest_trains_on_the_older_rows_only(tvnn, panel_file, tmp_path):
+    options = ("--id-column", "location", "--horizon", 4, "--steps", 0, "--origins", 5, "--json")
+    ended = tvnn("backtest", panel_file, *options, "-o", tmp_path / "out.png")
+    report = BacktestResponse.model_validate(ended.json())
+    assert (report.held_out, report.series, report.origins) == (True, 2, 10)
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_backtest_of_a_stored_model_says_that_it_saw_the_rows(tvnn, wave_file, tmp_path):
+    ended = tvnn("backtest", wave_file, "--model", "wave", "--horizon", 4, "-o", tmp_path / "s.csv")
+    assert ended.out.startswith("The model may have been trained on these rows")
+    rows = list(csv.DictReader((tmp_path / "s.csv").read_text().splitlines()))
+    assert len(rows) == 3 * (1 + 4 + 2)
+    assert f"{float(rows[0]['rmse']):.4g}" in ended.out
+
+
+def test_backtest_of_a_short_file_explains_its_cut(tvnn, save_rows, wave_rows):
+    file = save_rows([["date", "flu", "rsv"], *wave_rows[:10]])
+    for horizon, kept in ((8, 2), (12, 0)):
+        ended = tvnn("backtest", file, "--horizon", horizon, "--steps", 0)
+        assert ended.code == 2
+        assert f"the other {kept} of 10" in ended.err
+
+
+def test_dynamics_gives_dated_matrices_and_the_period_in_weeks(tvnn, wave_file, tmp_path):
+    ended = tvnn("dynamics", wave_file, "--json", "-o", tmp_path / "out.png")
+    report = DynamicsResponse.model_validate(ended.json())
+    assert (report.modes[0].period, report.time_unit) == (pytest.approx(26, abs=0.1), "week")
+    assert report.change_points == []
+    assert report.matrices[0].start < report.matrices[0].end < report.matrices[1].start
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+    assert "period (weeks)" in tvnn("dynamics", wave_file).out
+
+
+def test_dynamics_of_a_panel_has_a_result_for_each_series(tvnn, panel_file):
+    results = tvnn("dynamics", panel_file, "--id-column", "location", "--json").json()["results"]
+    assert len(results) == 3
+    assert {each["id"] for each in results if each.get("modes")} == {"01", "NA"}
