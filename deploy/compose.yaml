@@ -56,6 +56,8 @@ services:
       TVNN_ALLOW_NO_KEYS: "true"
       # Without keys, only loopback names and this service's own; with keys, a proxy's too.
       TVNN_ALLOWED_HOSTS: pattern${TVNN_API_KEYS:+,*}
+      # On two cores, a pretrained base takes seconds over a long prompt.
+      TVNN_VLLM_TIMEOUT: "15"
     ports: ["127.0.0.1:8001:8001"]
     networks: [default, private]
     volumes: ["store:/store:ro"]
