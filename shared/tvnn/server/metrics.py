@@ -49,6 +49,6 @@ class Metrics:
         self._requests(route, status).inc()
         self._seconds(route).observe(seconds)
 
-    def stages(self, route: str, model: str, **seconds_of_stage: float) -> None:
+    def stages(self, route: str, model: str, /, **seconds_of_stage: float) -> None:
         for stage, seconds in seconds_of_stage.items():
             self._stages(route, model, stage).observe(seconds)
