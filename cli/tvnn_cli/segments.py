@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from tvnn_forecast.operators import Operators
 
 MOST_EXAMPLES = 8000
-DELAY_ROWS = 7
 
 
 def operators_of(
@@ -45,7 +44,7 @@ def labelled_examples(
     """Overlapping segments: each row starts one, unless the file is long."""
     labelled = [label for frame in frames for label in labels_of(frame) if label is not None]
     stride = max(1, -(-len(labelled) // MOST_EXAMPLES))
-    reach = 2 * forecaster.card.segment + DELAY_ROWS
+    reach = forecaster.card.operator_rows
     examples: list[Example] = []
     notices: list[Notice] = []
     for series, (frame, operators) in enumerate(operators_of(forecaster, frames, stride, notices)):

@@ -65,11 +65,12 @@ def test_probabilities_are_within_a_thousandth_of_the_embedded_engines(system, t
     np.testing.assert_allclose(np.log(found), np.log(wanted), atol=1e-3)
 
 
-def test_vllm_refuses_a_prompt_past_its_context_rather_than_cut_it(system):
+@pytest.mark.parametrize("tokens", [128, 500])
+def test_vllm_refuses_a_prompt_past_its_context_rather_than_cut_it(system, tokens):
     async def ask():
         engine = VllmEngine(system.url, None, 30)
         try:
-            await engine.logits(await engine.served_name(), ["x" * 500], [1, 2])
+            await engine.logits(await engine.served_name(), ["x" * tokens], [1, 2])
         finally:
             await engine.close()
 

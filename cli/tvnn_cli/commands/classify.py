@@ -90,7 +90,8 @@ def timeline_csv(timeline: "Timeline", labels: Sequence[str], several: bool) -> 
 
     header = ["id", "start", "end", "label", *(f"p({label})" for label in labels)]
     rows = [[id, p.start, p.end, p.label, *p.probabilities.values()] for id, p in timeline]
-    return csv_text([row[0 if several else 1 :] for row in (header, *rows)])
+    skipped = 0 if several else 1
+    return csv_text([header[skipped:], *(row[skipped:] for row in rows)])
 
 
 def print_timeline(timeline: "Timeline", several: bool, spans: bool) -> None:

@@ -101,7 +101,7 @@ class PromptFormat(Payload):
             matrix = (matrix - matrix.mean()) / (matrix.std() + EPSILON)  # Eq. 28
         if self.size > LARGEST_PRINTED:
             matrix = np.sort(np.abs(np.linalg.eigvals(matrix)))[::-1][:LARGEST_PRINTED]
-        rounded = matrix.ravel().round(2)
+        rounded: Floats = matrix.ravel().round(2)
         if self.form == "default":
             rounded = np.append(rounded, np.round(extras, 3))
         return rounded + 0.0  # No negative zero.

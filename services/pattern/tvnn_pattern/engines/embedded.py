@@ -54,7 +54,7 @@ class EmbeddedEngine:
         rows = [torch.tensor(tokens) for tokens in encoded]
         batch = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True).to(self.model.device)
         ends = torch.tensor([len(tokens) - 1 for tokens in encoded], device=batch.device)
-        kept, which = ends.unique(return_inverse=True)
+        kept, which = torch.unique(ends, return_inverse=True)
         logits: torch.Tensor = self.model(batch, logits_to_keep=kept, use_cache=False).logits
         return logits[torch.arange(len(rows)), which][:, self.label_tokens].float()
 

@@ -12,6 +12,8 @@ from tvnn.errors import InputError, UnavailableError, quote
 from tvnn.tables.arrays import Floats
 
 UNEXPECTED_REPLY = (ValueError, LookupError, TypeError)
+# vLLM says the second of a prompt that fills the context exactly.
+TOO_LONG = (b"maximum context length", b"max_tokens must be at least 1")
 
 
 class VllmEngine:
@@ -71,7 +73,7 @@ class VllmEngine:
             raise failed(f"gave no answer in {self.timeout:g} s (TVNN_VLLM_TIMEOUT)") from None
         except httpx.HTTPError as error:
             raise failed(f"cannot be reached ({type(error).__name__})") from None
-        if response.status_code == 400 and b"maximum context length" in reply:
+        if response.status_code == 400 and any(words in reply for words in TOO_LONG):
             raise InputError(
                 "A matrix makes a prompt longer than vLLM's --max-model-len. Prompts are never "
                 "cut: start it with `tvnn vllm`, or tune a base with a longer context.",

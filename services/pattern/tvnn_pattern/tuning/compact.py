@@ -33,9 +33,8 @@ def tune_compact(
     words = [word for of_number in format.words for word in of_number] + [CUE]
     answers = [f"<label:{index}>" for index in range(len(lessons.labels))]
     # Trained rather than assembled by hand, which would reload as another tokenizer.
-    tokenizer: Any = transformers.Qwen2Tokenizer().train_new_from_iterator(
-        [CUE], vocab_size=257, show_progress=False
-    )
+    blank: Any = transformers.Qwen2Tokenizer()
+    tokenizer = blank.train_new_from_iterator([CUE], vocab_size=257, show_progress=False)
     tokenizer.add_tokens(words + answers)
     label_tokens = tokenizer.convert_tokens_to_ids(answers)
     model = new_model(len(tokenizer), len(format.words) + 2)
@@ -49,7 +48,8 @@ def tune_compact(
         strangers = tokens.gather(0, torch.randint(len(tokens), (len(chosen), tokens.shape[1])))
         batch = torch.where(torch.rand(strangers.shape) < SWAPPED, strangers, tokens[chosen])
         prompts = torch.nn.functional.pad(batch, (0, 1), value=len(words) - 1)
-        return last_state(model, embedding(), prompts) @ model.lm_head.weight[label_tokens].T
+        head = model.lm_head.weight[label_tokens]
+        return torch.nn.functional.linear(last_state(model, embedding(), prompts), head)
 
     also = [{"params": list(embedding.parameters()), "lr": EMBEDDING_RATE}]
     tune_and_merge(
@@ -111,8 +111,8 @@ def relevance(ranks: NDArray[np.int64], targets: NDArray[np.int64]) -> Floats:
     counts = np.zeros((2, numbers, COARSE_RANKS, labels))
     for label in range(labels):
         for half, part in enumerate(np.array_split(ranks[targets == label], 2)):
-            cells = np.arange(numbers), part * COARSE_RANKS // RANKS, label
-            np.add.at(counts[half], cells, 1 / max(1, len(part)))
+            coarse = part[..., None] * COARSE_RANKS // RANKS == np.arange(COARSE_RANKS)
+            counts[half, :, :, label] = coarse.sum(axis=0) / max(1, len(part))
     smoothed = counts + SMOOTHING / COARSE_RANKS
     gain = np.log(labels * smoothed / smoothed.sum(axis=-1, keepdims=True))
     information = np.maximum((counts[::-1] * gain).sum(axis=(0, 2, 3)), 1e-9)

@@ -71,5 +71,5 @@ def label_tokens(tokenizer: Any, labels: Sequence[str]) -> list[int]:
 def has_bfloat16(device: str) -> bool:
     """Whether it is in hardware. Emulated, it is many times slower than float32."""
     if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

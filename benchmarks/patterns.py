@@ -1,0 +1,88 @@
+"""The compact classifier's F1 on later rows, which neither it nor its forecaster has seen.
+
+python -m benchmarks.patterns DATA_FOLDER
+"""
+
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import f1_score
+from tvnn_forecast.forecaster import Forecaster
+from tvnn_forecast.training.train import train
+
+from benchmarks.report import command_line, print_table
+from tvnn.store import Store
+from tvnn.tables.frame import Frame
+from tvnn.tables.options import ReadOptions
+from tvnn.tables.read import read_table
+from tvnn_cli.commands.finetune import tune
+from tvnn_cli.segments import labels_of
+from tvnn_forecast.simulate import simulate
+from tvnn_forecast.training.settings import TrainSettings
+from tvnn_pattern.engines.embedded import EmbeddedClassifier
+from tvnn_pattern.tuning.examples import majority
+from tvnn_pattern.tuning.settings import COMPACT, TuneSettings
+
+
+def cut(frames: Sequence[Frame]) -> tuple[list[Frame], list[Frame]]:
+    """The first 70% of each series, and the rest."""
+    rows = [int(0.7 * len(frame)) for frame in frames]
+    pairs = list(zip(frames, rows, strict=True))
+    return [f.head(n) for f, n in pairs], [f.slice(n, len(f)) for f, n in pairs]
+
+
+def publish_forecaster(store: Store, frames: Sequence[Frame]) -> Forecaster:
+    """In closed form: the default recipe's local operator does not depend on gradient steps."""
+    return Forecaster.load(train(frames, TrainSettings(horizon=16, steps=0)).publish(store, "f"))
+
+
+def labelled_matrices(forecaster: Forecaster, frames: Sequence[Frame]) -> tuple[list, list]:
+    matrices, truth = [], []
+    for frame in frames:
+        operators, labels = forecaster.operators(frame), labels_of(frame)
+        matrices += operators.koopman()
+        spans = zip(operators.first_rows, operators.last_rows, strict=True)
+        truth += [majority(labels[first : last + 1]) for first, last in spans]
+    return matrices, truth
+
+
+def run(frames: Sequence[Frame], seed: int) -> tuple[float, float]:
+    """Macro-F1, and the CPU seconds of tuning."""
+    earlier, later = cut(frames)
+    with tempfile.TemporaryDirectory() as folder:
+        store = Store(Path(folder))
+        forecaster = publish_forecaster(store, earlier)
+        started = time.process_time()
+        tuned = tune(store, forecaster, earlier, "c", TuneSettings(base=COMPACT, seed=seed))
+        seconds = time.process_time() - started
+        matrices, truth = labelled_matrices(forecaster, later)
+        patterns = EmbeddedClassifier.load(tuned.stored).classify(matrices).patterns
+    return f1_score(truth, [each.label for each in patterns], average="macro"), seconds
+
+
+def main() -> None:
+    parser = command_line(__doc__)
+    parser.add_argument("--seeds", type=int, default=4)
+    options = parser.parse_args()
+    reading = ReadOptions(id_column="recording", label_column="label")
+    gestures = read_table(options.data / "series" / "emg_myo_gestures.csv", reading).frames
+    sets = {
+        "Proteomics, 3,600 rows": lambda seed: [simulate("proteomics", 3600, seed, labels=True)],
+        "Gene, 3,600 rows": lambda seed: [simulate("gene", 3600, seed, labels=True)],
+        "Gene, 2,000 rows": lambda seed: [simulate("gene", 2000, seed, labels=True)],
+        "Forearm gestures": lambda seed: gestures,
+    }
+    rows = []
+    for name, frames in sets.items():
+        scores, seconds = np.transpose([run(frames(seed), seed) for seed in range(options.seeds)])
+        each = ", ".join(f"{score:.3f}" for score in scores)
+        rows.append([name, f"{scores.mean():.3f}", each, f"{np.median(seconds):.0f}"])
+    header = ["Set", "Macro-F1", "By seed", "Tuning, CPU seconds"]
+    print_table("The compact base on the last 30% of each series", header, rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,109 @@
+"""Tunes a base on Proteomics, merges it, serves it with vLLM, and scores it on later rows.
+
+python -m benchmarks.patterns_base Qwen/Qwen2-0.5B-Instruct
+
+Exits with 1 if vLLM and the embedded engine differ by more than 0.001 in any probability.
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import f1_score
+from tvnn_forecast.forecaster import Forecaster
+
+from benchmarks.patterns import cut, labelled_matrices, publish_forecaster
+from benchmarks.report import print_table
+from tests.pattern.made_up import probabilities
+from tests.pattern.vllm_server import vllm_server
+from tests.processes import Running, free_port, serving
+from tvnn.store import Store, StoredModel
+from tvnn_cli.commands.finetune import print_report, tune
+from tvnn_cli.output import progress
+from tvnn_forecast.simulate import simulate
+from tvnn_pattern.card import ClassifierCard
+from tvnn_pattern.engines.embedded import EmbeddedClassifier
+from tvnn_pattern.tuning.settings import DEFAULT_STEPS, TuneSettings
+
+COMPARED = 24
+TOLERANCE = 1e-3
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    program = os.environ.get("TVNN_TEST_VLLM", "vllm")
+    parser.add_argument("--program", default=program, help="vLLM's program")
+    parser.add_argument("--store", type=Path, help="keeps the tuned model, to tune it only once")
+
+
+def proteomics_classifier(store: Store, settings: TuneSettings) -> tuple[StoredModel, list, list]:
+    """The classifier, and the matrices and true labels of the rows after those that it saw."""
+    earlier, later = cut([simulate("proteomics", 3600, labels=True)])
+    name = "base-check"
+    wanted = {"base": settings.base, "steps": settings.steps}
+    kept = [
+        each for each in store.versions("classifier", name) if wanted.items() <= each.meta.items()
+    ]
+    if kept:
+        stored = kept[-1]
+    else:
+        with progress(f"Tuning {settings.base}") as report:
+            forecaster = publish_forecaster(store, earlier)
+            stored = tune(store, forecaster, earlier, name, settings, report).stored
+    forecaster = Forecaster.load(store.open("forecaster", str(stored.needs)))
+    return stored, *labelled_matrices(forecaster, later)
+
+
+@contextmanager
+def behind_gateway(
+    program: str, store: Store, stored: StoredModel, **env: object
+) -> Iterator[tuple[Running, int]]:
+    """The gateway, and vLLM's own port."""
+    port = free_port()
+    with (
+        vllm_server(program, store.root, str(stored.ref), port),
+        serving(
+            "pattern", store.root, "--vllm-url", f"http://127.0.0.1:{port}", env=env
+        ) as gateway,
+    ):
+        yield gateway, port
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("base", help="a hub id, a folder, or compact")
+    parser.add_argument("--steps", type=int, default=DEFAULT_STEPS)
+    add_options(parser)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        store = Store(options.store or Path(scratch))
+        settings = TuneSettings(base=options.base, steps=options.steps)
+        stored, matrices, truth = proteomics_classifier(store, settings)
+        print_report(ClassifierCard(**stored.meta))
+        embedded = EmbeddedClassifier.load(stored).classify(matrices[:COMPARED]).model_dump()
+        with behind_gateway(options.program, store, stored, TVNN_VLLM_TIMEOUT=120) as (gateway, _):
+            request = {"matrices": [matrix.model_dump(mode="json") for matrix in matrices]}
+            reply = gateway.client.post("/classify-pattern", json=request, timeout=None)
+    served = reply.raise_for_status().json()["patterns"]
+    f1 = f1_score(truth, [each["label"] for each in served], average="macro")
+    error = np.abs(probabilities(served[:COMPARED]) - probabilities(embedded["patterns"])).max()
+    print_table(
+        "\nThrough vLLM, on later rows",
+        [
+            "Base",
+            "Steps",
+            "Segments",
+            "Macro-F1",
+            f"Largest difference from embedded, of {COMPARED}",
+        ],
+        [[options.base, options.steps, len(truth), f"{f1:.3f}", f"{error:.1e}"]],
+    )
+    sys.exit(int(error > TOLERANCE))
+
+
+if __name__ == "__main__":
+    main()

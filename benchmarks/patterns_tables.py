@@ -1,0 +1,98 @@
+"""Our Tables 6 and 7, with the compact base: means over seeds, and paired t-tests.
+
+python -m benchmarks.patterns_tables
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import ttest_rel
+from tvnn_forecast.training.train import train
+
+import tvnn_forecast
+import tvnn_pattern
+from benchmarks.cache import cached, source_hash
+from benchmarks.report import command_line, print_table
+from tvnn.tables.arrays import Floats
+from tvnn_cli.segments import labelled_examples
+from tvnn_forecast.simulate import SystemName, simulate
+from tvnn_forecast.training.settings import Recipe, TrainSettings
+from tvnn_pattern.tuning.examples import Example
+from tvnn_pattern.tuning.settings import COMPACT, TuneSettings
+from tvnn_pattern.tuning.tune import tune_classifier
+
+ROWS = 3600  # The paper's 450 segments.
+SETS = ("proteomics", "gene")
+PROMPTS = {"default": ("default", "paper"), "paper": ("paper",)}  # For each recipe.
+METHODS = ("language model", "random forest", "MLP")
+MEASURES = ("precision", "recall", "f1", "auprc")
+TITLES = ("Precision", "Recall", "F1", "AUPRC")
+
+
+def plus(example: Example, operator: Floats) -> Example:
+    matrix = np.add(example.matrix.matrix, operator)
+    radius = float(np.abs(np.linalg.eigvals(matrix)).max())
+    changed = example.matrix.model_copy(
+        update={"matrix": matrix.tolist(), "spectral_radius": radius}
+    )
+    return replace(example, matrix=changed)
+
+
+def run(name: SystemName, recipe: Recipe, seed: int, epochs: int) -> dict[str, Floats]:
+    """For each prompt, scores as [K^l or K^g + K^l, method, measure]. A seed sets the data too."""
+    frame = simulate(name, ROWS, seed, labels=True)
+    settings = TrainSettings(horizon=16, recipe=recipe, seed=seed, steps=0, epochs=epochs)
+    forecaster = train([frame.head(int(0.7 * ROWS))], settings).forecaster()
+    local, _ = labelled_examples(forecaster, [frame])
+    operator = forecaster.global_operator()
+    summed = [plus(example, operator) for example in local]
+
+    def scores(examples: Sequence[Example], prompt: str) -> list[list[float]]:
+        tuning = TuneSettings(base=COMPACT, prompt=prompt, seed=seed, refit=False)
+        methods = tune_classifier(examples, tuning).card.report.methods
+        return [[getattr(methods[method], each) for each in MEASURES] for method in METHODS]
+
+    return {form: np.array([scores(local, form), scores(summed, form)]) for form in PROMPTS[recipe]}
+
+
+def compared(ours: Floats, other: Floats) -> str:
+    """The other's mean, and the p-value of its difference from ours."""
+    gaps = ours - other
+    p = "–" if np.ptp(gaps) < 1e-9 else f"{ttest_rel(ours, other).pvalue:.2g}"
+    return f"{other.mean():.3f} (p {p})"
+
+
+def spread(values: Floats) -> str:
+    return f"{values.mean():.3f} ± {values.std(ddof=1):.3f}"
+
+
+def main() -> None:
+    parser = command_line(__doc__, data=False)
+    parser.add_argument("--seeds", type=int, default=4)
+    parser.add_argument("--epochs", type=int, default=30, help="paper recipe; the paper has 300")
+    options = parser.parse_args()
+    folders = [Path(package.__file__).parent for package in (tvnn_forecast, tvnn_pattern)]
+    code = source_hash([Path(__file__), *sorted(p for each in folders for p in each.rglob("*.py"))])
+    sixth, seventh = [], []
+    for name, recipe in product(SETS, PROMPTS):
+        keys = [(name, recipe, seed, options.epochs) for seed in range(options.seeds)]
+        runs = [cached(f"{name}-patterns", (key, code), lambda key=key: run(*key)) for key in keys]
+        for form in PROMPTS[recipe]:
+            local, summed = np.stack([each[form] for each in runs], axis=-1)
+            head = [name, recipe, form]
+            pairs = [(spread(local[0, i]), compared(local[0, i], summed[0, i])) for i in (2, 3)]
+            sixth.append([*head, *pairs[0], *pairs[1]])
+            seventh.append([*head, METHODS[0], *map(spread, local[0])])
+            for method, scores in zip(METHODS[1:], local[1:], strict=True):
+                seventh.append(["", "", "", method, *map(compared, local[0], scores)])
+    head = ["Set", "Recipe", "Prompt"]
+    columns = [f"{title}, {k}" for title in TITLES[2:] for k in ("K^l", "K^g + K^l")]
+    print_table(f"Table 6: mean ± SD of {options.seeds} seeds", [*head, *columns], sixth)
+    print_table("Table 7: on K^l", [*head, "Method", *TITLES], seventh)
+
+
+if __name__ == "__main__":
+    main()

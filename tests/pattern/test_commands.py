@@ -1,0 +1,135 @@
+import csv
+import json
+import shlex
+import shutil
+import subprocess
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from tvnn_forecast.forecaster import Forecaster
+from tvnn_forecast.training.train import train
+from typer.testing import CliRunner
+
+from tests.processes import TVNN, environment
+from tvnn.errors import InputError, MissingExtraError
+from tvnn.schemas.common import Series
+from tvnn.schemas.pattern import ClassifyResponse
+from tvnn.store import Store
+from tvnn.tables.frame import Frame
+from tvnn_cli.main import build_app
+from tvnn_cli.segments import labelled_examples
+from tvnn_forecast.training.settings import TrainSettings
+from tvnn_pattern.tuning.examples import majority
+
+
+def tvnn(store, *arguments):
+    arguments = [str(each) for each in (*arguments, "--store", store.root)]
+    return CliRunner().invoke(build_app(), arguments, catch_exceptions=False)
+
+
+@pytest.fixture
+def copy(tuned, tmp_path):
+    return Store(shutil.copytree(tuned[0].root, tmp_path / "store"))
+
+
+@pytest.fixture(scope="module")
+def wave(wave_series, wave_labels):
+    frame, _ = Frame.from_series(Series(**wave_series))
+    return replace(frame, labels=np.array(wave_labels, dtype=object))
+
+
+@pytest.fixture(scope="module")
+def forecaster(trained_store):
+    return Forecaster.load(Store(trained_store).open("forecaster", "wave"))
+
+
+def test_finetune_publishes_and_reports_beside_the_baselines(tuned):
+    store, printed = tuned
+    stored = store.open("classifier", "trend")
+    assert printed["model"] == stored.ref.model_dump()
+    assert printed["forecaster"] == stored.needs.model_dump()
+    methods = printed["report"]["methods"]
+    assert list(methods) == ["language model", "random forest", "MLP", "majority class"]
+    assert methods["language model"]["f1"] > 0.85 > methods["majority class"]["f1"]
+    assert "compact_base" in [notice["code"] for notice in printed["notices"]]
+
+
+def test_classify_labels_each_segment_after_the_forecaster_is_retrained(copy, wave, wave_file):
+    train([wave.head(200)], TrainSettings(horizon=4, steps=0)).publish(copy, "wave")
+    answer = ClassifyResponse.model_validate_json(
+        tvnn(copy, "classify", wave_file, "--json").stdout
+    )
+    times = wave.axis.times()
+    right = [
+        each.label == majority(wave.labels[times.index(each.start) : times.index(each.end) + 1])
+        for each in answer.patterns
+    ]
+    assert len(right) > 15
+    assert np.mean(right) > 0.9
+    assert len(tvnn(copy, "classify", wave_file).stdout.splitlines()) == 1 + len(right)
+    spans = [
+        line.split()[2] for line in tvnn(copy, "classify", wave_file, "--spans").stdout.splitlines()
+    ]
+    assert all(first != second for first, second in pairwise(spans))
+
+
+def test_a_panel_with_awkward_labels_goes_from_file_to_timeline(copy, wave_file, tmp_path):
+    header, *lines = wave_file.read_text().replace("Rising", "=1+1").splitlines()
+    lengths = {"first": 300, "second": 200, "brief": 5}
+    rows = [f"{id},{line}" for id, length in lengths.items() for line in lines[:length]]
+    file, output = tmp_path / "panel.csv", tmp_path / "timeline.csv"
+    file.write_text("\n".join([f"site,{header}", *rows]))
+    options = "--forecaster", "wave", "--label-column", "trend", "--base", "compact", "--steps", 40
+    done = tvnn(copy, "finetune", file, "--id-column", "site", "--name", "panel", *options)
+    assert "Left out the series 'brief'" in done.stderr
+    assert "random forest" in done.stdout
+    reading = "--id-column", "site", "--model", "panel"
+    printed = json.loads(tvnn(copy, "classify", file, *reading, "-o", output, "--json").stdout)
+    saved = list(csv.DictReader(output.read_text(encoding="utf-8-sig").splitlines()))
+    assert [row["id"] for row in saved] == [each["id"] for each in printed["patterns"]]
+    assert {row["id"] for row in saved} == {"first", "second"}
+    assert {row["label"] for row in saved} == {"'=1+1", "Falling"}
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+def test_a_matrix_depends_on_no_row_outside_those_that_the_split_counts(forecaster, wave, gaps):
+    values = wave.values.copy()
+    if gaps:
+        values[np.arange(300) % 20 < 6, 0] = np.nan
+    before, _ = labelled_examples(forecaster, [replace(wave, values=values)])
+    for index in range(100, 120, 3):
+        reads, changed = before[index].reads, 3 * values
+        changed[reads] = values[reads]
+        after, _ = labelled_examples(forecaster, [replace(wave, values=changed)])
+        np.testing.assert_allclose(
+            after[index].matrix.matrix, before[index].matrix.matrix, atol=1e-5
+        )
+
+
+def test_a_label_that_fills_no_segment_is_reported(forecaster, wave):
+    labels = wave.labels.copy()
+    labels[:100], labels[150] = None, "blip"
+    examples, notices = labelled_examples(forecaster, [replace(wave, labels=labels)])
+    assert min(example.rows[-1] for example in examples) >= 100
+    assert any(each.code == "label_left_out" and "'blip'" in each.message for each in notices)
+
+
+def test_a_label_column_that_the_forecaster_reads_is_refused(copy, wave_file):
+    options = "--forecaster", "wave", "--label-column", "rsv", "--name", "leak", "--base", "compact"
+    with pytest.raises(InputError, match="give the answer away"):
+        tvnn(copy, "finetune", wave_file, *options)
+    assert copy.names("classifier") == ["trend"]
+
+
+def test_vllm_is_started_on_the_stored_folder_with_the_users_flags_last(tuned):
+    store = tuned[0]
+    stored = store.open("classifier", "trend")
+    command = [*TVNN, "vllm", "--store", store.root, "--program", "echo", "--", "--seed", "1"]
+    flags = subprocess.check_output(command, text=True, env=environment()).split()
+    assert flags[:4] == ["serve", str(stored.path), "--served-model-name", str(stored.ref)]
+    assert "--host 127.0.0.1 --port 8002 --dtype float32" in " ".join(flags)
+    assert shlex.split(tvnn(store, "vllm", "--print").stdout) == ["vllm", *flags[:-2]]
+    with pytest.raises(MissingExtraError, match="no program"):
+        tvnn(store, "vllm", "--program", store.root / "absent")
