@@ -40,6 +40,11 @@ def test_an_unsettled_date_order_names_the_option(read, refusal):
     assert "year-first" in str(refusal(with_values("date", ["24-01-06", "24-01-13", "24-01-20"])))
 
 
+def test_readings_that_pass_midnight_settle_the_date_order(read):
+    times = ["01/04/2025 22:00", "01/04/2025 23:00", "02/04/2025 00:00"]
+    assert only(read(with_values("time", times))).time[2] == "2025-04-02T00:00"
+
+
 def test_year_and_week_are_cdc_weeks_unless_told_otherwise(read, refusal):
     lines = with_values("YEAR,WEEK", ["2025,52", "2025,53", "2026,1"])
     table = read(lines)

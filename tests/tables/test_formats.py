@@ -63,6 +63,7 @@ def test_a_mark_that_could_be_either_is_not_guessed_silently(read, refusal):
     table = read(["day,n", '0,"1,234"', '1,"2,500"'])
     assert column(table) == [1234, 2500]
     assert "--decimal" in said(table)
+    assert "mixes" in str(refusal(["day;a;b", "0;1,5;2.5", "1;1,25;2.75", "2;0,5;3.5"]))
     assert column(read(["dose", "1,5", "2,25", "3"])) == [1.5, 2.25, 3]
 
 
@@ -103,6 +104,8 @@ def test_workbooks(read, refusal):
     ]
     series = only(read(workbook(notes=[["Read me"]], data=[["Title"], [], *DAILY])))
     assert (series.time[0], series.values[0]) == ("2024-01-01", [1.125])
+    pasted = [["day", "a"], [0, "1,5"], [1, "1.200,25"], [2, "0,5"], [3, 1.125]]
+    assert column(read(workbook(data=pasted))) == [1.5, 1200.25, 0.5, 1.125]
     both = workbook(daily=DAILY, plate=reads)
     assert "1: 'daily'" in str(refusal(both))
     assert only(read(both, table="plate")).time == ["23:45:00", "24:00:00", "24:15:00"]

@@ -86,5 +86,6 @@ def test_zero_cases_and_dark_nights_are_real_zeros(values):
 def test_columns_are_matched_by_name():
     frame, _ = frame_of([[1, 2]])
     assert frame.select(["b", "a"]).values.tolist() == [[2, 1]]
+    assert frame.select(["B"]).values.tolist() == [[2]]
     with pytest.raises(InputError, match="lacks 2 columns: 'flu', 'rsv'"):
         frame.select(["a", "flu", "rsv"])

@@ -1,5 +1,6 @@
 """Finding the table, its series and its variables, in small files of the kinds that users bring."""
 
+import numpy as np
 import pytest
 
 from tests.tables.series import codes, column, minutes, only, said, saturdays
@@ -126,6 +127,17 @@ def test_an_id_of_any_name_is_found_where_the_times_need_it(read):
     assert ids(read(["day,tank,ph", *rows])) == ["3", "4"]
     rows = [f"{t},{who},90" for who, start in (("ann", 0), ("bo", 1)) for t in minutes(9, 5, start)]
     assert ids(read(["time,who,glucose", *rows])) == ["ann", "bo"]
+
+
+def test_an_id_is_the_code_in_its_usual_letter_case(read):
+    places = (("Ohio", "39"), ("Nation", "US"))
+    rows = [f"{name},{code},{week},5" for week in WEEKS for name, code in places]
+    rows[5] = rows[5].replace("US", "us")
+    table = read(["location_name,location,date,value", *rows])
+    assert (ids(table), len(table.frames[1])) == (["39", "US"], 6)
+    assert not np.isnan(table.frames[1].values).any()
+    rows = [f"{week},{genotype},5" for week in WEEKS for genotype in ("AA", "Aa")]
+    assert ids(read(["date,genotype,value", *rows])) == ["AA", "Aa"]
 
 
 def test_two_columns_can_make_an_id(read):
@@ -265,6 +277,16 @@ def test_a_matrix_of_samples_asks_for_transpose(read, refusal, names):
     assert "--transpose" in str(refusal(lines))
     series = only(read(lines, transpose=True))
     assert (series.columns, series.time, series.values[0]) == (names, None, [5, 2.5, 1])
+
+
+def test_names_may_follow_the_values_and_times_may_fall(read):
+    lines = [",".join(line.split(",")[::-1]) for line in ["gene,T1,T2,T3,T4,T5", *GENES]]
+    assert only(read(lines)) == only(read(["gene,T1,T2,T3,T4,T5", *GENES]))
+
+
+def test_probes_named_like_times_do_not_turn_a_table(read):
+    rows = [f"{n},5,6,7,{n * n},run {n}" for n in range(5)]
+    assert only(read(["step,T1,T2,T3,T4,note", *rows])).columns == ["T1", "T2", "T3", "T4"]
 
 
 def test_annotation_columns_beside_a_matrix(read):

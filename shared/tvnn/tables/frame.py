@@ -69,10 +69,17 @@ class Frame:
         return Frame(self.columns, self.values[start:stop], axis, self.id, labels)
 
     def select(self, columns: Sequence[str]) -> "Frame":
-        """These columns, in this order."""
+        """These columns, in this order. Letter case matters only between two such names."""
         if tuple(columns) == self.columns:
             return self
         place = {name: index for index, name in enumerate(self.columns)}
+        if not place.keys() >= set(columns):
+            folded = Counter(name.casefold() for name in self.columns)
+            wanted = Counter(name.casefold() for name in columns)
+            loose = {name.casefold(): index for name, index in place.items()}
+            for name in columns:
+                if folded[name.casefold()] == wanted[name.casefold()] == 1:
+                    place[name] = loose[name.casefold()]
         if missing := [name for name in columns if name not in place]:
             raise InputError(
                 f"The series lacks {count(len(missing), 'column')}: {quote_some(missing, 10)}. "

@@ -71,6 +71,8 @@ def usable_columns(frames: Sequence[Frame]) -> tuple[tuple[str, ...], list[Notic
     reported, current = np.zeros((2, len(names)), dtype=bool)
     for frame in frames:
         observed = ~np.isnan(frame.values)
+        if len(frame) and observed[-1].all():
+            return names, []
         observed = observed[observed.any(axis=1)]
         delay = max(SHORT_GAP, min(len(observed) // 5, LONGEST_DELAY))
         reported |= observed.any(axis=0)
@@ -91,6 +93,9 @@ def gap_notices(frames: Sequence[Frame]) -> list[Notice]:
     missing, splits = np.zeros(len(frames[0].columns), dtype=np.int64), 0
     for frame in frames:
         observed = ~np.isnan(frame.values)
+        if observed.all():
+            splits += len(frame.axis.jumps())
+            continue
         spans = _spans(frame, observed)
         splits += max(0, len(spans) - 1)
         for start, stop in spans:

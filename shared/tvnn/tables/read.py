@@ -83,8 +83,9 @@ def _frames(records: Records, repairs: Repairs) -> list[Frame]:
     for name, rows in zip(records.ids, np.split(order, edges), strict=True):
         if len(rows) == 0:
             continue
-        values = records.values if len(rows) == len(order) else records.values[rows]
-        stamps = records.stamps and records.stamps.take(rows)
+        whole = len(rows) == len(order)
+        values = np.ascontiguousarray(records.values if whole else records.values[rows])
+        stamps = records.stamps if whole or not records.stamps else records.stamps.take(rows)
         try:
             values, axis, source = repairs.arrange(values, stamps, records.lines[rows])
         except InputError as error:

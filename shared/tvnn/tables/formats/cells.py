@@ -1,7 +1,6 @@
 """What each cell holds: nothing, a mark for a missing value, a number, a time or text."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -65,21 +64,25 @@ def plain(cells: pa.Array) -> pa.Array:
 
 def classify(cells: pa.Array, decimal: DecimalMark, marks: Sequence[str]) -> tuple[Kinds, Floats]:
     """The kind of each cell, and its value where it is a number. `marks` also mean missing."""
-    if decimal == "point" and not marks:
-        with suppress(pa.ArrowInvalid):
-            pc.cast(cells[:: max(1, len(cells) // 16)], pa.float64())  # Fails sooner on text.
-            numbers = pc.cast(cells, pa.float64()).to_numpy()
-            if np.abs(numbers).max() <= MAX_MAGNITUDE:
-                return np.full(len(cells), NUMBER, dtype=np.uint8), numbers
+    # Most batches are all plain numbers or all ISO times, and a cast is the quickest test of that.
+    if decimal == "point" and not marks and (cast := _cast(cells, pa.float64())) is not None:
+        if np.abs(cast.to_numpy()).max() <= MAX_MAGNITUDE:
+            return np.full(len(cells), NUMBER, dtype=np.uint8), cast.to_numpy()
+    elif not marks and _cast(cells, pa.timestamp("us")) is not None:
+        return np.full(len(cells), TIME, dtype=np.uint8), np.full(len(cells), np.nan)
     cells = plain(cells)
     kinds, numbers = np.full(len(cells), TEXT, dtype=np.uint8), np.full(len(cells), np.nan)
     numeric = matches(cells, NUMBERS[decimal])
     numbers[numeric] = to_numbers(cells.filter(numeric), decimal)
-    rest = np.flatnonzero(~numeric)
-    kinds[rest[matches(cells.take(rest), MOMENT)]] = TIME
     kinds[np.abs(numbers) <= MAX_MAGNITUDE] = NUMBER
+    rest = np.flatnonzero(~numeric)
+    others = cells.take(rest)
+    if matches(others, r".*\d.*").any():
+        kinds[rest[matches(others, MOMENT)]] = TIME
     known = pa.array([*MISSING_MARKS, *(mark.lower() for mark in marks)], cells.type)
-    kinds[pc.is_in(pc.ascii_lower(cells), known).to_numpy(zero_copy_only=False)] = MISSING
+    if marks:  # -999
+        rest, others = np.arange(len(cells)), cells
+    kinds[rest[pc.is_in(pc.ascii_lower(others), known).to_numpy(zero_copy_only=False)]] = MISSING
     kinds[pc.binary_length(cells).to_numpy() == 0] = EMPTY
     numbers[kinds != NUMBER] = np.nan
     return kinds, numbers
@@ -87,7 +90,18 @@ def classify(cells: pa.Array, decimal: DecimalMark, marks: Sequence[str]) -> tup
 
 def to_numbers(cells: pa.Array, decimal: DecimalMark) -> Floats:
     """Of cells that match `NUMBERS[decimal]`."""
-    groups = "," if decimal == "point" else "."
-    cells = pc.replace_substring_regex(cells, f"[{groups} '’%]", "")
-    cells = pc.replace_substring(pc.replace_substring(cells, ",", "."), "−", "-")
-    return np.asarray(pc.cast(cells, pa.float64()).to_numpy(), dtype=np.float64)
+    if decimal == "comma":
+        cells = pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", ".")
+    if (numbers := _cast(cells, pa.float64())) is None:
+        cells = pc.replace_substring(pc.replace_substring_regex(cells, "[, '’%]", ""), "−", "-")
+        numbers = cells.cast(pa.float64())
+    return np.asarray(numbers.to_numpy(), dtype=np.float64)
+
+
+def _cast(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    try:
+        # A cast reads on past its first failure, so a few cells are tried first.
+        cells.take(np.arange(0, len(cells), len(cells) // 16 + 1)).cast(kind)
+        return cells.cast(kind)
+    except pa.ArrowInvalid:
+        return None

@@ -1,24 +1,27 @@
 """Whether a file writes one and a half as 1.5 or as 1,5."""
 
-import numpy as np
-import pyarrow as pa
-
 from tvnn.errors import InputError, quote
 from tvnn.schemas.common import Notice
 from tvnn.tables.formats.cells import NUMBERS, matches, plain
+from tvnn.tables.formats.sheet import Cells
 from tvnn.tables.options import DecimalMark
 
-SAMPLE = 50_000
+SAMPLE = 20_000
 MEANING = {"point": "a point marks decimals", "comma": "a comma marks decimals"}
 
 
-def settle_decimal(cells: pa.Array, separator: str) -> tuple[DecimalMark, list[Notice]]:
+def settle_decimal(file: Cells, separator: str) -> tuple[DecimalMark, list[Notice]]:
     """Numbers that can be read one way only settle it; 1,234 and 1.234 can be read both ways."""
-    if len(cells) > SAMPLE:  # A stride could land on the same column in every row.
-        cells = cells.take(np.sort(np.random.default_rng(0).integers(len(cells), size=SAMPLE)))
-    cells = plain(cells)
+    cells = plain(file.sample(SAMPLE))
     point, comma = matches(cells, NUMBERS["point"]), matches(cells, NUMBERS["comma"])
     points, commas = int((point & ~comma).sum()), int((comma & ~point).sum())
+    if min(points, commas) >= max(3, 0.05 * max(points, commas)):
+        one, other = (cells[int(only.argmax())] for only in (point & ~comma, comma & ~point))
+        raise InputError(
+            f"The file mixes decimal points ({quote(one)}) and decimal commas ({quote(other)}). "
+            "Use one mark throughout or, if only one kind are values, name it with --decimal.",
+            code="ambiguous_number",
+        )
     if commas > points:
         return "comma", [Notice(code="decimal_comma", message="Read commas as decimal marks.")]
     unclear = cells.filter(point & comma & matches(cells, ".*[.,].*"))

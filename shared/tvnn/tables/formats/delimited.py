@@ -1,11 +1,13 @@
 """CSV, TSV and their relatives."""
 
+import codecs
 import csv
 import io
 import re
 from itertools import chain
 
 import charset_normalizer
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -16,10 +18,11 @@ from tvnn.tables.limits import MAX_CELLS, MAX_ROWS, check_limit
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # A tie goes to the first.
 VALUE = "|".join([*NUMBERS.values(), MOMENT])
-SAMPLE = 20_000  # Characters, from each end of the file.
+SAMPLE = 6000  # Bytes from each end of the file, to find its separator in.
+CHUNK = 2**18
 
 
-def decode(data: bytes) -> str:
+def to_utf8(data: bytes) -> bytes:
     best = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if best is None:
         raise InputError(
@@ -27,33 +30,60 @@ def decode(data: bytes) -> str:
             "Save it in one of these forms.",
             code="unreadable_file",
         )
-    return str(best)
+    return data.removeprefix(codecs.BOM_UTF8) if best.encoding == "utf_8" else str(best).encode()
 
 
-def split_cells(text: str) -> tuple[Cells, str]:
-    """The cells, and the separator between them."""
-    if "\r" in text:
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    separator = _separator(text)
+def split_cells(data: bytes) -> tuple[Cells, str]:
+    """The cells of UTF-8 text, and the separator between them."""
+    if b"\r" in data:
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    ends = data if len(data) <= 2 * SAMPLE else data[:SAMPLE] + b"\n" + data[-SAMPLE:]
+    separator = _separator(ends.decode(errors="ignore"))
     if separator == " ":
-        text = _single_spaced(text)
-    check_limit(text.count("\n"), MAX_ROWS, "rows")
-    check_limit(text.count(separator), MAX_CELLS, "cells")
-    rows = pc.split_pattern(pa.array([text], pa.large_string()), "\n").values
-    rows = pc.split_pattern(rows, separator)
-    if '"' not in text:
-        return Cells.of_lists(rows), separator
-    quoted = rows.values.filter(pc.match_substring(rows.values, '"'))
-    if matches(quoted, ' *"[^"]*" *').all():  # No quote hides a separator or a line end.
-        unquoted = pa.ListArray.from_arrays(rows.offsets, pc.utf8_trim(rows.values, ' "'))
-        return Cells.of_lists(unquoted), separator
-    del rows, quoted
-    return _quoted_cells(text, separator), separator
+        data = re.sub(rb"(?m)^ | $", b"", re.sub(b" +", b" ", data))
+    return _cells_in_place(data, separator) or _quoted_cells(data, separator), separator
 
 
-def _quoted_cells(text: str, separator: str) -> Cells:
+def _cells_in_place(data: bytes, separator: str) -> Cells | None:
+    """Cells as places in the file's own bytes, which halves the time and memory of reading.
+
+    None if a quote may hide a separator, a line end or another quote.
+    """
+    codes = np.frombuffer(data, dtype=np.uint8)
+    chunks = {start: codes[start : start + CHUNK] for start in range(0, len(codes), CHUNK)}
+    rows, separators = (
+        sum(np.count_nonzero(chunk == ord(mark)) for chunk in chunks.values())
+        for mark in ("\n", separator)
+    )
+    check_limit(rows, MAX_ROWS, "rows")
+    check_limit(rows + separators, MAX_CELLS, "cells")
+    bounds = np.empty((rows + separators + 1, 2), dtype=np.int32)
+    bounds[0, 0], bounds[-1, 1] = 0, len(data)
+    line_ends, cells = [], 0
+    for start, chunk in chunks.items():
+        found = np.flatnonzero((chunk == ord(separator)) | (chunk == ord("\n")))
+        bounds[cells : cells + len(found), 1] = found + start
+        bounds[cells + 1 : cells + len(found) + 1, 0] = found + (start + 1)
+        line_ends.append(np.flatnonzero(chunk[found] == ord("\n")) + cells + 1)
+        cells += len(found)
+    if b'"' in data:
+        quoted = np.flatnonzero(codes.take(bounds[:, 0], mode="clip") == ord('"'))
+        first, last = bounds[quoted, 0], bounds[quoted, 1] - 1
+        if (
+            data.count(b'"') != 2 * len(quoted)
+            or ((last <= first) | (codes[last] != ord('"'))).any()
+        ):
+            return None
+        bounds[quoted] += np.array([1, -1], dtype=np.int32)
+    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(data)]
+    texts = pa.Array.from_buffers(pa.string(), bounds.size - 1, buffers)
+    edges = np.concatenate([[0], *line_ends, [cells + 1]])
+    return Cells(texts, edges[:-1], np.diff(edges), stride=2)
+
+
+def _quoted_cells(data: bytes, separator: str) -> Cells:
     # An unclosed quote would swallow every later row, and this mark with them.
-    lines = chain(io.StringIO(text), ["\n", "\0"])
+    lines = chain(io.TextIOWrapper(io.BytesIO(data), "utf-8"), ["\n", "\0"])
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         cells = Cells.of_rows(reader)
@@ -68,13 +98,12 @@ def _quoted_cells(text: str, separator: str) -> Cells:
     )
 
 
-def _separator(text: str) -> str:
+def _separator(sample: str) -> str:
     """The one that leaves the most of the file as whole numbers and times.
 
     General sniffers count separators in each line, and so are misled by the titles, settings and
     decimal commas of instrument exports.
     """
-    sample = text if len(text) <= 2 * SAMPLE else f"{text[:SAMPLE]}\n{text[-SAMPLE:]}"
     lines = sample.split("\n")
     scores = {}
     for separator in (mark for mark in SEPARATORS if mark in sample):
@@ -91,7 +120,3 @@ def _separator(text: str) -> str:
     header = filled[int(whole.argmax()) - 1].as_py() if whole.any() and not whole[0] else best
     spaced = best == " " and not any(" " in line.strip() for line in lines[-3:])
     return "\t" if spaced or (whole.any() and whole.mean() > 0.5 and best not in header) else best
-
-
-def _single_spaced(text: str) -> str:
-    return re.sub(r"(?m)^ | $", "", re.sub(" +", " ", text))

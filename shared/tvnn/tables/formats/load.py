@@ -9,10 +9,10 @@ from pathlib import Path
 from tvnn.errors import InputError
 from tvnn.schemas.common import Notice
 from tvnn.tables.formats.decimal_mark import settle_decimal
-from tvnn.tables.formats.delimited import decode, split_cells
+from tvnn.tables.formats.delimited import split_cells, to_utf8
 from tvnn.tables.formats.parquet import parquet_cells
 from tvnn.tables.formats.sheet import Sheet
-from tvnn.tables.formats.workbook import workbook_cells
+from tvnn.tables.formats.workbook import workbook_sheets
 from tvnn.tables.limits import MAX_BYTES, check_limit
 from tvnn.tables.options import ReadOptions
 
@@ -21,9 +21,10 @@ WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 def read_bytes(path: Path) -> bytes:
     try:
-        check_limit(path.stat().st_size, MAX_BYTES, "bytes")
+        size = path.stat().st_size
+        check_limit(size, MAX_BYTES, "bytes")
         with path.open("rb") as file:
-            data = _at_most(file)  # A pipe has no size to check beforehand.
+            data = file.read(size) if size else _at_most(file)  # A pipe has no size.
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.", code="unreadable_file") from None
     if not data.startswith(b"\x1f\x8b"):
@@ -47,13 +48,13 @@ def load_sheets(data: bytes, options: ReadOptions) -> tuple[list[Sheet], list[No
     if data.startswith(b"PAR1") and b"\0" in data[:4096]:
         return [replace(Sheet.of(parquet_cells(data), "point", marks), typed=True)], []
     if data.startswith(WORKBOOK_STARTS):
-        # A workbook's own numbers were written out with a point, whatever its locale.
-        return [Sheet.of(cells, "point", marks, name) for name, cells in workbook_cells(data)], []
-    cells, separator = split_cells(decode(data))
+        return workbook_sheets(data, options.decimal, marks)
+    cells, separator = split_cells(to_utf8(data))
     decimal, notices = options.decimal, list[Notice]()
-    if decimal is None:
-        decimal, notices = settle_decimal(cells.texts, separator)
-    return [Sheet.of(cells, decimal, marks)], notices
+    # Between commas, only a quoted number can hold one.
+    if decimal is None and (separator != "," or b'"' in data):
+        decimal, notices = settle_decimal(cells, separator)
+    return [Sheet.of(cells, decimal or "point", marks)], notices
 
 
 def _at_most(file: io.BufferedIOBase) -> bytes:

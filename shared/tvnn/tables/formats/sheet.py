@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Self
 
 import numpy as np
@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 
 from tvnn.tables.arrays import Flags, Floats, Integers
 from tvnn.tables.formats.cells import EMPTY, Kinds, classify, tidy
-from tvnn.tables.limits import check_shape
+from tvnn.tables.limits import MAX_CELLS, MAX_ROWS, check_limit, check_shape
 from tvnn.tables.options import DecimalMark
 
-BATCH = 32_768  # Cells classified at a time.
+TOP = 8
+BATCH = 16_384  # Cells classified at a time.
 Selection = Integers | slice
 
 
@@ -25,6 +26,7 @@ class Cells:
     texts: pa.Array
     starts: Integers
     lengths: Integers
+    stride: int = 1  # 2 where the text between cells is still in `texts`.
 
     @classmethod
     def of_lists(cls, rows: pa.Array) -> Self:
@@ -34,16 +36,27 @@ class Cells:
     @classmethod
     def of_rows(cls, rows: Iterable[Sequence[str]]) -> Self:
         kind, rest = pa.large_list(pa.large_string()), iter(rows)
-        batches = [pa.array([], kind)]
+        batches, cells = [pa.array([], kind)], 0
         while batch := list(islice(rest, 2048)):
+            cells += sum(map(len, batch))
+            check_limit(cells, MAX_CELLS, "cells or more")
+            check_limit(2048 * (len(batches) - 1), MAX_ROWS, "rows or more")
             batches.append(pa.array(batch, kind))
         return cls.of_lists(pa.concat_arrays(batches))
 
     def at(self, rows: Integers, columns: Integers) -> pa.Array:
-        absent = columns >= self.lengths[rows]
+        """The places broadcast. Those past the end of their row are empty."""
+        absent = np.ravel(columns >= self.lengths[rows])
+        places = np.ravel(self.starts[rows] + columns) * self.stride
         if not absent.any():
-            return self.texts.take(self.starts[rows] + columns)
-        return self.texts.take(pa.array(self.starts[rows] + columns, mask=absent)).fill_null("")
+            return self.texts.take(places)
+        return self.texts.take(pa.array(places, mask=absent)).fill_null("")
+
+    def sample(self, size: int) -> pa.Array:
+        """At random but always the same, since even steps could land on one column only."""
+        total, random = int(self.lengths.sum()), np.random.default_rng(0)
+        places = np.arange(total) if total <= size else np.sort(random.integers(total, size=size))
+        return self.texts.take(places * self.stride)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,16 +75,18 @@ class Sheet:
     def of(cls, cells: Cells, decimal: DecimalMark, marks: Sequence[str], name: str = "") -> Self:
         height, width = len(cells.lengths), int(cells.lengths.max(initial=0))
         check_shape(height, width)
-        kinds, numbers = np.empty(height * width, np.uint8), np.empty(height * width)
-        # Column by column, so that most batches hold nothing but numbers.
-        for start in range(0, height * width, BATCH):
-            stop = min(start + BATCH, height * width)
-            columns, rows = np.divmod(np.arange(start, stop), height)
-            kinds[start:stop], numbers[start:stop] = classify(
-                cells.at(rows, columns), decimal, marks
-            )
-        grids = kinds.reshape(width, height).T, numbers.reshape(width, height).T
-        return cls(cells, *grids, np.arange(height), np.arange(width), decimal, name)
+        kinds, numbers = np.empty((width, height), np.uint8), np.empty((width, height))
+        # Column by column, with the top rows apart, so that most batches hold only numbers.
+        edges = [0, *range(min(TOP, height), height, BATCH), height] if height else []
+        for top, bottom in pairwise(edges):
+            together = BATCH // (bottom - top) if bottom - top < BATCH // 16 else 1
+            for left in range(0, width, together):
+                right = min(left + together, width)
+                texts = cells.at(np.arange(top, bottom), np.arange(left, right)[:, None])
+                found, read = classify(texts, decimal, marks)
+                kinds[left:right, top:bottom] = found.reshape(right - left, -1)
+                numbers[left:right, top:bottom] = read.reshape(right - left, -1)
+        return cls(cells, kinds.T, numbers.T, np.arange(height), np.arange(width), decimal, name)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -102,7 +117,7 @@ class Sheet:
         texts = tidy(self.cells.at(*(places[::-1] if self.flipped else places)))
         if pc.all(pc.string_is_ascii(texts)).as_py():
             return texts
-        return pc.utf8_normalize(texts, "NFC")
+        return pc.utf8_normalize(pc.replace_substring(texts, "\u00a0", " "), "NFC")
 
     def column(self, column: int) -> pa.Array:
         return self.texts(np.arange(len(self)), np.full(len(self), column))

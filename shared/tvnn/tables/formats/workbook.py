@@ -4,21 +4,42 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, time, timedelta
 from typing import IO
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from tvnn.errors import InputError
-from tvnn.tables.formats.sheet import Cells
+from tvnn.schemas.common import Notice
+from tvnn.tables.formats.decimal_mark import settle_decimal
+from tvnn.tables.formats.sheet import Cells, Sheet
 from tvnn.tables.limits import MAX_CELLS, MAX_UNPACKED_BYTES, check_limit
+from tvnn.tables.options import DecimalMark
 
+MARKED = re.compile(r"\d[.,]\d")
 FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,3})(\d{1,9})["'][^<>]*(?<!/)>""")
 
 
-def workbook_cells(data: bytes) -> Iterator[tuple[str, Cells]]:
-    """Each visible sheet with its name."""
+def workbook_sheets(
+    data: bytes, decimal: DecimalMark | None, marks: Sequence[str]
+) -> tuple[list[Sheet], list[Notice]]:
+    sheets, notices = [], []
+    for name, rows in _visible_sheets(data):
+        # Only numbers that were typed or pasted as text have a decimal mark of their own.
+        pasted = [
+            cell for row in rows for cell in row if isinstance(cell, str) and MARKED.search(cell)
+        ]
+        mark = decimal or "point"
+        if decimal is None and len(pasted) > 2:
+            mark, assumed = settle_decimal(Cells.of_rows([pasted]), ",")
+            notices += assumed
+        cells = Cells.of_rows([_text(cell, mark) for cell in row] for row in rows)
+        sheets.append(Sheet.of(cells, mark, marks, name))
+    return sheets, notices
+
+
+def _visible_sheets(data: bytes) -> Iterator[tuple[str, Sequence[Sequence[object]]]]:
     try:
         if data.startswith(b"PK"):
             _check_size(data)
@@ -29,8 +50,7 @@ def workbook_cells(data: bytes) -> Iterator[tuple[str, Cells]]:
                     SheetVisibleEnum.Visible,
                 ):
                     sheet = book.get_sheet_by_name(entry.name, load_merged_cells=False)
-                    rows = sheet.to_python(skip_empty_area=False)
-                    yield entry.name, Cells.of_rows([_text(cell) for cell in row] for row in rows)
+                    yield entry.name, sheet.to_python(skip_empty_area=False)
     except (
         *(CalamineError, zipfile.BadZipFile, zlib.error),
         *(EOFError, OSError, RuntimeError, ValueError, OverflowError),
@@ -71,9 +91,9 @@ def _area(part: IO[bytes]) -> int:
     return height * width
 
 
-def _text(cell: object) -> str:
+def _text(cell: object, mark: DecimalMark) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        return repr(cell).removesuffix(".0").replace(".", "." if mark == "point" else ",")
     if isinstance(cell, time):
         cell = datetime.combine(datetime.min, cell) - datetime.min
     if isinstance(cell, timedelta):

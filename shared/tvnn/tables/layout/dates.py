@@ -51,7 +51,7 @@ def parse_moments(texts: pa.Array, order: DateOrder | None) -> Stamps:
         return Stamps(
             "elapsed", clock, finest_precision(clock, "s" if seconds else "m"), width=width
         )
-    order = order or _settle_order(days)
+    order = order or _settle_order(days, timed=len(spelled) > 2)
     problem = "is not a valid date" + (f" when read {order}." if order else ".")
     values = DAY * _spread(dates, [_day(text, order) for text in days], texts, problem) + clock
     names = [name.strip() for name in zones.dictionary.to_pylist()]
@@ -103,7 +103,7 @@ def _offset(name: str) -> float | None:
     return minutes * 60 * SECOND * (-1 if name[0] == "-" else 1)
 
 
-def _settle_order(texts: Sequence[str]) -> DateOrder | None:
+def _settle_order(texts: Sequence[str], timed: bool) -> DateOrder | None:
     """The one order under which every date such as 01/04/2025 exists."""
     unordered = [text for text in texts if UNORDERED.fullmatch(text)]
     if not unordered:
@@ -117,6 +117,11 @@ def _settle_order(texts: Sequence[str]) -> DateOrder | None:
         spans = {order: np.ptp(days) for order, days in valid.items()}
         if spans.pop("year-first") >= min(spans.values()):
             del valid["year-first"]
+    unbroken = {o: days for o, days in valid.items() if np.ptp(days) < len(days) > 1}
+    if (
+        timed and len(unbroken) == 1
+    ):  # Readings through the day go on past midnight, not a month on.
+        valid = unbroken
     if len({days.tobytes() for days in valid.values()}) > 1:
         raise InputError(
             f"Dates such as {quote(unordered[-1])} are ambiguous: nothing in the file settles "

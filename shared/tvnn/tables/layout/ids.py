@@ -8,7 +8,8 @@ from tvnn.errors import InputError
 from tvnn.tables.arrays import Floats, Integers
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT
 from tvnn.tables.layout.body import Body
-from tvnn.tables.layout.vocabulary import Hint
+from tvnn.tables.layout.names import fold
+from tvnn.tables.layout.vocabulary import Hint, words_of
 
 MOST_CANDIDATES = 24
 MOST_KEYS = 5
@@ -22,8 +23,10 @@ def find_keys(
     free = [c for c in range(len(body.names)) if c not in taken and c not in given]
     worded = [c for c in free if body.hints[c] in (*NAMED, Hint.CODE) or not body.numeric[c]]
     worded = [c for c in worded if not body.numeric[c] or _is_whole(body, c)]
+    # Between `location_name` and `location`, the code is the id.
+    worded.sort(key=lambda column: "name" in words_of(body.names[column]))
     keys = list(given) or _named(body, worded[:MOST_CANDIDATES], times)
-    if times is None:
+    if times is None or (not worded and (times[1:] > times[:-1]).all()):
         return keys
     moments = np.unique(times, return_inverse=True)[1]
     groups = combine([body.sheet.codes(column)[0] for column in keys], len(body))
@@ -39,12 +42,11 @@ def find_keys(
             split = combine([groups, own], len(body))
             left, count = _repeats(split, moments), int(split.max()) + 1
             if _explains(body, column, groups, split, repeats - left, column in numbered):
-                scores.append(
-                    (column in numbered, left, body.hints[column] not in NAMED, count, column)
-                )
+                vague = (body.hints[column] not in NAMED, "name" in words_of(body.names[column]))
+                scores.append((column in numbered, left, vague, count, column))
         if not scores:
             break
-        _, repeats, _, _, best = min(scores)
+        _, repeats, *_, best = min(scores)
         keys.append(best)
         groups = combine([groups, codes.pop(best)], len(body))
     return [*given, *sorted(keys[len(given) :])]
@@ -67,6 +69,23 @@ def group_rows(body: Body, keys: Sequence[int]) -> tuple[Integers, list[str | No
     return np.argsort(order)[groups], [
         " / ".join(filter(None, cells)) for cells in zip(*parts, strict=True)
     ]
+
+
+def respell(groups: Integers, ids: list[str | None], times: Floats) -> tuple[Integers, int]:
+    """Joins `us` to `US` where it only fills in times that `US` lacks; `Aa` and `AA` stay apart.
+
+    Also returns how many rows were moved.
+    """
+    spellings: dict[str, list[int]] = {}
+    for group, name in enumerate(ids):
+        spellings.setdefault(fold(name or ""), []).append(group)
+    sizes, joined = np.bincount(groups), np.arange(len(ids))
+    for rivals in (rivals for rivals in spellings.values() if len(rivals) > 1):
+        usual = max(rivals, key=sizes.__getitem__)
+        for group in (group for group in rivals if 4 * sizes[group] <= sizes[usual]):
+            if not np.isin(times[groups == group], times[groups == usual]).any():
+                joined[group] = usual
+    return joined[groups], int(np.count_nonzero(joined[groups] != groups))
 
 
 def combine(codes: Sequence[Integers], rows: int) -> Integers:

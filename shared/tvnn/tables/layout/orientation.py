@@ -4,8 +4,7 @@ import numpy as np
 
 from tvnn.errors import InputError, quote_some
 from tvnn.schemas.common import Notice
-from tvnn.tables.arrays import Flags
-from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME
+from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME, Kinds
 from tvnn.tables.layout.blocks import Block
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.names import fold
@@ -15,6 +14,7 @@ from tvnn.tables.options import ReadOptions
 from tvnn.tables.stamps import LABELLED
 
 FEWEST_TIMES = 4  # Columns, for a table to be taken for one with variables in rows.
+MOST_NAME_COLUMNS = 24
 TIMELY = (Hint.TIME, Hint.MAYBE_TIME, Hint.MAYBE_COUNTER)
 FLIPPED = Notice(
     code="transposed",
@@ -53,26 +53,28 @@ def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
 def _rows_are_named(body: Body, timely_header: bool) -> bool:
     """By a first column of distinct names, or of gene numbers, and with no time beside them."""
     probes = body.hints[0] is Hint.VARIABLE or words_of(body.names[0]) == ("id", "ref")
-    if body.numeric[0] and not probes and body.hints[0] is not Hint.SUBJECT:
-        return False
+    named = _name_columns(body.sheet.kinds)
+    if body.numeric[0] and not probes:
+        numbered = body.hints[0] is Hint.SUBJECT and any(map(str.isdigit, body.names[-1]))
+        if not numbered and not (named and timely_header):
+            return False
     # In "Time [s], 0, 600, 1200" the corner names the header, and not the wells below it.
     corner = timely_header and not body.counts[TIME][0] and not is_time_label(body.sheet.cell(0, 0))
     times = find_time_columns(body, [0] if body.numeric[0] or corner else [], ())
     if any(body.hints[column] is not Hint.NONE or not body.numeric[column] for column in times):
         return False
-    if body.numeric[0] and not probes and not any(map(str.isdigit, body.names[-1])):
+    if body.hints[0] in TIMELY and body.numeric[0]:  # time, T1, T2, T3, T4, note
         return False
-    named = _name_columns(body.sheet.kinds == TEXT)
-    return any(len(body.sheet.codes(column)[1]) > 0.75 * len(body) for column in named or [0])
+    first = [0] if probes or not named else []
+    return any(len(body.sheet.codes(column)[1]) > 0.75 * len(body) for column in {*named, *first})
 
 
-def _name_columns(worded: Flags) -> list[int]:
-    """The leading columns that hold more words than numbers."""
-    return [
-        column
-        for column in range(min(8, worded.shape[1]))
-        if 4 * worded[:, column].sum() > len(worded)
-    ]
+def _name_columns(kinds: Kinds) -> list[int]:
+    """Those with words and no numbers. The first may have some, as gene names do."""
+    words = (kinds == TEXT).sum(axis=0)
+    naming = (4 * words > len(kinds)) & ~(kinds == NUMBER).any(axis=0)
+    naming[0] = 4 * words[0] > len(kinds)
+    return list(np.flatnonzero(naming)[:MOST_NAME_COLUMNS].tolist())
 
 
 def _is_sequence(names: list[str]) -> bool:
@@ -92,7 +94,7 @@ def _flip(block: Block) -> Body:
             "--transpose needs a table with names in its first column and values beside them."
         )
     headed = block.header is not None
-    candidates = _name_columns(sheet.kinds[headed:] == TEXT)
+    candidates = _name_columns(sheet.kinds[headed:])
     if not candidates and not headed:
         return Body.named([""] * len(sheet), sheet.flip(), headed=False)
     distinct = (column for column in candidates if len(sheet.codes(column)[1]) == len(sheet))

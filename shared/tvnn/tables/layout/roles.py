@@ -11,7 +11,7 @@ from tvnn.tables.formats.cells import NUMBER, TEXT
 from tvnn.tables.frame import check_names
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.events import event_columns, event_rows
-from tvnn.tables.layout.ids import find_keys, group_rows
+from tvnn.tables.layout.ids import find_keys, group_rows, respell
 from tvnn.tables.layout.names import find_columns
 from tvnn.tables.layout.records import Records, widen
 from tvnn.tables.layout.time_columns import find_time_columns
@@ -48,6 +48,10 @@ class Reading:
         self._check_variables()
         self._drop_event_rows()
         groups, ids = group_rows(self.body, self.keys)
+        if self.keys and self.stamps is not None:
+            groups, moved = respell(groups, ids, self.stamps.instants())
+            if moved:
+                self._note("ids_joined", f"Mended the letter case of {count(moved, 'id cell')}.")
         values, notices = read_values(self.body, self.variables)
         self.notices += notices
         lines = self.body.sheet.rows + 1

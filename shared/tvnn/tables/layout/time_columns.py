@@ -23,16 +23,16 @@ def find_time_columns(body: Body, taken: Collection[int], chosen: Collection[int
     present = 2 * (counts[NUMBER] + counts[TIME] + counts[TEXT]) >= min(len(body), 4)
     free = [column for column in np.flatnonzero(present).tolist() if column not in taken]
     numeric = [column for column in free if body.numeric[column]]
+    dated = [c for c in free if counts[TIME][c] > counts[NUMBER][c] + counts[TEXT][c] / 2]
     rivals = [
-        *_dates(
-            body,
-            [c for c in free if counts[TIME][c] > counts[NUMBER][c] + counts[TEXT][c] / 2],
-            numeric,
-        ),
+        *_dates(body, dated, numeric),
         *_calendar_parts(body, free),
         *([column] for column in numeric if body.hints[column] is Hint.TIME),
         *([column] for column in free if _is_labelled(body, column)),
     ]
+    # Most files have one candidate, whose first rows show that it varies.
+    if len(rivals) == 1 and _distinct(body.keep(np.arange(len(body)) < 100), rivals[0]) > 1:
+        return rivals[0]
     distinct = [_distinct(body, columns) for columns in rivals]
     if rivals and (max(distinct) > 1 or len(body) == 1):
         # Dates win a near tie, being listed first; a date of birth or a year alone loses.
@@ -93,9 +93,10 @@ def _dates(body: Body, columns: list[int], numeric: list[int]) -> list[list[int]
     """Each date column, joined with the time of day if another column holds that."""
     clocks, days, moments = list[int](), list[int](), list[int]()
     for column in columns:
-        cells = body.sheet.column(column).filter(body.sheet.kinds[:, column] == TIME)
+        rows = np.flatnonzero(body.sheet.kinds[:, column] == TIME)
+        cells = body.sheet.texts(rows[:200], np.full(len(rows[:200]), column))
         if matches(cells, f"-?{CLOCK}").all():
-            clocks += [column] if 2 * len(cells) > len(body) else []
+            clocks += [column] if 2 * len(rows) > len(body) else []
         else:
             (moments if matches(cells, ".*:.*").any() else days).append(column)
     hours = [column for column in numeric if calendar_part(body.names[column]) == "hour"]
@@ -126,6 +127,8 @@ def _calendar_parts(body: Body, columns: list[int]) -> list[list[int]]:
 
 
 def _is_labelled(body: Body, column: int) -> bool:
+    if body.counts[TIME][column] > body.counts[TEXT][column]:
+        return False
     if body.numeric[column] or (column > 0 and body.hints[column] not in (Hint.TIME, *MAYBE)):
         return False
     rows = np.flatnonzero(body.sheet.kinds[:, column] != EMPTY)[:200]

@@ -103,6 +103,7 @@ def _one_column(body: Body, column: int, options: ReadOptions) -> tuple[Stamps, 
     if body.numeric[column]:
         numbers = _numbers(body, column)
         dated = not {"date", "datum", "datetime", "fecha", "month"}.isdisjoint(words_of(name))
+        dated |= "timestamp" in words_of(name) and not unit_in(name) and bool((numbers % 1).any())
         packed = from_packed(numbers) if dated else None
         return packed or (Stamps("number", numbers, unit=unit_in(name)), [])
     texts = body.sheet.column(column)

@@ -70,7 +70,7 @@ def _is_key(body: Body, column: int) -> bool:
 def read_values(body: Body, columns: list[int]) -> tuple[Floats, list[Notice]]:
     """[rows, columns]. A word that is not a known mark is an error: its column is never dropped."""
     sheet = body.sheet.take(columns=np.array(columns, dtype=np.int64))
-    values, notices = np.array(sheet.numbers, order="C"), []
+    values, notices = sheet.numbers, []
     _check_row_lengths(body, columns)
     if (marked := sheet.kinds == MISSING).any():
         marks = pc.unique(sheet.texts(*np.nonzero(marked))).to_pylist()
@@ -82,6 +82,7 @@ def read_values(body: Body, columns: list[int]) -> tuple[Floats, list[Notice]]:
     words = sheet.texts(rows, places)
     bounds = matches(words, f"[<>≤≥]=? ?{NUMBERS[sheet.decimal]}")
     limits = pc.replace_substring_regex(words.filter(bounds), "^[<>≤≥]=? ?", "")
+    values = values.copy()
     values[rows[bounds], places[bounds]] = to_numbers(limits, sheet.decimal)
     known = bounds & (np.abs(values[rows, places]) <= MAX_MAGNITUDE) | matches(words, OUT_OF_RANGE)
     # An instrument repeats its words. A single one may as well be a slip.
