@@ -7,6 +7,7 @@ import typer
 from pydantic import ValidationError
 
 from tvnn.errors import InputError, quote
+from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import MAX_HORIZON
 from tvnn.tables.wording import count
 from tvnn_cli.output import print_notices, progress
@@ -38,14 +39,19 @@ def train_settings(**options: object) -> TrainSettings:
 
 
 def run_training(
-    frames: Sequence["Frame"], settings: TrainSettings, title: str = "Training"
-) -> "TrainedModel":
+    frames: Sequence["Frame"],
+    settings: TrainSettings,
+    printed: Sequence[Notice] = (),
+    title: str = "Training",
+) -> tuple["TrainedModel", list[Notice]]:
+    """The model, and the notices already `printed` followed by the new ones of training."""
     from tvnn_forecast.training.train import train
 
     with progress(title) as report:
         model = train(frames, settings, report)
-    print_notices(model.notices)
-    return model
+    new = [notice for notice in model.notices if notice not in printed]
+    print_notices(new)
+    return model, [*printed, *new]
 
 
 def skill_sentence(card: "ModelCard") -> str:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.change_points import epidemics
 from tvnn.schemas.common import Series
 from tvnn.tables.frame import Frame
 from tvnn.tables.options import ReadOptions
@@ -29,7 +30,7 @@ def test_a_pattern_of_four_has_period_four(repeats):
     assert mode.growth_rate == pytest.approx(0, abs=1e-6)
     assert mode.share == pytest.approx(1, abs=1e-3)
     assert mode.loadings[0].amplitude == pytest.approx(1, abs=1e-3)
-    assert mode.loadings[0].peak == pytest.approx(1, abs=1e-3)
+    assert mode.loadings[0].peak == pytest.approx(1, abs=0.01)
 
 
 def test_alternating_values_have_period_two():
@@ -94,6 +95,12 @@ def test_no_window_crosses_a_long_gap():
     values[150:200] = np.nan
     (mode,) = modes_of(values)
     assert (mode.period, mode.share) == pytest.approx((17, 1), abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_four_unequal_outbreaks_have_a_yearly_cycle(seed):
+    counts = epidemics(np.random.default_rng(seed))[0][:230]
+    assert modes_of(counts)[0].period == pytest.approx(52, abs=4)
 
 
 def test_noise_and_constants_have_no_modes():

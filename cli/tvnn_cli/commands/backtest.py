@@ -74,11 +74,10 @@ def backtest(
         if not part:
             raise InputError(f"{split} Use a shorter horizon.", code="too_few_rows")
         try:
-            trained = training.run_training(part, settings)
+            trained, notices = training.run_training(part, settings, notices)
         except InputError as error:
             raise InputError(f"{split} {error}", code=error.code) from error
         forecaster = trained.forecaster()
-        notices += trained.notices
     shown = choosing.choose_names("--show", forecaster.card.columns, show)
     report = score(forecaster, frames, horizon, origins=origins, season=season, shown_columns=shown)
     output.print_notices(report.notices)

@@ -51,14 +51,12 @@ def dynamics(
     outcomes: list[DynamicsResponse | TvnnError] = []
     for frame in frames:
         try:
-            outcomes.append(analyse(forecaster, frame))
+            outcomes.append(analyse(forecaster, frame, table.notices))
         except TvnnError as error:
             outcomes.append(error)
-    report_outcomes(frames, outcomes)
+    report_outcomes(frames, outcomes, table.notices)
     results = [
-        BatchFailure(error=problem_of(each))
-        if isinstance(each, TvnnError)
-        else each.model_copy(update={"notices": [*table.notices, *each.notices]})
+        BatchFailure(error=problem_of(each)) if isinstance(each, TvnnError) else each
         for each in outcomes
     ]
     pairs = zip(frames, results, strict=True)
@@ -82,24 +80,28 @@ def dynamics(
 
 
 def _print_report(report: DynamicsResponse) -> None:
+    from tvnn_forecast.dynamics.analyse import count_changes
+
     subject = "" if report.id is None else f"{quote(report.id)}: "
     changes = ", ".join(map(str, report.change_points))
     print(
         output.printable(
             f"{subject}{count(len(report.matrices), 'segment')}, {count(len(report.modes), 'mode')}"
-            f", {count(len(report.change_points), 'change point')}{changes and ': '}{changes}"
+            f", {count_changes(report)}{changes and ': '}{changes}"
         )
     )
     if not report.modes:
         return
     unit = report.time_unit
-    header = [f"period ({unit}s)" if unit else "period", f"growth per {unit or 'unit of time'}"]
+    header = [f"period ({unit}s)" if unit else "period", f"growth rate{unit and ' per '}{unit}"]
     rows = (
         [
             mode.period or "trend",
             mode.growth_rate,
             round(mode.share, 3),
-            quote_some((loading.column for loading in mode.loadings), COLUMNS_NAMED),
+            quote_some(
+                (each.column for each in mode.loadings if each.weight >= 0.5), COLUMNS_NAMED
+            ),
         ]
         for mode in report.modes
     )

@@ -82,14 +82,13 @@ def forecast(
     output.print_notices(table.notices)
     notices = list(table.notices)
     if forecaster is None:
-        trained = training.run_training(table.frames, settings)
+        trained, notices = training.run_training(table.frames, settings, notices)
         output.say(training.skill_sentence(trained.card))
         forecaster = trained.forecaster()
-        notices += trained.notices
     shown = choosing.choose_names("--show", forecaster.card.columns, show)
 
     outcomes = forecaster.predict_many([Query(frame, horizon, levels) for frame in frames])
-    report_outcomes(frames, outcomes)
+    report_outcomes(frames, outcomes, notices)
     results = [
         BatchFailure(error=problem_of(each))
         if isinstance(each, TvnnError)

@@ -68,10 +68,9 @@ def train(
     models.check_can_publish("forecaster", name)
     table = read_file(file, reading)
     print_notices(table.notices)
-    trained = training.run_training(table.frames, settings)
+    trained, notices = training.run_training(table.frames, settings, table.notices)
     ref = trained.publish(models, name).ref
     if as_json:
-        notices = [*table.notices, *trained.notices]
         print_json({"model": ref, **dict(trained.card), "notices": notices})
         return
     print(printable(f"Published {ref} in {models.root}"))

@@ -28,7 +28,7 @@ def _forecaster(store: Store, name: str) -> StoredModel:
             raise _taken(store, "forecaster", name)
         return stored
     store.check_can_publish("forecaster", name)
-    trained = run_training([frame], TrainSettings(horizon=HORIZON), f"Forecaster {name}")
+    trained, _ = run_training([frame], TrainSettings(horizon=HORIZON), title=f"Forecaster {name}")
     say(skill_sentence(trained.card))
     return trained.publish(store, name)
 

@@ -15,6 +15,8 @@ from tvnn_forecast.dynamics.standardised import Standardised
 if TYPE_CHECKING:
     from tvnn_forecast.forecaster import Forecaster
 
+NOT_SEARCHED = "too_short_for_change_points"
+
 
 def analyse(
     forecaster: "Forecaster", frame: Frame, notices: Iterable[Notice] = ()
@@ -29,8 +31,15 @@ def analyse(
         matrices=operators.koopman(),
         modes=modes,
         change_points=change_points,
-        notices=[*notices, *operators.notices, *remarks],
+        notices=list(dict.fromkeys([*notices, *operators.notices, *remarks])),
     )
+
+
+def count_changes(report: DynamicsResponse) -> str:
+    """In words, which must not pass off a series that was not searched as one with no change."""
+    if any(notice.code == NOT_SEARCHED for notice in report.notices):
+        return "too short for change points"
+    return count(len(report.change_points), "change point")
 
 
 def describe(frame: Frame) -> tuple[list[Mode], list[Time], list[Notice]]:
@@ -60,5 +69,5 @@ def describe(frame: Frame) -> tuple[list[Mode], list[Time], list[Notice]]:
         notices.append(Notice(code="few_cycles", message=message))
     if rows is None:
         message = f"Change points were not looked for: that needs {MIN_ROWS} measured rows."
-        notices.append(Notice(code="too_short_for_change_points", message=message))
+        notices.append(Notice(code=NOT_SEARCHED, message=message))
     return modes, [frame.axis.time(int(series.rows[row])) for row in rows or ()], notices

@@ -24,9 +24,12 @@ def find_courses(components: Floats, lengths: Sequence[int]) -> list[Course]:
         return []
     delays = min(MAX_DELAYS, max(4, typical // 3))
     courses = _without_false_cycles(decompose(components, lengths, delays), components, delays)
+    spans = list(pairwise(np.cumsum([0, *lengths])))
+    if typical > 3 * MAX_DELAYS:
+        longest = slice(*spans[int(np.argmax(lengths))])
+        courses = [_sharpened(course, longest, delays) for course in courses]
     if typical < 6 * MAX_DELAYS:
         return courses
-    spans = list(pairwise(np.cumsum([0, *lengths])))
     blocks = [np.arange(start, stop, COARSENING) for start, stop in spans]
     firsts = np.concatenate(blocks)
     sizes = np.diff(firsts, append=len(components))
@@ -37,9 +40,7 @@ def find_courses(components: Floats, lengths: Sequence[int]) -> list[Course]:
         for course in find_courses(means, [len(block) for block in blocks])
         if course.period > delays / COARSENING
     ]
-    longest = slice(*spans[int(np.argmax(lengths))])
-    fast = [_sharpened(each, longest, delays) for each in courses if each.period <= 1.1 * delays]
-    return fast + slow
+    return [course for course in courses if course.period <= 1.1 * delays] + slow
 
 
 def _without_false_cycles(courses: list[Course], components: Floats, delays: int) -> list[Course]:
@@ -63,12 +64,20 @@ def _without_false_cycles(courses: list[Course], components: Floats, delays: int
         total = independent * (power[peak].mean(axis=0) / background).sum()
         return bool(total > shape + math.sqrt(2 * shape * SURPRISE) + SURPRISE)
 
+    def repeats(period: float) -> bool:
+        """A train of outbreaks has a comb of harmonics, among which no one peak stands out."""
+        whole, half = (
+            np.square(components[lag:] - components[:-lag]).mean()
+            for lag in (round(period), round(period / 2))
+        )
+        return bool(whole < 0.75 * half)
+
     def dominates(course: Course) -> bool:
         return bool(2 * np.nansum(np.abs(course.path) ** 2) > 0.6 * np.square(components).sum())
 
     def is_harmonic(period: float) -> bool:
         multiples = (abs(1 / period - n / each.period) for each in cycles for n in (2, 3))
-        return any(distance < 0.1 / delays for distance in multiples)
+        return any(distance < 0.15 / delays for distance in multiples)
 
     trends: list[Course] = []
     cycles: list[Course] = []
@@ -77,7 +86,7 @@ def _without_false_cycles(courses: list[Course], components: Floats, delays: int
         if period > 1.1 * rows or abs(math.log(size)) * period > MOST_GROWTH_IN_A_TURN:
             trends.append(Course(complex(size), course.path))
         elif (
-            (period < rows / 1.5 and stands_out(period))
+            (period < rows / 1.5 and (stands_out(period) or repeats(period)))
             # A few turns leave a spectrum no room for a peak, so there the main pattern counts.
             or (period > rows / 4 and dominates(course))
             or is_harmonic(period)
@@ -90,10 +99,10 @@ def _sharpened(course: Course, run: slice, delays: int) -> Course:
     """Moves the frequency to the nearest peak of a whole run, which resolves more than a window."""
     if not course.eigenvalue.imag:
         return course
-    size = 2 ** math.ceil(math.log2(8 * (run.stop - run.start)))
+    size = 2 ** math.ceil(math.log2(max(2**17, 8 * (run.stop - run.start))))
     power = np.abs(np.fft.fft(np.nan_to_num(course.path[run]), size))
     bins = np.arange(size // 2)
-    near = bins[np.abs(bins / size - 1 / course.period) < 0.1 / delays]
+    near = bins[np.abs(bins / size - 1 / course.period) < 0.25 / delays]
     if len(near) == 0:
         return course
     frequency = near[power[near].argmax()] / size

@@ -62,9 +62,10 @@ def decompose(components: Floats, lengths: Sequence[int], delays: int) -> list[C
     coverage = _overlap_add(starts, np.ones(len(starts)), np.ones(delays), rows).real
     coverage[coverage == 0] = np.nan
     courses = []
-    for members in _unresolved_groups(eigenvalues.astype(complex), sizes, delays):
+    directions = np.linalg.svd(shapes, full_matrices=False)[0][:, :, 0].conj()
+    for members in _unresolved_groups(eigenvalues.astype(complex), directions, sizes, delays):
         leader = members[0]
-        direction = np.linalg.svd(shapes[leader], full_matrices=False)[0][:, 0].conj()
+        direction = directions[leader]
         path = sum(
             (_overlap_add(starts, amounts[:, i], direction @ shapes[i], rows) for i in members),
             start=np.zeros(rows, dtype=complex),
@@ -73,10 +74,12 @@ def decompose(components: Floats, lengths: Sequence[int], delays: int) -> list[C
         # Least squares reads noise as decay. A mode's size after a step, over its size before,
         # does not (forward-backward DMD). Scattered windows measure that poorly; the path does not.
         size, next_size = sizes[leader], next_sizes[leader]
+        steps = np.flatnonzero((remaining[:-1] > 1) & np.isfinite(path[:-1] + path[1:]))
         if sampled:
-            steps = np.flatnonzero((remaining[:-1] > 1) & np.isfinite(path[:-1] + path[1:]))
             size, next_size = np.linalg.norm(path[steps]), np.linalg.norm(path[steps + 1])
         value = complex(eigenvalues[leader])
+        if value.imag and len(members) > 1:  # A group turns at its path's mean rate.
+            value = cmath.rect(abs(value), cmath.phase(np.vdot(path[steps], path[steps + 1])))
         if abs(value) > SPIKE and SPIKE * size < next_size < size / SPIKE:
             courses.append(Course(value / abs(value) * float(next_size / size), path))
     return courses
@@ -95,8 +98,10 @@ def _signal_rank(energies: Floats, matrix: Floats) -> int:
     return 0
 
 
-def _unresolved_groups(eigenvalues: Complexes, sizes: Floats, delays: int) -> list[list[int]]:
-    """Modes too close for a window to tell apart, largest first. Apart, they cancel each other."""
+def _unresolved_groups(
+    eigenvalues: Complexes, directions: Complexes, sizes: Floats, delays: int
+) -> list[list[int]]:
+    """Modes that a window cannot tell apart, largest first: one cycle whose strength varies."""
     groups: list[list[int]] = []
     for index in np.argsort(-sizes).tolist():
         value = eigenvalues[index]
@@ -104,7 +109,9 @@ def _unresolved_groups(eigenvalues: Complexes, sizes: Floats, delays: int) -> li
             continue
         for group in groups:
             leader = eigenvalues[group[0]]
-            if abs(value - leader) < 1 / delays and (value.imag == 0) == (leader.imag == 0):
+            same_columns = abs(np.vdot(directions[index], directions[group[0]])) > 0.8
+            reach = (math.pi if same_columns and value.imag else 1) / delays
+            if abs(value - leader) < reach and (value.imag == 0) == (leader.imag == 0):
                 group.append(index)
                 break
         else:

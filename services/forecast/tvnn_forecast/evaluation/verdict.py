@@ -34,10 +34,12 @@ def verdict(methods: Sequence[MethodScores], origins: int, horizon: int, held_ou
         for ratio, baseline in zip(ratios, baselines, strict=True)
     )
     caution = " So few forecasts give only a rough guide." if origins < FEW_ORIGINS else ""
+    coverage = model.overall.coverage_80
+    narrow = ", so it is too narrow here" if coverage < 0.7 else ""
     return (
         f"{headline} Over {count(origins, 'held-out forecast' if held_out else 'forecast')} of "
         f"{count(horizon, 'row')}, its error (RMSE) is {comparisons}. Its 80% interval held "
-        f"{model.overall.coverage_80:.0%} of the true values.{caution}"
+        f"{coverage:.0%} of the true values{narrow}.{caution}"
     )
 
 

@@ -17,7 +17,7 @@ from tvnn.tables.frame import Frame
 from tvnn_forecast.plots import canvas
 
 MAX_PANELS = 6
-MOST_HORIZONS_SHOWN = 24
+MOST_HORIZONS_SHOWN = 48
 LINES = {
     "tvnn": ("model", canvas.BLUE, "-"),
     "last_value": ("last value", canvas.ORANGE, "--"),
@@ -28,9 +28,10 @@ LINES = {
 def backtest_png(frames: Sequence[Frame], report: BacktestResponse) -> bytes:
     frame_of = {frame.id: frame for frame in frames}
     groups = [list(group) for _, group in groupby(report.forecasts, lambda past: past.id)]
-    columns = report.forecast_columns[: MAX_PANELS // min(len(groups), 3)]
+    room = MAX_PANELS // min(len(groups), 3)
+    columns = canvas.lively_first(frame_of[groups[0][0].id], report.forecast_columns, room)
     groups = groups[: MAX_PANELS // len(columns)]
-    panels = list(product(groups, range(len(columns))))
+    panels = list(product(groups, columns))
     across = 1 if len(panels) <= 3 else 2
     down = math.ceil(len(panels) / across)
     cut = canvas.shown_of(
@@ -42,9 +43,10 @@ def backtest_png(frames: Sequence[Frame], report: BacktestResponse) -> bytes:
         figure.suptitle(textwrap.fill(report.verdict, 150), x=0.01, ha="left", fontsize=10)
         top, bottom = figure.subfigures(2, 1, height_ratios=[2 * down + 0.6, 2.8])
         top.suptitle(f"Forecasts from some of the origins{cut}", x=0.01, ha="left", weight="bold")
-        for index, (group, place) in enumerate(panels, 1):
+        for index, (group, column) in enumerate(panels, 1):
+            place = report.forecast_columns.index(column)
             axes = top.add_subplot(down, across, index)
-            _draw_forecasts(axes, frame_of[group[0].id], group, columns[place], place)
+            _draw_forecasts(axes, frame_of[group[0].id], group, column, place)
         handles = [
             Line2D([], [], color=canvas.INK, label="observed"),
             Line2D([], [], color=canvas.BLUE, marker=".", label="forecast, dot at its first row"),
@@ -65,11 +67,10 @@ def _draw_forecasts(
     timeline = canvas.Timeline(frame.axis)
     # Newest first, with no overlap, and over no longer a time than leaves each one readable.
     stop = first = row_of[forecasts[-1].time[0]] + horizon
+    oldest = ticks[stop - 1] - MOST_HORIZONS_SHOWN * max(horizon, 4)
     for past in reversed(forecasts):
         origin = row_of[past.time[0]]
-        if origin + horizon > first or ticks[stop - 1] - ticks[origin] > MOST_HORIZONS_SHOWN * max(
-            horizon, 4
-        ):
+        if origin + horizon > first or ticks[origin] < oldest:
             continue
         first = origin
         x = timeline.at_ticks(ticks[origin : origin + horizon])

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import matplotlib.style
 import numpy as np
@@ -56,6 +56,14 @@ def panel_title(series_id: str | None, column: str) -> str:
     return label(column) if series_id is None else f"{label(series_id, 18)}: {label(column, 18)}"
 
 
+def lively_first(frame: Frame, columns: Sequence[str], count: int) -> list[str]:
+    """`count` of the columns, in order, passing over nearly flat ones such as blank wells."""
+    values = frame.select(columns).values
+    high, low = np.fmax.reduce(values), np.fmin.reduce(values)
+    lively = high - low > 0.1 * np.abs(high)
+    return [columns[index] for index in np.sort(np.argsort(~lively, kind="stable")[:count])]
+
+
 def shown_of(*parts: tuple[int, int, str]) -> str:
     """' (4 of 96 columns)', for each (shown, total, noun) that is cut short."""
     cut = [f"{shown} of {total:,} {noun}" for shown, total, noun in parts if shown < total]
@@ -101,4 +109,4 @@ class Timeline:
 
 def draw_history(axes: Axes, frame: Frame, column: str) -> None:
     x, y = Timeline(frame.axis).trace(frame.values[:, frame.columns.index(column)])
-    axes.plot(x, y, color=INK, linewidth=1, marker="." if len(x) <= 100 else None, markersize=3)
+    axes.plot(x, y, color=INK, linewidth=1, marker="." if len(x) <= 120 else None, markersize=3)

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from tvnn.schemas.common import KoopmanMatrix
 from tvnn.schemas.dynamics import DynamicsResponse
 from tvnn.tables.frame import Frame
-from tvnn.tables.wording import count
+from tvnn_forecast.dynamics.analyse import count_changes
 from tvnn_forecast.plots import canvas
 
 MAX_LINES = 6
@@ -31,16 +31,15 @@ def dynamics_png(frame: Frame, report: DynamicsResponse, columns: Sequence[str])
     subject = "" if frame.id is None else f" of {canvas.label(frame.id)}"
 
     def draw(figure: Figure) -> None:
-        title = f"Dynamics{subject}, by {canvas.label(report.model, 60)}"
+        title = f"Dynamics{subject}; model {canvas.label(report.model, 60)}"
         figure.suptitle(title, x=0.01, ha="left")
         top, middle, bottom = figure.subfigures(3, 1, height_ratios=[3.6, 2.6, 3.6])
         series = top.subplots()
         _draw_series(series, frame.select(names), report, matrices)
-        changes = count(len(report.change_points), "change point")
+        changes = count_changes(report)
+        scales = ", each column on its own scale" if len(names) > 1 else ""
         dashed = ", dashed" if report.change_points else ""
-        series.set_title(
-            f"The series, each column on its own scale{cut}; {changes}{dashed}", pad=16
-        )
+        series.set_title(f"The series{scales}{cut}; {changes}{dashed}", pad=16)
         if matrices:
             _draw_matrices(middle, matrices, len(report.matrices))
         circle, modes, loadings = bottom.subplots(1, 3, width_ratios=[1.25, 1, 1])
@@ -59,17 +58,21 @@ def _draw_series(
     axes: Axes, frame: Frame, report: DynamicsResponse, matrices: list[KoopmanMatrix]
 ) -> None:
     timeline = canvas.Timeline(frame.axis)
-    low, high = np.fmin.reduce(frame.values), np.fmax.reduce(frame.values)
-    x, y = timeline.trace((frame.values - (low + high) / 2) / np.where(high > low, high - low, 1))
-    levels = -1.15 * np.arange(len(frame.columns))
-    axes.plot(x, y + levels, color=canvas.INK, linewidth=0.9 if len(x) < 1000 else 0.5)
-    axes.set_yticks(levels, [canvas.label(name, 24) for name in frame.columns])
+    x, y = timeline.trace(frame.values)
+    if len(frame.columns) == 1:
+        axes.set_ylabel(canvas.label(frame.columns[0]))
+    else:
+        low, high = np.fmin.reduce(y), np.fmax.reduce(y)
+        levels = -1.15 * np.arange(len(frame.columns))
+        y = (y - (low + high) / 2) / np.where(high > low, high - low, 1) + levels
+        axes.set_yticks(levels, [canvas.label(name, 24) for name in frame.columns])
+    axes.plot(x, y, color=canvas.INK, linewidth=0.9 if len(x) < 1000 else 0.5)
     edges = [time for matrix in matrices for time in (matrix.start, matrix.end)]
     places = timeline.at_times([*edges, *report.change_points])
     across = axes.get_xaxis_transform()
     axes.vlines(places[len(edges) :], 0, 1, canvas.RED, "dashed", transform=across)
     for letter, (start, end) in zip(LETTERS, places[: len(edges)].reshape(-1, 2), strict=False):
-        axes.axvspan(start, end, color=canvas.SKY, alpha=0.4)
+        axes.axvspan(start, end, color=canvas.SKY, alpha=0.3)
         axes.text((start + end) / 2, 1.01, letter, transform=across, ha="center", color=canvas.BLUE)
     axes.margins(x=0.005)
     timeline.format(axes, 12)
@@ -96,7 +99,7 @@ def _draw_eigenvalues(axes: Axes, report: DynamicsResponse) -> None:
     reach, beyond = 1.15, 0
     if spectra := [each.eigenvalues for each in _spread(report.matrices, MAX_SPECTRA)]:
         points = np.reshape(spectra, (-1, 2))
-        reach = float(np.clip(1.05 * np.abs(points).max(), reach, 2))
+        reach = float(np.clip(1.05 * np.abs(points).max(), reach, 1.5))
         beyond = int(np.count_nonzero(np.abs(points).max(axis=1) > reach))
         ages = np.repeat(np.linspace(0, 1, len(spectra)), len(spectra[0]))
         dots = axes.scatter(*points.T, c=ages, s=9, alpha=0.7, linewidths=0, vmin=0, vmax=1)
@@ -104,9 +107,9 @@ def _draw_eigenvalues(axes: Axes, report: DynamicsResponse) -> None:
         bar.set_ticks([0, 1], labels=["first\nsegment", "last\nsegment"])
     if report.modes:
         real, imaginary = np.transpose([mode.eigenvalue for mode in report.modes])
-        axes.plot(real, imaginary, "x", color=canvas.RED, markersize=7, label="leading modes")
+        axes.plot(real, imaginary, "o", color=canvas.RED, fillstyle="none", label="leading modes")
         axes.legend(loc="lower left", borderpad=0, handletextpad=0)
-    title = f"Eigenvalues and the unit circle{f' ({beyond} lie further out)' if beyond else ''}"
+    title = f"Eigenvalues and the unit circle{f' ({beyond} off the plot)' if beyond else ''}"
     axes.set(title=title, xlabel="real part", ylabel="imaginary part", aspect="equal")
     axes.set(xlim=(-reach, reach), ylim=(-reach, reach))
 
@@ -120,7 +123,7 @@ def _draw_modes(modes: Axes, loadings: Axes, report: DynamicsResponse) -> None:
     unit = report.time_unit
     names = [
         ("trend" if mode.period is None else f"period {mode.period:.4g} {unit}{'s' * bool(unit)}")
-        + f"\ngrowth {mode.growth_rate:+.2g} per {unit or 'unit of time'}"
+        + f"\ngrowth rate {mode.growth_rate:+.2g}{unit and ' per '}{unit}"
         for mode in report.modes
     ]
     _draw_bars(modes, names, [100 * mode.share for mode in report.modes], canvas.RED)
@@ -137,4 +140,4 @@ def _draw_bars(axes: Axes, names: list[str], sizes: list[float], colour: str) ->
     axes.barh(range(len(sizes)), sizes, height=0.6, color=colour, tick_label=names)
     axes.set_ylim(max(len(sizes), 5) - 0.5, -0.5)
     axes.tick_params(axis="y", labelsize=8)
-    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))

@@ -13,12 +13,13 @@ from matplotlib.patches import Patch
 
 from tvnn.schemas.forecast import ForecastResponse
 from tvnn.tables.frame import Frame
+from tvnn.tables.wording import count
 from tvnn_forecast.plots import canvas
 
 MAX_PANELS = 20
 MAX_BANDS = 3
 HISTORY_IN_HORIZONS = 6
-LEAST_HISTORY = 80
+LEAST_HISTORY = 110
 SHADE = 0.18
 
 
@@ -28,7 +29,7 @@ def forecast_png(
     """The first series and `columns` (by default, all) that fit. The title says how many."""
     first = results[0][1]
     names = list(dict.fromkeys(name for _, each in results for name in each.forecast.columns))
-    shown = (columns or names)[: MAX_PANELS // min(len(results), 5)]
+    shown = canvas.lively_first(results[0][0], columns or names, MAX_PANELS // min(len(results), 5))
     chosen = results[: MAX_PANELS // len(shown)]
     panels = list(product(chosen, shown))
     across = 1 if len(panels) <= 3 else 2 if len(panels) <= 8 else 4
@@ -45,7 +46,8 @@ def forecast_png(
             axes = figure.add_subplot(down, across, index)
             _draw_panel(axes, frame, response, column, bands)
             canvas.Timeline(frame.axis).format(axes, 9 if across == 1 else 6)
-        figure.suptitle(f"Forecast by {canvas.label(first.model, 60)}{cut}", x=0.01, ha="left")
+        title = f"Forecast of {count(len(first.forecast.values), 'row')}{cut}"
+        figure.suptitle(f"{title}; model {canvas.label(first.model, 60)}", x=0.01, ha="left")
         handles: list[Artist] = [
             Line2D([], [], color=canvas.INK, label="observed"),
             Line2D([], [], color=canvas.BLUE, linewidth=2, label="forecast"),
