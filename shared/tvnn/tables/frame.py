@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.schemas.common import Notice, Series
 from tvnn.tables.arrays import Floats, Objects
-from tvnn.tables.axis import TimeAxis
+from tvnn.tables.axis import JsonTime, TimeAxis
 from tvnn.tables.limits import MAX_MAGNITUDE, check_shape
 from tvnn.tables.repairs import Repairs
 from tvnn.tables.stamps import parse_times
@@ -31,13 +31,22 @@ class Frame:
 
     @classmethod
     def from_series(cls, series: Series) -> tuple[Self, list[Notice]]:
-        columns = tuple(series.columns)
+        return cls.from_array(series.columns, _values(series), series.time, series.id)
+
+    @classmethod
+    def from_array(
+        cls,
+        columns: Sequence[str],
+        values: Floats,
+        time: Sequence[JsonTime] | None = None,
+        id: str | None = None,
+    ) -> tuple[Self, list[Notice]]:
+        """Checks and repairs a series whose values are already [rows, columns]."""
         check_names(columns)
-        values = _values(series)
-        stamps = None if series.time is None else parse_times(series.time)
+        _check_values(columns, values, time)
         repairs = Repairs()
-        values, axis, _ = repairs.arrange(values, stamps)
-        return cls(columns, values, axis, series.id), repairs.notices()
+        values, axis, _ = repairs.arrange(values, None if time is None else parse_times(time))
+        return cls(tuple(columns), values, axis, id), repairs.notices()
 
     @classmethod
     def from_values(cls, columns: Iterable[str], values: ArrayLike, id: str | None = None) -> Self:
@@ -101,29 +110,37 @@ def check_names(columns: Sequence[str]) -> None:
 
 def _values(series: Series) -> Floats:
     rows, width = len(series.values), len(series.columns)
-    check_shape(rows, width)
-    if rows == 0:
-        raise InputError("The series has no rows. Put them in `values`.", code="too_few_rows")
-    if set(map(len, series.values)) != {width}:
+    if rows and set(map(len, series.values)) != {width}:
         index = next(i for i, row in enumerate(series.values) if len(row) != width)
         raise InputError(
             f"Row {index + 1} has {count(len(series.values[index]), 'value')}, but the series has "
             f"{count(width, 'column')}. Use null for a missing value.",
             code="ragged_rows",
         )
-    if series.time is not None and len(series.time) != rows:
+    cells = chain.from_iterable(series.values)
+    return np.fromiter(cells, np.float64, rows * width).reshape(rows, width)
+
+
+def _check_values(columns: Sequence[str], values: Floats, time: Sequence[JsonTime] | None) -> None:
+    rows = len(values)
+    if rows == 0:
+        raise InputError("The series has no rows. Put them in `values`.", code="too_few_rows")
+    if values.shape != (rows, len(columns)):
         raise InputError(
-            f"The series has {count(len(series.time), 'time')} for {count(rows, 'row')}. "
+            f"Each row needs {count(len(columns), 'value')}, one for each column.",
+            code="ragged_rows",
+        )
+    check_shape(rows, len(columns))
+    if time is not None and len(time) != rows:
+        raise InputError(
+            f"The series has {count(len(time), 'time')} for {count(rows, 'row')}. "
             "Give one time for each row, or leave `time` out.",
             code="invalid_time",
         )
-    cells = chain.from_iterable(series.values)
-    values = np.fromiter(cells, np.float64, rows * width).reshape(rows, width)
     if (huge := np.abs(values) > MAX_MAGNITUDE).any():
         row, column = np.argwhere(huge)[0]
         raise InputError(
-            f"The value in row {row + 1} of {quote(series.columns[column])} is beyond "
+            f"The value in row {row + 1} of {quote(columns[column])} is beyond "
             f"±{MAX_MAGNITUDE:g}. Rescale the column, or use null for a missing value.",
             code="invalid_value",
         )
-    return values

@@ -44,18 +44,27 @@ def frame_csv(frame: Frame, time_name: str | None = None, label_name: str = "lab
 
 
 def forecast_csv(responses: Sequence[ForecastResponse]) -> str:
-    """One row for each series and time: id (if any), time, the variables, then their quantiles."""
-    columns, levels = responses[0].forecast.columns, list(responses[0].quantiles)
+    """One row for each series and time: id (if any), time, the variables, then their quantiles.
+
+    Cells are empty where a series has no forecast for a variable.
+    """
+    columns = list(dict.fromkeys(name for each in responses for name in each.forecast.columns))
+    levels = list(dict.fromkeys(level for each in responses for level in each.quantiles))
     with_id = any(response.forecast.id is not None for response in responses)
     keys = [_unused(name, columns) for name in (["id", "time"] if with_id else ["time"])]
     bands = [f"{column}_q{level}" for level in levels for column in columns]
     rows: list[Sequence[object]] = [[*keys, *columns, *bands]]
     for response in responses:
         series = response.forecast
+        own = {name: place for place, name in enumerate(series.columns)}
+        tables = [series.values, *map(response.quantiles.get, levels)]
         for row, time in enumerate(series.time or range(len(series.values))):
-            quantiles = [value for level in levels for value in response.quantiles[level][row]]
-            key = [series.id, time] if with_id else [time]
-            rows.append([*key, *series.values[row], *quantiles])
+            cells = [
+                table[row][own[name]] if table and name in own else None
+                for table in tables
+                for name in columns
+            ]
+            rows.append([series.id, time, *cells] if with_id else [time, *cells])
     return csv_text(rows)
 
 
