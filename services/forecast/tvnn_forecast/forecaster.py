@@ -21,6 +21,7 @@ from tvnn_forecast.limits import Limits
 from tvnn_forecast.operators import Operators, describe
 from tvnn_forecast.padding import padded_rows
 from tvnn_forecast.prediction import Prediction, level_key
+from tvnn_forecast.quantiles import PAST_ROWS
 from tvnn_forecast.runtime import Graph
 
 CELLS_IN_GROUP = 1_000_000
@@ -163,9 +164,8 @@ class Forecaster:
         rows = limits.to_model(given)
         with np.errstate(all="ignore"):  # Whatever overflows is refused below.
             forecast, bounded, operators, weights = self._roll_out(rows, clock, horizon, limits)
-            bands = arrays.errors.quantiles(
-                rows[:, -16:] / scale, forecast / scale, np.array(levels)
-            )
+            changes = arrays.errors.scale.changes(rows[:, -PAST_ROWS:] / scale, clock[:, 1])
+            bands = arrays.errors.quantiles(changes, forecast / scale, np.array(levels))
             values = limits.to_user(forecast)
             quantiles = limits.to_user(bands.swapaxes(0, 1) * scale).swapaxes(0, 1)
             quantiles = np.where(arrays.scaling.constant, values[:, None], quantiles)

@@ -6,7 +6,8 @@ import numpy as np
 
 from tvnn.tables.arrays import Flags, Floats
 
-RECENT_ROWS = 16
+PAST_ROWS = 96
+SPANS = np.array([[12], [PAST_ROWS]])
 LOGITS = np.linspace(-7, 7, 57)
 """The levels at which the errors' distribution is kept, as log(p / (1 − p))."""
 
@@ -18,7 +19,7 @@ class ErrorScale:
     rooted: Flags
     """The columns with a floor at zero. Their errors are measured on roots, and so are skewed."""
     exponents: Floats
-    """Of the root; of the recent changes' size; of the forecast's level."""
+    """Of the root; of the newest changes' size; of the longer run's; of the forecast's level."""
     floors: Floats
     """[2, columns]: added to the recent changes and to the level, so that neither is 0."""
 
@@ -34,18 +35,22 @@ class ErrorScale:
         raised = np.square(np.maximum(roots, 0))
         return np.where(self.rooted, raised if self.exponents[0] == 0.5 else raised * raised, roots)
 
-    def changes(self, past: Floats) -> Floats:
-        """[..., rows, columns] to the mean size of the newest changes, [..., 1, columns]."""
-        recent = self.root(past[..., -RECENT_ROWS:, :])
-        moves = np.abs(recent[..., 1:, :] - recent[..., :-1, :])
-        mean: Floats = moves.sum(axis=-2, keepdims=True) / moves.shape[-2]
-        return mean
+    def changes(self, past: Floats, known: Floats) -> Floats:
+        """The mean size of the newest changes, and of those further back: [batch, 2, columns].
 
-    def factor(self, past: Floats, roots: Floats) -> Floats | float:
+        `past` is [batch, rows, columns], and `known` counts its real rows.
+        """
+        roots = self.root(past)
+        moves = np.abs(roots[:, 1:] - roots[:, :-1])
+        age = np.arange(moves.shape[1], 0, -1)
+        inside = age < np.minimum(known[:, None, None], SPANS)
+        means: Floats = inside / inside.sum(axis=2, keepdims=True) @ moves
+        return means
+
+    def factor(self, changes: Floats, roots: Floats) -> Floats:
         """How much wider than usual the errors of the forecast `roots` should be."""
-        _, of_changes, of_level = self.exponents.tolist()
-        factor = (self.changes(past) + self.floors[0]) ** of_changes if of_changes else 1.0
-        if of_level:
+        factor: Floats = np.exp(self.exponents[None, 1:3] @ np.log(changes + self.floors[0]))
+        if of_level := self.exponents[3]:
             factor = factor * (np.abs(roots) * self.rooted + self.floors[1]) ** of_level
         return factor
 
@@ -60,8 +65,8 @@ class ErrorModel:
     samples: Floats
     """[1]: about how many independent errors it rests on."""
 
-    def quantiles(self, past: Floats, forecast: Floats, levels: Floats) -> Floats:
-        """[batch, levels, horizon, columns], from [batch, rows, columns], all over the scale."""
+    def quantiles(self, changes: Floats, forecast: Floats, levels: Floats) -> Floats:
+        """[batch, levels, horizon, columns], from [batch, horizon, columns]; both over the scale."""
         horizon, steps = forecast.shape[1], len(self.widths)
         widths = self.widths[:horizon]
         if horizon > steps:  # Unmeasured, so they grow as a random walk's do.
@@ -69,8 +74,8 @@ class ErrorModel:
             widths = np.concatenate([widths, widths[-1] * growth[:, None]])
         errors = np.interp(np.log(levels / (1 - levels)), LOGITS, self.distribution)
         roots = self.scale.root(forecast)
-        spread = widths * self.scale.factor(past, roots)
-        return self.scale.power(roots[:, None] + errors[:, None, None] * spread[..., None, :, :])
+        spread = widths * self.scale.factor(changes, roots)
+        return self.scale.power(roots[:, None] + errors[:, None, None] * spread[:, None])
 
     def thin_levels(self, levels: tuple[float, ...]) -> list[float]:
         """The levels with fewer than three held-out errors beyond them."""

@@ -133,15 +133,19 @@ class AdaptiveLocal(LocalModule):
         local, operator, bounded = self.roll_out(context)
         seen = global_forecasts @ self.components
         if self.config.mode == "gated":
-            weight = gate(self.lead(context, local[:, 1], seen[:, 1]), self.config.threshold)
+            weights = gate(self.lead(context, local[:, 1], seen[:, 1]), self.config)
         else:
-            weight = bounded * 0 + (self.config.mode == "alone")
-        correction = ((local - seen)[:, 0] * weight[:, None, None]) @ self.components.T
-        return Output(correction, operator, weight, bounded * weight)
+            weights = bounded[:, None, None] * 0 + float(self.config.mode == "alone")
+        correction = ((local - seen)[:, 0] * weights) @ self.components.T
+        weight = weights.mean(dim=(1, 2))
+        return Output(correction, operator, weight, bounded * weights[:, -1, 0])
 
 
-def gate(lead: Float[Tensor, " batch"], threshold: float) -> Float[Tensor, " batch"]:
-    return ((lead / threshold).log() / math.log(RAMP)).clamp(0, 1)
+def gate(lead: Float[Tensor, " batch"], config: AdaptiveConfig) -> Float[Tensor, "batch steps 1"]:
+    """The module's weight at each step. The further past its trial, the more lead it needs."""
+    beyond = (torch.arange(1, config.steps + 1) / config.lag).clamp(min=1)
+    needed = (config.threshold * beyond)[:, None]
+    return ((lead[:, None, None] / needed).log() / math.log(RAMP)).clamp(0, 1)
 
 
 def with_constant(

@@ -13,26 +13,28 @@ from tvnn_forecast.model.network import TVNN, GlobalModule
 from tvnn_forecast.model.observables import Root
 
 
-class Seat(BaseModel):
-    """A member, its weight, and the real rows that a context needs for it to have a say."""
+class Tier(BaseModel):
+    """The members' weights for a context with at least this many real rows."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    member: MemberConfig
-    weight: float
-    rows_needed: int
+    rows: int
+    weights: tuple[float, ...]
 
 
 class EnsembleConfig(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     kind: Literal["ensemble"] = "ensemble"
-    seats: tuple[Seat, ...]
+    members: tuple[MemberConfig, ...]
+    """In order of their roots."""
+    tiers: tuple[Tier, ...]
+    """Fewest rows first."""
     local: AdaptiveConfig
 
     @property
     def context(self) -> int:
-        return max(self.local.window, *(seat.member.reach for seat in self.seats)) + self.local.lag
+        return max(self.local.window, *(member.reach for member in self.members)) + self.local.lag
 
     @property
     def steps(self) -> int:
@@ -41,26 +43,23 @@ class EnsembleConfig(BaseModel):
 
 class EnsembleGlobal(GlobalModule):
     weights: Tensor
-    rows_needed: Tensor
+    tier_starts: Tensor
 
     def __init__(self, config: EnsembleConfig) -> None:
         super().__init__()
         self.config = config
-        seats = config.seats
-        self.members = nn.ModuleList(Member(seat.member) for seat in seats)
-        degrees = sorted({seat.member.root for seat in seats})
+        self.members = nn.ModuleList(Member(member) for member in config.members)
+        degrees = sorted({member.root for member in config.members})
         self.roots = nn.ModuleDict({str(d): Root(d, config.local.columns) for d in degrees})
-        # Held in the order in which `forward` gathers the forecasts.
-        ordered = sorted(seats, key=lambda seat: seat.member.root)
-        weights = torch.tensor([[seat.weight for seat in ordered]])
-        needed = torch.tensor([[seat.rows_needed for seat in ordered]], dtype=torch.float64)
+        weights = torch.tensor([tier.weights for tier in config.tiers])[:, None, None]
+        starts = torch.tensor([tier.rows for tier in config.tiers[1:]], dtype=torch.float64)
         self.register_buffer("weights", weights, persistent=False)
-        self.register_buffer("rows_needed", needed, persistent=False)
+        self.register_buffer("tier_starts", starts, persistent=False)
 
     def forward(
         self, context: Float[Tensor, "batch rows columns"], clock: Float[Tensor, "batch 2"]
     ) -> Float[Tensor, "batch origins steps columns"]:
-        local, seats = self.config.local, self.config.seats
+        local, members = self.config.local, self.config.members
         lag, columns, steps = local.lag, local.columns, local.steps
         rows = context.transpose(1, 2)
         # Each context runs twice, as it is and as it was `lag` rows ago.
@@ -70,14 +69,15 @@ class EnsembleGlobal(GlobalModule):
         forecasts = []
         for root in self.roots.values():
             assert isinstance(root, Root)
-            chosen = [at for at, seat in enumerate(seats) if seat.member.root == root.degree]
-            rooted = root(rows[..., -max(seats[at].member.reach for at in chosen) :])
+            chosen = [at for at, member in enumerate(members) if member.root == root.degree]
+            rooted = root(rows[..., -max(members[at].reach for at in chosen) :])
             made = torch.cat([self.members[at](rooted, position) for at in chosen], dim=-1)
             forecasts.append(root.inverse(made))
-        weights = self.weights * (clock[:, 1:] >= self.rows_needed)
-        weights = weights / weights.sum(dim=1, keepdim=True)
-        stacked = torch.cat(forecasts, dim=-1).reshape(-1, 2 * columns, len(seats), steps)
-        mean = weights[:, None, None] @ stacked
+        weights = self.weights
+        if len(self.config.tiers) > 1:
+            weights = weights[(clock[:, 1:] >= self.tier_starts).sum(dim=1)]
+        stacked = torch.cat(forecasts, dim=-1).reshape(-1, 2 * columns, len(members), steps)
+        mean = weights @ stacked
         return mean.reshape(-1, 2, columns, steps).transpose(2, 3)
 
 

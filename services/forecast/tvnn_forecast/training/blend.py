@@ -4,39 +4,66 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tvnn.tables.arrays import Floats
 from tvnn_forecast.training.candidates import Candidate
 from tvnn_forecast.training.held_out import HeldOut
 
 ROUNDS = 12
-MOST_MEMBERS = 5
+MOST_LINEAR = 2
+HEDGE_SHARE = 0.14
+"""Of the weight, for each neural member that held-out rows do not rule out."""
+HEDGE_MARGIN = 1.35
 
 
 def blend(
     candidates: Sequence[Candidate], last_value: Candidate, held: HeldOut
 ) -> dict[Candidate, float]:
-    """Greedy selection with replacement (Caruana et al. 2004), then a step back to the last value.
+    """The best mix on held-out rows, hedged twice, since those rows are only one sample.
 
-    Each round adds whichever candidate most lowers the held-out loss of the mean. So one good
-    member stays alone on clean data, and several share the weight on noisy data.
+    Members trained on varied windows lose a little while the series goes on as it did, and win a
+    lot when it does not. So each gets an equal share unless it is far behind the best.
     """
-    votes: dict[Candidate, int] = {}
-    total = np.zeros_like(held.truth)
+    pool = [*candidates, last_value]
+    best = min(each.loss for each in pool)
+    hardy = np.array([bool(each.variation) and each.loss < HEDGE_MARGIN * best for each in pool])
+    others = np.flatnonzero(~hardy)
+    weights = hardy * HEDGE_SHARE
+    forecasts = [pool[at].forecast for at in others]
+    # A hardy member far ahead of all the others is no mere hedge, and takes their share too.
+    if min(pool[at].loss for at in others) > HEDGE_MARGIN * best:
+        weights /= weights.sum()
+    else:
+        weights[others] = (1 - weights.sum()) * votes(forecasts, held, MOST_LINEAR)
+    mixed = sum(
+        weight * each.forecast for weight, each in zip(weights, pool, strict=True) if weight
+    )
+    trust = _trust(np.asarray(mixed), last_value, held)
+    weights *= trust
+    weights[-1] += 1 - trust
+    return {each: float(weight) for each, weight in zip(pool, weights, strict=True) if weight > 0}
+
+
+def votes(forecasts: Sequence[Floats], held: HeldOut, most: int = ROUNDS) -> Floats:
+    """Weights by greedy selection with replacement, for at most `most` of the forecasts.
+
+    Each round adds whichever most lowers the held-out loss of the mean. So one good member stays
+    alone on clean data, and several share the weight on noisy data.
+    """
+    counts, total = np.zeros(len(forecasts)), np.zeros_like(held.truth)
     for done in range(ROUNDS):
-        open_to = votes if len(votes) == MOST_MEMBERS else [*candidates, last_value]
-        best = min(open_to, key=lambda each: held.loss((total + each.forecast) / (done + 1)))
-        votes[best] = votes.get(best, 0) + 1
-        total = total + best.forecast
-    trust = _trust(total / ROUNDS, last_value, held)
-    weights = {candidate: trust * count / ROUNDS for candidate, count in votes.items()}
-    weights[last_value] = weights.get(last_value, 0) + 1 - trust
-    return {candidate: weight for candidate, weight in weights.items() if weight > 0}
+        chosen = np.flatnonzero(counts)
+        open_to = chosen.tolist() if len(chosen) == most else range(len(forecasts))
+        best = min(open_to, key=lambda at: held.loss((total + forecasts[at]) / (done + 1)))
+        counts[best] += 1
+        total = total + forecasts[best]
+    return counts / ROUNDS
 
 
-def _trust(forecast: np.ndarray, last_value: Candidate, held: HeldOut) -> float:
+def _trust(forecast: Floats, last_value: Candidate, held: HeldOut) -> float:
     """From 0, where the gain on the last value could be the luck of the search, up to 1."""
     ours, theirs = (held.window_losses(each) for each in (forecast, last_value.forecast))
-    gain = (theirs - ours).mean(axis=1)
     if ours.mean() < 0.6 * theirs.mean():
         return 1.0
+    gain = (theirs - ours).mean(axis=1)
     score = gain.mean() / (gain.std() + 1e-12) * np.sqrt(held.windows)
     return float(np.clip((score - 1) / 2, 0, 1))

@@ -1,13 +1,15 @@
 """Fits the error model to the held-out errors. Its form is chosen by pinball loss."""
 
-from itertools import product
+from dataclasses import replace
 
 import numpy as np
 
 from tvnn.tables.arrays import Flags, Floats
-from tvnn_forecast.quantiles import LOGITS, RECENT_ROWS, ErrorModel, ErrorScale
+from tvnn_forecast.quantiles import LOGITS, PAST_ROWS, ErrorModel, ErrorScale
 from tvnn_forecast.training.corpus import Corpus
 from tvnn_forecast.training.fitted import Fitted
+
+Exponents = tuple[float, float, float, float]
 
 JUDGED_LEVELS = np.array([0.025, 0.1, 0.25, 0.75, 0.9, 0.975])
 JUDGED_CELLS = 40_000
@@ -17,45 +19,47 @@ PRIOR_WINDOWS = 8
 
 def calibrate(fitted: Fitted, corpus: Corpus) -> ErrorModel:
     held, scaling = fitted.held, fitted.scaling
-    past = corpus.past(held.origins, min(RECENT_ROWS, fitted.config.context)) / scaling.scale
+    past = corpus.past(held.origins, min(PAST_ROWS, fitted.config.context)) / scaling.scale
     forecast, truth = fitted.held_forecast / scaling.scale, held.truth / scaling.scale
-    measured = held.measured & ~scaling.constant
+    measured, known = held.measured, corpus.clock(held.origins)[:, 1]
 
     columns = slice(None, None, -(-len(scaling.scale) // 32))
     rows = slice(None, None, -(-truth[..., columns].size // JUDGED_CELLS))
-    some = past[rows, :, columns], forecast[rows, :, columns], truth[rows, :, columns]
+    some = forecast[rows, :, columns], truth[rows, :, columns]
     weight = (measured * scaling.scale / held.spread)[rows, :, columns]
 
-    def pinball(exponents: tuple[float, ...]) -> float:
-        model = _fit(*some, weight > 0, scaling.fades[columns], exponents, held.windows)
-        miss = some[2][:, None] - model.quantiles(some[0], some[1], JUDGED_LEVELS)
+    def pinball(exponents: Exponents) -> float:
+        scale = ErrorScale(scaling.fades[columns], np.array(exponents), np.empty(0))
+        changes = scale.changes(past[rows, :, columns], known[rows])
+        model = _fit(scale, changes, *some, weight > 0, held.windows)
+        miss = some[1][:, None] - model.quantiles(changes, some[0], JUDGED_LEVELS)
         return float((miss * (JUDGED_LEVELS[:, None, None] - (miss < 0)) * weight[:, None]).sum())
 
-    has_floor = scaling.fades.any()
-    forms = product(
-        (1.0, 0.5, 0.25) if has_floor else (1.0,),
-        (0.0, 0.5, 1.0),
-        (0.0, 0.5) if has_floor else (0.0,),
-    )
-    best = min(forms, key=pinball)
-    return _fit(past, forecast, truth, measured, scaling.fades, best, held.windows)
+    # The exponents after the root's add up to 1, so a series twice as large has bands twice as
+    # wide, whether or not the held-out rows were varied enough to show it.
+    has_floor = bool(scaling.fades.any())
+    forms = [
+        (root, newest, 1 - newest - level, level)
+        for root in ((1.0, 0.5, 0.25) if has_floor else (1.0,))
+        for newest in (0.0, 0.25, 0.5)
+        for level in ((0.0, 0.5) if has_floor else (0.0,))
+    ]
+    scale = ErrorScale(scaling.fades, np.array(min(forms, key=pinball)), np.empty(0))
+    return _fit(scale, scale.changes(past, known), forecast, truth, measured, held.windows)
 
 
 def _fit(
-    past: Floats,
+    scale: ErrorScale,
+    changes: Floats,
     forecast: Floats,
     truth: Floats,
     measured: Flags,
-    rooted: Flags,
-    exponents: tuple[float, ...],
     windows: int,
 ) -> ErrorModel:
-    scale = ErrorScale(rooted, np.array(exponents), np.zeros((2, len(rooted))))
     roots = scale.root(forecast)
-    scale.floors[0] = 0.3 * np.median(scale.changes(past), axis=(0, 1))
-    scale.floors[0] += 0.03 * scale.changes(past).mean(axis=(0, 1)) + 1e-9
-    scale.floors[1] = 0.02 * np.abs(roots).mean(axis=(0, 1)) + 1e-9
-    errors = (scale.root(truth) - roots) / scale.factor(past, roots) * measured
+    usual = 0.2 * np.median(changes[:, 1], axis=0) + 0.03 * changes[:, 1].mean(axis=0)
+    scale = replace(scale, floors=np.stack([usual, 0.02 * np.abs(roots).mean(axis=(0, 1))]) + 1e-9)
+    errors = (scale.root(truth) - roots) / scale.factor(changes, roots) * measured
     widths = _widths(np.abs(errors), measured, windows)
     pooled = (errors / np.maximum(widths, 1e-300))[measured & (widths > 0)]
     samples = windows * min(4, max(1, int(measured.any(axis=(0, 1)).sum())))

@@ -18,9 +18,11 @@ from tvnn_forecast.training.members import (
     set_operator,
 )
 from tvnn_forecast.training.settings import TrainSettings
+from tvnn_forecast.training.variation import Variation
 
 RIDGES = (1e-8, 1e-5, 1e-3, 1e-2, 0.1, 0.5, 3.0)
-MOST_STEPS = 2700
+FIRST_STEPS = 450
+MOST_STEPS = 4050
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +34,18 @@ class Candidate:
     loss: float
     ridge: float = 0
     steps: int = 0
-    noisy: bool = True
+    variation: Variation | None = None
+    """Neural members for noisy data have one; the member for a smooth law has none."""
     seed: int = 0
     fitted: dict[Fold, Member] = field(default_factory=dict)
 
     def fit(self, fold: Fold) -> Member:
         if fold not in self.fitted:
-            member, examples = prepare(self.config, fold, self.seed)
+            noisy = self.variation is not None
+            drawn = self.variation and self.variation.draw(fold, self.config.reach, self.seed)
+            member, examples = prepare(self.config, fold, self.seed, drawn)
             self.fitted[fold] = (
-                descend(member, examples, self.steps, self.noisy, self.seed)
+                descend(member, examples, self.steps, noisy, self.seed)
                 if self.config.hidden
                 else set_operator(member, ridge_path(examples, [self.ridge])[0])
             )
@@ -99,18 +104,20 @@ class Search:
             best = min(map(self.linear, changed), key=lambda candidate: candidate.loss)
         return best
 
-    def neural(self, config: MemberConfig, noisy: bool, seed: int) -> Candidate:
-        """Trains three times as long, again and again, until the held-out loss stops falling."""
+    def neural(
+        self, config: MemberConfig, variation: Variation | None, seed: int, to_beat: float
+    ) -> Candidate:
+        """Trains three times as long, again and again, while that pays on the held-out rows."""
         most = self.settings.steps or MOST_STEPS
-        best, steps = None, min(most, 300)
-        while True:
-            trial = Candidate(config, np.empty(0), np.inf, 0, steps, noisy, seed)
-            forecast = np.concatenate(
-                [held_out_forecasts(trial.fit(fold), fold)[0] for fold in self.folds]
-            )
-            trial = replace(trial, forecast=forecast, loss=self.held.loss(forecast))
-            if best is not None and (trial.loss > 0.96 * best.loss or steps == most):
-                return min(best, trial, key=lambda candidate: candidate.loss)
-            if steps == most:
-                return trial
-            best, steps = trial, min(most, 3 * steps)
+
+        def scored(steps: int) -> Candidate:
+            trial = Candidate(config, np.empty(0), np.inf, 0, min(steps, most), variation, seed)
+            parts = [held_out_forecasts(trial.fit(fold), fold)[0] for fold in self.folds]
+            forecast = np.concatenate(parts)
+            return replace(trial, forecast=forecast, loss=self.held.loss(forecast))
+
+        best = scored(FIRST_STEPS)
+        while best.steps < most and best.loss < 0.85 * to_beat:
+            to_beat = best.loss
+            best = min(best, scored(3 * best.steps), key=lambda candidate: candidate.loss)
+        return best

@@ -1,13 +1,14 @@
 """The default recipe: search, blend and gate on held-out rows, then fit once more on all rows."""
 
 from collections.abc import Sequence
+from itertools import compress, pairwise
 
 import numpy as np
 import torch
 
 from tvnn.tables.frame import Frame
 from tvnn_forecast.model.adaptive import AdaptiveConfig
-from tvnn_forecast.model.ensemble import EnsembleConfig, EnsembleGlobal, Seat
+from tvnn_forecast.model.ensemble import EnsembleConfig, EnsembleGlobal, Tier
 from tvnn_forecast.model.network import TVNN
 from tvnn_forecast.training.blend import blend
 from tvnn_forecast.training.candidates import Candidate, Search
@@ -21,13 +22,12 @@ from tvnn_forecast.training.local import (
     choose_threshold,
     whole_series_operator,
 )
-from tvnn_forecast.training.members import rows_needed
 from tvnn_forecast.training.portfolio import propose
 from tvnn_forecast.training.settings import Progress, TrainSettings
 from tvnn_forecast.training.shape import choose_shape
+from tvnn_forecast.training.tiers import choose_tiers
 
 LOCAL_RANK = 3
-STANDBY_WEIGHT = 1e-6
 
 
 def fit_default(
@@ -36,9 +36,7 @@ def fit_default(
     progress(0.0, "Cutting windows")
     periods = frames[0].axis.step.periods()
     shape = choose_shape(corpus, settings.horizon, settings.segment, periods)
-    spans = [
-        (cut, held_origins(corpus, cut, end)) for cut, end in zip(CUTS, CUTS[1:], strict=False)
-    ]
+    spans = [(cut, held_origins(corpus, cut, end)) for cut, end in pairwise(CUTS)]
     folds = [Fold(frames, corpus, cut, origins, shape) for cut, origins in spans if len(origins)]
     origins = np.concatenate([fold.held.origins for fold in folds])
     held = HeldOut.at(corpus, origins, shape.steps)
@@ -63,13 +61,15 @@ def fit_default(
         mode="off" if not settings.use_local else "gated" if settings.use_global else "alone",
     )
     local = choose_shape_of_local(folds, held, start)
-    # A request may be too short for every member. One that reads few rows stands by for it.
     least = local.config.window
-    if all(rows_needed(each.config, final) > least for each in weights):
+    if min(each.config.reach for each in weights) > least:
+        # A request may be too short for every member. One that reads few rows stands by for it.
         short = [each for each in search.tried.values() if each.config.reach <= least]
-        weights[min([*short, last_value], key=lambda each: each.loss)] = STANDBY_WEIGHT
+        weights[min([*short, last_value], key=lambda each: each.loss)] = 0
+    weights = dict(sorted(weights.items(), key=lambda item: item[0].config.root))
+    members, tiers = _in_use(list(weights), choose_tiers(weights, folds, held, least))
 
-    modules = [_global_module(weights, local, fold) for fold in folds]
+    modules = [_global_module(members, tiers, local, fold) for fold in folds]
     with torch.no_grad():
         contexts = [
             fold.held.past.mT[:, -module.config.context :]
@@ -85,19 +85,18 @@ def fit_default(
         ]
 
     progress(0.87, "Refitting on all rows")
-    global_module, local_module = _global_module(weights, local, final), local.fit(final)
+    global_module, local_module = _global_module(members, tiers, local, final), local.fit(final)
     config = global_module.config
-    calendars = [seat.member.calendar for seat in config.seats]
     return Fitted(
         network=TVNN(global_module, local_module).eval(),
         config=config,
         scaling=final.scaling,
         segment=shape.segment,
         min_rows=least,
-        full_rows=max(least, *(seat.rows_needed for seat in config.seats)),
+        full_rows=max(tiers[-1].rows, min(config.context, corpus.longest_run) // 2),
         operator_rows=least,
         period=shape.period,
-        calendar=max(calendars),
+        calendar=max(member.calendar for member in config.members),
         global_operator=whole_series_operator(local_module, final),
         held=held,
         held_forecast=np.concatenate(forecasts),
@@ -105,18 +104,20 @@ def fit_default(
     )
 
 
+def _in_use(members: list[Candidate], tiers: list[Tier]) -> tuple[list[Candidate], list[Tier]]:
+    used = np.flatnonzero(np.any([tier.weights for tier in tiers], axis=0)).tolist()
+    kept = [Tier(rows=tier.rows, weights=tuple(tier.weights[at] for at in used)) for tier in tiers]
+    return [members[at] for at in used], kept
+
+
 def _global_module(
-    weights: dict[Candidate, float], local: LocalChoice, fold: Fold
+    members: list[Candidate], tiers: list[Tier], local: LocalChoice, fold: Fold
 ) -> EnsembleGlobal:
-    needs = [rows_needed(each.config, fold) for each in weights]
-    needs[int(np.argmin(needs))] = 0
-    seats = [
-        Seat(member=each.config, weight=weight, rows_needed=rows)
-        for (each, weight), rows in zip(weights.items(), needs, strict=True)
-    ]
+    configs = tuple(each.config for each in members)
+    config = EnsembleConfig(members=configs, tiers=tuple(tiers), local=local.config)
     with torch.random.fork_rng(devices=[]):
-        module = EnsembleGlobal(EnsembleConfig(seats=tuple(seats), local=local.config))
-    for member, each in zip(module.members, weights, strict=True):
+        module = EnsembleGlobal(config)
+    for member, each in zip(module.members, members, strict=True):
         member.load_state_dict(each.fit(fold).state_dict())
     for degree, root in module.roots.items():
         root.load_state_dict(fold.roots[int(degree)].state_dict())
@@ -124,7 +125,7 @@ def _global_module(
 
 
 def _summary(config: EnsembleConfig) -> str:
-    members = [seat.member for seat in config.seats if seat.weight > STANDBY_WEIGHT]
+    members = list(compress(config.members, config.tiers[-1].weights))
     neural = sum(member.hidden > 0 for member in members)
     parts = [f"{len(members) - neural} linear and {neural} neural"]
     if rank := max(member.rank for member in members):

@@ -27,7 +27,7 @@ class Windows:
     origins: Integers
     past: Tensor  # [origins, columns, rows]
     clock: Tensor  # [origins, 2]
-    future: Tensor  # [origins, columns, steps]
+    future: Tensor  # [origins, columns, steps], and a quarter more for a faster tempo.
     measured: Tensor  # Like `future`.
 
 
@@ -91,7 +91,7 @@ class Fold:
         for at in range(0, len(origins), 128):  # In parts, to keep the float64 copies small.
             some = origins[at : at + 128]
             past[at : at + 128] = scaled(corpus.past(some, self.shape.reach, self.shape.period))
-        future, measured = corpus.future(origins, self.shape.steps)
+        future, measured = corpus.future(origins, -(-5 * self.shape.steps // 4))
         measured = torch.from_numpy(measured & ~self.scaling.constant).mT
         return Windows(origins, past, torch.tensor(corpus.clock(origins)), scaled(future), measured)
 

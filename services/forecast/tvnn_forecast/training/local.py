@@ -1,5 +1,6 @@
 """Chooses the DMD module's delays, penalty and threshold on held-out rows, and fits K^r."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -73,15 +74,18 @@ def choose_threshold(
             (fold, forecasts[:, 0], correction, module.lead(past, local[:, 1], seen[:, 1]))
         )
 
-    def loss(threshold: float) -> float:
-        forecasts = [
-            fold.in_units((base + correction * gate(lead, threshold)[:, None, None]).mT)
-            for fold, base, correction, lead in parts
-        ]
-        handicap = 1 + 0.002 * abs(np.log2(threshold / USUAL_THRESHOLD))
-        return held.loss(np.concatenate(forecasts)) * float(handicap)
+    def loss(config: AdaptiveConfig) -> float:
+        forecast = np.concatenate(
+            [
+                fold.in_units((base + correction * gate(lead, config)).mT)
+                for fold, base, correction, lead in parts
+            ]
+        )
+        # The RMSE counts too, since a rare wild forecast is the risk of a low threshold.
+        handicap = 1 + 0.004 * abs(math.log2(config.threshold / USUAL_THRESHOLD))
+        return (held.loss(forecast) + held.rmse(forecast)) * handicap
 
-    config = choice.config.model_copy(update={"threshold": min(THRESHOLDS, key=loss)})
+    config = min((choice.config.model_copy(update={"threshold": t}) for t in THRESHOLDS), key=loss)
     return LocalChoice(config, choice.use_residual)
 
 

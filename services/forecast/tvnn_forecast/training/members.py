@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from tvnn.tables.arrays import Floats
 from tvnn_forecast.model.member import MOST_EMBEDDED_COLUMNS, Member, MemberConfig
-from tvnn_forecast.training.folds import Fold
+from tvnn_forecast.training.folds import Fold, Windows
 
 CELLS_IN_BATCH = 192
 LEARNING_RATE = 4e-3
@@ -21,15 +21,10 @@ class Examples(NamedTuple):
     weight: Tensor  # [windows, units, 1]
 
 
-def rows_needed(config: MemberConfig, fold: Fold) -> int:
-    """Real rows below which a member is neither trained nor asked. Short series set it lower."""
-    wanted = max(config.context, config.period + 2 if config.cycles else 0)
-    known = fold.train.clock[:, 1]
-    return int(min(wanted, known.quantile(0.25))) if len(known) else 1
-
-
 @torch.no_grad()
-def prepare(config: MemberConfig, fold: Fold, seed: int = 0) -> tuple[Member, Examples]:
+def prepare(
+    config: MemberConfig, fold: Fold, seed: int = 0, windows: Windows | None = None
+) -> tuple[Member, Examples]:
     """A member that repeats its anchor, and the examples to improve it on."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
@@ -37,18 +32,29 @@ def prepare(config: MemberConfig, fold: Fold, seed: int = 0) -> tuple[Member, Ex
     for name, parameter in member.named_parameters():
         if "koopman" in name or "gains" in name:
             parameter.zero_()
-    long_enough = fold.train.clock[:, 1] >= rows_needed(config, fold)
-    past, future = fold.rooted(config.root)
+    if windows is None:
+        windows, (past, future) = fold.train, fold.rooted(config.root)
+    else:
+        past, future = map(fold.roots[config.root], (windows.past, windows.future))
+    # Padded windows would blur an exact law. They are left out while they are few.
+    known = windows.clock[:, 1]
+    wanted = max(config.context, config.period + 2 if config.cycles else 0)
+    long_enough = known >= min(wanted, float(known.quantile(0.25)) if len(known) else 0)
     member.center.copy_(fold.sample(config.root).mean(dim=0)[:, None])
     if config.rank:
         member.components.copy_(fold.components(config.root)[:, : config.rank])
-    observed = member.observe(past, fold.train.clock[:, :1, None])
-    measured = fold.train.measured.float().mean(dim=-1, keepdim=True)
+    observed = member.observe(past, windows.clock[:, :1, None])
+    measured = windows.measured[..., : config.steps].float().mean(dim=-1, keepdim=True)
     spread = torch.ones(()) if observed.spread is None else observed.spread
     weight = (measured > 0.5) * spread  # Halfway between relative and absolute errors.
     if config.rank:
         weight = weight.mean(dim=1, keepdim=True)
-    parts = observed.features, observed.profiles, member.target(future, observed), weight
+    parts = (
+        observed.features,
+        observed.profiles,
+        member.target(future[..., : config.steps], observed),
+        weight,
+    )
     return member, Examples(*(part if part is None else part[long_enough] for part in parts))  # type: ignore[arg-type]
 
 
