@@ -19,10 +19,10 @@ MODULES = ("model.dmd", "model.fourier", "model.loss", "model.stepwise", "traini
 
 
 def eager_paper(task: Task, **options: Any) -> Forecasts:
-    """The newest 15% of the training rows choose the epoch."""
+    """The newest fifth of the training rows chooses the epoch, as in `tvnn train`."""
     settings = TrainSettings(recipe="paper", horizon=task.horizon, **options)
     rows, context = task.training(), CONTEXT_SEGMENTS * SEGMENT
-    cut = int(0.85 * len(rows))
+    cut = int(0.8 * len(rows))
     fit = fit_paper([rows[:cut]], [rows[cut - context :]], settings, SEGMENT)
     contexts = torch.tensor((np.stack(task.histories(context)) - fit.center) / fit.scale).float()
     with torch.no_grad():

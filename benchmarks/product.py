@@ -1,0 +1,65 @@
+"""TVNN as users run it: trained, published to a store, and asked over HTTP."""
+
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx
+import numpy as np
+
+import tvnn_forecast
+from benchmarks.cache import Method
+from benchmarks.tasks import Forecasts, Task
+from tests.processes import serving
+from tvnn.schemas.common import Series
+from tvnn.store import Store
+from tvnn.tables.frame import Frame
+from tvnn_forecast.training.settings import TrainSettings
+from tvnn_forecast.training.train import train
+
+PACKAGE = Path(tvnn_forecast.__file__).parent
+SOURCES = tuple(
+    file
+    for folder in (".", "model", "training")
+    for file in sorted((PACKAGE / folder).glob("*.py"))
+)
+LIBRARIES = ("numpy", "onnxruntime", "torch")
+REQUEST_ROWS = 1024
+
+
+@contextmanager
+def served(frames: Sequence[Frame], **options: Any) -> Iterator[tuple[httpx.Client, Forecasts]]:
+    """A client of a server that holds the one new model, and facts about its training."""
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.process_time()
+        model = train(frames, TrainSettings(**options))
+        model.publish(Store(Path(folder)), "benchmark")
+        facts = {"training_seconds": time.process_time() - start, "summary": model.card.summary}
+        with serving("forecast", folder) as server:
+            yield server.client, facts
+
+
+def frame_of(series: dict[str, Any]) -> Frame:
+    return Frame.from_series(Series(**series))[0]
+
+
+def over_http(task: Task, **options: Any) -> Forecasts:
+    training = frame_of(task.data.series(0, task.training_rows))
+    with served([training], horizon=task.horizon, **options) as (client, facts):
+        answers = []
+        for origin in task.origins:
+            series = task.data.series(origin - REQUEST_ROWS, origin)
+            request = {"series": series, "horizon": task.horizon, "quantiles": [0.1, 0.9]}
+            answers.append(client.post("/forecast", json=request).raise_for_status().json())
+    return {
+        "values": np.array([answer["forecast"]["values"] for answer in answers]),
+        "low": np.array([answer["quantiles"]["0.1"] for answer in answers]),
+        "high": np.array([answer["quantiles"]["0.9"] for answer in answers]),
+        **facts,
+    }
+
+
+product = Method(over_http, LIBRARIES, SOURCES)
