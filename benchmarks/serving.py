@@ -4,7 +4,6 @@ import socket
 import subprocess
 import sys
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from statistics import median
@@ -52,20 +51,15 @@ def timed(caller: Caller, requests: list[bytes]) -> list[float]:
     return seconds
 
 
-def stage_rows(metrics: str, series_per_request: dict[str, int]) -> list[list[object]]:
-    sums: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+def stage_rows(metrics: str, series_of_route: dict[str, int]) -> list[list[object]]:
+    seconds: dict[str, list[float]] = {route: [0.0, 0.0] for route in series_of_route}
     for family in text_string_to_metric_families(metrics):
-        for sample in family.samples if family.name == "tvnn_stage_seconds" else ():
-            sums[sample.labels["route"], sample.labels["stage"]][sample.name] = sample.value
+        for name, labels, value, *_ in family.samples:
+            if name == "tvnn_stage_seconds_sum":
+                seconds[labels["route"]][labels["stage"] in ("model", "write")] += value
     return [
-        [
-            route,
-            *(
-                1e6 * each["tvnn_stage_seconds_sum"] / each["tvnn_stage_seconds_count"] / series
-                for each in (sums[route, stage] for stage in ("parse", "prepare", "model", "write"))
-            ),
-        ]
-        for route, series in series_per_request.items()
+        [route, *(1e6 * each / series for each in seconds[route])]
+        for route, series in series_of_route.items()
     ]
 
 
@@ -114,8 +108,10 @@ def main() -> None:
     )
     print_table(
         "Mean microseconds for each series, from the service's own metrics",
-        ["Route", "Parse", "Prepare", "Model", "Write"],
-        stage_rows(metrics, {"/forecast": 1, "/forecast/batch": 256}),
+        ["Route", "JSON, checks and time axis", "Model and reply"],
+        stage_rows(
+            metrics, dict.fromkeys(["/forecast", "/forecast/batch"], 256 * (arguments.rounds + 1))
+        ),
     )
     print(f"Resident memory after one forecast: {mebibytes:.0f} MiB")
 

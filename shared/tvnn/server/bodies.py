@@ -16,13 +16,18 @@ SMALL_BODY_BYTES = 256 * 1024
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
-def load_json(body: bytes, max_cells: int) -> Any:
-    """The body as Python objects, refused before the memory is spent if it holds too many."""
-    if len(body) > max_cells and sum(map(body.count, (b",", b"[", b"{"))) > max_cells:
+def check_cells(body: bytes, max_cells: int) -> None:
+    """Refuses a body with too many values before the memory for them is spent."""
+    # The densest JSON is `[],[],`, so a shorter body needs no counting.
+    if len(body) > 1.5 * max_cells and sum(map(body.count, (b",", b"[", b"{"))) > max_cells:
         raise TooLargeError(
             f"The body holds more than {max_cells:,} values. Send fewer rows or series at a time.",
             code="too_many_cells",
         )
+
+
+def load_json(body: bytes, max_cells: int) -> Any:
+    check_cells(body, max_cells)
     try:
         return orjson.loads(body)
     except orjson.JSONDecodeError:

@@ -68,6 +68,8 @@ class Server(uvicorn.Server):
         await super().startup([self._listener])
         # The libraries' objects never die, and a full collection of them stalls every request.
         gc.freeze()
+        # Each row of a request is a list, so at the usual 700 every few requests would collect.
+        gc.set_threshold(20_000)
         host, port = self._listener.getsockname()[:2]
         structlog.get_logger().info(
             "listening",

@@ -1,23 +1,26 @@
 """`/forecast/batch`. A request that fails, even in validation, costs the others nothing."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from contextlib import suppress
 from time import perf_counter
 from typing import Any
 
+import orjson
 from fastapi import Request, Response
 
 from tvnn.errors import TooLargeError, TvnnError
 from tvnn.problems import problem_of
-from tvnn.schemas.common import Notice, Payload
-from tvnn.schemas.forecast import MAX_BATCH, BatchRequest, BatchResponse, ForecastRequest
+from tvnn.schemas.common import Payload
+from tvnn.schemas.forecast import MAX_BATCH, BatchRequest, BatchResponse
 from tvnn.server import Catalogue, Service, json_response, parse_json
-from tvnn.server.validation import validate
-from tvnn.tables.frame import Frame
+from tvnn.server.bodies import check_cells
+from tvnn_forecast.app.parsing import Asked, cut_batch, read_request
 from tvnn_forecast.app.queries import check_reply_size, reply_cells
-from tvnn_forecast.forecaster import Forecaster, Query
+from tvnn_forecast.forecaster import Forecaster
 
 ROUTE = "/forecast/batch"
+
+Result = dict[str, Any]
 
 
 class Envelope(Payload):
@@ -26,79 +29,78 @@ class Envelope(Payload):
     requests: list[Any]
 
 
-@dataclass(frozen=True)
-class Accepted:
-    index: int
-    query: Query
-    notices: list[Notice]
-
-
-def failure(error: TvnnError) -> dict[str, Any]:
+def failure(error: TvnnError) -> Result:
     return {"error": problem_of(error)}
+
+
+def read_one(document: Any) -> Asked | Result:
+    try:
+        return read_request(document)
+    except TvnnError as error:
+        return failure(error)
+
+
+def read_batch(body: bytes, max_cells: int) -> list[Asked | Result]:
+    check_cells(body, max_cells)
+    if pieces := cut_batch(body):
+        with suppress(orjson.JSONDecodeError):
+            return [read_one(orjson.loads(piece)) for piece in pieces]
+    documents = parse_json(body, Envelope, max_cells).requests
+    if len(documents) > MAX_BATCH:
+        raise TooLargeError(
+            f"The batch has {len(documents):,} requests, and the limit is {MAX_BATCH:,}. "
+            "Send it in parts.",
+            code="batch_too_large",
+        )
+    return [read_one(document) for document in documents]
 
 
 def install(service: Service, models: Catalogue[Forecaster]) -> None:
     max_cells = service.settings.max_cells
 
-    def accept(documents: list[Any], results: list[Any]) -> dict[str | None, list[Accepted]]:
-        """Groups the sound requests by model, and puts the others' errors in `results`."""
-        groups = defaultdict(list)
-        total_cells = 0
-        for index, document in enumerate(documents):
+    def forecast_group(
+        forecaster: Forecaster, group: dict[int, Asked], results: list[Any], cells: int
+    ) -> int:
+        """Puts each outcome in its place in `results`, and adds to the reply's count of cells."""
+        started, accepted = perf_counter(), {}
+        for index, asked in group.items():
             try:
-                request = validate(document, ForecastRequest)
-                cells = reply_cells(request, models.get(request.model))
-                check_reply_size(cells, max_cells)
-                frame, notices = Frame.from_series(request.series)
-            except TvnnError as error:
+                check_reply_size(own := reply_cells(asked.query, forecaster), max_cells)
+            except TooLargeError as error:
                 results[index] = failure(error)
-                continue
-            total_cells += cells
-            query = Query(frame, request.horizon, tuple(request.quantiles))
-            groups[request.model].append(Accepted(index, query, notices))
-        check_reply_size(total_cells, max_cells)
-        return groups
-
-    def forecast_group(choice: str | None, group: list[Accepted], results: list[Any]) -> None:
-        # Asked for again, not kept: a batch that names many models must not hold them all at once,
-        # and every request for one name must get one version.
-        try:
-            forecaster = models.get(choice)
-        except TvnnError as error:
-            for item in group:
-                results[item.index] = failure(error)
-            return
-        started = perf_counter()
-        outcomes = forecaster.predict_many([item.query for item in group])
-        for item, outcome in zip(group, outcomes, strict=True):
-            results[item.index] = (
-                failure(outcome)
-                if isinstance(outcome, TvnnError)
-                else outcome.payload(item.notices)
-            )
+            else:
+                accepted[index], cells = asked.query, cells + own
+        check_reply_size(cells, max_cells)
+        outcomes = forecaster.predict_many(list(accepted.values()))
+        for index, outcome in zip(accepted, outcomes, strict=True):
+            if isinstance(outcome, TvnnError):
+                results[index] = failure(outcome)
+            else:
+                results[index] = outcome.payload(group[index].notices)
         service.metrics.stages(ROUTE, forecaster.ref.name, model=perf_counter() - started)
+        return cells
 
     def answer(body: bytes) -> Response:
         started = perf_counter()
-        documents = parse_json(body, Envelope, max_cells).requests
-        if len(documents) > MAX_BATCH:
-            raise TooLargeError(
-                f"The batch has {len(documents):,} requests, and the limit is {MAX_BATCH:,}. "
-                "Send it in parts.",
-                code="batch_too_large",
-            )
-        parsed = perf_counter()
-        results: list[Any] = [None] * len(documents)
-        groups = accept(documents, results)
-        prepared = perf_counter()
+        results = read_batch(body, max_cells)
+        prepare = perf_counter() - started
+        groups: dict[str | None, dict[int, Asked]] = defaultdict(dict)
+        for index, asked in enumerate(results):
+            if isinstance(asked, Asked):
+                groups[asked.model][index] = asked
+        cells = 0
+        # One model at a time, so that a batch that names many cannot hold them all in memory.
         for choice, group in groups.items():
-            forecast_group(choice, group, results)
+            try:
+                forecaster = models.get(choice)
+            except TvnnError as error:
+                for index in group:
+                    results[index] = failure(error)
+            else:
+                cells = forecast_group(forecaster, group, results, cells)
         predicted = perf_counter()
         response = json_response({"results": results})
-        write = perf_counter() - predicted
-        service.metrics.stages(
-            ROUTE, "", parse=parsed - started, prepare=prepared - parsed, write=write
-        )
+        service.metrics.stages(ROUTE, "", prepare=prepare, write=perf_counter() - predicted)
         return response
 
     @service.post_json(

@@ -1,16 +1,15 @@
 """What a forecast request will cost, known before any of the work is done."""
 
 from tvnn.errors import TooLargeError
-from tvnn.schemas.forecast import ForecastRequest
-from tvnn_forecast.forecaster import Forecaster
+from tvnn_forecast.forecaster import Forecaster, Query
 
 QUICK_CELLS = 20_000
 QUICK_MODEL_BYTES = 8 * 2**20
-QUICK_HORIZONS = 4
+QUICK_GRAPH_RUNS = 4
 
 
-def reply_cells(request: ForecastRequest, forecaster: Forecaster) -> int:
-    return request.horizon * len(forecaster.card.columns) * (1 + len(request.quantiles))
+def reply_cells(query: Query, forecaster: Forecaster) -> int:
+    return query.horizon * len(forecaster.card.columns) * (1 + len(query.levels))
 
 
 def check_reply_size(cells: int, max_cells: int) -> None:
@@ -22,10 +21,10 @@ def check_reply_size(cells: int, max_cells: int) -> None:
         )
 
 
-def is_quick(request: ForecastRequest, forecaster: Forecaster) -> bool:
+def is_quick(query: Query, forecaster: Forecaster) -> bool:
     """Whether it takes so few milliseconds that handing it to a thread would be a loss."""
     return (
         forecaster.nbytes <= QUICK_MODEL_BYTES
-        and request.horizon <= QUICK_HORIZONS * forecaster.card.horizon
-        and reply_cells(request, forecaster) <= QUICK_CELLS
+        and query.horizon <= QUICK_GRAPH_RUNS * forecaster.card.graph_steps
+        and reply_cells(query, forecaster) <= QUICK_CELLS
     )

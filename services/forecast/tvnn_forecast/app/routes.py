@@ -8,9 +8,10 @@ from tvnn.schemas.dynamics import DynamicsRequest, DynamicsResponse
 from tvnn.schemas.forecast import ForecastRequest, ForecastResponse
 from tvnn.schemas.models import ModelList
 from tvnn.server import Catalogue, Service, json_response, parse_json, problems
-from tvnn.server.bodies import SMALL_BODY_BYTES
+from tvnn.server.bodies import SMALL_BODY_BYTES, load_json
 from tvnn.store.listing import list_versions
 from tvnn.tables.frame import Frame
+from tvnn_forecast.app.parsing import Asked, read_request
 from tvnn_forecast.app.queries import check_reply_size, is_quick, reply_cells
 from tvnn_forecast.dynamics.analyse import analyse
 from tvnn_forecast.forecaster import Forecaster
@@ -19,29 +20,26 @@ from tvnn_forecast.forecaster import Forecaster
 def install(service: Service, models: Catalogue[Forecaster]) -> None:
     max_cells, workers = service.settings.max_cells, service.workers
 
-    def answer(query: ForecastRequest, forecaster: Forecaster, parse_seconds: float) -> Response:
-        check_reply_size(reply_cells(query, forecaster), max_cells)
+    def read(body: bytes) -> tuple[Asked, dict[str, float]]:
         started = perf_counter()
-        frame, notices = Frame.from_series(query.series)
-        prepared = perf_counter()
-        prediction = forecaster.predict(frame, query.horizon, tuple(query.quantiles))
+        document = load_json(body, max_cells)
+        parsed = perf_counter()
+        asked = read_request(document)
+        return asked, {"parse": parsed - started, "prepare": perf_counter() - parsed}
+
+    def answer(asked: Asked, forecaster: Forecaster, seconds: dict[str, float]) -> Response:
+        check_reply_size(reply_cells(asked.query, forecaster), max_cells)
+        started = perf_counter()
+        prediction = forecaster.predict(*asked.query)
         predicted = perf_counter()
-        response = json_response(prediction.payload(notices))
-        service.metrics.stages(
-            "/forecast",
-            forecaster.ref.name,
-            parse=parse_seconds,
-            prepare=prepared - started,
-            model=predicted - prepared,
-            write=perf_counter() - predicted,
-        )
+        response = json_response(prediction.payload(asked.notices))
+        seconds |= {"model": predicted - started, "write": perf_counter() - predicted}
+        service.metrics.stages("/forecast", forecaster.ref.name, **seconds)
         return response
 
     def answer_large(body: bytes) -> Response:
-        started = perf_counter()
-        query = parse_json(body, ForecastRequest, max_cells)
-        seconds = perf_counter() - started
-        return answer(query, models.get(query.model), seconds)
+        asked, seconds = read(body)
+        return answer(asked, models.get(asked.model), seconds)
 
     @service.post_json(
         "/forecast",
@@ -56,15 +54,13 @@ def install(service: Service, models: Catalogue[Forecaster]) -> None:
         if len(body) > SMALL_BODY_BYTES:
             return await workers.run(answer_large, body)
         await workers.take_turn()
-        started = perf_counter()
-        query = parse_json(body, ForecastRequest, max_cells)
-        seconds = perf_counter() - started
-        if (forecaster := models.peek(query.model)) is None:
-            forecaster = await models.fetch(query.model)
+        asked, seconds = read(body)
+        if (forecaster := models.peek(asked.model)) is None:
+            forecaster = await models.fetch(asked.model)
             await workers.take_turn()
-        if is_quick(query, forecaster):
-            return answer(query, forecaster, seconds)
-        return await workers.run(answer, query, forecaster, seconds)
+        if is_quick(asked.query, forecaster):
+            return answer(asked, forecaster, seconds)
+        return await workers.run(answer, asked, forecaster, seconds)
 
     def describe(body: bytes) -> Response:
         started = perf_counter()
