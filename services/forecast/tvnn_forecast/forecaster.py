@@ -111,7 +111,7 @@ class Forecaster:
             values = np.where(np.isnan(run.values), arrays.summary_center, run.values)
             ends = np.arange(len(values), card.min_rows - 1, -(stride or card.segment))[::-1]
             for at in range(0, len(ends), size):
-                windows = values[padded_rows(ends[at : at + size], card.operator_rows, 0)]
+                windows = values[padded_rows(ends[at : at + size], card.operator_rows, card.period)]
                 [found] = self._operator.run(context=self._scaled(windows))
                 parts.append(describe(np.nan_to_num(found), windows[:, -card.segment :], arrays))
             last_rows.append(run.start + ends - 1)

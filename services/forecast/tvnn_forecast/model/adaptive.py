@@ -18,6 +18,10 @@ from tvnn_forecast.model.network import LocalModule, Output
 
 REACH = 12.0
 """The roll-out stays within this many times the window's largest swing from its mean."""
+FORGETTING = 0.56
+"""A pair of rows counts this much less for each segment of its age."""
+LAST_VALUE_MARGIN = 3.0
+"""Beating the last value by less than this factor shows no grasp of the dynamics."""
 RAMP = 3.0
 """The weight climbs from 0 to 1 as the module's lead grows by this factor past the threshold."""
 
@@ -32,7 +36,7 @@ class AdaptiveConfig(BaseModel):
     rank: int
     delays: int
     ridge: float = 1e-3
-    threshold: float = 4.0
+    threshold: float = 1.0
     """How many times smaller its squared error must have been for the module to count."""
     mode: Literal["gated", "alone", "off"] = "gated"
 
@@ -42,7 +46,11 @@ class AdaptiveConfig(BaseModel):
 
     @property
     def window(self) -> int:
-        """The rows behind one operator: two segments of pairs, and their delays."""
+        """The rows behind one operator: four segments of pairs, and their delays."""
+        return 4 * self.segment + self.delays
+
+    @property
+    def least_rows(self) -> int:
         return 2 * self.segment + self.delays
 
 
@@ -52,6 +60,7 @@ class AdaptiveLocal(LocalModule):
     residual: Tensor
     """K^r: what the refitted operator got wrong in training, time after time."""
     embedding: Tensor
+    memory: Tensor
 
     def __init__(self, config: AdaptiveConfig) -> None:
         super().__init__()
@@ -62,6 +71,8 @@ class AdaptiveLocal(LocalModule):
         rows = torch.arange(config.delays - 1, config.window)[:, None] - torch.arange(config.delays)
         cells = (rows[..., None] * config.rank + torch.arange(config.rank)).flatten(1)
         self.register_buffer("embedding", cells, persistent=False)
+        ages = torch.arange(4 * config.segment, dtype=torch.float64).flip(0) / config.segment
+        self.register_buffer("memory", FORGETTING ** ages[:, None], persistent=False)
 
     def states(self, window: Float[Tensor, "batch rows columns"]) -> Float[Tensor, "batch n size"]:
         """Eq. 12: delays of the leading components."""
@@ -74,8 +85,12 @@ class AdaptiveLocal(LocalModule):
         """Eq. 13 with a constant observable: y′ = (y − before) · K + after, about the two means."""
         size = self.config.size
         pairs = torch.cat([states[..., :-1, :], states[..., 1:, :]], dim=-1)
-        means = pairs.mean(dim=-2, keepdim=True)
-        pairs = pairs - means
+        # A short series is padded with its first row. Those pairs say nothing of its dynamics.
+        moved = (states[..., :-1, :] - states[..., :1, :]).abs().amax(-1, keepdim=True) > 1e-6
+        weights = (moved.double() + 1e-9) * self.memory
+        weights = weights / weights.sum(dim=-2, keepdim=True)
+        means = weights.transpose(-1, -2) @ pairs
+        pairs = (pairs - means) * weights.sqrt()
         moments = pairs[..., :size].transpose(-1, -2) @ pairs
         # The later rows' energy is in the penalty too, so a jump after a flat run gives a finite K.
         energy = (pairs * pairs).sum(dim=(-1, -2), keepdim=True) + 1e-20
@@ -123,7 +138,8 @@ class AdaptiveLocal(LocalModule):
         trials = [local_trial[:, :lag], global_trial[:, :lag], newest[:, :1].expand(-1, lag, -1)]
         errors = torch.stack(trials, dim=1) - newest[:, None, 1:]
         squared = (errors * errors).sum(dim=(2, 3)) + 1e-9
-        return squared[:, 1:].amin(dim=1) / squared[:, 0]
+        rivals = squared[:, 1:] * squared.new_tensor([1, 1 / LAST_VALUE_MARGIN])
+        return rivals.amin(dim=1) / squared[:, 0]
 
     def forward(
         self,

@@ -62,15 +62,16 @@ class EnsembleGlobal(GlobalModule):
         local, members = self.config.local, self.config.members
         lag, columns, steps = local.lag, local.columns, local.steps
         rows = context.transpose(1, 2)
-        # Each context runs twice, as it is and as it was `lag` rows ago.
-        rows = torch.cat([rows[..., lag:], rows[..., :-lag]], dim=1)
-        rows = rows.reshape(-1, columns, self.config.context - lag)
         position = (clock[:, :1] - clock.new_tensor([0, lag])).reshape(-1, 1, 1)
         forecasts = []
         for root in self.roots.values():
             assert isinstance(root, Root)
             chosen = [at for at, member in enumerate(members) if member.root == root.degree]
-            rooted = root(rows[..., -max(members[at].reach for at in chosen) :])
+            reach = max(members[at].reach for at in chosen)
+            rooted = root(rows[..., -reach - lag :])
+            # Each context runs twice, as it is and as it was `lag` rows ago.
+            rooted = torch.cat([rooted[..., lag:], rooted[..., :-lag]], dim=1)
+            rooted = rooted.reshape(-1, columns, reach)
             made = torch.cat([self.members[at](rooted, position) for at in chosen], dim=-1)
             forecasts.append(root.inverse(made))
         weights = self.weights

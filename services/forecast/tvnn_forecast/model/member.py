@@ -4,6 +4,7 @@ The paper moves one segment at a time (Eq. 19), so errors compound and can diver
 the observables of a long context straight to every row of the horizon.
 """
 
+from functools import reduce
 from typing import Literal, NamedTuple
 
 import torch
@@ -11,7 +12,7 @@ from jaxtyping import Float
 from pydantic import BaseModel, ConfigDict
 from torch import Tensor, nn
 
-from tvnn_forecast.model.observables import cosines, cycle_offsets, fourier_basis, phase_waves
+from tvnn_forecast.model.observables import cosines, earlier_cycles, fourier_basis, phase_waves
 
 SPREAD_FLOOR = 0.1
 POOLED_FEATURES = 23
@@ -58,7 +59,8 @@ class Observed(NamedTuple):
     """A window's observables. A unit is a column, or the coupled columns together."""
 
     features: Float[Tensor, "batch units features"]
-    profiles: Float[Tensor, "batch units kinds steps"] | None
+    profiles: Float[Tensor, "batch units profile"] | None
+    """Earlier cycles' mean, their peak and the last of them, over the horizon."""
     anchor: Float[Tensor, "batch columns 1"]
     spread: Float[Tensor, "batch columns 1"] | None
 
@@ -68,9 +70,9 @@ class Member(nn.Module):
     components: Tensor
     basis: Tensor
     waves: Tensor
-    offsets: Tensor
     profile_basis: Tensor
     gain_basis: Tensor
+    sum_of_kinds: Tensor
 
     def __init__(self, config: MemberConfig) -> None:
         super().__init__()
@@ -81,7 +83,7 @@ class Member(nn.Module):
         fixed = {
             "basis": fourier_basis(config.context, config.alpha),
             "waves": phase_waves(config.calendar),
-            "offsets": cycle_offsets(config.period or 1, config.cycles, lead, steps) + config.reach,
+            "sum_of_kinds": torch.eye(steps).repeat(3, 1),
             "profile_basis": cosines(lead + steps, PROFILE_WAVES)
             * min(1, PROFILE_WAVES / (lead + steps)) ** 0.25,
             "gain_basis": torch.block_diag(*[cosines(steps, GAIN_WAVES).T * steps**0.5 / 2] * 3),  # type: ignore[no-untyped-call]
@@ -107,9 +109,7 @@ class Member(nn.Module):
     ) -> Observed:
         """The fixed part of the encoder."""
         config = self.config
-        rows = rows[..., -config.reach :]
-        window = rows[..., -config.context :] if config.cycles else rows
-        last = rows[..., -1:]
+        window, last = rows[..., -config.context :], rows[..., -1:]
         center = {"none": self.center, "last": last}.get(config.norm)
         center = window.mean(dim=-1, keepdim=True) if center is None else center
         window, spread = window - center, None
@@ -121,15 +121,17 @@ class Member(nn.Module):
 
         parts, profiles = [scaled(window @ self.basis)], None
         if config.cycles:
-            cycles = rows[..., self.offsets]
             lead = config.profile_lead
-            start = cycles[..., lead - 1 : lead] if config.norm == "last" else center[..., None]
-            cycles = cycles - start
-            typical = scaled(cycles.mean(dim=2))
-            parts.append(typical @ self.profile_basis)
+            cycles = earlier_cycles(rows, config.period, config.cycles, lead, config.steps)
+
+            def shifted(cycle: Tensor) -> Tensor:
+                return cycle - (cycle[..., lead - 1 : lead] if config.norm == "last" else center)
+
+            typical = shifted(reduce(torch.add, cycles) / config.cycles)
+            parts.append(scaled(typical @ self.profile_basis))
             if config.hidden and not config.rank:
-                kinds = [typical, scaled(cycles.amax(dim=2)), scaled(cycles[:, :, 0])]
-                profiles = torch.stack(kinds, dim=2)[..., lead:]
+                kinds = typical, reduce(torch.maximum, cycles) - center, shifted(cycles[0])
+                profiles = scaled(torch.cat([kind[..., lead:] for kind in kinds], dim=-1))
         if config.rank:
             parts = [(self.components.T @ part).flatten(1)[:, None] for part in parts]
         shared = []
@@ -147,7 +149,7 @@ class Member(nn.Module):
     def advance(
         self,
         features: Float[Tensor, "batch units features"],
-        profiles: Float[Tensor, "batch units kinds steps"] | None,
+        profiles: Float[Tensor, "batch units profile"] | None,
         dropped: Float[Tensor, "batch units hidden"] | None = None,
     ) -> Float[Tensor, "batch units outputs"]:
         """The learned part of the encoder, and K^g. `dropped` is training's dropout mask."""
@@ -160,7 +162,7 @@ class Member(nn.Module):
         if profiles is not None:
             # The state sets how much of each seasonal profile comes back: a dull day, a bad year.
             gains = self.gains(lifted) @ self.gain_basis
-            moved = moved + (gains.view_as(profiles) * profiles).sum(dim=2)
+            moved = moved + (gains * profiles) @ self.sum_of_kinds
         return moved
 
     def decode(

@@ -3,7 +3,7 @@
 import math
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Float
 from torch import Tensor, nn
 
 NEWEST_ROWS = 8
@@ -70,16 +70,18 @@ def fourier_basis(context: int, alpha: float) -> Float[Tensor, "context features
     return basis
 
 
-def cycle_offsets(
-    period: float, cycles: int, before: int, steps: int
-) -> Int[Tensor, "cycles offsets"]:
-    """For the `before` newest rows and the `steps` to come, the same phase in earlier cycles.
-
-    Offsets count from the origin, so all are negative.
-    """
-    rows = torch.arange(-before, steps)
-    back = torch.arange(1, cycles + 1)[:, None] + (rows.clamp(min=0) / period).floor()
-    return (rows - (back * period).round().long()).clamp(max=-1)
+def earlier_cycles(
+    rows: Float[Tensor, "batch columns n"], period: float, cycles: int, lead: int, steps: int
+) -> list[Float[Tensor, "batch columns span"]]:
+    """The newest `lead` rows and the `steps` to come, as they were 1, 2, ... periods ago."""
+    starts = [round(cycle * period) for cycle in range(1, cycles + 1)]
+    ahead = min(steps, starts[0])
+    found = [rows[..., -start - lead : (ahead - start) or None] for start in starts]
+    if ahead < steps:  # A horizon longer than the season goes round it again.
+        wrapped = (torch.arange(steps) % period).round().long() % ahead
+        order = torch.cat([torch.arange(lead), lead + wrapped])
+        found = [cycle[..., order] for cycle in found]
+    return found
 
 
 def phase_waves(period: float) -> Float[Tensor, "2 waves"]:

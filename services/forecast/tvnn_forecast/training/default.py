@@ -61,7 +61,7 @@ def fit_default(
         mode="off" if not settings.use_local else "gated" if settings.use_global else "alone",
     )
     local = choose_shape_of_local(folds, held, start)
-    least = local.config.window
+    least = local.config.least_rows
     if min(each.config.reach for each in weights) > least:
         # A request may be too short for every member. One that reads few rows stands by for it.
         short = [each for each in search.tried.values() if each.config.reach <= least]
@@ -94,7 +94,7 @@ def fit_default(
         segment=shape.segment,
         min_rows=least,
         full_rows=max(tiers[-1].rows, min(config.context, corpus.longest_run) // 2),
-        operator_rows=least,
+        operator_rows=local.config.window,
         period=shape.period,
         calendar=max(member.calendar for member in config.members),
         global_operator=whole_series_operator(local_module, final),

@@ -15,9 +15,9 @@ from tvnn_forecast.training.held_out import HeldOut
 
 MOST_SIZE = 7
 """With the constant, an operator is at most 8 × 8: small enough to read, and to print whole."""
-RIDGES = (1e-6, 1e-3, 3e-2)
-THRESHOLDS = (0.25, 1.0, 2.0, 4.0, 8.0, 16.0)
-USUAL_THRESHOLD = 4.0
+RIDGES = (1e-6, 1e-3, 1e-2)
+THRESHOLDS = (0.25, 0.5, 1.0, 2.0, 4.0)
+USUAL_THRESHOLD = 1.0
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def choose_shape(
     cycles = tuple(sorted({min(most, count) for count in (2, 4, 7)} - {0}))
     seasons = round(cycles[-1] * period) + lead if cycles else 0
     lag = min(steps, 4)
-    reach = max(contexts[-1], seasons, 2 * segment + 8) + lag
+    reach = max(contexts[-1], seasons, 4 * segment + 8) + lag
     # Rows within a day follow the day. Daily rows follow the year, and lags see their week.
     phase = 0 if not covered else covered[0] if len(calendar) == 3 else covered[-1]
     return Shape(segment, steps, lag, contexts, phase, period if cycles else 0, cycles, reach)
