@@ -18,7 +18,7 @@ import uvloop
 from benchmarks.report import command_line, print_table
 from benchmarks.served import (
     Caller,
-    add_store_option,
+    add_model_options,
     forecast_requests,
     on_the_wire,
     split_reply,
@@ -202,14 +202,14 @@ async def measure(load: Load, process: psutil.Process, seconds: float, requests:
 
 def main() -> None:
     parser = command_line(__doc__)
-    add_store_option(parser)
+    add_model_options(parser)
     parser.add_argument("--seconds", type=float, default=4, help="at each fixed rate")
     parser.add_argument("--requests", type=int, default=100_000, help="for the memory table")
     arguments = parser.parse_args()
     data = Dataset.read(arguments.data, "ili")
     requests = [on_the_wire("/forecast", document) for document in forecast_requests(data)]
     with (
-        store_with_model(data, arguments.store) as store,
+        store_with_model(data, arguments) as store,
         serving("forecast", store, "--no-page") as service,
     ):
         load, process = Load(service.port, requests), psutil.Process(service.process.pid)

@@ -19,22 +19,23 @@ ROWS = 256
 HORIZON = 12
 
 
-def add_store_option(parser: argparse.ArgumentParser) -> None:
+def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--store", type=Path, help="keeps the model `ili`, to train it only once")
+    parser.add_argument("--steps", type=int, help="a smaller training budget, for a quick look")
 
 
 @contextmanager
-def store_with_model(data: Dataset, root: Path | None) -> Iterator[Path]:
+def store_with_model(data: Dataset, options: argparse.Namespace) -> Iterator[Path]:
     """The default recipe, trained on the first 80% of the rows."""
     with tempfile.TemporaryDirectory() as scratch:
-        store = Store(root or Path(scratch))
+        store = Store(options.store or Path(scratch))
         if not store.refs("forecaster", "ili"):
             from tvnn_forecast.training.train import train
 
             from tvnn_forecast.training.settings import TrainSettings
 
             frame, _ = Frame.from_series(Series(**data.series(0, int(0.8 * len(data.values)))))
-            train([frame], TrainSettings(horizon=HORIZON)).publish(store, "ili")
+            train([frame], TrainSettings(horizon=HORIZON, steps=options.steps)).publish(store, "ili")
         yield store.root
 
 

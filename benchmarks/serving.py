@@ -14,7 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.report import command_line, print_table
 from benchmarks.served import (
     Caller,
-    add_store_option,
+    add_model_options,
     forecast_requests,
     on_the_wire,
     store_with_model,
@@ -65,7 +65,7 @@ def stage_rows(metrics: str, series_of_route: dict[str, int]) -> list[list[objec
 
 def main() -> None:
     parser = command_line(__doc__)
-    add_store_option(parser)
+    add_model_options(parser)
     parser.add_argument("--rounds", type=int, default=20)
     arguments = parser.parse_args()
     data = Dataset.read(arguments.data, "ili")
@@ -74,7 +74,7 @@ def main() -> None:
     batch = [on_the_wire("/forecast/batch", {"requests": documents})]
 
     with (
-        store_with_model(data, arguments.store) as store,
+        store_with_model(data, arguments) as store,
         bare_fastapi() as bare_port,
         serving("forecast", store) as service,
     ):
