@@ -255,6 +255,7 @@ GENES = ["Per1,5,9,4,1,5", "Per2,2.5,7.5,8.5,3.5,2.5", "Cry1,1,1,6,9,2"]
         ("gene,0,2,4,6,8", 10),
         ("Time [s],0,599.9,1200.1,1799.8,2400", 3000),
         ("gene," + ",".join(WEEKS[:5]), WEEKS[5]),
+        ("Time,0 h,0 h 20 min,0 h 40 min,1 h,1 h 20 min", "1:40:00"),
     ],
 )
 def test_a_header_of_times_puts_variables_in_rows(read, header, following):
@@ -287,6 +288,32 @@ def test_names_may_follow_the_values_and_times_may_fall(read):
 def test_probes_named_like_times_do_not_turn_a_table(read):
     rows = [f"{n},5,6,7,{n * n},run {n}" for n in range(5)]
     assert only(read(["step,T1,T2,T3,T4,note", *rows])).columns == ["T1", "T2", "T3", "T4"]
+
+
+def test_a_header_from_r_has_no_corner(read):
+    full = only(read(["gene,T1,T2,T3,T4,T5", *GENES]))
+    assert only(read(["T1,T2,T3,T4,T5", *GENES])) == full
+    series = only(read(['"date" "a"', *(f'"{n + 1}" {week} 4' for n, week in enumerate(WEEKS))]))
+    assert (series.columns, series.time) == (["a"], WEEKS)
+
+
+def test_rows_may_be_named_by_two_columns(read):
+    places = [",Peru", "Ontario,Canada", "Quebec,Canada"]
+    rows = [f"{place},{gene[5:]}" for place, gene in zip(places, GENES, strict=True)]
+    series = only(read(["Province,Country," + ",".join(WEEKS[:5]), *rows]))
+    assert series.columns == ["Peru", "Ontario / Canada", "Quebec / Canada"]
+
+
+def test_totals_and_footers_under_numeric_times(read):
+    rows = ["5,0", "7,600", "4,1200"]
+    for footer in (["Total,1800"], ["", "End time:,01.02.2020 10:00:00"]):
+        assert column(read(["od,Time [s]", *rows, *footer])) == [5, 7, 4]
+
+
+def test_a_row_of_words_never_costs_the_rows_above_it(refusal):
+    assert (
+        refusal(["a,b", *["1.5,2"] * 3, "sensor,fault", *["3,4.5"] * 30]).code == "several_tables"
+    )
 
 
 def test_annotation_columns_beside_a_matrix(read):

@@ -43,7 +43,9 @@ DATES = (
     r"\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|\d{4}[-/ ]?[wqm]\d\d?(?:-\d)?|q\d[-/ ]\d{4}",
 )
 DATE = f"{WEEKDAY}(?:{'|'.join(DATES)})"
-MOMENT = rf"(?:{DATE}(?:(?:t|,? +){CLOCK}{ZONE})?|-?{CLOCK})"
+# As plate readers write elapsed time: 1.02:30:00, 2 h 15 min.
+DURATION = r"\d{1,4}\.\d\d:\d\d:\d\d|\d{1,6} ?h ?\d\d? ?min(?: ?\d\d? ?s)?|\d{1,6} ?min ?\d\d? ?s"
+MOMENT = rf"(?:{DATE}(?:(?:t|,? +){CLOCK}{ZONE})?|-?{CLOCK}|{DURATION})"
 
 
 def matches(cells: pa.Array, pattern: str) -> Flags:

@@ -41,7 +41,23 @@ def split_cells(data: bytes) -> tuple[Cells, str]:
     separator = _separator(ends.decode(errors="ignore"))
     if separator == " ":
         data = re.sub(rb"(?m)^ | $", b"", re.sub(b" +", b" ", data))
+    if _lacks_corner(data, separator):
+        data = separator.encode() + data
     return _cells_in_place(data, separator) or _quoted_cells(data, separator), separator
+
+
+def _lacks_corner(data: bytes, separator: str) -> bool:
+    """R's write.table gives the column of row names no cell in the header."""
+    lines = data[:100_000].decode(errors="ignore").split("\n", 20)[:-1]
+    if len(lines) < 3:
+        return False
+    header, *rows = (next(csv.reader([line], delimiter=separator), []) for line in lines)
+    if {len(row) for row in rows} != {len(header) + 1} or not any(row[-1].strip() for row in rows):
+        return False
+    if all(line.startswith(f'"{number}"') for number, line in enumerate(lines[1:], 1)):
+        return True
+    names = [row[0] for row in rows]
+    return len(set(names)) == len(names) and not matches(plain(pa.array(names)), VALUE).any()
 
 
 def _cells_in_place(data: bytes, separator: str) -> Cells | None:

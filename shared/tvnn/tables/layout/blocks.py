@@ -133,18 +133,19 @@ def _heads(sheet: Sheet, row: int, stop: int, *, evenly: bool) -> bool:
     valued = 2 * ((below == NUMBER) | (below == TIME)).sum(axis=0) > len(below)
     numeric = 2 * (below == NUMBER).sum(axis=0) > len(below)
     filled = np.flatnonzero(kinds != EMPTY)
+    numbers = sheet.numbers[row][kinds == NUMBER]
+    rises = np.diff(numbers)
     if ((kinds == TIME) & numeric).sum() > 1:
         return True
     if not evenly:
         # Under a row of names, a word among numbers is a stray, unless it names the time.
-        return kinds[filled[0]] == TEXT and valued[filled[0]] and _names_time(sheet, row, filled[0])
+        timely = valued[filled[0]] or (len(rises) > 2 and (rises > 0).all())
+        return bool(kinds[filled[0]] == TEXT and timely and _names_time(sheet, row, filled[0]))
     if (valued & (kinds == TEXT)).any() and (
         kinds[filled[0]] == TEXT or len(filled) < valued.sum()
     ):
         return True
-    numbers = sheet.numbers[row][kinds == NUMBER]
     cornered = kinds[filled[0]] == TEXT or (below[:, : filled[0]] != EMPTY).any()
-    rises = np.diff(numbers)
     if not cornered or len(numbers) < 2 or (rises < 0).any() or not rises.any():
         return False
     whole = (4 * numbers == np.rint(4 * numbers)).all()

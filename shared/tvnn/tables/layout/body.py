@@ -1,5 +1,6 @@
 """One table: the names of its columns, and its rows."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,11 +9,13 @@ import numpy as np
 
 from tvnn.errors import InputError, quote
 from tvnn.tables.arrays import Flags, Integers
-from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME
+from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME, matches
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.layout.blocks import Block
 from tvnn.tables.layout.vocabulary import Hint, hint
 from tvnn.tables.write import FORMULA_STARTS
+
+SUMMARY = re.compile(r"(totals?|sum|summe|gesamt|mean|average|median|min|max|sd):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +47,7 @@ class Body:
         header = block.sheet.row(block.header)
         fields = max(index for index, name in enumerate(header) if name or index == 0) + 1
         extra = (sheet.kinds[:, fields:] == NUMBER).any(axis=1)
-        if extra.all() and not header[-1] and fields == len(header) - 1 and _are_row_names(sheet):
-            header = ["", *header[:-1]]  # R's write.table gives the row names no header cell.
-        elif extra.any():
+        if extra.any():
             raise InputError(
                 f"Row {sheet.rows[extra.argmax()] + 1} has more values than the header has names "
                 f"({fields}). Name every column, and put quotes around numbers that hold a comma.",
@@ -56,6 +57,22 @@ class Body:
 
     def __len__(self) -> int:
         return len(self.sheet)
+
+    def summary_rows(self) -> Flags:
+        """Total, Mean and the like, at the end of a column that has that word nowhere else."""
+        rows = np.zeros(len(self), dtype=bool)
+        for row in range(len(self) - 1, max(len(self) - 10, 0), -1):
+            filled = np.flatnonzero(self.sheet.kinds[row])
+            if len(filled) == 0:
+                continue
+            word = self.sheet.cell(row, filled[0])
+            if (
+                not SUMMARY.fullmatch(word)
+                or matches(self.sheet.column(filled[0]), re.escape(word)).sum() > 1
+            ):
+                break
+            rows[row] = True
+        return rows
 
     def keep(self, rows: Flags) -> "Body":
         if rows.all():
@@ -85,7 +102,3 @@ def _name(cell: str) -> str:
     """On one line, and without the apostrophe that kept a spreadsheet from running it."""
     escaped = cell.startswith("'") and cell[1:].startswith(FORMULA_STARTS)
     return " ".join(cell[escaped:].splitlines())
-
-
-def _are_row_names(sheet: Sheet) -> bool:
-    return bool((sheet.kinds[:, 0] == TEXT).all()) and len(sheet.codes(0)[1]) == len(sheet)

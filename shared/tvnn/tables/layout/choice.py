@@ -4,7 +4,7 @@ import numpy as np
 
 from tvnn.errors import InputError, quote
 from tvnn.schemas.common import Notice
-from tvnn.tables.formats.cells import NUMBER, TIME
+from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.layout.blocks import Block, find_blocks
 from tvnn.tables.layout.names import fold
@@ -39,7 +39,12 @@ def choose_block(
             code="no_table",
         )
     largest = max(sizes)
-    tables = [b for b, size in zip(found, sizes, strict=True) if _is_data(b, size / largest)]
+    main = found[sizes.index(largest)]
+    tables = [
+        block
+        for block, size in zip(found, sizes, strict=True)
+        if _is_data(block, size / largest) or _is_like(block, main)
+    ]
     titles = tuple(_describe(block) for block in tables) if len(tables) > 1 else ()
     if wanted is None and titles:
         raise SeveralTablesError(f"The file holds {len(tables)} tables.", titles)
@@ -66,6 +71,14 @@ def _is_data(block: Block, share: float) -> bool:
     kinds = block.sheet.kinds[block.start : block.stop]
     named = any(hint(name) is Hint.TIME for name in block.sheet.row(block.header))
     return bool(named or (kinds == TIME).all(axis=0).any())
+
+
+def _is_like(block: Block, main: Block) -> bool:
+    """Rows of the main table's shape are data too, however few."""
+    own, usual = block.sheet.kinds[block.start : block.stop], main.sheet.kinds[main.start]
+    if block.header is None or block.sheet is not main.sheet or len(own) < 2:
+        return False
+    return bool((own == usual).all()) and usual[usual != EMPTY][0] != TEXT
 
 
 def _is_settings(block: Block) -> bool:

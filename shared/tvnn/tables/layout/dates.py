@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from tvnn.errors import InputError, quote
 from tvnn.tables.arrays import Floats
-from tvnn.tables.formats.cells import CLOCK, DATE, WEEKDAY, ZONE, plain
+from tvnn.tables.formats.cells import CLOCK, DATE, DURATION, WEEKDAY, ZONE, matches, plain
 from tvnn.tables.grids import DAY, SECOND, Precision
 from tvnn.tables.options import DateOrder
 from tvnn.tables.stamps import Stamps, UnreadableTimeError, finest_precision
@@ -37,7 +37,10 @@ def parse_moments(texts: pa.Array, order: DateOrder | None) -> Stamps:
         if texts[0].as_py()[4:5] == "-":
             values = texts.cast(pa.timestamp("us")).cast(pa.int64()).to_numpy().astype(np.float64)
             return _calendar(values, seconds=len(texts[-1].as_py()) > 16)
-    parts = pc.extract_regex(pc.utf8_lower(plain(texts)), PARTS)
+    spelling = pc.utf8_lower(plain(texts))
+    if matches(spelling, DURATION).any():
+        spelling = pa.array([_as_clock(text) for text in spelling.to_pylist()])
+    parts = pc.extract_regex(spelling, PARTS)
     if parts.null_count:
         index = pc.index(parts.is_null(), True).as_py()
         raise UnreadableTimeError(index, texts[index], "is not a date or a time. Correct it.")
@@ -80,6 +83,17 @@ def _spread(
         index = int(np.isnan(values).argmax())
         raise UnreadableTimeError(index, texts[index], f"{problem} Correct it.")
     return values
+
+
+def _as_clock(text: str) -> str:
+    if days := re.fullmatch(r"(\d{1,4})\.(\d\d)(:\d\d:\d\d)", text):
+        return f"{24 * int(days[1]) + int(days[2])}{days[3]}"
+    if text and (
+        units := re.fullmatch(r"(?:(\d{1,6}) ?h ?)?(?:(\d{1,6}) ?min ?)?(?:(\d\d?) ?s)?", text)
+    ):
+        hours, minutes, seconds = (int(part or 0) for part in units.groups())
+        return f"{hours + minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return text
 
 
 def _clock(text: str) -> float | None:

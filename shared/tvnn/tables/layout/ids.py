@@ -33,8 +33,8 @@ def find_keys(
     if not (repeats := _repeats(groups, moments)):
         return keys or _overlapping(body, worded[:MOST_CANDIDATES], times)
     # A column of few whole numbers may be an id too, unless it is the only one left to forecast.
-    numbered = [c for c in free if c not in worded][:-1][:MOST_CANDIDATES]
-    numbered = [c for c in numbered if _is_whole(body, c)]
+    numbered = [c for c in free if body.numeric[c] and body.counts[NUMBER][c] and c not in worded]
+    numbered = [c for c in numbered[:MOST_CANDIDATES] if len(numbered) > 1 and _is_whole(body, c)]
     codes = {c: body.sheet.codes(c)[0] for c in [*worded[:MOST_CANDIDATES], *numbered]}
     while repeats and len(keys) < MOST_KEYS:
         scores = []
@@ -160,4 +160,6 @@ def _explains(
         return False
     if body.hints[column] in NAMED:
         return 4 * cured >= moved
-    return cured >= 3 and cured >= (0.9 if numbered else 0.4) * moved
+    # Keys lead a table. Further right, a word on one repeated row is more likely a note.
+    leading = column == 0 and not numbered
+    return (leading or cured >= 3) and cured >= (0.9 if numbered else 0.4) * moved

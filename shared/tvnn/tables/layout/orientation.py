@@ -7,8 +7,9 @@ from tvnn.schemas.common import Notice
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME, Kinds
 from tvnn.tables.layout.blocks import Block
 from tvnn.tables.layout.body import Body
+from tvnn.tables.layout.ids import combine
 from tvnn.tables.layout.names import fold
-from tvnn.tables.layout.time_columns import find_time_columns, is_time_label
+from tvnn.tables.layout.time_columns import find_time_columns, is_time_label, rises_evenly
 from tvnn.tables.layout.vocabulary import Hint, hint, words_of
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.stamps import LABELLED
@@ -24,9 +25,9 @@ FLIPPED = Notice(
 
 def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
     """A header of times settles it. Named rows under any other header could be either."""
+    body = Body.of_block(block)
     if options.transpose:
         return _flip(block), []
-    body = Body.of_block(block)
     numeric = np.flatnonzero(body.numeric[1:]) + 1
     time = fold(options.time_column or "")
     if time == "none" or time in map(fold, body.names[1:]) or len(numeric) < FEWEST_TIMES:
@@ -34,7 +35,7 @@ def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
     header, timely = [body.names[column] for column in numeric], False
     if block.header is not None:
         kinds = block.sheet.kinds[block.header, body.sheet.columns[numeric]]
-        times = max(sum(map(is_time_label, header)), np.isin(kinds, (NUMBER, TIME)).sum())
+        times = sum(map(is_time_label, header)) + np.isin(kinds, (NUMBER, TIME)).sum()
         timely = times >= 0.75 * len(header)
     if not _rows_are_named(body, timely):
         return body, []
@@ -51,22 +52,28 @@ def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
 
 
 def _rows_are_named(body: Body, timely_header: bool) -> bool:
-    """By a first column of distinct names, or of gene numbers, and with no time beside them."""
-    probes = body.hints[0] is Hint.VARIABLE or words_of(body.names[0]) == ("id", "ref")
-    named = _name_columns(body.sheet.kinds)
-    if body.numeric[0] and not probes:
-        numbered = body.hints[0] is Hint.SUBJECT and any(map(str.isdigit, body.names[-1]))
-        if not numbered and not (named and timely_header):
+    """By distinct words, or by gene numbers in the first column, and with no time beside them."""
+    naming = _name_columns(body.sheet.kinds)
+    if body.numeric[0]:
+        numbers = body.sheet.numbers[:, 0]
+        ids = body.hints[0] is Hint.SUBJECT and not rises_evenly(numbers)
+        if ids or body.hints[0] is Hint.VARIABLE or words_of(body.names[0]) == ("id", "ref"):
+            naming = [0]
+        elif body.hints[0] in TIMELY or not timely_header:
             return False
+    if not naming:
+        return False
     # In "Time [s], 0, 600, 1200" the corner names the header, and not the wells below it.
-    corner = timely_header and not body.counts[TIME][0] and not is_time_label(body.sheet.cell(0, 0))
-    times = find_time_columns(body, [0] if body.numeric[0] or corner else [], ())
+    passed = [
+        column
+        for column in naming
+        if body.numeric[column] or (timely_header and not is_time_label(body.sheet.cell(0, column)))
+    ]
+    times = find_time_columns(body, [c for c in passed if not body.counts[TIME][c]], ())
     if any(body.hints[column] is not Hint.NONE or not body.numeric[column] for column in times):
         return False
-    if body.hints[0] in TIMELY and body.numeric[0]:  # time, T1, T2, T3, T4, note
-        return False
-    first = [0] if probes or not named else []
-    return any(len(body.sheet.codes(column)[1]) > 0.75 * len(body) for column in {*named, *first})
+    rows = combine([body.sheet.codes(column)[0] for column in naming], len(body))
+    return bool(rows.max() + 1 > 0.75 * len(body))
 
 
 def _name_columns(kinds: Kinds) -> list[int]:
@@ -85,8 +92,8 @@ def _is_sequence(names: list[str]) -> bool:
 
 def _flip(block: Block) -> Body:
     """The first column that names every row apart becomes the header, and the header a column."""
-    rows = block.rows() if block.header is None else np.append(block.header, block.rows())
-    sheet = block.sheet.take(rows)
+    top = [] if block.header is None else [block.header]
+    sheet = block.sheet.take(np.append(np.array(top, dtype=np.int64), block.rows()))
     sheet = sheet.take(columns=sheet.filled_columns())
     sheet = sheet.take(np.flatnonzero((sheet.kinds != EMPTY).any(axis=1)))
     if len(sheet.columns) < 2:
@@ -97,14 +104,15 @@ def _flip(block: Block) -> Body:
     candidates = _name_columns(sheet.kinds[headed:])
     if not candidates and not headed:
         return Body.named([""] * len(sheet), sheet.flip(), headed=False)
-    distinct = (column for column in candidates if len(sheet.codes(column)[1]) == len(sheet))
-    naming = [next(distinct, 0)]
-    if len(candidates) > 1 and len(sheet.codes(naming[0])[1]) < len(sheet):
-        naming = candidates
+    rows = sheet.take(slice(headed, None))
+    full = (column for column in candidates if rows.kinds[:, column].all())
+    naming = [column for column in full if len(rows.codes(column)[1]) == len(rows)][:1]
+    naming = naming or candidates or [0]
     parts = zip(*(sheet.column(column).to_pylist() for column in naming), strict=True)
     header = [" / ".join(filter(None, cells)) for cells in parts]
-    if headed and sheet.kinds[0, naming[0]] != EMPTY and hint(header[0]) not in TIMELY:
-        header[0] = ""  # "gene" names the rows, and says nothing of the times beside it.
+    if headed:  # A corner such as "gene" names the rows, and says nothing of the times beside it.
+        corners = (sheet.cell(0, column) for column in [*naming, *candidates])
+        header[0] = next((corner for corner in corners if hint(corner) in TIMELY), "")
     rest = np.setdiff1d(np.arange(len(sheet.columns)), [*candidates, *naming])
     body = Body.named(header, sheet.take(columns=rest).flip(), headed=headed)
     if headed and not header[0]:

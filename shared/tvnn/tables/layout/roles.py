@@ -42,6 +42,7 @@ class Reading:
     def run(self) -> tuple[Records, Layout]:
         self.label = self._given(self.options.label_column, "--label-column")[:1]
         self.keys = self._given(self.options.id_column, "--id-column")
+        self._drop(self.body.summary_rows(), "rows_skipped", "of totals")
         self._find_time()
         self._drop_event_columns()
         self._find_series()
@@ -111,7 +112,7 @@ class Reading:
         self.variables = find_variables(self.body, self._roles())
         if self.time:
             timed = timed_rows(self.body, self.time, self._valued())
-            self._drop(~timed, "rows_skipped", "with no time, such as settings, details or totals")
+            self._drop(~timed, "rows_skipped", "with no time, such as settings or personal details")
             self.stamps, notices = read_times(self.body, self.time, options)
             self.notices += notices
         else:

@@ -55,6 +55,9 @@ def rises_evenly(numbers: Floats) -> bool:
     rises = np.diff(numbers[~np.isnan(numbers)])
     if len(rises) < 2 or (usual := np.median(rises)) <= 0:
         return False
+    sizes = np.unique((rises / usual).round(6))
+    if len(sizes) == 2 and len(rises) > 8 and np.ptp(sizes) < 0.15:  # 0.33, 0.67, 1.0
+        return True
     even = np.abs(rises / usual - 1) < 0.02
     multiple = np.abs(rises / usual - np.rint(rises / usual)) < 0.02
     return bool(even.mean() >= 0.8 and multiple.mean() >= 0.98)

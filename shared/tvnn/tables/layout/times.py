@@ -39,6 +39,8 @@ def timed_rows(body: Body, columns: list[int], values: Flags) -> Flags:
     column = columns[0]
     kinds = body.sheet.kinds[:, column]
     timed: Flags = (kinds == NUMBER) | (kinds == TIME)
+    if body.numeric[column]:  # "End time, 2024-01-01" below a column of seconds
+        timed &= (kinds == NUMBER) | values
     if not body.numeric[column] and body.counts[TEXT][column] > timed.sum():
         timed |= matches(body.sheet.column(column), r".*\d.*")
     elif (words := kinds == TEXT).any():  # A mistyped time starts as the others do.
