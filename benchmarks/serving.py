@@ -6,8 +6,8 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from statistics import median
 
+import numpy as np
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -24,7 +24,8 @@ from tests.processes import ROOT, free_port, serving, wait_until
 
 
 @contextmanager
-def bare_fastapi() -> Iterator[int]:
+def bare_fastapi() -> Iterator[tuple[int, int]]:
+    """Its port and process id."""
     port = free_port()
     options = ["--port", str(port), "--no-access-log", "--log-level=error"]
     command = [sys.executable, "-m", "uvicorn", "benchmarks.bare_fastapi:app", *options]
@@ -36,19 +37,32 @@ def bare_fastapi() -> Iterator[int]:
     with subprocess.Popen([*command, "--timeout-keep-alive=600"], cwd=ROOT) as process:
         try:
             wait_until(listening)
-            yield port
+            yield port, process.pid
         finally:
             process.terminate()
 
 
-def timed(caller: Caller, requests: list[bytes]) -> list[float]:
-    seconds = []
-    for request in requests:
-        started = time.perf_counter()
-        reply = caller.call(request)
-        seconds.append(time.perf_counter() - started)
-        assert b'"error"' not in reply
-    return seconds
+class Timing:
+    """Wall time for each request, and the server's CPU time, which a busy machine upsets less."""
+
+    def __init__(self, port: int, pid: int, requests: list[bytes]) -> None:
+        self.caller, self.server, self.requests = Caller(port), psutil.Process(pid), requests
+        self.seconds: list[float] = []
+        self.cpu_seconds = 0.0
+        for request in requests:
+            self.caller.call(request)
+
+    def take_turn(self) -> None:
+        self.cpu_seconds -= sum(self.server.cpu_times()[:2])
+        for request in self.requests:
+            started = time.perf_counter()
+            reply = self.caller.call(request)
+            self.seconds.append(time.perf_counter() - started)
+            assert b'"error"' not in reply
+        self.cpu_seconds += sum(self.server.cpu_times()[:2])
+
+    def milliseconds(self) -> np.ndarray:
+        return 1000 * np.array([np.median(self.seconds), self.cpu_seconds / len(self.seconds)])
 
 
 def stage_rows(metrics: str, series_of_route: dict[str, int]) -> list[list[object]]:
@@ -75,35 +89,32 @@ def main() -> None:
 
     with (
         store_with_model(data, arguments) as store,
-        bare_fastapi() as bare_port,
+        bare_fastapi() as (bare_port, bare_pid),
         serving("forecast", store) as service,
     ):
-        ours, bare = Caller(service.port), Caller(bare_port)
-        ours.call(singles[0])
-        mebibytes = psutil.Process(service.process.pid).memory_info().rss / 2**20
-        # The three take turns, so that a busy machine slows them alike. The first round warms up.
-        rounds = [
-            (timed(bare, singles), timed(ours, singles), timed(ours, batch))
-            for _ in range(arguments.rounds + 1)
-        ][1:]
+        ours = Timing(service.port, service.process.pid, singles)
+        mebibytes = ours.server.memory_info().rss / 2**20
+        timings = [
+            Timing(bare_port, bare_pid, singles),
+            ours,
+            Timing(service.port, service.process.pid, batch),
+        ]
+        # In turns, so that a busy machine slows all three alike.
+        for _ in range(arguments.rounds):
+            for timing in timings:
+                timing.take_turn()
         metrics = service.client.get("/metrics").text
 
-    peer, single, whole = (
-        1000 * median(seconds for each in rounds for seconds in each[index]) for index in range(3)
-    )
+    peer, single, whole = (timing.milliseconds() for timing in timings)
     print_table(
         "Over HTTP: 256 rows × 7 columns with dates, 12 steps, two quantiles",
-        ["", "Median, ms", "Series a second", "Ratio", "Target"],
+        ["", "Median", "Server's CPU time", "Target"],
         [
-            ["Bare FastAPI route", peer, 1000 / peer, "", ""],
-            ["`/forecast`", single, 1000 / single, f"{single / peer:.2f}× its time", "≤ 2.5"],
-            [
-                "`/forecast/batch` of 256",
-                whole,
-                256_000 / whole,
-                f"{256 * single / whole:.2f}× the rate of `/forecast`",
-                "≥ 3",
-            ],
+            ["Bare FastAPI route, ms", *peer, ""],
+            ["`/forecast`, ms", *single, ""],
+            ["`/forecast/batch` of 256, ms", *whole, ""],
+            ["`/forecast` over the bare route", *single / peer, "at most 2.5"],
+            ["Series a second, batch over single", *256 * single / whole, "at least 3"],
         ],
     )
     print_table(
@@ -113,7 +124,7 @@ def main() -> None:
             metrics, dict.fromkeys(["/forecast", "/forecast/batch"], 256 * (arguments.rounds + 1))
         ),
     )
-    print(f"Resident memory after one forecast: {mebibytes:.0f} MiB")
+    print(f"Resident memory after 256 forecasts: {mebibytes:.0f} MiB")
 
 
 if __name__ == "__main__":
