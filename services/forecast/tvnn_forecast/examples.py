@@ -1,10 +1,11 @@
 """The page's built-in examples. They are simulated, so no data ships with the product."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from tvnn.errors import NotFoundError, quote, quote_some
 from tvnn.tables.frame import Frame
+from tvnn.tables.step import Step
 from tvnn_forecast.simulate import SystemName, simulate
 
 ROWS = 2500
@@ -30,6 +31,8 @@ def example(name: str) -> Frame:
     """An example's rows, labelled with their regimes."""
     for known in EXAMPLES:
         if known.name == name:
-            return simulate(known.name, rows=ROWS, labels=True)
+            frame = simulate(known.name, rows=ROWS, labels=True)
+            # Steps as times, which is how the example's CSV reads.
+            return replace(frame, axis=replace(frame.axis, step=Step(kind="number", unit="")))
     names = quote_some(known.name for known in EXAMPLES)
     raise NotFoundError(f"There is no example {quote(name)}. Examples: {names}.")

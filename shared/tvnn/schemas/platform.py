@@ -68,7 +68,7 @@ class BacktestRequest(Payload):
         default=None, strict=True, ge=1, le=MAX_HORIZON, description="Default: the trained one."
     )
     shown_columns: Annotated[list[str], Field(fail_fast=True)] = Field(
-        default=[], description="Whose past forecasts are returned. Default: the first few."
+        default=[], description="Whose past forecasts come first, where not all fit in the reply."
     )
 
 

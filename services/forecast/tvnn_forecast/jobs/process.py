@@ -7,8 +7,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from tvnn_forecast.jobs.reports import Report
 
+NICENESS = 10
 SECRETS = ("TVNN_API_KEYS", "TVNN_PATTERN_KEY")
 
 
@@ -23,12 +26,17 @@ class WorkerProcess:
             # Ctrl-C then reaches the service alone, which ends the job in good order.
             process_group=0,
         )
+        if sys.platform != "win32":
+            # At once, so that every thread that the process starts inherits it.
+            niceness = os.getpriority(os.PRIO_PROCESS, 0) + NICENESS
+            with contextlib.suppress(ProcessLookupError):
+                os.setpriority(os.PRIO_PROCESS, self._process.pid, niceness)
 
     def reports(self) -> Iterator[Report]:
         """Until the process ends. A kill may cut the last line short."""
         assert self._process.stdout is not None
         for line in self._process.stdout:
-            if line.endswith(b"\n"):
+            with contextlib.suppress(ValidationError):
                 yield Report.model_validate_json(line)
 
     def allow_publishing(self) -> None:

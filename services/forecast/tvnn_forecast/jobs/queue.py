@@ -106,6 +106,7 @@ class JobQueue:
         folder = JobFolder(self._history.root / record.job.id)
         with self._admitting:
             self.check(record)
+            self._history.clear_old()
             try:
                 folder.upload(record.job).parent.mkdir(parents=True)
                 folder.data.chmod(0o700)
@@ -157,6 +158,7 @@ class JobQueue:
             run.cancel()
             if not run.ended.wait(ENDING_SECONDS):
                 return run.record.job
+            self._forget(run)
         with self._admitting:
             folder, record = self._open(job_id)
             if not record.job.finished:
@@ -195,7 +197,14 @@ class JobQueue:
                     continue
                 run = self._waiting.popleft()
             run.execute(self._store.root, self._settings.job_seconds, self._on_published)
-            if run.saved:
+            self._forget(run)
+
+    def _forget(self, run: JobRun) -> None:
+        """An ended job lives on in the store, or here if it could not be written."""
+        with self._changed:
+            if run in self._waiting:
+                self._waiting.remove(run)
+            if run.saved and self._runs.get(run.record.job.id) is run:
                 del self._runs[run.record.job.id]
 
 

@@ -9,20 +9,20 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from tvnn.errors import TvnnError, UnavailableError
+from tvnn.errors import InputError, TvnnError, UnavailableError
 from tvnn.problems import problem_of
+from tvnn.schemas.backtest import BacktestResponse
 from tvnn.store import Store
+from tvnn.tables.frame import Frame
 from tvnn.tables.read import read_table
 from tvnn_forecast.jobs.folder import JobFolder, JobRecord
 from tvnn_forecast.jobs.reports import Report
+from tvnn_forecast.training.settings import Progress
 
-NICENESS = 10
 Send = Callable[[Report], None]
 
 
 def main(store: Store, folder: JobFolder) -> None:
-    if sys.platform != "win32":
-        os.nice(NICENESS)
     may_publish = threading.Event()
     threading.Thread(target=_listen, args=(may_publish,), daemon=True).start()
     # Whatever a library prints goes to stderr, and cannot be taken for a report.
@@ -52,37 +52,49 @@ def _listen(may_publish: threading.Event) -> None:
 def _work(
     store: Store, folder: JobFolder, record: JobRecord, send: Send, may_publish: threading.Event
 ) -> Report:
-    def within(start: float, stop: float) -> Callable[[float, str], None]:
-        return lambda done, stage: send(
-            Report(kind="progress", progress=start + done * (stop - start), stage=stage)
-        )
-
-    within(0, 0.05)(0.2, "Reading the file")
+    send(Report(kind="progress", progress=0.01, stage="Reading the file"))
     table = read_table(folder.upload(record.job), record.options)
-    within(0, 0.05)(0.5, "Starting to train")
-    # Importing torch takes seconds: the job is by now at low priority and tied to the service.
-    from tvnn_forecast.evaluation.backtest import backtest
-    from tvnn_forecast.evaluation.split import training_part
-    from tvnn_forecast.training.train import train
-
+    send(Report(kind="progress", progress=0.03, stage="Starting to train"))
     if record.job.task == "backtest":
-        older = training_part(table.frames, record.settings.horizon)
-        trained = train(older, record.settings, within(0.05, 0.85))
-        scores = backtest(
-            trained.forecaster(),
-            table.frames,
-            shown_columns=record.shown_columns,
-            progress=within(0.85, 1),
-        )
+        scores = _backtest(table.frames, record, send)
         folder.scores_file.parent.mkdir(exist_ok=True)
         folder.scores_file.write_text(scores.model_dump_json(), encoding="utf-8")
-        return Report(kind="succeeded", notices=[*table.notices, *trained.notices])
+        return Report(kind="succeeded", notices=table.notices)
 
-    trained = train(table.frames, record.settings, within(0.05, 0.95))
+    # Importing torch takes seconds, by which time the job is tied to its service.
+    from tvnn_forecast.training.train import train
+
+    trained = train(table.frames, record.settings, _between(0.05, 0.95, send))
     send(Report(kind="ready", progress=0.95, stage="Saving the model"))
     may_publish.wait()
     stored = trained.publish(store, record.job.name, new_name_only=not record.new_version)
-    return Report(kind="succeeded", model=stored.ref, notices=[*table.notices, *trained.notices])
+    notices = list(dict.fromkeys([*table.notices, *trained.notices]))
+    return Report(kind="succeeded", model=stored.ref, notices=notices)
+
+
+def _backtest(frames: list[Frame], record: JobRecord, send: Send) -> BacktestResponse:
+    from tvnn_forecast.evaluation.backtest import backtest
+    from tvnn_forecast.evaluation.shown import columns_to_show
+    from tvnn_forecast.evaluation.split import training_part
+    from tvnn_forecast.training.train import train
+
+    horizon = record.settings.horizon
+    older = training_part(frames, horizon)
+    left = f"Holding out the newest rows leaves {sum(map(len, older)):,} to train on."
+    if not older:
+        raise InputError(f"{left} Use a shorter horizon.", code="too_few_rows")
+    try:
+        forecaster = train(older, record.settings, _between(0.05, 0.9, send)).forecaster()
+    except InputError as error:
+        raise InputError(f"{left} {error}", code=error.code) from error
+    shown = columns_to_show(record.shown_columns, forecaster.card.columns, horizon, len(frames))
+    return backtest(forecaster, frames, shown_columns=shown, progress=_between(0.9, 1, send))
+
+
+def _between(start: float, stop: float, send: Send) -> Progress:
+    return lambda done, stage: send(
+        Report(kind="progress", progress=start + done * (stop - start), stage=stage)
+    )
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from tvnn.schemas.platform import BacktestOutcome, BacktestRequest
 from tvnn.server import Catalogue, Service, json_response, problems, read_json
 from tvnn.tables.frame import Frame
 from tvnn_forecast.evaluation.backtest import backtest
+from tvnn_forecast.evaluation.shown import columns_to_show
 from tvnn_forecast.evaluation.split import has_unseen_rows
 from tvnn_forecast.forecaster import Forecaster
 
@@ -30,5 +31,5 @@ def _score(forecaster: Forecaster, body: BacktestRequest) -> BacktestOutcome:
     horizon = body.horizon or card.horizon
     if not has_unseen_rows(card, frames, horizon):
         return BacktestOutcome(scores=None)
-    shown = list(dict.fromkeys(body.shown_columns))
+    shown = columns_to_show(body.shown_columns, card.columns, horizon, len(frames))
     return BacktestOutcome(scores=backtest(forecaster, frames, horizon, shown_columns=shown))

@@ -27,7 +27,7 @@ def install(app: Service) -> None:
         summary="A built-in data set, as CSV",
     )
     async def get_example(name: str) -> CsvResponse:
-        text = await app.workers.run(lambda: frame_csv(replace(example(name), labels=None)))
+        text = await app.workers.run(lambda: frame_csv(replace(example(name), labels=None), "step"))
         return _attachment(text, name)
 
     @app.post(

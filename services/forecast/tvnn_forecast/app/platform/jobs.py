@@ -35,7 +35,7 @@ class JobForm(UploadForm, TrainSettings):
     )
     task: JobTask = Field(default="train", description=Job.model_fields["task"].description)
     shown_columns: list[str] = Field(
-        default=[], description="For a backtest: the columns whose past forecasts are returned."
+        default=[], description="For a backtest: columns whose past forecasts come first."
     )
 
     def record(self) -> JobRecord:
@@ -53,7 +53,7 @@ class JobForm(UploadForm, TrainSettings):
             options=self.read_options(),
             settings=TrainSettings(**settings),
             new_version=self.new_version,
-            shown_columns=list(dict.fromkeys(self.shown_columns)),
+            shown_columns=self.shown_columns,
         )
 
 

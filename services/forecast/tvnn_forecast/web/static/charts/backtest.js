@@ -48,7 +48,7 @@ export function heldOutPlot(forecasts, name, column) {
     `; forecast ${number(values[at])}, made ${count(ahead[at], "row")} earlier (80%: ${number(lower[at])} to ${number(upper[at])})`;
   return {
     ...past,
-    lines: [...past.lines, { ...FORECAST, values }],
+    lines: [{ ...FORECAST, values }, ...past.lines],
     bands: [{ lower, upper, fill: INNER_BAND }],
     describe: (at) => past.describe(at) + (ahead[at] ? predicted(at) : ""),
   };

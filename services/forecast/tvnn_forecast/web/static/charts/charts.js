@@ -136,7 +136,7 @@ function figure(plot, view, height) {
     observer.disconnect();
     u?.destroy();
   });
-  return el("figure", { class: plot.bands ? "chart bands" : "chart" }, caption, area);
+  return el("figure", { class: "chart" }, caption, area);
 }
 
 /** Frees the plots inside `parent`. uPlot holds on to them until it is told. */

@@ -24,7 +24,7 @@ export function forecastPlot({ forecast, quantiles }, name) {
   const ahead = (table) => [
     ...Array(rows - 1).fill(null),
     observed.at(-1),
-    ...table.map((row) => row[at]),
+    ...table.map((row) => row[at] ?? null),
   ];
   const values = ahead(forecast.values);
   const [low95, low80, high80, high95] = ["0.025", "0.1", "0.9", "0.975"].map((level) =>
@@ -33,6 +33,7 @@ export function forecastPlot({ forecast, quantiles }, name) {
   const times = forecast.time ?? forecast.values.map((_, row) => rows + row);
   return {
     ...past,
+    title: at < 0 ? `${name}: no recent values, so no forecast` : name,
     x: [...past.x, ...times.map(past.axis.position)],
     lines: [
       { ...OBSERVED, values: [...observed, ...times.map(() => null)] },
@@ -55,6 +56,6 @@ export function forecastPlot({ forecast, quantiles }, name) {
 /** The forecast with enough of the past to judge it by. */
 export function recent(plot) {
   const horizon = plot.x.length - history().x.length;
-  const shown = Math.max(LEAST_RECENT_ROWS, 8 * horizon) + horizon;
+  const shown = Math.max(LEAST_RECENT_ROWS, 5 * horizon) + horizon;
   return { label: "Recent", min: plot.x.at(-shown) ?? plot.x[0], max: plot.x.at(-1) };
 }

@@ -57,7 +57,7 @@ export function draw(target, plot, { width, height, range, cursor, hooks, axisWi
     ],
     series: [{}, ...edges.map(() => ({ width: 0, points: { show: false } })), ...lines.map(series)],
     bands: bands.map((band, at) => ({ series: [2 * at + 1, 2 * at + 2], fill: band.fill })),
-    hooks: { ...hooks, drawClear: plot.behind ? [plot.behind] : [] },
+    hooks: { ...hooks, drawAxes: plot.behind ? [plot.behind] : [] },
   };
   return new uPlot(options, [plot.x, ...edges, ...lines.map((line) => line.values)], target);
 }

@@ -18,7 +18,7 @@ export function timeline({ matrices, change_points: changes }, { patterns, label
   ];
   const segments = matrices.map(span);
   const stretches = patterns.map(span);
-  const colours = patterns.map(({ label }) => category(labels.indexOf(label)));
+  const regimes = joined(patterns, stretches, stride);
   const past = historyPlot(state.variables[0]);
 
   function regimeAtPosition(x) {
@@ -27,10 +27,11 @@ export function timeline({ matrices, change_points: changes }, { patterns, label
   }
 
   function behind(u) {
-    stretches.forEach(([from, to], at) => {
-      shade(u, from, to, `${colours[at]}38`);
-      shade(u, from, to, colours[at], STRIP);
-    });
+    for (const { from, to, label } of regimes) {
+      const colour = category(labels.indexOf(label));
+      shade(u, from, to, `${colour}38`);
+      shade(u, from, to, colour, STRIP);
+    }
     if (segments.length) shade(u, ...segments[segment.chosen()], CHOSEN.fill);
     for (const time of changes) rule(u, axis.position(time), CHANGE.stroke, CHANGE.dash);
   }
@@ -42,13 +43,10 @@ export function timeline({ matrices, change_points: changes }, { patterns, label
       ...past,
       behind,
       describe: (at) => past.describe(at) + regimeAtPosition(past.x[at]),
-      onPick: (at) =>
-        segment.choose(
-          Math.max(
-            0,
-            segments.findLastIndex(([from]) => from <= past.x[at]),
-          ),
-        ),
+      onPick(at) {
+        const found = segments.findLastIndex(([from]) => from <= past.x[at]);
+        if (segments.length) segment.choose(Math.max(0, found));
+      },
     },
     keys: [
       OBSERVED,
@@ -58,4 +56,16 @@ export function timeline({ matrices, change_points: changes }, { patterns, label
     ],
     regimeAt: (time) => regimeAtPosition(axis.position(time)),
   };
+}
+
+/** Neighbouring segments with one label as one stretch, so that no seam shows between them. */
+function joined(patterns, stretches, stride) {
+  const regimes = [];
+  patterns.forEach(({ label }, at) => {
+    const [from, to] = stretches[at];
+    const last = regimes.at(-1);
+    if (last?.label === label && from - last.to < stride) last.to = to;
+    else regimes.push({ from, to, label });
+  });
+  return regimes;
 }

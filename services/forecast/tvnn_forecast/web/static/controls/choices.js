@@ -99,7 +99,7 @@ function showModels() {
 
 function describeModel({ version, created, training_rows: rows, horizon }) {
   const day = created.slice(0, 10);
-  return `Version ${version}, trained on ${day} from ${count(rows, "row")}, for a horizon of ${horizon}.`;
+  return `Trained ${day} on ${count(rows, "row")}, to see ${horizon} ahead. Version ${version}.`;
 }
 
 function showSubjectAndVariables() {

@@ -19,7 +19,7 @@ export function follow(job) {
   const cancel = button("Cancel", stop, { class: "small" });
   const card = el(
     "div",
-    { class: "job" },
+    { class: "job", tabindex: -1 },
     el("strong", {}, jobTitle(job)),
     bar,
     el("div", { class: "row" }, stage, cancel),

@@ -90,7 +90,7 @@ async function train() {
 async function attend(started, source) {
   const { card, ended } = follow(started);
   byId("jobs").append(card);
-  if (source) card.querySelector("button").focus();
+  if (source) card.focus();
   try {
     const job = await ended;
     if (job.model) await adopt(job, source);

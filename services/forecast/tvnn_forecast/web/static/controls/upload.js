@@ -94,6 +94,6 @@ function describe() {
   byId("file-name").textContent = file.name;
   const size =
     reading &&
-    `${count(reading.rows, "row")}, ${count(reading.series[0].columns.length, "variable")}. `;
-  byId("file-hint").textContent = isReading ? "Reading…" : `${size ?? ""}Drop or choose another.`;
+    `${count(reading.rows, "row")}, ${count(reading.series[0].columns.length, "variable")}`;
+  byId("file-hint").textContent = isReading ? "Reading…" : size || "Drop or choose another file";
 }

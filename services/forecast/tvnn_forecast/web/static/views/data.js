@@ -34,10 +34,11 @@ function render() {
   return [
     el(
       "div",
-      { class: "spread" },
+      { class: "lead" },
       stack(el("h2", {}, file.name), el("p", { id: "summary" }, summary())),
       nextStep(),
     ),
+    storedModel(),
     reading.notices.length
       ? section("What was repaired or assumed", notices(reading.notices))
       : hint("Nothing needed repair."),
@@ -53,7 +54,11 @@ function summary() {
   const { series, rows, step } = reading;
   const times = timesOf(subject);
   const apart =
-    step.kind === "rows" ? "" : `, ${step.unit ? duration(1, step) : number(step.size)} apart`;
+    step.kind === "rows"
+      ? ""
+      : step.unit
+        ? `, ${duration(1, step)} apart`
+        : `, in steps of ${number(step.size)}`;
   const size = `${count(subject.columns.length, "variable")} in ${count(rows, "row")}${apart}`;
   const span = `from ${writeTime(times[0])} to ${writeTime(times.at(-1))}`;
   if (series.length > 1)
@@ -65,6 +70,17 @@ function nextStep() {
   if (state.model)
     return button("See the forecast", () => update({ tab: "forecast" }), { class: "primary" });
   return !state.platform.cannot_train && !state.training && trainButton();
+}
+
+/** Equal column names do not make two files one experiment, so the user must know of the choice. */
+function storedModel() {
+  const { model, example, trained, platform } = state;
+  if (!model || example || trained?.model.name === model.name) return null;
+  const text = `The stored model “${model.name}” has these columns and this time step, so it is chosen.`;
+  const fresh = button("Train on this file instead", () => update({ model: null }), {
+    class: "small",
+  });
+  return el("div", { class: "message spread" }, el("p", {}, text), !platform.cannot_train && fresh);
 }
 
 function preview() {

@@ -20,10 +20,12 @@ export const download = { keys: [...NEEDS, "horizon", "variables", "examples"], 
 
 function render() {
   const absent = missing();
-  const cards = absent
-    ? [examples()]
-    : [numbers(), plot(), isWeekly() && flusight(), settings(), examples()];
-  return [absent ?? el("h2", {}, "Download"), el("div", { class: "columns" }, cards)];
+  const cards = absent ? [examples()] : [numbers(), plot(), isWeekly() && flusight(), examples()];
+  return [
+    absent ?? el("h2", {}, "Download"),
+    el("div", { class: "cards" }, cards),
+    !absent && settings(),
+  ];
 }
 
 /** `actions` maps a button's label to a function that saves a file, and may return notices. */

@@ -92,8 +92,7 @@ function view(answer, regimes) {
 }
 
 function describeChanges(changes) {
-  if (changes.length === 0)
-    return "No change point was found: the series moves by one rule throughout.";
+  if (changes.length === 0) return "No change point was found in the way the series moves.";
   const listed = changes.slice(-MOST_CHANGES_LISTED).map(writeTime).join(", ");
   const which = changes.length > MOST_CHANGES_LISTED ? `; the newest ${MOST_CHANGES_LISTED}` : "";
   const times = changes.length === 1 ? "once" : `${number(changes.length)} times`;

@@ -21,8 +21,8 @@ export function modes({ modes: found, time_unit: unit }) {
   ]);
   const header = [
     "Period",
-    `Growth rate, per ${unit || "unit of time"}`,
-    "Its size",
+    unit ? `Growth per ${unit}` : "Growth rate",
+    "Over time",
     "Share of variance",
     "Strongest in",
   ];

@@ -50,7 +50,9 @@ export function readingOptions() {
         ...columns,
         ["none", "None: one series"],
       ]),
-      choice("transpose", "Columns", [["true", "Rows (as in a gene matrix)"]]),
+      choice("transpose", automatic("transpose", [layout?.transposed ? "rows" : "columns"]), [
+        ["true", "Rows, as in a gene matrix"],
+      ]),
     ),
     valueColumns(header),
     more,
@@ -87,7 +89,12 @@ function typed(option, placeholder) {
 
 function valueColumns(header) {
   const { layout, options, reading } = state;
-  const names = reading ? layout.numeric_columns : header;
+  const keys = reading ? [...layout.time_columns, ...layout.id_columns] : [];
+  const names = reading
+    ? [...new Set([...layout.numeric_columns, ...layout.value_columns])].filter(
+        (name) => !keys.includes(name),
+      )
+    : header;
   const used = reading ? reading.series[0].columns : (options.columns ?? []);
   let ticked = used;
   const apply = button("Use these columns", () => set("columns", ticked), {

@@ -38,7 +38,7 @@ async function render({ meanwhile }) {
     section(ofSubject("Past forecasts beside what happened"), heldOut(result.scores)),
     horizon > 1 &&
       section(
-        "Further ahead is harder",
+        "Errors by horizon",
         charts([errorPlot(result.scores)], { keys, height: 230, zoomable: false }).node,
       ),
     section(

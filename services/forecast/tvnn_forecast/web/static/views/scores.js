@@ -6,9 +6,6 @@ import { forModel } from "../core/answers.js";
 import { ServiceError, form, get, post, remove } from "../core/api.js";
 import { reference, remembered, state } from "../core/state.js";
 
-const USUAL_FORECASTS = 30;
-const MOST_CELLS = 100_000;
-const MOST_SHOWN = 300;
 let running = null; // { id, card }
 let showCard = () => {};
 
@@ -16,7 +13,7 @@ const test = remembered(["model", "horizon", "reading", "testRound"], async () =
   const { model, horizon, reading, platform, file, options } = state;
   if (running) remove(`jobs/${running.id}`).catch(() => {});
   running = null;
-  const shown_columns = shownColumns();
+  const shown_columns = state.variables;
   const series = reading.series.map((each) => forModel(each));
   const { scores } = await post("backtest", {
     model: reference(model),
@@ -59,11 +56,4 @@ async function scoresOf(started) {
   } finally {
     remove(`jobs/${job.id}`).catch(() => {}); // The scores hold the user's values.
   }
-}
-
-/** The plotted variables, and as many others as the answer has room for. */
-function shownColumns() {
-  const { variables, model, horizon, reading } = state;
-  const room = MOST_CELLS / (USUAL_FORECASTS * horizon * reading.series.length);
-  return [...new Set([...variables, ...model.columns.slice(0, Math.min(room, MOST_SHOWN))])];
 }

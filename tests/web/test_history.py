@@ -1,0 +1,56 @@
+"""What is kept of old jobs, and for how long."""
+
+import os
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+
+from tvnn.errors import NotFoundError
+from tvnn_forecast.jobs.folder import JobFolder
+from tvnn_forecast.jobs.history import MOST_KEPT, JobHistory
+
+(STORED,) = (Path(__file__).parent / "stored_job").iterdir()
+
+
+def aged(root, number, hours):
+    path = shutil.copytree(STORED, root / f"{number:016x}")
+    (path / "lock").touch()
+    os.utime(path, (time.time() - hours * 3600,) * 2)
+    return path
+
+
+def test_old_jobs_go_with_their_uploads_unless_they_still_run(tmp_path):
+    young, _, busy = aged(tmp_path, 1, 71), aged(tmp_path, 2, 73), aged(tmp_path, 3, 73)
+    holder = JobFolder(busy)
+    assert holder.claim()
+    JobHistory(tmp_path, keep_hours=72).clear_old()
+    holder.release()
+    assert sorted(tmp_path.iterdir()) == [young, busy]
+
+
+def test_only_the_newest_are_kept(tmp_path):
+    paths = [aged(tmp_path, number, number / 100) for number in range(MOST_KEPT + 2)]
+    JobHistory(tmp_path, keep_hours=72).clear_old()
+    assert sorted(tmp_path.iterdir()) == paths[:MOST_KEPT]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda text: text[:40], lambda text: text.replace('"format": 1', '"format": 2')]
+)
+def test_a_record_that_cannot_be_opened_hides_no_other(tmp_path, damage):
+    aged(tmp_path, 1, 0)
+    record = aged(tmp_path, 2, 0) / "job.json"
+    record.write_text(damage(record.read_text()))
+    history = JobHistory(tmp_path, keep_hours=72)
+    assert len(history.jobs()) == 1
+    with pytest.raises(NotFoundError):
+        history.open(record.parent.name)
+
+
+def test_an_id_is_never_taken_for_a_path(tmp_path):
+    outside = aged(tmp_path, 1, 0)
+    (tmp_path / "jobs").mkdir()
+    with pytest.raises(NotFoundError):
+        JobHistory(tmp_path / "jobs", keep_hours=72).open(f"../{outside.name}")

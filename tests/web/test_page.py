@@ -1,0 +1,207 @@
+"""The page in real Chromium. `visit` also fails a test on any console error or outside request."""
+
+import csv
+import io
+import json
+import re
+import shlex
+import subprocess
+
+import matplotlib.image
+import numpy as np
+from playwright.sync_api import expect
+
+from tests.processes import TVNN, environment, serving, wait_until
+from tests.web.files import panel_csv, series_csv
+from tests.web.services import without_torch
+from tvnn.store import Store
+
+BLUE, ORANGE, SKY = (0, 114, 178), (230, 159, 0), (86, 180, 233)
+LEVELS = [0.025, 0.1, 0.9, 0.975]
+
+
+def rows_of(content):
+    return list(csv.reader(io.StringIO(content.decode())))
+
+
+def test_example_to_forecast_to_regimes(visit, service):
+    at = visit(service)
+    at.button("Gene expression").click()
+    plots = at.page.locator("#forecast canvas")
+    expect(plots).to_have_count(3)
+    assert at.pixels(plots.first, BLUE) > 20
+    plots.first.hover(position={"x": 300, "y": 80}, force=True)
+    expect(at.page.locator("#forecast output").first).to_have_text(re.compile(r"^2\d{3}: "))
+
+    panel = at.tab("Performance")
+    expect(panel.locator("#verdict")).to_contain_text("held-out forecasts of 16 rows")
+    expect(panel.get_by_role("cell", name="Repeat the last value")).to_be_visible()
+
+    panel = at.tab("Dynamics")
+    expect(panel.get_by_role("list", name="Legend")).to_have_text(re.compile("Chaos.*Stable"))
+    timeline = panel.locator(".plot canvas")
+    assert min(at.pixels(timeline, ORANGE), at.pixels(timeline, SKY)) > 500
+    before = panel.locator(".square canvas").evaluate("canvas => canvas.toDataURL()")
+    timeline.click(position={"x": 150, "y": 80}, force=True)
+    expect(panel.locator("label[for=segment]")).to_contain_text("Stable")
+    assert panel.locator(".square canvas").evaluate("canvas => canvas.toDataURL()") != before
+
+
+def test_upload_to_training_to_downloads_with_the_apis_numbers(
+    visit, service, store, wave_series, tmp_path
+):
+    series = {**wave_series, "columns": ["adults", "children"]}
+    file = tmp_path / "Ward's visits.csv"
+    file.write_bytes(series_csv(series))
+    at = visit(service)
+    at.upload(file.name, file.read_bytes())
+    expect(at.page.locator("#summary")).to_contain_text("2 variables in 300 rows, 1 week apart")
+    at.page.get_by_label("Horizon").fill("6")
+    at.train()
+    expect(at.page.get_by_role("progressbar")).to_be_visible()
+    expect(at.page.locator("#forecast h2")).to_have_text("Forecast, 6 weeks ahead")
+
+    request = {"model": "Ward-s-visits", "series": series, "horizon": 6, "quantiles": LEVELS}
+    answer = service.client.post("/forecast", json=request).json()
+    at.tab("Download")
+    assert json.loads(at.download("JSON")) == answer
+    table = at.download("CSV")
+    header, *rows = rows_of(table)
+    assert header[:4] == ["time", "adults", "children", "adults_q0.025"]
+    assert [row[0] for row in rows] == answer["forecast"]["time"]
+    expected = np.hstack([answer["forecast"]["values"], *answer["quantiles"].values()])
+    assert [[float(cell) for cell in row[1:]] for row in rows] == expected.tolist()
+    picture = matplotlib.image.imread(io.BytesIO(at.download("PNG")))
+    assert (np.rint(picture[64:, :, :3] * 255) == BLUE).all(axis=2).sum() > 20
+
+    settings = json.loads(at.download("Settings"))
+    assert settings["model"]["version"] == answer["model"]["version"]
+    assert settings["model"]["settings"]["seed"] == 0
+    command = [*TVNN, *shlex.split(settings["command"])[1:]]
+    subprocess.run(command, cwd=tmp_path, env=environment(TVNN_STORE=store), check=True)
+    assert rows_of((tmp_path / "forecast.csv").read_bytes()) == rows_of(table)
+
+    panel = at.tab("Performance")
+    expect(panel).to_contain_text("trained on the older rows only")
+    assert at.pixels(panel.locator("canvas").first, BLUE) > 20
+    wait_until(lambda: not list(store.glob("jobs/*/data")), 30, "the scores to be deleted")
+
+
+def test_a_bad_file_gets_its_message_beside_the_upload_and_is_corrected_in_place(visit, service):
+    at = visit(service, refusals=[422])
+    at.page.get_by_label("Horizon").fill("5")
+    at.page.get_by_label("Name for the new model").fill("mine")
+    at.upload("noise.bin", bytes(range(256)))
+    expect(at.page.locator("#file-error")).not_to_be_empty()
+    expect(at.page.locator("#start")).to_be_disabled()
+
+    days = "".join(f"{day:02}-04-2025,{day % 5},{day % 3}\n" for day in range(1, 11))
+    at.upload("days.csv", f"date,a,b\n{days}".encode())
+    expect(at.page.locator("#file-error")).to_contain_text("“Date order”")
+    at.page.get_by_label("Date order").select_option("day-first")
+    expect(at.page.locator("#summary")).to_contain_text("from 2025-04-01 to 2025-04-10")
+    expect(at.page.locator("#file-error")).to_be_empty()
+    at.page.locator("#value-columns").get_by_label("a", exact=True).uncheck()
+    at.button("Use these columns").click()
+    expect(at.page.locator("#summary")).to_contain_text("1 variable in 10 rows, 1 day apart")
+    expect(at.page.get_by_label("Horizon")).to_have_value("5")
+    expect(at.page.get_by_label("Name for the new model")).to_have_value("mine")
+
+
+def test_a_cancelled_job_leaves_nothing_and_keeps_the_choices(visit, service, store, wave_series):
+    at = visit(service)
+    at.upload("other.csv", series_csv(wave_series, ["p", "q"]))
+    name = at.page.get_by_label("Name for the new model")
+    name.fill("wave")
+    expect(at.page.get_by_label("A model has this name")).to_be_visible()
+    name.fill("unwanted")
+    at.train("paper")
+    expect(at.page.locator(".job")).to_contain_text("%")
+    at.button("Cancel").click()
+    expect(at.page.locator("#train-error")).to_contain_text("was cancelled")
+    expect(name).to_be_visible()
+    expect(name).to_have_value("unwanted")
+    assert service.client.get("/jobs").json()["jobs"][0]["state"] == "cancelled"
+    assert Store(store).refs("forecaster", "unwanted") == list(store.glob("jobs/*/data")) == []
+
+
+def test_hostile_names_stay_text_in_every_view_and_download(visit, service, wave_series):
+    names = ["<img src=x onerror=alert(1)>", "=1+1", "__proto__"]
+    values = [[*row, sum(row)] for row in wave_series["values"]]
+    at = visit(service)
+    at.upload("<b>$(id).csv", series_csv({**wave_series, "values": values}, names))
+    at.train()
+    expect(at.page.locator("#forecast h3")).to_have_text(names)
+    for tab in ("Data", "Performance", "Dynamics", "Download"):
+        expect(at.tab(tab)).to_contain_text(names[0])
+    expect(at.page.locator("main img, main b")).to_have_count(0)
+    expect(at.page.locator("#command")).to_contain_text("tvnn forecast '<b>$(id).csv' ")
+    assert rows_of(at.download("CSV"))[0][1:4] == [names[0], "'=1+1", names[2]]
+
+
+def test_a_panel_gives_a_flusight_file_and_names_the_subject_left_out(visit, service, wave_series):
+    at = visit(service)
+    at.upload("admissions.csv", panel_csv(wave_series))
+    at.page.get_by_label("Horizon").fill("4")
+    at.train()
+    at.page.get_by_label("Subject", exact=True).select_option("US")
+    expect(at.page.locator("#forecast h2")).to_contain_text("US")
+    panel = at.tab("Download")
+    header, *rows = rows_of(at.download("FluSight CSV"))
+    assert (header[0], len(rows)) == ("reference_date", 2 * 4 * 23)
+    assert {row[header.index("location")] for row in rows} == {"01", "US"}
+    expect(panel).to_contain_text("Left out 72")
+
+
+def test_the_keyboard_alone_reaches_a_forecasts_values_on_a_phone(visit, service):
+    at = visit(service, width=360)
+    keyboard = at.page.keyboard
+
+    def tab_to(target):
+        expect(target).to_be_visible()
+        for _ in range(40):
+            keyboard.press("Tab")
+            if target.evaluate("node => node === document.activeElement"):
+                return
+        raise AssertionError(f"Tab never reached {target}")
+
+    tab_to(at.button("Gene expression"))
+    keyboard.press("Enter")
+    tab_to(at.page.locator("#forecast .plot").first)
+    readout = at.page.locator("#forecast output").first
+    keyboard.press("End")
+    expect(readout).to_contain_text("2515: forecast")
+    keyboard.press("Home")
+    keyboard.press("ArrowRight")
+    expect(readout).to_have_text(re.compile("^1: "))
+    at.page.get_by_role("tab", name="Forecast").focus()
+    for name in ("Performance", "Dynamics", "Download", "Data"):
+        keyboard.press("ArrowRight")
+        expect(at.page.get_by_role("tabpanel", name=name)).to_have_attribute("aria-busy", "false")
+        assert at.page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_with_a_key_and_no_train_extra_stored_models_still_forecast(visit, store, wave_csv):
+    with without_torch(store, env={"TVNN_API_KEYS": "s3cret"}) as service:
+        at = visit(service, refusals=[401])
+        for key in ("wrong", "s3cret"):
+            expect(at.page.locator("#key-error")).to_be_visible(visible=key == "s3cret")
+            at.page.get_by_label("Access key").fill(key)
+            at.button("Continue").click()
+        expect(at.page.locator("#cannot-train")).to_contain_text("'train' extra")
+        at.upload("wave.csv", wave_csv)
+        expect(at.tab("Forecast").locator("canvas")).to_have_count(2)
+        expect(at.tab("Performance")).to_contain_text("No fair test")
+        expect(at.tab("Dynamics")).to_contain_text("needs the pattern service")
+
+
+def test_a_job_cut_off_by_a_restart_is_run_again_from_the_page(visit, tmp_path, wave_csv):
+    with serving("forecast", tmp_path) as service:
+        fields = {"name": "again", "horizon": 4, "steps": 0}
+        service.client.post("/jobs", data=fields, files={"file": ("wave.csv", wave_csv)})
+        service.process.kill()
+    with serving("forecast", tmp_path) as service:
+        at = visit(service)
+        expect(at.page.locator(".job")).to_contain_text("Training “again” failed")
+        at.button("Run again").click()
+        expect(at.page.locator("#train-error")).to_contain_text("“again” is ready")

@@ -1,0 +1,111 @@
+"""The routes behind the page."""
+
+import copy
+import hashlib
+
+import numpy as np
+import pytest
+
+from tests.processes import serving
+from tvnn.tables.frame import Frame
+from tvnn_forecast.app.platform.inspection import newest_that_fit
+
+
+def inspect(service, content, path="/inspect", **options):
+    return service.client.post(path, data=options, files={"file": ("data.csv", content)})
+
+
+@pytest.fixture(scope="module")
+def gene(service):
+    return inspect(service, service.client.get("/examples/gene").content).json()["series"][0]
+
+
+def test_inspect_gives_the_series_and_only_the_models_that_fit(service, wave_csv, wave_series):
+    found = inspect(service, wave_csv).json()
+    assert found["series"] == [{**wave_series, "id": None}]
+    assert found["sha256"] == hashlib.sha256(wave_csv).hexdigest()
+    names = [model["name"] for model in found["models"]]
+    assert "wave" in names
+    assert "gene" not in names
+    for options in ({"columns": "flu"}, {"step": "14d"}):
+        assert inspect(service, wave_csv, **options).json()["models"] == []
+
+
+def test_the_columns_of_an_unreadable_file_can_still_be_listed(service):
+    content = b"t,x\n1,2\n2,4\n3,oops\n4,5\n5,1\n"
+    assert inspect(service, content).status_code == 422
+    assert inspect(service, content, "/inspect/layout").json()["header"] == ["t", "x"]
+
+
+def test_a_large_file_is_cut_to_the_newest_rows_of_its_longest_subjects():
+    frames = [Frame.from_values(["x"], np.arange(rows)) for rows in (5, 100, 300)]
+    kept, notices = newest_that_fit(frames, values=3 * 106)
+    assert [(len(frame), frame.values[-1, 0]) for frame in kept] == [(5, 4), (50, 99), (50, 299)]
+    assert "newest 50 rows" in notices[0].message
+    assert newest_that_fit(frames, values=3 * 405) == (frames, [])
+
+
+def test_backtest_scores_only_rows_that_the_model_has_not_seen(service, gene, wave_series):
+    seen = service.client.post("/backtest", json={"model": "wave", "series": [wave_series]})
+    assert seen.json() == {"scores": None}
+    scores = service.client.post("/backtest", json={"model": "gene", "series": [gene]}).json()
+    assert scores["scores"]["held_out"]
+    assert min(past["time"][0] for past in scores["scores"]["forecasts"]) == 2000
+
+
+def test_regimes_use_the_forecaster_version_that_the_classifier_reads(service, gene):
+    request = {"model": "gene", "series": gene}
+    regimes = service.client.post("/regimes", json=request).json()
+    newest = service.client.post("/dynamics", json=request).json()["model"]
+    assert (regimes["forecaster"]["version"][:2], newest["version"][:2]) == ("1-", "2-")
+    assert {pattern["label"] for pattern in regimes["patterns"]} == {"Chaos", "Stable"}
+
+
+def test_a_model_with_no_classifier_has_no_regimes(service, wave_series):
+    regimes = service.client.post("/regimes", json={"model": "wave", "series": wave_series}).json()
+    assert (regimes["classifier"], regimes["patterns"]) == (None, [])
+    assert regimes["notices"][0]["code"] == "no_classifier"
+
+
+def test_regimes_pass_the_callers_key_on_and_own_the_failures(store, gene):
+    request = {"model": "gene", "series": gene}
+
+    def ask(key):
+        headers = {"authorization": f"Bearer {key}"}
+        return forecast.client.post("/regimes", json=request, headers=headers)
+
+    with serving("pattern", store, env={"TVNN_API_KEYS": "both"}) as pattern:
+        options, env = ("--pattern-url", pattern.url), {"TVNN_API_KEYS": "both,mine"}
+        with serving("forecast", store, *options, env=env) as forecast:
+            assert ask("both").json()["classifier"]["name"] == "stability"
+            refused = ask("mine")
+            assert (refused.status_code, "TVNN_PATTERN_KEY" in refused.text) == (503, True)
+            pattern.process.terminate()
+            pattern.process.wait(60)
+            assert ask("both").json()["code"] == "pattern_unavailable"
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda answer: answer["forecast"]["values"].pop(),
+        lambda answer: answer["forecast"]["columns"].reverse(),
+        lambda answer: answer["quantiles"]["0.1"][0].pop(),
+        lambda answer: answer["quantiles"].pop("0.9"),
+    ],
+)
+def test_export_refuses_forecasts_that_do_not_line_up(service, wave_series, spoil):
+    request = {"model": "wave", "series": wave_series, "horizon": 3}
+    good = service.client.post("/forecast", json=request).json()
+    spoil(bad := copy.deepcopy(good))
+    assert service.client.post("/export", json={"forecasts": [good, good]}).status_code == 200
+    reply = service.client.post("/export", json={"forecasts": [good, bad]})
+    assert (reply.status_code, "forecasts[1]" in reply.text) == (422, True)
+
+
+def test_the_page_has_a_strict_policy_and_serves_only_its_own_files(service):
+    policy = service.client.get("/").headers["content-security-policy"]
+    assert "default-src 'none'" in policy
+    assert "unsafe" not in policy
+    assert service.client.get("/static/vendor/uPlot.LICENSE").status_code == 200
+    assert service.client.get("/static/%2e%2e/%2e%2e/examples.py").status_code == 404
