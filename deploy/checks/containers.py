@@ -6,6 +6,7 @@ isolation between containers are not imitated.
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -46,6 +47,12 @@ class Running:
     def pid(self) -> int:
         """The container's process 1, which is bubblewrap's only child."""
         return int(Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text())
+
+    def peak_bytes(self) -> int:
+        """The peaks of resident memory, summed over the processes that are in the container now."""
+        files = Path(f"/proc/{self.pid}/root/proc").glob("[0-9]*/status")
+        peaks = re.findall(r"VmHWM:\s*(\d+) kB", "".join(path.read_text() for path in files))
+        return 1024 * sum(map(int, peaks))
 
     def failure(self, what: str) -> SystemExit:
         return SystemExit(f"FAILED  {self.container.name} {what}\n{self.log.read_text()[-4000:]}")

@@ -61,8 +61,9 @@ def start(engine: Engine, stack: ExitStack, *containers: Container) -> list[Runn
 
 def stop(*started: Running) -> None:
     for running in started:
+        megabytes = running.peak_bytes() / 1e6
         running.stop()
-        print(f"ok  {running.container.name} ends cleanly on SIGTERM", flush=True)
+        print(f"ok  {running.container.name} ends on SIGTERM; peak {megabytes:.0f} MB", flush=True)
 
 
 def simulate(engine: Engine, data: Path) -> dict:
@@ -121,6 +122,7 @@ def rehearse_training(engine: Engine, claims: dict[str, Path], request: dict) ->
                 replace(
                     job,
                     name=f"{job.name}-{index}",
+                    arguments=["--steps", "10"],
                     environment={**job.environment, "JOB_COMPLETION_INDEX": index},
                 )
                 for index in indexes

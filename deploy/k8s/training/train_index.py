@@ -1,4 +1,7 @@
-"""Becomes `tvnn train` on the line of a list that belongs to this pod's index in the Job."""
+"""Becomes `tvnn train` on the line of a list that belongs to this pod's index in the Job.
+
+Usage: train_index.py LIST [OPTIONS FOR EVERY LINE]
+"""
 
 import os
 import shlex
@@ -27,4 +30,4 @@ try:
     arguments = shlex.split(line)
 except ValueError:
     refuse(f'{listing.name}: a quote is left open in {line!r}. Put the file\'s name in "...".')
-os.execvp("tvnn", ["tvnn", "train", *arguments])
+os.execvp("tvnn", ["tvnn", "train", *sys.argv[2:], *arguments])
