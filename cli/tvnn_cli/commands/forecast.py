@@ -117,7 +117,7 @@ def forecast(
     elif out is None and form in ("csv", "hubverse"):
         _print_csv(csv_text())
     elif out is None or form == "table":
-        _print_table(responses, shown)
+        _print_table(responses, forecaster.card.columns, shown)
 
 
 def _levels(text: str | None, hubverse: bool) -> tuple[float, ...]:
@@ -143,8 +143,9 @@ def _print_csv(text: str) -> None:
     typer.echo(text.encode(), nl=False)
 
 
-def _print_table(responses: Sequence[ForecastResponse], shown: Sequence[str]) -> None:
-    columns = list(dict.fromkeys(name for each in responses for name in each.forecast.columns))
+def _print_table(
+    responses: Sequence[ForecastResponse], columns: Sequence[str], shown: Sequence[str]
+) -> None:
     names, levels = shown or columns[:TABLE_COLUMNS], list(responses[0].quantiles)
     rows: list[list[object]] = []
     for response in responses:

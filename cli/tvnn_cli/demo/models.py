@@ -1,13 +1,17 @@
 """Trains whichever of the examples' forecasters and classifiers a store lacks."""
 
 from tvnn.errors import ConflictError, quote
-from tvnn.store import Store, StoredModel
+from tvnn.store import Store
+from tvnn_cli.commands.finetune import tune
 from tvnn_cli.output import progress, say
 from tvnn_cli.training import run_training, skill_sentence
 from tvnn_forecast.examples import EXAMPLES, TRAINING_ROWS, example
+from tvnn_forecast.forecaster import Forecaster
 from tvnn_forecast.training.settings import TrainSettings
+from tvnn_pattern.tuning.settings import TuneSettings
 
 HORIZON = 24
+STEPS = 300  # Under the usual budget, so that the first run is short.
 
 
 def prepare(store: Store) -> None:
@@ -20,27 +24,27 @@ def prepare(store: Store) -> None:
             raise _taken(store, "classifier", name)
 
 
-def _forecaster(store: Store, name: str) -> StoredModel:
+def _forecaster(store: Store, name: str) -> Forecaster:
     frame = example(name).head(TRAINING_ROWS)
-    if name in store.names("forecaster"):
-        stored = store.open("forecaster", name)
-        if not set(stored.meta["columns"]) <= set(frame.columns):
-            raise _taken(store, "forecaster", name)
-        return stored
-    store.check_can_publish("forecaster", name)
-    trained, _ = run_training([frame], TrainSettings(horizon=HORIZON), title=f"Forecaster {name}")
-    say(skill_sentence(trained.card))
-    return trained.publish(store, name)
+    if name not in store.names("forecaster"):
+        store.check_can_publish("forecaster", name)
+        settings = TrainSettings(horizon=HORIZON, steps=STEPS)
+        trained, _ = run_training([frame], settings, title=f"Forecaster {name}")
+        say(skill_sentence(trained.card))
+        trained.publish(store, name)
+    forecaster = Forecaster.load(store.open("forecaster", name))
+    if not set(forecaster.card.columns) <= set(frame.columns):
+        raise _taken(store, "forecaster", name)
+    return forecaster
 
 
-def _tune(store: Store, stored: StoredModel, name: str) -> None:
-    from tvnn_cli.commands.finetune import tune
-    from tvnn_forecast.forecaster import Forecaster
-    from tvnn_pattern.tuning.settings import TuneSettings
-
-    frames, settings = [example(name).head(TRAINING_ROWS)], TuneSettings(base="compact")
+def _tune(store: Store, forecaster: Forecaster, name: str) -> None:
+    frames, settings = (
+        [example(name).head(TRAINING_ROWS)],
+        TuneSettings(base="compact", refit=False),
+    )
     with progress(f"Classifier {name}") as report:
-        tuned = tune(store, Forecaster.load(stored), frames, name, settings, report)
+        tuned = tune(store, forecaster, frames, name, settings, report)
     say(tuned.card.summary)
 
 

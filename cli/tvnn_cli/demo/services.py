@@ -37,12 +37,13 @@ class Child:
         raise self._failure("did not start in time")
 
     def wait_until_ready(self, client: httpx.Client) -> None:
-        url = f"{self.address()}/readyz"
+        url, answer = f"{self.address()}/readyz", "nothing"
         for _ in self._attempts():
             with suppress(httpx.TransportError):
-                if client.get(url).is_success:
+                if (response := client.get(url)).is_success:
                     return
-        raise self._failure("did not become ready in time")
+                answer = response.text
+        raise UnavailableError(f"The {self.name} service is still not ready. It says: {answer}")
 
     def check_running(self) -> None:
         if self.process.poll() is not None:
@@ -53,7 +54,7 @@ class Child:
         while time.monotonic() < deadline:
             self.check_running()
             yield
-            time.sleep(0.1)
+            time.sleep(0.25)
 
     def _failure(self, what: str) -> UnavailableError:
         last = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
