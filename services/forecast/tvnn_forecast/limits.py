@@ -10,7 +10,7 @@ from tvnn_forecast.scaling import Scaling
 
 REACH = 2.0
 """A forecast stays within this many ranges of all that training and the context have shown."""
-SURGE_REACH = 10.0
+SURGE_REACH = 100.0
 """The reach beyond a newest row that is itself a record, so that an outbreak comes through."""
 FOREIGN_SIZES = (1e-5, 30.0)
 """Outside these multiples of training's largest value, a column is taken to be in other units."""

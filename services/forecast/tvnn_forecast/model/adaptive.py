@@ -16,7 +16,7 @@ from torch import Tensor
 from tvnn_forecast.model.dmd import solve
 from tvnn_forecast.model.network import LocalModule, Output
 
-REACH = 12.0
+REACH = 200.0
 """The roll-out stays within this many times the window's largest swing from its mean."""
 FORGETTING = 0.56
 """A pair of rows counts this much less for each segment of its age."""

@@ -13,10 +13,12 @@ MOST_LINEAR = 2
 HEDGE_SHARE = 0.14
 """Of the weight, for each neural member that held-out rows do not rule out."""
 HEDGE_MARGIN = 1.35
+HEDGE_GAIN = 0.75
+"""They are within that factor of the best loss, and keep this share of its gain on last value."""
 
 
 def blend(
-    candidates: Sequence[Candidate], last_value: Candidate, held: HeldOut
+    candidates: Sequence[Candidate], last_value: Candidate, held: HeldOut, few_seasons: bool
 ) -> dict[Candidate, float]:
     """The best mix on held-out rows, hedged twice, since those rows are only one sample.
 
@@ -25,12 +27,15 @@ def blend(
     """
     pool = [*candidates, last_value]
     best = min(each.loss for each in pool)
-    hardy = np.array([bool(each.variation) and each.loss < HEDGE_MARGIN * best for each in pool])
+    # One early or late season can cost a sound member its gain, so with few, any gain will do.
+    gain = 0 if few_seasons else HEDGE_GAIN * (last_value.loss - best)
+    limit = min(HEDGE_MARGIN * best, last_value.loss - gain)
+    hardy = np.array([bool(each.variation) and each.loss < limit for each in pool])
     others = np.flatnonzero(~hardy)
     weights = hardy * HEDGE_SHARE
     forecasts = [pool[at].forecast for at in others]
     # A hardy member far ahead of all the others is no mere hedge, and takes their share too.
-    if min(pool[at].loss for at in others) > HEDGE_MARGIN * best:
+    if min(pool[at].loss for at in others) > limit:
         weights /= weights.sum()
     else:
         weights[others] = (1 - weights.sum()) * votes(forecasts, held, MOST_LINEAR)
@@ -62,8 +67,8 @@ def votes(forecasts: Sequence[Floats], held: HeldOut, most: int = ROUNDS) -> Flo
 def _trust(forecast: Floats, last_value: Candidate, held: HeldOut) -> float:
     """From 0, where the gain on the last value could be the luck of the search, up to 1."""
     ours, theirs = (held.window_losses(each) for each in (forecast, last_value.forecast))
-    if ours.mean() < 0.6 * theirs.mean():
+    if ours.mean() < min(0.6, 0.07 * held.windows) * theirs.mean():
         return 1.0
     gain = (theirs - ours).mean(axis=1)
     score = gain.mean() / (gain.std() + 1e-12) * np.sqrt(held.windows)
-    return float(np.clip((score - 1) / 2, 0, 1))
+    return float(np.clip((score - 1 - 5 / held.windows) / 2, 0, 1))

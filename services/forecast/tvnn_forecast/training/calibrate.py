@@ -62,7 +62,7 @@ def _fit(
     errors = (scale.root(truth) - roots) / scale.factor(changes, roots) * measured
     widths = _widths(np.abs(errors), measured, windows)
     pooled = (errors / np.maximum(widths, 1e-300))[measured & (widths > 0)]
-    samples = windows * min(4, max(1, int(measured.any(axis=(0, 1)).sum())))
+    samples = 2 * windows * min(4, max(1, int(measured.any(axis=(0, 1)).sum())))
     return ErrorModel(scale, widths, _distribution(pooled, samples), np.array([float(samples)]))
 
 

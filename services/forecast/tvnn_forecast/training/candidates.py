@@ -21,8 +21,8 @@ from tvnn_forecast.training.settings import TrainSettings
 from tvnn_forecast.training.variation import Variation
 
 RIDGES = (1e-8, 1e-5, 1e-3, 1e-2, 0.1, 0.5, 3.0)
-FIRST_STEPS = 450
-MOST_STEPS = 4050
+FIRST_STEPS = 900
+MOST_STEPS = 2700
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class Search:
 
     def config(self, **choices: Any) -> MemberConfig:
         shape = self.shape
-        start = {"context": min(32, shape.contexts[-1]), "calendar": shape.calendar}
+        start = {"context": min(32, shape.contexts[-1]), "calendar": shape.calendars[0]}
         sizes = {"columns": self.columns, "steps": shape.steps, "period": shape.period}
         return MemberConfig(alpha=self.settings.alpha, **sizes, **{**start, **choices})
 
@@ -94,7 +94,7 @@ class Search:
         shape = self.shape
         options: dict[str, Sequence[Any]] = {
             "context": shape.contexts,
-            "calendar": (0, shape.calendar),
+            "calendar": shape.calendars,
             "cycles": (0, *shape.cycles),
             "pooled": (False, self.columns > 1 and not config.rank),
         }

@@ -46,9 +46,8 @@ def fit_default(
     last_value = search.last_value()
     weights = {last_value: 1.0}
     if settings.use_global:
-        weights = blend(
-            propose(search, lambda done, stage: progress(0.8 * done, stage)), last_value, held
-        )
+        found = propose(search, lambda done, stage: progress(0.8 * done, stage))
+        weights = blend(found, last_value, held, shape.few_seasons)
 
     progress(0.8, "Fitting the DMD module")
     start = AdaptiveConfig(

@@ -97,7 +97,7 @@ def descend(member: Member, examples: Examples, steps: int, noisy: bool, seed: i
     masks = (keep / 0.9).to(device)
 
     parameters = list(member.to(device).parameters())
-    optimiser = torch.optim.AdamW(parameters, weight_decay=0.05 if noisy else 0, fused=True)
+    optimiser = torch.optim.AdamW(parameters, weight_decay=0.5 if noisy else 0, fused=True)
     for step, batch in enumerate(batches):
         rate = min((step + 1) / (0.1 * steps), (steps - step) / (0.9 * steps))
         optimiser.param_groups[0]["lr"] = LEARNING_RATE * rate

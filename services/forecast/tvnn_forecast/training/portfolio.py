@@ -46,13 +46,15 @@ def _neural(search: Search, linear: list[Candidate], progress: Progress) -> list
     if min(map(_loss, linear)) < CLEAN * search.last_value().loss:
         progress(0, "Training a neural member on the coupled columns")
         rank = search.rank if search.columns > 1 else 0
-        config = search.config(norm="none", rank=rank, context=16, calendar=0, hidden=HIDDEN)
+        config = search.config(
+            norm="none", rank=rank, context=min(16, shape.contexts[-1]), calendar=0, hidden=HIDDEN
+        )
         found.append(search.neural(config, None, seed, to_beat=min(map(_loss, linear))))
         if found[0].loss < CLEAN * min(map(_loss, linear)):
             return found  # It found the law. Members made for noisy data have nothing to add.
     for done, (root, norm, context, variation) in enumerate(NEURAL_KINDS, start=1):
         progress(done / 6, f"Training neural member {done} of {len(NEURAL_KINDS)}")
-        if shape.calendar:  # The calendar keeps its own time; any other rhythm may drift.
+        if shape.calendars[0]:  # The calendar keeps its own time; any other rhythm may drift.
             variation = Variation(gain=variation.gain)
         config = search.config(
             root=min(root, search.roots[-1]),

@@ -13,6 +13,7 @@ MOST_ROWS = 1024
 """No model reads more of a request."""
 MOST_STEPS = 128
 """The longest horizon of one graph run. A longer one feeds forecasts back in."""
+FEW_SEASONS = 5
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,17 @@ class Shape:
     lag: int
     """How far back the local module's trial forecast starts."""
     contexts: tuple[int, ...]
-    calendar: float
-    """The day, the year or the week in rows, if the data covers it twice; else 0."""
+    calendars: tuple[float, ...]
+    """The day, the year or the week in rows, if the data covers it twice; and 0 for none."""
     period: float
     """The strongest season that fits in a context, calendar or not; 0 if none."""
     cycles: tuple[int, ...]
     reach: int
     """The most rows that any candidate reads."""
+
+    @property
+    def few_seasons(self) -> bool:
+        return 0 not in self.calendars
 
 
 def choose_shape(
@@ -42,19 +47,24 @@ def choose_shape(
     steps = max(2, min(horizon, MOST_STEPS, longest // 4))
     # Very wide tables read less far back, so that memory follows the table's size.
     room = min(MOST_ROWS - 8, max(16, 200_000 // columns), max(4, int(longest * 0.45)))
-    contexts = tuple(rows for rows in (4, 8, 16, 32, 64, 128, 256) if rows <= room)
-    span = np.ptp(corpus.position) + 1
-    covered = [period for period in calendar if 2 * period <= min(span, len(corpus.values))]
+    span = len(np.unique(corpus.position.round()))  # A panel's series may share their seasons.
+    covered = [period for period in calendar if 2 * period <= span]
+    # Rows within a day follow the day. Daily rows follow the year, and lags see their week.
+    phase = 0 if not covered else covered[0] if len(calendar) == 3 else covered[-1]
     lead = min(steps, 32)
     period = _period(correlation[: max(0, room - lead) + 1], covered)
-    most = int((room - lead) // period) if period else 0
+    phases = (phase, 0) if phase else (0,)
+    if phase and period == phase and span < FEW_SEASONS * phase:
+        # The season is plain to see, but held-out rows hold too few to judge its uses by. A member
+        # that looked back a whole season would learn those few by heart, so it gets the phase only.
+        room, phases = max(4, int(phase / 2)), (phase,)
+    contexts = tuple(rows for rows in (4, 8, 16, 32, 64, 128, 256) if rows <= room)
+    most = max(0, int((room - lead) // period)) if period else 0
     cycles = tuple(sorted({min(most, count) for count in (2, 4, 7)} - {0}))
     seasons = round(cycles[-1] * period) + lead if cycles else 0
     lag = min(steps, 4)
     reach = max(contexts[-1], seasons, 4 * segment + 8) + lag
-    # Rows within a day follow the day. Daily rows follow the year, and lags see their week.
-    phase = 0 if not covered else covered[0] if len(calendar) == 3 else covered[-1]
-    return Shape(segment, steps, lag, contexts, phase, period if cycles else 0, cycles, reach)
+    return Shape(segment, steps, lag, contexts, phases, period if cycles else 0, cycles, reach)
 
 
 def _segment(corpus: Corpus, correlation: Floats) -> int:
