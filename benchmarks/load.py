@@ -60,7 +60,7 @@ class Line(asyncio.Protocol):
 
     async def call(self, request: bytes) -> tuple[int, bytes]:
         reply = asyncio.get_running_loop().create_future()
-        self.send(request, lambda *outcome: reply.set_result(outcome))
+        self.send(request, lambda *outcome: reply.cancelled() or reply.set_result(outcome))
         return await asyncio.wait_for(reply, 30)
 
 
@@ -115,6 +115,7 @@ class Load:
         """Sends at `rate` whatever the replies do; without one, each connection as fast as it is
         answered. A request that finds every connection busy goes late, and the table shows it."""
         idle = [await self.connect() for _ in range(connections)]
+        await asyncio.gather(*(line.call(PROBE) for line in idle))
         tally, sent, started = Tally(), 0, time.perf_counter()
         probing = asyncio.create_task(self.probe(tally))
 

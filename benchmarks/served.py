@@ -30,12 +30,13 @@ def store_with_model(data: Dataset, options: argparse.Namespace) -> Iterator[Pat
     with tempfile.TemporaryDirectory() as scratch:
         store = Store(options.store or Path(scratch))
         if not store.refs("forecaster", "ili"):
+            from tvnn_forecast.training.settings import TrainSettings
             from tvnn_forecast.training.train import train
 
-            from tvnn_forecast.training.settings import TrainSettings
-
             frame, _ = Frame.from_series(Series(**data.series(0, int(0.8 * len(data.values)))))
-            train([frame], TrainSettings(horizon=HORIZON, steps=options.steps)).publish(store, "ili")
+            train([frame], TrainSettings(horizon=HORIZON, steps=options.steps)).publish(
+                store, "ili"
+            )
         yield store.root
 
 

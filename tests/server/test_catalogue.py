@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tvnn.errors import DamagedModelError, NotFoundError
+from tvnn.errors import DamagedModelError, NotFoundError, UnavailableError
 from tvnn.server import Catalogue, catalogue
 from tvnn.server.metrics import Metrics
 from tvnn.store import Store
@@ -104,3 +104,15 @@ def test_the_old_version_serves_while_the_new_one_loads(store):
         assert models.peek("a") == 1
         proceed.set()
         assert first.result() == models.get("a") == 2
+
+
+def test_a_loaded_model_serves_while_the_store_cannot_be_read(store):
+    models = numbers(store)
+    publish(store, "a", "1")
+    models.get("a")
+    folder = store.root / "forecasters"
+    folder.rename(store.root / "away")
+    folder.symlink_to(folder)
+    assert models.get("a") == 1
+    with pytest.raises(UnavailableError, match="Cannot read the store"):
+        models.get("b")

@@ -1,14 +1,18 @@
 """Access, limits and operations, on the smallest service, as a real process."""
 
 import json
+import select
+import shutil
 import socket
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
+import httpx
 import pytest
 from fastapi.testclient import TestClient
+from playwright.sync_api import sync_playwright
 
 from tests.processes import running, wait_until
 from tests.server.echo import create_app
@@ -57,6 +61,13 @@ def read_to_end(connection):
 def head(length, extra=""):
     headers = f"Host: localhost\r\n{extra}Content-Length: {length}\r\n"
     return f"POST /echo HTTP/1.1\r\n{headers}\r\n".encode()
+
+
+def answers(service):
+    """Whether a new connection is served."""
+    with suppress(httpx.TransportError):
+        return httpx.get(f"{service.url}/livez", trust_env=False).is_success
+    return False
 
 
 def in_process(**settings):
@@ -155,6 +166,27 @@ def test_a_trickle_does_not_keep_a_request_alive(echo):
         pytest.fail("The service kept waiting.")
 
 
+def test_a_caller_that_reads_nothing_is_cut_off_and_connections_are_limited():
+    body = json.dumps({"columns": ["a" * 20_000_000], "values": []}).encode()
+    env = {"TVNN_READ_SECONDS": 2, "TVNN_MAX_CONNECTIONS": 1}
+    with running(ECHO, env=env, ready=False) as service, connect(service) as deaf:
+        deaf.sendall(head(len(body)) + body)
+        assert deaf.recv(12) == b"HTTP/1.1 200"
+        assert not answers(service)
+        wait_until(lambda: answers(service), what="the connection's place to be freed")
+        assert len(read_to_end(deaf)) < len(body)
+
+
+def test_bodies_that_are_half_sent_share_a_limit(echo):
+    with ExitStack() as stack:
+        request = head(1_000_000) + b" " * 900_000
+        senders = [stack.enter_context(connect(echo, request)) for _ in range(5)]
+        (refused, *_), _, _ = select.select(senders, [], [], 30)
+        assert refused.recv(12) == b"HTTP/1.1 503"
+        assert echo.client.post("/echo", json=SERIES).is_success
+    wait_until(lambda: echo.client.post("/echo", content=b" " * 999_999).status_code == 422)
+
+
 def test_endless_headers_are_cut_off(echo):
     with connect(echo, b"GET /livez HTTP/1.1\r\n") as connection, pytest.raises(ConnectionError):
         connection.sendall(b"A: " + b"a" * 50_000_000)
@@ -199,6 +231,21 @@ def test_sigterm_fails_readiness_and_finishes_what_was_started():
         assert service.client.post("/echo", json=SERIES).is_success
         assert call.result().is_success
         assert service.process.wait(30) == 0
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_the_docs_page_works_with_nothing_from_another_site(echo):
+    seen, complaints = [], []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.set_default_timeout(120_000)
+        page.on("request", lambda request: seen.append(request.url))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.goto(f"{echo.url}/docs")
+        for control in ("#operations-default-echo .opblock-summary", ".try-out__btn", ".execute"):
+            page.click(control)
+        assert "rsv" in page.inner_text(".live-responses-table")
+    assert not complaints and all(url.startswith(echo.url) for url in seen)
 
 
 def test_keys_guard_everything_but_probes_and_docs(monkeypatch):

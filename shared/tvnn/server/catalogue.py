@@ -89,7 +89,9 @@ class Catalogue(Generic[Model]):
             self._chosen[choice] = previous[0], time.monotonic() + REFRESH_SECONDS
         try:
             loaded = self._first_sound(self.store.resolve(self.kind, choice))
-        except TvnnError:
+        except TvnnError as error:
+            if previous and error.code == "store_not_readable":
+                return previous[0].model
             self._chosen.pop(choice, None)
             raise
         loaded.used = time.monotonic()

@@ -13,6 +13,8 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 LONGEST_WAIT_SECONDS = 2.0
+# The loop accepts one connection a round, and in a rush probes wait behind all the others.
+ROUNDS_IN_A_RUSH = 6
 
 
 class Workers:
@@ -53,12 +55,14 @@ class Workers:
     async def take_turn(self) -> None:
         """Waits until the caller may compute on the loop itself, for a few milliseconds at most.
 
-        One caller passes on each round of the loop. So between any two of them the loop reads its
+        Callers pass one at a time, rounds apart. So between any two of them the loop reads its
         sockets and answers probes, and a backlog shows as requests in flight, which are limited,
         instead of growing unseen in the sockets.
         """
+        rounds = ROUNDS_IN_A_RUSH if self._turn.locked() else 1
         async with self._turn:
-            await asyncio.sleep(0)
+            for _ in range(rounds):
+                await asyncio.sleep(0)
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)

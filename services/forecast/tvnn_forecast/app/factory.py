@@ -12,8 +12,10 @@ Rows are time and columns are variables, in your own units. Errors are RFC 9457 
 stable `code`.
 """
 
-# What an ONNX Runtime session takes beyond its weights.
-SESSION_BYTES = 2**20
+
+def memory_of(forecaster: Forecaster) -> int:
+    """ONNX Runtime holds the file, the weights and a packed copy, and about 2 MiB of its own."""
+    return 3 * forecaster.nbytes + 2 * 2**20
 
 
 def create_app(
@@ -25,7 +27,7 @@ def create_app(
         store,
         "forecaster",
         Forecaster.load,
-        lambda forecaster: forecaster.nbytes + SESSION_BYTES,
+        memory_of,
         settings.model_memory_bytes,
         service.metrics,
     )
