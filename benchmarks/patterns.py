@@ -6,12 +6,11 @@ python -m benchmarks.patterns DATA_FOLDER
 import tempfile
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import f1_score
-from tvnn_forecast.forecaster import Forecaster
-from tvnn_forecast.training.train import train
 
 from benchmarks.report import command_line, print_table
 from tvnn.store import Store
@@ -20,8 +19,10 @@ from tvnn.tables.options import ReadOptions
 from tvnn.tables.read import read_table
 from tvnn_cli.commands.finetune import tune
 from tvnn_cli.segments import labels_of
+from tvnn_forecast.forecaster import Forecaster
 from tvnn_forecast.simulate import simulate
 from tvnn_forecast.training.settings import TrainSettings
+from tvnn_forecast.training.train import train
 from tvnn_pattern.engines.embedded import EmbeddedClassifier
 from tvnn_pattern.tuning.examples import majority
 from tvnn_pattern.tuning.settings import COMPACT, TuneSettings
@@ -32,6 +33,16 @@ def cut(frames: Sequence[Frame]) -> tuple[list[Frame], list[Frame]]:
     rows = [int(0.7 * len(frame)) for frame in frames]
     pairs = list(zip(frames, rows, strict=True))
     return [f.head(n) for f, n in pairs], [f.slice(n, len(f)) for f, n in pairs]
+
+
+def two_periods(seed: int) -> Frame:
+    """One noisy wave whose size wanders, so that only the operator shows its period."""
+    random = np.random.default_rng(seed)
+    periods = np.repeat([12, 15] * 5, 200)
+    size = np.exp(0.6 * np.sin(np.arange(len(periods)) / 43))
+    wave = size * np.sin(np.cumsum(2 * np.pi / periods))
+    frame = Frame.from_values(["x"], random.normal(wave, 0.05))
+    return replace(frame, labels=periods.astype(str).astype(object))
 
 
 def publish_forecaster(store: Store, frames: Sequence[Frame]) -> Forecaster:
@@ -65,7 +76,7 @@ def run(frames: Sequence[Frame], seed: int) -> tuple[float, float]:
 
 def main() -> None:
     parser = command_line(__doc__)
-    parser.add_argument("--seeds", type=int, default=4)
+    parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
     reading = ReadOptions(id_column="recording", label_column="label")
     gestures = read_table(options.data / "series" / "emg_myo_gestures.csv", reading).frames
@@ -73,11 +84,13 @@ def main() -> None:
         "Proteomics, 3,600 rows": lambda seed: [simulate("proteomics", 3600, seed, labels=True)],
         "Gene, 3,600 rows": lambda seed: [simulate("gene", 3600, seed, labels=True)],
         "Gene, 2,000 rows": lambda seed: [simulate("gene", 2000, seed, labels=True)],
+        "Period 12 or 15": lambda seed: [two_periods(seed)],
         "Forearm gestures": lambda seed: gestures,
     }
-    rows = []
+    # The compact base was designed on seeds 0 to 7. `tvnn simulate` uses 0.
+    seeds, rows = range(0, 100 * options.seeds, 100), []
     for name, frames in sets.items():
-        scores, seconds = np.transpose([run(frames(seed), seed) for seed in range(options.seeds)])
+        scores, seconds = np.transpose([run(frames(seed), seed) for seed in seeds])
         each = ", ".join(f"{score:.3f}" for score in scores)
         rows.append([name, f"{scores.mean():.3f}", each, f"{np.median(seconds):.0f}"])
     header = ["Set", "Macro-F1", "By seed", "Tuning, CPU seconds"]

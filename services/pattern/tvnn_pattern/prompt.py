@@ -44,6 +44,11 @@ class PromptFormat(Payload):
     def like(cls, matrix: KoopmanMatrix, form: Form) -> Self:
         return cls(form=form, size=len(matrix.matrix), components=len(matrix.level))
 
+    @property
+    def entries(self) -> int:
+        """How many of the numbers describe the matrix. The default form's statistics follow."""
+        return LARGEST_PRINTED if self.size > LARGEST_PRINTED else self.size**2
+
     def numbers(self, matrices: Sequence[KoopmanMatrix]) -> Floats:
         """All that the prompts say, rounded as they say it: one row for each matrix."""
         return np.array([self._numbers(each, f"matrices[{i}]") for i, each in enumerate(matrices)])
@@ -72,7 +77,7 @@ class PromptFormat(Payload):
 
     def ranks(self, numbers: Floats) -> NDArray[np.int64]:
         """From 0 to RANKS - 1. A value that many examples share takes the middle of its ranks."""
-        places, edges = self._edge_table
+        places, edges = self.edge_table
         values = numbers[:, places, None]
         ranks: NDArray[np.int64] = ((values > edges).sum(-1) + (values >= edges).sum(-1)) // 2
         return ranks
@@ -83,7 +88,8 @@ class PromptFormat(Payload):
         return [[f"<{place}:{rank}>" for rank in range(RANKS)] for place in self.edges or ()]
 
     @cached_property
-    def _edge_table(self) -> tuple[list[int], Floats]:
+    def edge_table(self) -> tuple[list[int], Floats]:
+        """The places of the ranked numbers, and their edges as one array."""
         edges = self.edges or {}
         return list(edges), np.array(list(edges.values()))
 
@@ -141,7 +147,7 @@ class PromptFormat(Payload):
 
     def _with_statistics(self, numbers: Floats) -> str:
         """Unnormalised, since Eq. 28 erases scale, and with what a linear operator cannot show."""
-        operator, (radius, *statistics) = np.split(numbers, [-1 - 3 * self.components])
+        operator, (radius, *statistics) = np.split(numbers, [self.entries])
         if self.size > LARGEST_PRINTED:
             lines = [f"eigenvalue magnitudes in hundredths {whole(operator * 100)}"]
         else:

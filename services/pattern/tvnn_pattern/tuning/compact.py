@@ -2,28 +2,21 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 import transformers
-from numpy.typing import NDArray
 from transformers.models.qwen2.modeling_qwen2 import rotate_half
 
-from tvnn.tables.arrays import Floats
 from tvnn_pattern.engines.embedded import EmbeddedEngine
 from tvnn_pattern.prompt import CUE, RANKS, PromptFormat
+from tvnn_pattern.tuning.embedding import RankEmbedding, curves
 from tvnn_pattern.tuning.lessons import Lessons
 from tvnn_pattern.tuning.lora import Progress, tune_and_merge
 
 WIDTH = 64
 HEADS = 2  # Heads of size 32: vLLM's CPU attention dies on smaller ones.
-CURVES = 4
 BATCH = 64
 RATE = 5e-3
 EMBEDDING_RATE = 3e-2
-SWAPPED = 0.03
-LEAST_RELEVANCE = 0.03
-COARSE_RANKS = 8
-SMOOTHING = 0.5
 
 
 def tune_compact(
@@ -40,14 +33,11 @@ def tune_compact(
     model = new_model(len(tokenizer), len(format.words) + 2)
 
     ranks = format.ranks(lessons.numbers)
-    embedding = RankEmbedding(torch.from_numpy(relevance(ranks, lessons.targets)).float())
+    embedding = RankEmbedding(curves(format, ranks, lessons.targets), WIDTH)
     tokens = torch.from_numpy(ranks) + RANKS * torch.arange(ranks.shape[1])
 
     def logits_of(chosen: torch.Tensor) -> torch.Tensor:
-        # A few numbers come from other examples, so that no label hangs on one accident.
-        strangers = tokens.gather(0, torch.randint(len(tokens), (len(chosen), tokens.shape[1])))
-        batch = torch.where(torch.rand(strangers.shape) < SWAPPED, strangers, tokens[chosen])
-        prompts = torch.nn.functional.pad(batch, (0, 1), value=len(words) - 1)
+        prompts = torch.nn.functional.pad(tokens[chosen], (0, 1), value=len(words) - 1)
         head = model.lm_head.weight[label_tokens]
         return torch.nn.functional.linear(last_state(model, embedding(), prompts), head)
 
@@ -75,49 +65,6 @@ def new_model(vocabulary: int, context: int) -> Any:
     )
     build: Any = transformers.Qwen2ForCausalLM
     return build(config)
-
-
-class RankEmbedding(torch.nn.Module):
-    """Each number's tokens lie on a smooth curve, so that a rank teaches its neighbours too.
-
-    A curve is scaled by its number's relevance. Most entries of a matrix are noise, and at equal
-    scale a few hundred segments are memorised by them.
-    """
-
-    def __init__(self, relevance: torch.Tensor) -> None:
-        super().__init__()
-        shares = (torch.arange(RANKS) + 0.5) / RANKS
-        orders = torch.arange(1, CURVES + 1)
-        curves = torch.cos(torch.pi * shares[:, None] * orders) / orders
-        curves[:, 0] = 2.4 * (shares - 0.5)
-        self.curves = relevance[:, None, None] * curves
-        self.places = torch.randn(len(relevance), 1, WIDTH)
-        self.directions = torch.nn.Parameter(0.1 * torch.randn(len(relevance), CURVES, WIDTH))
-        self.cue = torch.nn.Parameter(torch.randn(1, WIDTH))
-
-    def forward(self) -> torch.Tensor:
-        """One row for each rank of each number, and the cue's last."""
-        ranks = self.places + self.curves @ self.directions
-        return torch.cat([ranks.flatten(0, 1), 0.1 * self.cue])
-
-
-def relevance(ranks: NDArray[np.int64], targets: NDArray[np.int64]) -> Floats:
-    """What each number says of the label, as a share of what the best one says.
-
-    This is mutual information, except that the earlier half of each label's segments is judged by
-    the later half and the later by the earlier. An accident of one episode earns nothing.
-    """
-    numbers, labels = ranks.shape[1], targets.max() + 1
-    counts = np.zeros((2, numbers, COARSE_RANKS, labels))
-    for label in range(labels):
-        for half, part in enumerate(np.array_split(ranks[targets == label], 2)):
-            coarse = part[..., None] * COARSE_RANKS // RANKS == np.arange(COARSE_RANKS)
-            counts[half, :, :, label] = coarse.sum(axis=0) / max(1, len(part))
-    smoothed = counts + SMOOTHING / COARSE_RANKS
-    gain = np.log(labels * smoothed / smoothed.sum(axis=-1, keepdims=True))
-    information = np.maximum((counts[::-1] * gain).sum(axis=(0, 2, 3)), 1e-9)
-    shares: Floats = np.maximum(information / information.max(), LEAST_RELEVANCE)
-    return shares
 
 
 def last_state(model: Any, embeddings: torch.Tensor, prompts: torch.Tensor) -> torch.Tensor:
