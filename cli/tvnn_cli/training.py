@@ -16,7 +16,7 @@ from tvnn_forecast.training.settings import Recipe, TrainSettings
 if TYPE_CHECKING:
     from tvnn.tables.frame import Frame
     from tvnn_forecast.card import ModelCard
-    from tvnn_forecast.training.train import TrainedModel
+    from tvnn_forecast.training.trained import TrainedModel
 
 HorizonOption = Annotated[
     int, typer.Option(min=1, max=MAX_HORIZON, metavar="ROWS", help="How far to forecast.")

@@ -150,7 +150,10 @@ def _print_table(
     rows: list[list[object]] = []
     for response in responses:
         series = response.forecast
-        tables = [series.values, *response.quantiles.values()]
+        tables: list[Sequence[Sequence[float | None]]] = [
+            series.values,
+            *response.quantiles.values(),
+        ]
         for place in (series.columns.index(name) for name in names if name in series.columns):
             rows += [
                 [

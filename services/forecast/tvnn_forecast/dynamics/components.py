@@ -28,4 +28,4 @@ def principal_components(values: Floats, count: int, least_share: float) -> Floa
     """The centred rows along their leading directions, less those that hold too little."""
     centred = values - values.mean(axis=0)
     energies, directions = leading_directions(centred, count)
-    return centred @ directions[:, energies > least_share * energies[0]]
+    return np.asarray(centred @ directions[:, energies > least_share * energies[0]])

@@ -81,7 +81,7 @@ def decompose(components: Floats, lengths: Sequence[int], delays: int) -> list[C
         if value.imag and len(members) > 1:  # A group turns at its path's mean rate.
             value = cmath.rect(abs(value), cmath.phase(np.vdot(path[steps], path[steps + 1])))
         if abs(value) > SPIKE and SPIKE * size < next_size < size / SPIKE:
-            courses.append(Course(value / abs(value) * float(next_size / size), path))
+            courses.append(Course(value / abs(value) * float(next_size / size), np.asarray(path)))
     return courses
 
 

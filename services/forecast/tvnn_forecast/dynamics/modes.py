@@ -22,7 +22,7 @@ def leading_modes(series: Standardised, axis: TimeAxis) -> list[Mode]:
     courses = find_courses(components, series.lengths)
     if not courses:
         return []
-    covered = np.isfinite([course.path for course in courses]).all(axis=0)
+    covered = np.isfinite(np.sum([course.path for course in courses], axis=0))
     values = series.values[covered]
     values -= values.mean(axis=0)
     parts = [_real_parts(course, covered) for course in courses]
@@ -44,7 +44,7 @@ def _real_parts(course: Course, covered: Flags) -> Floats:
     parts = np.column_stack([path.real, path.imag])
     if course.eigenvalue.imag:
         return parts
-    return parts @ np.linalg.svd(parts, full_matrices=False)[2][:1].T
+    return np.asarray(parts @ np.linalg.svd(parts, full_matrices=False)[2][:1].T)
 
 
 def _shares(parts: list[Floats], values: Floats) -> dict[int, float]:

@@ -63,4 +63,4 @@ class OperatorFits:
 
     def _error_products(self, moments: Floats) -> Floats:
         factor = np.linalg.cholesky(moments)[..., self.inputs :, self.inputs :]
-        return factor @ np.swapaxes(factor, -1, -2)
+        return np.asarray(factor @ np.swapaxes(factor, -1, -2))

@@ -58,12 +58,12 @@ class ShiftTest:
         stops: Indices = np.array([split, stop])
         within, comparisons = 0.0, 0
         for first, last in zip(starts, stops, strict=True):
-            parts = min(PARTS, (last - first) // self.part)
+            parts = min(PARTS, int(last - first) // self.part)
             edges = first + np.arange(parts + 1) * (last - first) // parts
             within += float(self.fits.gain(edges[:-1], edges[1:]))
             comparisons += parts - 1
         wander = max(0.0, within / comparisons - self.freedom)
-        return float(self.fits.gain(starts, stops)) / (self.threshold + WANDER_FACTOR * wander)
+        return float(self.fits.gain(starts, stops) / (self.threshold + WANDER_FACTOR * wander))
 
     def best_split(self, start: int, split: int, stop: int) -> int:
         """Where the gain peaks, searched on ever finer grids."""

@@ -110,7 +110,7 @@ class _Scorer:
             truth = frame.values[origin : origin + self.horizon]
             forecasts = {name: each.predict(origin, len(truth)) for name, each in baselines.items()}
             forecasts["tvnn"] = prediction
-            scored = np.isfinite([truth, *(values for values, _ in forecasts.values())]).all(axis=0)
+            scored = np.isfinite(truth + sum(values for values, _ in forecasts.values()))
             usual_change = baselines["last_value"].mean_error(origin)
             for method, forecast in forecasts.items():
                 self.tallies[method].add(forecast, truth, scored, ranges, usual_change)

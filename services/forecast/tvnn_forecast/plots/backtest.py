@@ -41,7 +41,7 @@ def backtest_png(frames: Sequence[Frame], report: BacktestResponse) -> bytes:
 
     def draw(figure: Figure) -> None:
         figure.suptitle(textwrap.fill(report.verdict, 150), x=0.01, ha="left", fontsize=10)
-        top, bottom = figure.subfigures(2, 1, height_ratios=[2 * down + 0.6, 2.8])
+        top, bottom = canvas.rows(figure, 2 * down + 0.6, 2.8)
         top.suptitle(f"Forecasts from some of the origins{cut}", x=0.01, ha="left", weight="bold")
         for index, (group, column) in enumerate(panels, 1):
             place = report.forecast_columns.index(column)
@@ -53,7 +53,7 @@ def backtest_png(frames: Sequence[Frame], report: BacktestResponse) -> bytes:
             Patch(color=canvas.BLUE, alpha=0.2, label="80% interval"),
         ]
         top.legend(handles=handles, loc="outside lower center", ncols=3)
-        _draw_scores(*bottom.subplots(1, 2), report=report)
+        _draw_scores(report, *bottom.subplots(1, 2))
 
     return canvas.render(12, 2 * down + 4.2, draw)
 
@@ -85,7 +85,7 @@ def _draw_forecasts(
     axes.set_title(canvas.panel_title(frame.id, column))
 
 
-def _draw_scores(errors: Axes, coverage: Axes, report: BacktestResponse) -> None:
+def _draw_scores(report: BacktestResponse, errors: Axes, coverage: Axes) -> None:
     ahead = np.arange(1, report.horizon + 1)
     for method in report.methods:
         name, colour, dashes = LINES[method.method]

@@ -8,11 +8,11 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 
 from tvnn.tables.arrays import Floats, Integers
-from tvnn.tables.axis import TimeAxis
+from tvnn.tables.axis import JsonTime, TimeAxis
 from tvnn.tables.frame import Frame
 from tvnn.tables.grids import DAY, Calendar
 
@@ -44,6 +44,11 @@ def render(width: float, height: float, draw: Callable[[Figure], None]) -> bytes
         png = io.BytesIO()
         figure.savefig(png, format="png")
     return png.getvalue()
+
+
+def rows(figure: Figure, *heights: float) -> list[SubFigure]:
+    grid = figure.add_gridspec(len(heights), 1, height_ratios=heights)
+    return [figure.add_subfigure(grid[row]) for row in range(len(heights))]
 
 
 def label(text: object, limit: int = 32) -> str:
@@ -86,7 +91,7 @@ class Timeline:
             return grid.wall_clock(grid.instants(ticks)) / DAY
         return grid.positions(ticks) * self._scale
 
-    def at_times(self, times: Iterable[object]) -> Floats:
+    def at_times(self, times: Iterable[JsonTime]) -> Floats:
         """For times that the series has."""
         ticks = dict(zip(self.axis.times(), self.axis.ticks.tolist(), strict=True))
         return self.at_ticks(np.array([ticks[time] for time in times], dtype=np.int64))
@@ -99,9 +104,9 @@ class Timeline:
 
     def format(self, axes: Axes, most_ticks: int) -> None:
         if isinstance(self.axis.grid, Calendar):
-            locator = AutoDateLocator(minticks=2, maxticks=most_ticks)
+            locator = AutoDateLocator(minticks=2, maxticks=most_ticks)  # type: ignore[no-untyped-call]
             axes.xaxis.set_major_locator(locator)
-            axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+            axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
         else:
             axes.xaxis.set_major_locator(MaxNLocator(most_ticks, steps=[1, 2, 5, 10]))
             axes.set_xlabel(self._unit if self._unit in ("row", "time") else f"{self._unit}s")

@@ -33,7 +33,7 @@ def dynamics_png(frame: Frame, report: DynamicsResponse, columns: Sequence[str])
     def draw(figure: Figure) -> None:
         title = f"Dynamics{subject}; model {canvas.label(report.model, 60)}"
         figure.suptitle(title, x=0.01, ha="left")
-        top, middle, bottom = figure.subfigures(3, 1, height_ratios=[3.6, 2.6, 3.6])
+        top, middle, bottom = canvas.rows(figure, 3.6, 2.6, 3.6)
         series = top.subplots()
         _draw_series(series, frame.select(names), report, matrices)
         changes = count_changes(report)
@@ -102,7 +102,9 @@ def _draw_eigenvalues(axes: Axes, report: DynamicsResponse) -> None:
         reach = float(np.clip(1.05 * np.abs(points).max(), reach, 1.5))
         beyond = int(np.count_nonzero(np.abs(points).max(axis=1) > reach))
         ages = np.repeat(np.linspace(0, 1, len(spectra)), len(spectra[0]))
-        dots = axes.scatter(*points.T, c=ages, s=9, alpha=0.7, linewidths=0, vmin=0, vmax=1)
+        dots = axes.scatter(
+            points[:, 0], points[:, 1], 9, ages, alpha=0.7, linewidths=0, vmin=0, vmax=1
+        )
         bar = axes.figure.colorbar(dots, ax=axes, shrink=0.7)
         bar.set_ticks([0, 1], labels=["first\nsegment", "last\nsegment"])
     if report.modes:
