@@ -1,15 +1,17 @@
 """Checks a series against a model's card, and cuts the rows that the model reads."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.schemas.common import Notice
-from tvnn.tables.arrays import Floats
+from tvnn.tables.arrays import Floats, Integers
 from tvnn.tables.frame import Frame
 from tvnn.tables.gaps import newest_run, usable_columns
 from tvnn.tables.wording import count
+from tvnn_forecast import remarks
 from tvnn_forecast.arrays import ServingArrays
 from tvnn_forecast.card import ModelCard
 from tvnn_forecast.padding import padded_rows
@@ -63,18 +65,19 @@ def newest_context(frame: Frame, card: ModelCard, arrays: ServingArrays) -> Cont
             reported = [at for at, name in enumerate(card.columns) if name in kept]
             notices += left_out
     if known < card.full_rows:
-        message = (
-            f"The model is at its best with {card.full_rows} rows and got {known}, so errors may "
-            "be larger than the quantiles say."
-        )
-        notices.append(Notice(code="short_context", message=message))
+        notices.append(remarks.short_context(known, card.full_rows))
     position = 0.0
     if card.calendar and frame.axis.step.kind == "calendar":
         position = float(frame.axis.positions(len(frame) - 1, len(frame))[0])
     elif card.calendar:
         position = likeliest_position(arrays.scaling.apply(rows), arrays.season, card.calendar)
-        message = "The series has no dates, so its place in the season was judged from its shape."
-        notices.append(Notice(code="season_inferred", message=message))
+        notices.append(remarks.SEASON_INFERRED)
     if known < card.context:
-        rows = rows[padded_rows(np.array([known]), card.context, card.period)[0]]
+        rows = rows.take(_padding(known, card.context, card.period), axis=0)
     return Context(rows, position, known, reported, notices)
+
+
+@lru_cache(maxsize=256)
+def _padding(known: int, length: int, period: float) -> Integers:
+    rows: Integers = padded_rows(np.array([known]), length, period)[0]
+    return rows

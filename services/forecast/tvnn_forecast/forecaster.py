@@ -1,27 +1,27 @@
 """A trained model as its users hold it: check, scale, run, unscale. Free of torch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import ValidationError
 from safetensors import SafetensorError
 
-from tvnn.errors import DamagedModelError, InputError, TooLargeError, TvnnError, quote_some
-from tvnn.schemas.common import ModelRef, Notice
+from tvnn.errors import DamagedModelError, InputError, TooLargeError, TvnnError
+from tvnn.schemas.common import ModelRef
 from tvnn.schemas.forecast import DEFAULT_QUANTILES, MAX_HORIZON, MAX_QUANTILES
 from tvnn.store import StoredModel
-from tvnn.tables.arrays import Flags, Floats
+from tvnn.tables.arrays import Floats
 from tvnn.tables.frame import Frame
 from tvnn.tables.gaps import gap_notices, runs
+from tvnn_forecast import remarks
 from tvnn_forecast.arrays import ServingArrays
 from tvnn_forecast.card import FORECAST_GRAPH, OPERATOR_GRAPH, SERVING_ARRAYS, ModelCard
 from tvnn_forecast.contexts import Context, matched, newest_context, too_few_rows
-from tvnn_forecast.limits import Limits
 from tvnn_forecast.operators import Operators, describe
 from tvnn_forecast.padding import padded_rows
-from tvnn_forecast.prediction import Prediction, level_key
-from tvnn_forecast.quantiles import PAST_ROWS
+from tvnn_forecast.prediction import Prediction
+from tvnn_forecast.rollout import roll_out
 from tvnn_forecast.runtime import Graph
 
 CELLS_IN_GROUP = 1_000_000
@@ -112,7 +112,7 @@ class Forecaster:
             ends = np.arange(len(values), card.min_rows - 1, -(stride or card.segment))[::-1]
             for at in range(0, len(ends), size):
                 windows = values[padded_rows(ends[at : at + size], card.operator_rows, card.period)]
-                [found] = self._operator.run(context=self._scaled(windows))
+                [found] = self._operator.run(context=arrays.scaling.for_graph(windows))
                 parts.append(describe(np.nan_to_num(found), windows[:, -card.segment :], arrays))
             last_rows.append(run.start + ends - 1)
         if not parts:
@@ -128,124 +128,48 @@ class Forecaster:
             notices=notices + gap_notices([frame]),
         )
 
-    def _scaled(self, values: Floats) -> np.ndarray:
-        scaling = self._arrays.scaling
-        scaled = (values - scaling.center) * scaling.gain
-        return np.minimum(np.maximum(scaled, -1e6), 1e6, dtype=np.float32)
-
-    def _roll_out(
-        self, rows: Floats, clock: Floats, horizon: int, limits: Limits
-    ) -> tuple[Floats, Flags, Floats, Floats]:
-        """The forecast, where it was bounded, and the first run's operators and local weights."""
-        scaling, steps = self._arrays.scaling, self.card.graph_steps
-        made, operators, weights, clipped = self._forecast.run(
-            context=self._scaled(rows), clock=clock
-        )
-        parts, last = [scaling.undo(made)], rows[:, -1:]
-        for done in range(steps, horizon, steps):
-            fed = limits.bound(np.nan_to_num(parts[-1]))[0]
-            rows = np.concatenate([rows, fed], axis=1)[:, -self.card.context :]
-            later = clock + np.array([done, 0])
-            made, _, _, again = self._forecast.run(context=self._scaled(rows), clock=later)
-            parts.append(scaling.undo(made))
-            clipped = clipped + again
-        forecast = np.where(scaling.constant, last, np.concatenate(parts, axis=1)[:, :horizon])
-        forecast, acted = limits.bound(forecast)
-        return forecast, acted.any(axis=1) | (clipped > 0), operators, weights
-
     def _answer(
         self, frames: list[Frame], contexts: list[Context], horizon: int, levels: tuple[float, ...]
-    ) -> list[Prediction | TvnnError]:
-        card, arrays = self.card, self._arrays
-        scale = arrays.scaling.scale
+    ) -> Iterator[Prediction | TvnnError]:
+        card = self.card
         given = np.array([context.rows for context in contexts])
         clock = np.array([(context.position, context.known) for context in contexts])
-        limits = Limits.of(given, arrays.scaling)
-        rows = limits.to_model(given)
-        with np.errstate(all="ignore"):  # Whatever overflows is refused below.
-            forecast, bounded, operators, weights = self._roll_out(rows, clock, horizon, limits)
-            changes = arrays.errors.scale.changes(rows[:, -PAST_ROWS:] / scale, clock[:, 1])
-            bands = arrays.errors.quantiles(changes, forecast / scale, np.array(levels))
-            values = limits.to_user(forecast)
-            quantiles = limits.to_user(bands.swapaxes(0, 1) * scale).swapaxes(0, 1)
-            quantiles = np.where(arrays.scaling.constant, values[:, None], quantiles)
-            sums = (
-                values.sum(axis=(1, 2)) + quantiles.sum(axis=(1, 2, 3)) + operators.sum(axis=(1, 2))
-            )
-        sound = np.isfinite(sums)
-        operators[~sound] = 0
-        described = describe(operators, rows[:, -card.segment :], arrays)
-        shared = self._notices(horizon, levels)
-        foreign = limits.foreign[:, 0]
-        outcomes: list[Prediction | TvnnError] = []
+        rolled = roll_out(self._forecast, card, self._arrays, given, clock, horizon, levels)
+        shared = remarks.on_question(card, self._arrays.errors, horizon, levels)
         for at, (frame, context) in enumerate(zip(frames, contexts, strict=True)):
-            if not sound[at]:
-                outcomes.append(InputError(DIVERGED, code="diverged"))
-                continue
-            notices = context.notices + shared + [BOUNDED] * bool(bounded[at])
-            if foreign[at].any():
-                notices.append(_rescaled(card.columns, foreign[at]))
-            kept, columns = context.reported, card.columns
-            koopman = described.fields(at)
-            diagnostics = {
-                "spectral_radius": koopman["spectral_radius"],
-                "bounded": bool(bounded[at]),
-                "validation_skill": card.validation.skill,
-                "local_weight": float(weights[at]),
-                "rows_used": context.known,
-            }
-            outcomes.append(
-                Prediction(
-                    self.ref,
-                    frame,
-                    columns if kept is None else tuple(columns[each] for each in kept),
-                    np.ascontiguousarray(values[at] if kept is None else values[at][:, kept]),
-                    levels,
-                    np.ascontiguousarray(
-                        quantiles[at] if kept is None else quantiles[at][..., kept]
-                    ),
-                    card.segment,
-                    koopman,
-                    diagnostics,
-                    notices,
+            if not rolled.finite[at]:
+                yield InputError(
+                    "The model gives no finite forecast for this series. Shorten the horizon, or "
+                    "train a model with the default recipe on data like it.",
+                    code="diverged",
                 )
+                continue
+            notices = context.notices + shared + [remarks.BOUNDED] * rolled.bounded[at]
+            if rolled.foreign is not None and rolled.foreign[at].any():
+                notices.append(remarks.rescaled(card.columns, rolled.foreign[at]))
+            columns, values, quantiles = card.columns, rolled.values[at], rolled.quantiles[at]
+            if (kept := context.reported) is not None:
+                columns = tuple(columns[each] for each in kept)
+                values, quantiles = values[:, kept], quantiles[..., kept]
+            koopman = rolled.described.fields(at)
+            yield Prediction(
+                model=self.ref,
+                frame=frame,
+                columns=columns,
+                values=np.ascontiguousarray(values),
+                levels=levels,
+                quantiles=np.ascontiguousarray(quantiles),
+                segment=card.segment,
+                koopman=koopman,
+                diagnostics={
+                    "spectral_radius": koopman["spectral_radius"],
+                    "bounded": rolled.bounded[at],
+                    "validation_skill": card.validation.skill,
+                    "local_weight": rolled.local_weight[at],
+                    "rows_used": context.known,
+                },
+                notices=notices,
             )
-        return outcomes
-
-    def _notices(self, horizon: int, levels: tuple[float, ...]) -> list[Notice]:
-        notices, measured = [], min(self.card.horizon, self.card.graph_steps)
-        if horizon > measured:
-            message = (
-                f"The model was trained and checked up to {measured} rows ahead. Later rows build "
-                "on its own forecasts, and their quantiles are extrapolated."
-            )
-            notices.append(Notice(code="horizon_extended", message=message))
-        if thin := self._arrays.errors.thin_levels(levels):
-            message = (
-                f"Too few held-out errors lie beyond the levels {', '.join(map(level_key, thin))}, "
-                "so those quantiles are rough. More training rows would firm them up."
-            )
-            notices.append(Notice(code="few_errors", message=message))
-        return notices
-
-
-DIVERGED = (
-    "The model gives no finite forecast for this series. Shorten the horizon, or train a model "
-    "with the default recipe on data like it."
-)
-BOUNDED = Notice(
-    code="growth_bounded",
-    message="The forecast grew far past anything in the data, so its growth was bounded.",
-)
-
-
-def _rescaled(columns: Sequence[str], foreign: Flags) -> Notice:
-    names = quote_some(columns[at] for at in np.flatnonzero(foreign))
-    message = (
-        f"The values of {names} are of a very different size than in training, so they were "
-        "rescaled for the model. Check their units."
-    )
-    return Notice(code="rescaled", message=message)
 
 
 def _check(horizon: int, levels: tuple[float, ...], cells: int) -> None:

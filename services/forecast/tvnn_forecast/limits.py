@@ -14,15 +14,16 @@ SURGE_REACH = 100.0
 """The reach beyond a newest row that is itself a record, so that an outbreak comes through."""
 FOREIGN_SIZES = (1e-5, 30.0)
 """Outside these multiples of training's largest value, a column is taken to be in other units."""
+COUNTED_ROWS = 32
+"""A column whose newest rows are all whole numbers is taken to hold counts."""
 
 
 @dataclass(frozen=True, eq=False)
 class Limits:
     """Every array is [batch, 1, columns]. The model sees (x − shift) / factor."""
 
-    shift: Floats | float
-    factor: Floats | float
-    foreign: Flags
+    shift: Floats | None
+    factor: Floats | None
     floor: Floats
     """0 where the column cannot be negative, and −∞ elsewhere."""
     lowest: Floats
@@ -33,11 +34,11 @@ class Limits:
     def of(cls, contexts: Floats, scaling: Scaling) -> Self:
         by_column = np.ascontiguousarray(contexts.swapaxes(1, 2))  # Far quicker to reduce.
         low, high = by_column.min(axis=2)[:, None], by_column.max(axis=2)[:, None]
-        has_floor = (low >= 0) & (scaling.low >= 0)
-        if (has_floor & ~scaling.fades).any():  # Whole numbers are taken to be counts.
-            has_floor &= scaling.fades | (by_column == by_column.round()).all(axis=2)[:, None]
-        shift: Floats | float = 0.0
-        factor: Floats | float = 1.0
+        last, newest = contexts[:, -1:], by_column[..., -COUNTED_ROWS:]
+        rising, falling = last >= high, last <= low
+        counts = (newest == np.rint(newest)).all(axis=2)[:, None]
+        has_floor = (np.minimum(low, scaling.low) >= 0) & (scaling.fades | counts)
+        shift = factor = None
         if (crossed := scaling.fades & (low < 0)).any():
             # Training saw a floor that this series disproves: lift it clear of the roots.
             shift = np.where(crossed, 2 * low - (high - low), 0.0)
@@ -47,31 +48,35 @@ class Limits:
         if foreign.any():
             factor = np.where(foreign, ratio, 1.0)
             low, high = low / factor, high / factor
-        last = (contexts[:, -1:] - shift) / factor
-        rising, falling = last >= high, last <= low
         low, high = np.minimum(low, scaling.low), np.maximum(high, scaling.high)
         width = high - low
         lowest = low - width * np.where(falling, SURGE_REACH, REACH)
         highest = high + width * np.where(rising, SURGE_REACH, REACH)
         floor = np.where(has_floor, 0.0, -np.inf)
-        return cls(shift, factor, foreign, floor, lowest, highest, rising | falling)
+        return cls(shift, factor, floor, lowest, highest, rising | falling)
+
+    @property
+    def foreign(self) -> Flags | None:
+        """[batch, columns]: which were rescaled, if any."""
+        return None if self.factor is None else self.factor[:, 0] != 1
 
     def to_model(self, values: Floats) -> Floats:
-        if isinstance(self.shift, float) and isinstance(self.factor, float):
-            return values
-        return (values - self.shift) / self.factor
+        values = values if self.shift is None else values - self.shift
+        return values if self.factor is None else values / self.factor
 
     def to_user(self, values: Floats) -> Floats:
         """For [batch, rows, columns], or with levels before the batch."""
-        return np.maximum(values * self.factor + self.shift, self.floor)
+        values = values if self.factor is None else values * self.factor
+        return np.maximum(values if self.shift is None else values + self.shift, self.floor)
 
     def bound(self, forecast: Floats) -> tuple[Floats, Flags]:
-        """The forecast within its bounds, and [batch, columns]: where they acted."""
+        """The forecast within its bounds, and for each series whether they acted."""
         forecast = np.maximum(forecast, self.floor)
         held = np.minimum(np.maximum(forecast, self.lowest), self.highest)
         acted = held != forecast
-        if acted.any():
+        any_acted: Flags = acted.reshape(len(acted), -1).any(axis=1)
+        if any_acted.any():
             # Growth that reaches the bound stays there: after it, the model sees a false plateau.
             first = np.take_along_axis(held, acted.argmax(axis=1)[:, None], axis=1)
             held = np.where(np.maximum.accumulate(acted, axis=1) & self.surging, first, held)
-        return held, acted.any(axis=1)
+        return held, any_acted

@@ -14,4 +14,5 @@ def padded_rows(known: Integers, length: int, period: float) -> Integers:
     if period and rows[:, 0].min() < 0:
         repeated = rows + np.round(np.ceil(-rows / period) * period).astype(np.int64)
         rows = np.where((rows < 0) & (known[:, None] > period + 1), repeated, rows)
-    return np.maximum(rows, 0)
+    held: Integers = np.maximum(rows, 0)
+    return held

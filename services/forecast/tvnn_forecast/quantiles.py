@@ -1,6 +1,8 @@
 """Turns a forecast into quantiles, by the errors that its model made on held-out rows."""
 
+import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -10,6 +12,15 @@ PAST_ROWS = 96
 SPANS = np.array([[12], [PAST_ROWS]])
 LOGITS = np.linspace(-7, 7, 57)
 """The levels at which the errors' distribution is kept, as log(p / (1 − p))."""
+
+
+@cache
+def _averages(rows: int) -> Floats:
+    """[real rows, 2, changes]: the weights of a mean over each span, or over the real rows."""
+    age = np.arange(rows - 1, 0, -1)
+    inside = age < np.minimum(np.arange(rows + 1).clip(min=2)[:, None, None], SPANS)
+    weights: Floats = inside / inside.sum(axis=2, keepdims=True)
+    return weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +38,8 @@ class ErrorScale:
         """`sizes` are values over their column's scale."""
         if self.exponents[0] == 1:
             return sizes
-        return np.where(self.rooted, np.maximum(sizes, 0) ** self.exponents[0], sizes)
+        roots = np.sqrt(np.maximum(sizes, 0))
+        return np.where(self.rooted, roots if self.exponents[0] == 0.5 else np.sqrt(roots), sizes)
 
     def power(self, roots: Floats) -> Floats:
         if self.exponents[0] == 1:
@@ -42,9 +54,8 @@ class ErrorScale:
         """
         roots = self.root(past)
         moves = np.abs(roots[:, 1:] - roots[:, :-1])
-        age = np.arange(moves.shape[1], 0, -1)
-        inside = age < np.minimum(known[:, None, None], SPANS)
-        means: Floats = inside / inside.sum(axis=2, keepdims=True) @ moves
+        rows = past.shape[1]
+        means: Floats = _averages(rows)[np.minimum(known, rows).astype(np.intp)] @ moves
         return means
 
     def factor(self, changes: Floats, roots: Floats) -> Floats:
@@ -65,14 +76,16 @@ class ErrorModel:
     samples: Floats
     """[1]: about how many independent errors it rests on."""
 
-    def quantiles(self, changes: Floats, forecast: Floats, levels: Floats) -> Floats:
-        """[batch, levels, horizon, columns], from [batch, horizon, columns]; both over the scale."""
+    def quantiles(self, changes: Floats, forecast: Floats, levels: tuple[float, ...]) -> Floats:
+        """[batch, levels, horizon, columns], for a forecast over its columns' scale."""
         horizon, steps = forecast.shape[1], len(self.widths)
         widths = self.widths[:horizon]
         if horizon > steps:  # Unmeasured, so they grow as a random walk's do.
             growth = np.sqrt(np.arange(steps + 1, horizon + 1) / steps)
             widths = np.concatenate([widths, widths[-1] * growth[:, None]])
-        errors = np.interp(np.log(levels / (1 - levels)), LOGITS, self.distribution)
+        errors = np.interp(
+            [math.log(level / (1 - level)) for level in levels], LOGITS, self.distribution
+        )
         roots = self.scale.root(forecast)
         spread = widths * self.scale.factor(changes, roots)
         return self.scale.power(roots[:, None] + errors[:, None, None] * spread[:, None])

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tvnn.tables.arrays import Flags, Floats
 
@@ -35,6 +36,10 @@ class Scaling:
         return constant
 
     @cached_property
+    def any_constant(self) -> bool:
+        return bool(self.constant.any())
+
+    @cached_property
     def size(self) -> Floats:
         """The largest magnitude, or 1 for a column of zeros."""
         size = np.maximum(-self.low, self.high)
@@ -47,6 +52,12 @@ class Scaling:
 
     def apply(self, values: Floats) -> Floats:
         return (values - self.center) * self.gain
+
+    def for_graph(self, values: Floats) -> NDArray[np.float32]:
+        """Clipped, so that no square inside the graph can overflow."""
+        scaled = self.apply(values)
+        np.minimum(np.maximum(scaled, -1e6, out=scaled), 1e6, out=scaled)
+        return scaled.astype(np.float32)
 
     def undo(self, scaled: Floats) -> Floats:
         return scaled * self.scale + self.center

@@ -158,10 +158,10 @@ class Member(nn.Module):
             return moved
         lifted = nn.functional.gelu(self.encoder(features) + self.embedding)
         lifted = nn.functional.gelu(self.deeper(lifted if dropped is None else lifted * dropped))
-        moved = moved + self.lifted_koopman(lifted)
+        moved = torch.add(moved, self.lifted_koopman(lifted))
         if profiles is not None:
             # The state sets how much of each seasonal profile comes back: a dull day, a bad year.
-            gains = self.gains(lifted) @ self.gain_basis
+            gains: Tensor = self.gains(lifted) @ self.gain_basis
             moved = moved + (gains * profiles) @ self.sum_of_kinds
         return moved
 

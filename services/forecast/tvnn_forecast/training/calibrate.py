@@ -11,7 +11,7 @@ from tvnn_forecast.training.fitted import Fitted
 
 Exponents = tuple[float, float, float, float]
 
-JUDGED_LEVELS = np.array([0.025, 0.1, 0.25, 0.75, 0.9, 0.975])
+JUDGED_LEVELS = (0.025, 0.1, 0.25, 0.75, 0.9, 0.975)
 JUDGED_CELLS = 40_000
 PRIOR_WINDOWS = 8
 """A column's own errors count as much as those of all columns once it has this many windows."""
@@ -33,7 +33,9 @@ def calibrate(fitted: Fitted, corpus: Corpus) -> ErrorModel:
         changes = scale.changes(past[rows, :, columns], known[rows])
         model = _fit(scale, changes, *some, weight > 0, held.windows)
         miss = some[1][:, None] - model.quantiles(changes, some[0], JUDGED_LEVELS)
-        return float((miss * (JUDGED_LEVELS[:, None, None] - (miss < 0)) * weight[:, None]).sum())
+        return float(
+            (miss * (np.reshape(JUDGED_LEVELS, (-1, 1, 1)) - (miss < 0)) * weight[:, None]).sum()
+        )
 
     # The exponents after the root's add up to 1, so a series twice as large has bands twice as
     # wide, whether or not the held-out rows were varied enough to show it.

@@ -41,8 +41,8 @@ class Candidate:
 
     def fit(self, fold: Fold) -> Member:
         if fold not in self.fitted:
-            noisy = self.variation is not None
-            drawn = self.variation and self.variation.draw(fold, self.config.reach, self.seed)
+            variation, noisy = self.variation, self.variation is not None
+            drawn = variation.draw(fold, self.config.reach, self.seed) if variation else None
             member, examples = prepare(self.config, fold, self.seed, drawn)
             self.fitted[fold] = (
                 descend(member, examples, self.steps, noisy, self.seed)

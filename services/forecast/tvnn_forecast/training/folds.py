@@ -63,7 +63,7 @@ class Fold:
 
     def sample(self, degree: int = 1) -> Tensor:
         """[rows, columns]: some hundreds of training rows under a root."""
-        return self.roots[degree](self._sample[..., None])[..., 0]
+        return self.roots[degree].forward(self._sample[..., None])[..., 0]
 
     def components(self, degree: int) -> Tensor:
         """[columns, MOST_RANK]: the leading principal components under a root."""
@@ -85,15 +85,15 @@ class Fold:
 
     def _windows(self, corpus: Corpus, origins: Integers) -> Windows:
         def scaled(values: Floats) -> Tensor:
-            return torch.from_numpy(self.scaling.apply(values).clip(-1e6, 1e6)).float().mT
+            return torch.from_numpy(self.scaling.for_graph(values)).mT
 
         past = torch.empty(len(origins), len(self.scaling.scale), self.shape.reach)
         for at in range(0, len(origins), 128):  # In parts, to keep the float64 copies small.
             some = origins[at : at + 128]
             past[at : at + 128] = scaled(corpus.past(some, self.shape.reach, self.shape.period))
         future, measured = corpus.future(origins, -(-5 * self.shape.steps // 4))
-        measured = torch.from_numpy(measured & ~self.scaling.constant).mT
-        return Windows(origins, past, torch.tensor(corpus.clock(origins)), scaled(future), measured)
+        scored = torch.from_numpy(measured & ~self.scaling.constant).mT
+        return Windows(origins, past, torch.tensor(corpus.clock(origins)), scaled(future), scored)
 
     def _root(self, degree: int) -> Root:
         root = Root(degree, len(self.scaling.scale))

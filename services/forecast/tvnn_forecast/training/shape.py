@@ -53,7 +53,7 @@ def choose_shape(
     phase = 0 if not covered else covered[0] if len(calendar) == 3 else covered[-1]
     lead = min(steps, 32)
     period = _period(correlation[: max(0, room - lead) + 1], covered)
-    phases = (phase, 0) if phase else (0,)
+    phases: tuple[float, ...] = (phase, 0) if phase else (0,)
     if phase and period == phase and span < FEW_SEASONS * phase:
         # The season is plain to see, but held-out rows hold too few to judge its uses by. A member
         # that looked back a whole season would learn those few by heart, so it gets the phase only.
@@ -90,7 +90,7 @@ def _autocorrelation(corpus: Corpus, lags: int) -> Floats:
         power = np.square(np.abs(np.fft.rfft(run, 2 * len(run), axis=0))).sum(axis=1)
         found = np.fft.irfft(power)[: min(len(run), lags + 1)]
         total[: len(found)] += found
-    return total / (total[0] + 1e-30)
+    return total / (float(total[0]) + 1e-30)
 
 
 def _period(correlation: Floats, calendar: Sequence[float]) -> float:
