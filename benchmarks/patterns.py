@@ -3,6 +3,7 @@
 python -m benchmarks.patterns DATA_FOLDER
 """
 
+import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -76,7 +77,7 @@ def run(frames: Sequence[Frame], seed: int) -> tuple[float, float]:
 
 def main() -> None:
     parser = command_line(__doc__)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=4)
     options = parser.parse_args()
     reading = ReadOptions(id_column="recording", label_column="label")
     gestures = read_table(options.data / "series" / "emg_myo_gestures.csv", reading).frames
@@ -92,6 +93,7 @@ def main() -> None:
     for name, frames in sets.items():
         scores, seconds = np.transpose([run(frames(seed), seed) for seed in seeds])
         each = ", ".join(f"{score:.3f}" for score in scores)
+        print(f"Finished {name}: {each}", file=sys.stderr)
         rows.append([name, f"{scores.mean():.3f}", each, f"{np.median(seconds):.0f}"])
     header = ["Set", "Macro-F1", "By seed", "Tuning, CPU seconds"]
     print_table("The compact base on the last 30% of each series", header, rows)

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 from scipy.stats import ttest_rel
-from tvnn_forecast.training.train import train
 
 import tvnn_forecast
 import tvnn_pattern
@@ -20,6 +19,7 @@ from tvnn.tables.arrays import Floats
 from tvnn_cli.segments import labelled_examples
 from tvnn_forecast.simulate import SystemName, simulate
 from tvnn_forecast.training.settings import Recipe, TrainSettings
+from tvnn_forecast.training.train import train
 from tvnn_pattern.tuning.examples import Example
 from tvnn_pattern.tuning.settings import COMPACT, TuneSettings
 from tvnn_pattern.tuning.tune import tune_classifier
@@ -73,11 +73,12 @@ def main() -> None:
     parser = command_line(__doc__, data=False)
     parser.add_argument("--seeds", type=int, default=4)
     parser.add_argument("--epochs", type=int, default=30, help="paper recipe; the paper has 300")
+    parser.add_argument("--recipes", nargs="+", choices=PROMPTS, default=list(PROMPTS))
     options = parser.parse_args()
     folders = [Path(package.__file__).parent for package in (tvnn_forecast, tvnn_pattern)]
     code = source_hash([Path(__file__), *sorted(p for each in folders for p in each.rglob("*.py"))])
     sixth, seventh = [], []
-    for name, recipe in product(SETS, PROMPTS):
+    for name, recipe in product(SETS, options.recipes):
         keys = [(name, recipe, seed, options.epochs) for seed in range(options.seeds)]
         runs = [cached(f"{name}-patterns", (key, code), lambda key=key: run(*key)) for key in keys]
         for form in PROMPTS[recipe]:

@@ -4,14 +4,15 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from tvnn.tables.arrays import Floats
+from tvnn.tables.arrays import Flags, Floats
 from tvnn_pattern.prompt import RANKS, PromptFormat
 
 WAVES = 4
 WAVE_SIZE = 0.2
 ENTRY_SIZE = 0.5
-LEAST_ENTRY_SIZE = 0.01
-LEAST_STATISTIC_SIZE = 0.6
+ENTRY_FLOOR = 0.3
+STATISTIC_FLOOR = 0.6
+LEAST_SIZE = 0.01
 COARSE_RANKS = 8
 SMOOTHING = 0.5
 
@@ -46,16 +47,22 @@ def curves(format: PromptFormat, ranks: NDArray[np.int64], targets: NDArray[np.i
     orders = np.arange(1, WAVES + 1)
     waves = WAVE_SIZE * np.cos(np.outer(np.pi * (np.arange(RANKS) + 0.5) / RANKS, orders)) / orders
     terms = np.dstack([values, np.broadcast_to(waves, (len(values), RANKS, WAVES))])
-    # Most entries of a matrix are noise, and at full size they memorise a few hundred segments.
-    # The statistics are few, and one that says nothing alone may settle the label with another.
-    shares = relevance(ranks, targets)
-    sizes = np.where(
-        np.array(places) < format.entries,
-        np.maximum(ENTRY_SIZE * shares**2, LEAST_ENTRY_SIZE),
-        np.maximum(shares, LEAST_STATISTIC_SIZE),
-    )
-    scaled: Floats = terms * (sizes / sizes.max())[:, None, None]
+    scales = sizes(relevance(ranks, targets), np.array(places) < format.entries)
+    scaled: Floats = terms * scales[:, None, None]
     return scaled
+
+
+def sizes(shares: Floats, in_matrix: Flags) -> Floats:
+    """How loudly each number speaks. At full size, noise memorises a few hundred segments.
+
+    A number that says nothing alone may settle the label with its neighbours, so each gets some of
+    its group's best share. The matrix's many entries get that only where they beat the statistics.
+    """
+    best_entry, best_statistic = (shares[group].max(initial=0) for group in (in_matrix, ~in_matrix))
+    entries = np.maximum(ENTRY_SIZE * shares**2, ENTRY_FLOOR * (best_entry - best_statistic))
+    statistics = np.maximum(shares, STATISTIC_FLOOR * best_statistic)
+    found: Floats = np.maximum(np.where(in_matrix, entries, statistics), LEAST_SIZE)
+    return found / float(found.max())
 
 
 def relevance(ranks: NDArray[np.int64], targets: NDArray[np.int64]) -> Floats:
