@@ -18,13 +18,12 @@ def wave_csv(wave_series):
 @pytest.fixture(scope="package")
 def store(trained_store, tmp_path_factory):
     """`wave`, and the gene example's forecaster with a classifier bound to its older version."""
-    from tvnn_forecast.forecaster import Forecaster
-    from tvnn_forecast.training.train import train
-
     from tvnn.store import Store
     from tvnn_cli.commands.finetune import tune
     from tvnn_forecast.examples import TRAINING_ROWS, example
+    from tvnn_forecast.forecaster import Forecaster
     from tvnn_forecast.training.settings import TrainSettings
+    from tvnn_forecast.training.train import train
     from tvnn_pattern.tuning.settings import TuneSettings
 
     root = shutil.copytree(trained_store, tmp_path_factory.mktemp("web") / "store")
@@ -70,7 +69,9 @@ def visit(browser):
     with ExitStack() as stack:
 
         def open_page(service, refusals=(), width=1280):
-            context = browser.new_context(viewport={"width": width, "height": 900})
+            context = browser.new_context(
+                viewport={"width": width, "height": 900}, timezone_id="America/New_York"
+            )
             visits.append(Visit(stack.enter_context(context), service.url, refusals))
             return visits[-1]
 

@@ -1,6 +1,20 @@
-"""Small files for uploads."""
+"""Small files for uploads, and a job as this release stores it."""
+
+import shutil
+from pathlib import Path
 
 from tvnn.tables.write import csv_text
+
+(STORED_JOB,) = (Path(__file__).parent / "stored_job").iterdir()
+
+
+def copy_stored_job(jobs, job_id):
+    """A job in format 1 that was running when its service died."""
+    path = shutil.copytree(STORED_JOB, jobs / job_id)
+    record = path / "job.json"
+    record.write_text(record.read_text().replace(STORED_JOB.name, job_id))
+    path.touch()  # Its age counts from now, and not from the checkout.
+    return path
 
 
 def series_csv(series, columns=None):

@@ -1,21 +1,18 @@
 """What is kept of old jobs, and for how long."""
 
 import os
-import shutil
 import time
-from pathlib import Path
 
 import pytest
 
+from tests.web.files import copy_stored_job
 from tvnn.errors import NotFoundError
 from tvnn_forecast.jobs.folder import JobFolder
 from tvnn_forecast.jobs.history import MOST_KEPT, JobHistory
 
-(STORED,) = (Path(__file__).parent / "stored_job").iterdir()
-
 
 def aged(root, number, hours):
-    path = shutil.copytree(STORED, root / f"{number:016x}")
+    path = copy_stored_job(root, f"{number:016x}")
     (path / "lock").touch()
     os.utime(path, (time.time() - hours * 3600,) * 2)
     return path

@@ -1,5 +1,6 @@
 """Training jobs, on real services with real subprocesses."""
 
+import os
 import shutil
 import signal
 from pathlib import Path
@@ -8,11 +9,11 @@ import psutil
 import pytest
 
 from tests.processes import serving, wait_until
+from tests.web.files import copy_stored_job
 from tests.web.services import without_torch
 from tvnn.store import Store
 
 ENDLESS = {"recipe": "paper", "epochs": 10_000}
-FIXTURE = Path(__file__).parent / "stored_job"
 
 
 def post(service, content, name, file="wave.csv", **fields):
@@ -57,7 +58,7 @@ def test_a_job_trains_beside_forecasts_and_its_model_is_served_at_once(
     service, store, wave_csv, wave_series
 ):
     job = start(service, wave_csv, "from-job", file="../../up load?.csv", columns="flu,rsv")
-    assert worker(service, job).nice() > psutil.Process(service.process.pid).nice()
+    assert worker(service, job).nice() == min(19, os.nice(0) + 10)
     request = {"model": "wave", "series": wave_series, "horizon": 8}
     progress, answers = [], []
 
@@ -192,8 +193,7 @@ def test_a_job_dies_with_its_service_and_only_then_shows_as_cut_off(
 
 
 def test_a_job_stored_in_format_1_runs_again(service, store):
-    (stored,) = FIXTURE.iterdir()
-    shutil.copytree(stored, store / "jobs" / stored.name, copy_function=shutil.copyfile)
+    stored = copy_stored_job(store / "jobs", "b" * 16)
     listed = {job["id"]: job for job in service.client.get("/jobs").json()["jobs"]}
     assert listed[stored.name]["can_run_again"]
     assert service.client.post(f"/jobs/{stored.name}/again").status_code == 202

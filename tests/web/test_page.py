@@ -9,19 +9,42 @@ import subprocess
 
 import matplotlib.image
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
-from tests.processes import TVNN, environment, serving, wait_until
-from tests.web.files import panel_csv, series_csv
+from tests.processes import TVNN, environment, wait_until
+from tests.web.files import copy_stored_job, panel_csv, series_csv
 from tests.web.services import without_torch
 from tvnn.store import Store
+from tvnn.tables.read import read_table
+from tvnn_forecast.evaluation.split import training_part
+from tvnn_forecast.training.settings import TrainSettings
 
 BLUE, ORANGE, SKY = (0, 114, 178), (230, 159, 0), (86, 180, 233)
 LEVELS = [0.025, 0.1, 0.9, 0.975]
+DROPPED = """() => {
+    const dropped = new DataTransfer();
+    dropped.items.add(new File([Uint8Array.from(Array(256).keys())], "noise.bin"));
+    return dropped;
+}"""
 
 
 def rows_of(content):
     return list(csv.reader(io.StringIO(content.decode())))
+
+
+@pytest.fixture
+def publish(store, tmp_path):
+    """Trains on a file's older rows in this process, which is quicker than a job."""
+    from tvnn_forecast.training.train import train
+
+    def on(content, name):
+        (tmp_path / name).write_bytes(content)
+        frames = training_part(read_table(tmp_path / name).frames, 4)
+        train(frames, TrainSettings(horizon=4, steps=0)).publish(Store(store), name)
+        return content
+
+    return on
 
 
 def test_example_to_forecast_to_regimes(visit, service):
@@ -32,6 +55,15 @@ def test_example_to_forecast_to_regimes(visit, service):
     assert at.pixels(plots.first, BLUE) > 20
     plots.first.hover(position={"x": 300, "y": 80}, force=True)
     expect(at.page.locator("#forecast output").first).to_have_text(re.compile(r"^2\d{3}: "))
+
+    readout, box = at.page.locator("#forecast output").nth(1), plots.nth(1).bounding_box()
+    at.button("All rows").click()
+    at.page.mouse.move(box["x"] + box["width"] * 0.4, box["y"] + 60)
+    at.page.mouse.down()
+    at.page.mouse.move(box["x"] + box["width"] * 0.5, box["y"] + 60, steps=3)
+    at.page.mouse.up()
+    at.page.mouse.move(box["x"] + box["width"] * 0.9, box["y"] + 60)
+    expect(readout).to_have_text(re.compile(r"^1[0-3]\d\d: "))
 
     panel = at.tab("Performance")
     expect(panel.locator("#verdict")).to_contain_text("held-out forecasts of 16 rows")
@@ -91,7 +123,8 @@ def test_a_bad_file_gets_its_message_beside_the_upload_and_is_corrected_in_place
     at = visit(service, refusals=[422])
     at.page.get_by_label("Horizon").fill("5")
     at.page.get_by_label("Name for the new model").fill("mine")
-    at.upload("noise.bin", bytes(range(256)))
+    dropped = at.page.evaluate_handle(DROPPED)
+    at.page.locator("#drop").dispatch_event("drop", {"dataTransfer": dropped})
     expect(at.page.locator("#file-error")).not_to_be_empty()
     expect(at.page.locator("#start")).to_be_disabled()
 
@@ -125,32 +158,53 @@ def test_a_cancelled_job_leaves_nothing_and_keeps_the_choices(visit, service, st
     assert Store(store).refs("forecaster", "unwanted") == list(store.glob("jobs/*/data")) == []
 
 
-def test_hostile_names_stay_text_in_every_view_and_download(visit, service, wave_series):
+def test_hostile_names_stay_text_in_every_view_and_download(visit, service, publish, wave_series):
     names = ["<img src=x onerror=alert(1)>", "=1+1", "__proto__"]
     values = [[*row, sum(row)] for row in wave_series["values"]]
     at = visit(service)
-    at.upload("<b>$(id).csv", series_csv({**wave_series, "values": values}, names))
-    at.train()
-    expect(at.page.locator("#forecast h3")).to_have_text(names)
+    at.upload("<b>$(id).csv", publish(series_csv({**wave_series, "values": values}, names), "odd"))
+    expect(at.tab("Forecast").locator("h3")).to_have_text(names)
     for tab in ("Data", "Performance", "Dynamics", "Download"):
         expect(at.tab(tab)).to_contain_text(names[0])
-    expect(at.page.locator("main img, main b")).to_have_count(0)
+        expect(at.page.locator("main img, main b")).to_have_count(0)
     expect(at.page.locator("#command")).to_contain_text("tvnn forecast '<b>$(id).csv' ")
     assert rows_of(at.download("CSV"))[0][1:4] == [names[0], "'=1+1", names[2]]
 
 
-def test_a_panel_gives_a_flusight_file_and_names_the_subject_left_out(visit, service, wave_series):
+def test_a_panel_gives_a_flusight_file(visit, service, publish, wave_series):
     at = visit(service)
-    at.upload("admissions.csv", panel_csv(wave_series))
-    at.page.get_by_label("Horizon").fill("4")
-    at.train()
+    at.upload("admissions.csv", publish(panel_csv(wave_series), "panel"))
+    expect(at.page.locator("#data")).to_contain_text("The stored model “panel”")
+    at.button("See the forecast").click()
     at.page.get_by_label("Subject", exact=True).select_option("US")
     expect(at.page.locator("#forecast h2")).to_contain_text("US")
     panel = at.tab("Download")
+    expect(panel.get_by_label("Target")).to_be_empty()  # These values are not counts.
+    panel.get_by_label("Target").fill("wk inc flu prop ed visits")
     header, *rows = rows_of(at.download("FluSight CSV"))
     assert (header[0], len(rows)) == ("reference_date", 2 * 4 * 23)
     assert {row[header.index("location")] for row in rows} == {"01", "US"}
     expect(panel).to_contain_text("Left out 72")
+
+
+def test_every_form_of_time_has_its_place_on_the_axis(visit, service):
+    steps = [
+        (["2024-01", "2024-02", "2024-03"], [31 * 86400, 29 * 86400]),
+        (["2020-W52", "2020-W53", "2021-W01"], [7 * 86400] * 2),
+        (["2025-11-02T01:00-04:00", "2025-11-02T01:00-05:00"], [3600]),
+        (["2025-03-09T01:30", "2025-03-09T02:30", "2025-03-09T03:30"], [3600] * 2),
+        (["2025-01-01T00:00:00.000250", "2025-01-01T00:00:00.001000"], [0.00075]),
+        (["-0:30:00", "0:15:00", "24:15:00"], [0.75, 24]),
+        (["CT18", "CT19.5"], [1.5]),
+        (["day -2", "day 1"], [3]),
+    ]
+    place = """async (times) => {
+        const { timeAxis } = await import("./static/core/time.js");
+        return times.map(timeAxis(times.at(-1), { unit: "minute" }, "").position);
+    }"""
+    page = visit(service).page
+    for times, expected in steps:
+        assert np.diff(page.evaluate(place, times)) == pytest.approx(expected, abs=1e-6), times
 
 
 def test_the_keyboard_alone_reaches_a_forecasts_values_on_a_phone(visit, service):
@@ -195,13 +249,12 @@ def test_with_a_key_and_no_train_extra_stored_models_still_forecast(visit, store
         expect(at.tab("Dynamics")).to_contain_text("needs the pattern service")
 
 
-def test_a_job_cut_off_by_a_restart_is_run_again_from_the_page(visit, tmp_path, wave_csv):
-    with serving("forecast", tmp_path) as service:
-        fields = {"name": "again", "horizon": 4, "steps": 0}
-        service.client.post("/jobs", data=fields, files={"file": ("wave.csv", wave_csv)})
-        service.process.kill()
-    with serving("forecast", tmp_path) as service:
-        at = visit(service)
-        expect(at.page.locator(".job")).to_contain_text("Training “again” failed")
-        at.button("Run again").click()
-        expect(at.page.locator("#train-error")).to_contain_text("“again” is ready")
+def test_a_job_cut_off_by_a_restart_is_offered_again(visit, service, store):
+    job = copy_stored_job(store / "jobs", "a" * 16).name
+    at = visit(service)
+    expect(at.page.locator(".job")).to_contain_text("Training “stored” failed")
+    at.button("Run again").click()
+    expect(at.page.locator(".job")).to_contain_text("%")
+    at.button("Cancel").click()
+    expect(at.page.locator(".job")).to_have_count(0)
+    assert service.client.get(f"/jobs/{job}").json()["state"] == "cancelled"

@@ -89,9 +89,9 @@ def test_regimes_pass_the_callers_key_on_and_own_the_failures(store, gene):
     "spoil",
     [
         lambda answer: answer["forecast"]["values"].pop(),
-        lambda answer: answer["forecast"]["columns"].reverse(),
+        lambda answer: answer["forecast"]["columns"].pop(),
         lambda answer: answer["quantiles"]["0.1"][0].pop(),
-        lambda answer: answer["quantiles"].pop("0.9"),
+        lambda answer: answer["forecast"].pop("time"),
     ],
 )
 def test_export_refuses_forecasts_that_do_not_line_up(service, wave_series, spoil):
@@ -101,6 +101,16 @@ def test_export_refuses_forecasts_that_do_not_line_up(service, wave_series, spoi
     assert service.client.post("/export", json={"forecasts": [good, good]}).status_code == 200
     reply = service.client.post("/export", json={"forecasts": [good, bad]})
     assert (reply.status_code, "forecasts[1]" in reply.text) == (422, True)
+
+
+def test_export_refuses_a_small_request_for_a_huge_file(service, wave_series):
+    request = {"model": "wave", "series": wave_series, "horizon": 1}
+    answer = service.client.post("/forecast", json=request).json()
+    forecasts = [
+        {**answer, "forecast": {**answer["forecast"], "columns": [f"a{n}", f"b{n}"]}}
+        for n in range(1000)
+    ]
+    assert service.client.post("/export", json={"forecasts": forecasts}).status_code == 413
 
 
 def test_the_page_has_a_strict_policy_and_serves_only_its_own_files(service):

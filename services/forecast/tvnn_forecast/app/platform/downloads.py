@@ -7,6 +7,7 @@ from fastapi import Request, Response
 from tvnn.errors import InputError
 from tvnn.schemas.platform import Example, ExampleList, ExportRequest
 from tvnn.server import Service, json_body, problems, read_json
+from tvnn.tables.limits import check_limit
 from tvnn.tables.write import forecast_csv, frame_csv, hubverse_csv
 from tvnn_forecast.examples import EXAMPLES, example
 
@@ -38,29 +39,31 @@ def install(app: Service) -> None:
     )
     async def export(request: Request) -> CsvResponse:
         body = await read_json(request, ExportRequest)
-        return _attachment(await app.workers.run(_write, body), "forecast")
+        return _attachment(await app.workers.run(_write, body, app.settings.max_cells), "forecast")
 
 
 def _attachment(text: str, name: str) -> CsvResponse:
     return CsvResponse(text, headers={"content-disposition": f'attachment; filename="{name}.csv"'})
 
 
-def _write(body: ExportRequest) -> str:
-    first = body.forecasts[0]
+def _write(body: ExportRequest, max_cells: int) -> str:
     for index, response in enumerate(body.forecasts):
         series = response.forecast
         tables = [series.values, *response.quantiles.values()]
         if (
-            series.columns != first.forecast.columns
-            or response.quantiles.keys() != first.quantiles.keys()
-            or not series.time
+            not series.time
             or any(len(table) != len(series.time) for table in tables)
             or any(len(row) != len(series.columns) for table in tables for row in table)
         ):
             raise InputError(
-                f"forecasts[{index}] is ragged, or has other columns or levels than the first. "
-                "Send one model's answers from /forecast, unchanged."
+                f"In forecasts[{index}], the times, columns, values and quantiles do not line up. "
+                "Send the answers of /forecast unchanged."
             )
+    # The file has every forecast's columns and levels in every row.
+    rows = sum(len(each.forecast.values) for each in body.forecasts)
+    columns = {name for each in body.forecasts for name in each.forecast.columns}
+    levels = {level for each in body.forecasts for level in each.quantiles}
+    check_limit(rows * len(columns) * (1 + len(levels)), max_cells, "cells")
     if body.format == "hubverse":
         return hubverse_csv(body.forecasts, body.target, body.column)
     return forecast_csv(body.forecasts)

@@ -51,7 +51,7 @@ def install(app: Service, models: Catalogue[Forecaster], pattern_url: str | None
             if classifier is None:
                 return _none(
                     f"No classifier has been tuned for the model {quote(asked.name)}, so regimes "
-                    "have no names. `tvnn finetune` makes one from labelled data."
+                    "have no names. The command tvnn finetune makes one from labelled data."
                 )
             forecaster = await models.fetch(str(classifier.forecaster))
             matrices, notices = await app.workers.run(_matrices, forecaster, body.series)

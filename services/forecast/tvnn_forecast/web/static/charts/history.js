@@ -13,8 +13,10 @@ const GAP_IN_STEPS = 5;
 export const history = remembered(["subject"], () => {
   const { subject, reading } = state;
   const written = timesOf(subject);
-  const name = reading.layout.time_columns.join(", ") || (subject.time ? "Time" : "Row");
-  const axis = timeAxis(written.at(-1), reading.step, name);
+  const { layout, step } = reading;
+  const unnamed = step.kind === "rows" ? "Row" : step.unit ? `Time (${step.unit}s)` : "Time";
+  const name = (!layout.transposed && layout.time_columns.join(", ")) || unnamed;
+  const axis = timeAxis(written.at(-1), step, name);
   const positions = written.map(axis.position);
   const strides = Float64Array.from(positions.slice(1), (x, at) => x - positions[at]).sort();
   const stride = strides[strides.length >> 1] ?? 1;

@@ -8,6 +8,7 @@ import { picker } from "./picker.js";
 
 const MOST_PLOTS = 12;
 const FIRST_PLOTS = 3;
+const ROWS_COMPARED = 1000;
 const USUAL_HORIZON = 12;
 let horizonIsTheUsers = false;
 let subjectId = null;
@@ -65,9 +66,24 @@ export function withModel(model, reading = state.reading) {
   const suited = model?.horizon ?? Math.max(1, Math.min(USUAL_HORIZON, Math.floor(rows / 8)));
   return {
     model,
-    variables: kept.length ? kept : names.slice(0, FIRST_PLOTS),
+    variables: kept.length ? kept : firstToPlot(names, reading.series[0]),
     horizon: horizonIsTheUsers ? state.horizon : suited,
   };
+}
+
+/** Among many variables, those that move most for their size: a plate's first wells are blanks. */
+function firstToPlot(names, { columns, values }) {
+  if (names.length <= MOST_PLOTS) return names.slice(0, FIRST_PLOTS);
+  const newest = values.slice(-ROWS_COMPARED);
+  const movement = new Map(
+    columns.map((name, at) => {
+      const known = newest.map((row) => row[at]).filter((value) => value != null);
+      const [low, high] = [Math.min(...known), Math.max(...known)];
+      return [name, (high - low) / (Math.abs(high) + Math.abs(low)) || 0];
+    }),
+  );
+  const most = names.toSorted((a, b) => movement.get(b) - movement.get(a)).slice(0, FIRST_PLOTS);
+  return names.filter((name) => most.includes(name));
 }
 
 function showDuration() {

@@ -25,6 +25,8 @@ export function picker({ id, title, names, chosen, most = Infinity, onChange }) 
 
   function fill() {
     const found = matches();
+    // A few ticks in a long list would be hard to find again.
+    if (names.length > most) found.sort((a, b) => ticked.has(b) - ticked.has(a));
     const rest = found.length - MOST_LISTED;
     put(
       list,

@@ -29,7 +29,7 @@ export function setUpTabs(views) {
 /** On a phone the results lie below the steps. */
 export function reveal() {
   const results = byId("results");
-  if (results.offsetLeft < innerWidth / 8 || results.getBoundingClientRect().top < 0)
+  if (matchMedia("(max-width: 52rem)").matches || results.getBoundingClientRect().top < 0)
     results.scrollIntoView();
 }
 

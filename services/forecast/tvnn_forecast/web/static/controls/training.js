@@ -20,7 +20,10 @@ export function setUpTraining() {
     nameIsTheUsers = true;
     showForm();
   });
-  watch(["platform", "models", "reading", "model", "training"], showForm);
+  watch(
+    ["platform", "models", "file", "reading", "model", "training"],
+    () => state.platform && showForm(),
+  );
   watch(["file"], () => say(null));
 }
 
@@ -43,7 +46,7 @@ function showForm() {
   byId("cannot-train").textContent = platform.cannot_train;
   byId("train").hidden = Boolean(platform.cannot_train || (reading && model) || training);
   byId("start").disabled = !reading;
-  if (reading && !nameIsTheUsers) byId("name").value = freeName(file.name);
+  if (file && !nameIsTheUsers) byId("name").value = freeName(file.name);
   const taken = isTaken(byId("name").value.trim());
   byId("replace-field").hidden = byId("replace").disabled = !taken;
   byId("replace").checked &&= taken;

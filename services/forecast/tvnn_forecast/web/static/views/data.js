@@ -25,7 +25,7 @@ function render() {
       ? "Set an option here, or mend the file and choose it again."
       : "Choose another file.";
     return [
-      el("h2", {}, `${file.name} could not be read`),
+      el("h2", {}, `${file.name} ${layout ? "needs your help" : "could not be read"}`),
       failure(readError),
       hint(advice),
       layout && readingOptions(),

@@ -105,14 +105,24 @@ const isWeekly = () =>
   state.reading.step.size === 1;
 
 function flusight() {
-  const { reading, model, variables, platform } = state;
+  const { reading, subject, model, variables, platform } = state;
   const usual = model.columns.find((name) => /^(value|observation)$/i.test(name)) ?? variables[0];
   const column = el(
     "select",
     { id: "flusight-column" },
     model.columns.map((name) => el("option", { selected: name === usual }, name)),
   );
-  const target = el("input", { id: "flusight-target", value: platform.hubverse_target });
+  const target = el("input", { id: "flusight-target", placeholder: "wk inc flu prop ed visits" });
+  // The usual target is a count, and its values are rounded: it must not be offered for a rate.
+  function offerTarget() {
+    const at = subject.columns.indexOf(model.columns[column.selectedIndex]);
+    const counts = subject.values.every((row) => Number.isInteger(row[at] ?? 0));
+    if (["", platform.hubverse_target].includes(target.value)) {
+      target.value = counts ? platform.hubverse_target : "";
+    }
+  }
+  column.addEventListener("change", offerTarget);
+  offerTarget();
   const location =
     reading.series.length === 1 &&
     el("input", {
@@ -121,13 +131,17 @@ function flusight() {
       placeholder: "For example US or 06",
     });
   const content = [
-    hint("The hubverse layout, with its 23 quantiles, for every location."),
+    hint(
+      "The hubverse layout, with its 23 quantiles, for every location. A target that is a count gets whole numbers.",
+    ),
     model.columns.length > 1 && field("Variable", column),
     field("Target", target),
     location && field("Location", location),
   ];
   return card("A FluSight submission", content, {
     async "FluSight CSV"() {
+      if (!target.value.trim())
+        throw new ServiceError({ detail: "Give the hub’s name for the target." });
       if (location && !location.value.trim())
         throw new ServiceError({ detail: "Give the location’s code." });
       const subjects = location
@@ -137,7 +151,7 @@ function flusight() {
       const body = {
         forecasts,
         format: "hubverse",
-        target: target.value,
+        target: target.value.trim(),
         column: model.columns[column.selectedIndex],
       };
       save(await exported(body), fileName("flusight.csv"));
@@ -152,7 +166,7 @@ function settings() {
     hint(
       `The file’s checksum, how it was read, the model’s version and its settings, with seed ${model.settings.seed}. On the same store, this gives the same numbers:`,
     ),
-    el("pre", { id: "command" }, command()),
+    el("pre", { id: "command", tabindex: 0 }, command()),
   ];
   return card("To reproduce it", content, {
     Settings: async () => save(asJson(recipe(), 2), fileName("settings.json")),

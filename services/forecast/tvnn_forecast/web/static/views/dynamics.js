@@ -11,7 +11,7 @@ import { hint, notices, section, stack } from "../core/parts.js";
 import { state } from "../core/state.js";
 import { writeTime } from "../core/time.js";
 import { modes } from "./modes.js";
-import { NEEDS, missing, noVariables, ofSubject } from "./needs.js";
+import { NEEDS, missing, noVariables, ofSubject, unsaid } from "./needs.js";
 
 const MOST_CHANGES_LISTED = 40;
 
@@ -80,7 +80,7 @@ function view(answer, regimes) {
         hint(`Regimes are named by the classifier “${regimes.classifier.name}”.`),
       absent.map((notice) => hint(notice.message)),
     ),
-    notices([...answer.notices, ...others]),
+    notices(unsaid([...answer.notices, ...others])),
     section("Rhythms and trends", modes(answer)),
     matrices.length > 0 &&
       stack(

@@ -8,7 +8,7 @@ import { duration, number } from "../core/format.js";
 import { folded, hint, notices, stack, table } from "../core/parts.js";
 import { reference, state } from "../core/state.js";
 import { timesOf, writeTime } from "../core/time.js";
-import { NEEDS, missing, noVariables, ofSubject } from "./needs.js";
+import { NEEDS, missing, noVariables, ofSubject, unsaid } from "./needs.js";
 
 export const forecast = {
   keys: [...NEEDS, "horizon", "variables"],
@@ -21,11 +21,10 @@ export function forecastTitle() {
 }
 
 async function render() {
-  const { variables, model, trained, reading } = state;
+  const { variables, model, trained } = state;
   if (variables.length === 0) return noVariables();
   const answer = await answers.forecast();
   const plots = variables.map((name) => forecastPlot(answer, name));
-  const onDataTab = new Set(reading.notices.map((notice) => notice.message));
   const ofTraining =
     trained && reference(trained.model) === reference(model) ? trained.notices : [];
   return [
@@ -34,7 +33,7 @@ async function render() {
       hint("Drag across a plot to zoom; point at it to read values."),
     ),
     charts(plots, { keys: FORECAST_KEYS, focus: recent(plots[0]) }).node,
-    notices([...answer.notices, ...ofTraining].filter((notice) => !onDataTab.has(notice.message))),
+    notices(unsaid([...answer.notices, ...ofTraining])),
     folded("The forecast as a table", () => values(answer, variables)),
     folded("About this model", () => hint(model.summary)),
   ];

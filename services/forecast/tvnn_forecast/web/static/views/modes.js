@@ -6,7 +6,8 @@ import { state } from "../core/state.js";
 
 const STRONGEST = 3;
 
-export function modes({ modes: found, time_unit: unit }) {
+export function modes({ modes: found, time_unit }) {
+  const unit = time_unit || state.reading.step.unit; // The file's header may name it: time_h.
   if (found.length === 0) return hint("No rhythm or trend runs through the whole series.");
   const span = state.subject.values.length * state.reading.step.size;
   const rows = found.map((mode) => [
@@ -26,11 +27,15 @@ export function modes({ modes: found, time_unit: unit }) {
     "Share of variance",
     "Strongest in",
   ];
-  return table("Rhythms and trends", header, rows, { worded: true });
+  const levelling = found.some((mode) => mode.period == null && mode.growth_rate < 0);
+  return [
+    table("Rhythms and trends", header, rows, { worded: true }),
+    levelling && hint("A trend that fades is a curve levelling off, whether it rises or falls."),
+  ];
 }
 
 function outlook(rate, unit, span) {
   const time = Math.LN2 / Math.abs(rate);
   if (time > 2 * span) return "Steady";
-  return `${rate > 0 ? "Doubles" : "Halves"} in ${inUnit(time, unit, 2)}`;
+  return `${rate > 0 ? "Doubles" : "Fades by half"} in ${inUnit(time, unit, 2)}`;
 }

@@ -25,4 +25,10 @@ export function missing() {
 
 export const noVariables = () => waiting("Tick a variable to plot in step 3.");
 
+/** Leaves out what the Data tab has already said. */
+export function unsaid(notices) {
+  const said = new Set(state.reading.notices.map((notice) => notice.message));
+  return notices.filter((notice) => !said.has(notice.message));
+}
+
 export const ofSubject = (title) => (state.subject.id ? `${title}: ${state.subject.id}` : title);

@@ -16,6 +16,8 @@ export function readingOptions() {
   const found = (names) =>
     reading ? `As found: ${names.join(" + ") || "none"}` : "Find it for me";
   const tables = (layout?.tables ?? []).map((title, at) => [`${at + 1}`, `${at + 1}. ${title}`]);
+  const table = tables.length > 1 && choice("table", "Choose one", tables);
+  if (table && header.length === 0) return table;
   const more = el(
     "details",
     { open: moreIsOpen || !reading, ontoggle: () => (moreIsOpen = Boolean(reading) && more.open) },
@@ -41,7 +43,7 @@ export function readingOptions() {
     el(
       "div",
       { class: "fields" },
-      tables.length > 1 && choice("table", "Choose one", tables),
+      table,
       choice("time_column", automatic("time_column", layout?.time_columns), [
         ...columns,
         ["none", "None: number the rows"],

@@ -4,15 +4,23 @@
 import { follow } from "../controls/job.js";
 import { forModel } from "../core/answers.js";
 import { ServiceError, form, get, post, remove } from "../core/api.js";
-import { reference, remembered, state } from "../core/state.js";
+import { reference, isCurrent, remembered, snapshot, state, watch } from "../core/state.js";
 
+const KEYS = ["model", "horizon", "reading", "testRound"];
 let running = null; // { id, card }
 let showCard = () => {};
 
-const test = remembered(["model", "horizon", "reading", "testRound"], async () => {
-  const { model, horizon, reading, platform, file, options } = state;
-  if (running) remove(`jobs/${running.id}`).catch(() => {});
+// A test that nobody will look at must not hold up the queue.
+watch(KEYS, () => {
+  if (running) discard(running);
   running = null;
+});
+
+const discard = (job) => remove(`jobs/${job.id}`).catch(() => {});
+
+const test = remembered(KEYS, async () => {
+  const { model, horizon, reading, platform, file, options } = state;
+  const asked = snapshot(KEYS);
   const shown_columns = state.variables;
   const series = reading.series.map((each) => forModel(each));
   const { scores } = await post("backtest", {
@@ -22,7 +30,7 @@ const test = remembered(["model", "horizon", "reading", "testRound"], async () =
     shown_columns,
   });
   if (scores) return { scores, ofCopy: false };
-  if (platform.cannot_train) return null;
+  if (platform.cannot_train || !isCurrent(KEYS, asked)) return null;
   const columns =
     model.columns.length < reading.series[0].columns.length ? model.columns : options.columns;
   const fields = {
@@ -54,6 +62,6 @@ async function scoresOf(started) {
     if (job.state === "succeeded") return await get(`jobs/${job.id}/scores`);
     throw new ServiceError(job.error ?? { code: "cancelled", detail: "The test was cancelled." });
   } finally {
-    remove(`jobs/${job.id}`).catch(() => {}); // The scores hold the user's values.
+    discard(job); // The scores hold the user's values.
   }
 }
