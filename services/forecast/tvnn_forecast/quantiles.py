@@ -30,9 +30,9 @@ class ErrorScale:
     rooted: Flags
     """The columns with a floor at zero. Their errors are measured on roots, and so are skewed."""
     exponents: Floats
-    """Of the root; of the newest changes' size; of the longer run's; of the forecast's level."""
+    """Of the root; then of the three signs of doubt; then of the forecast's level."""
     floors: Floats
-    """[2, columns]: added to the recent changes and to the level, so that neither is 0."""
+    """[4, columns]: added to each of those, so that none is 0."""
 
     def root(self, sizes: Floats) -> Floats:
         """`sizes` are values over their column's scale."""
@@ -47,22 +47,21 @@ class ErrorScale:
         raised = np.square(np.maximum(roots, 0))
         return np.where(self.rooted, raised if self.exponents[0] == 0.5 else raised * raised, roots)
 
-    def changes(self, past: Floats, known: Floats) -> Floats:
-        """The mean size of the newest changes, and of those further back: [batch, 2, columns].
+    def doubts(self, past: Floats, known: Floats, forecast: Floats, apart: Floats) -> Floats:
+        """[batch, 3, columns]: the mean size of the newest changes, of those further back, and of
+        the members' disagreement. `known` counts the real rows of `past`."""
+        rows, steps = past.shape[1], apart.shape[1]
+        roots = self.root(np.concatenate([past, forecast, forecast + apart], axis=1))
+        moves = np.abs(roots[:, 1:rows] - roots[:, : rows - 1])
+        changes = _averages(rows)[np.minimum(known, rows).astype(np.intp)] @ moves
+        gaps = (roots[:, -steps:] - roots[:, rows:-steps]).sum(axis=1, keepdims=True) / steps
+        return np.concatenate([changes, gaps], axis=1)
 
-        `past` is [batch, rows, columns], and `known` counts its real rows.
-        """
-        roots = self.root(past)
-        moves = np.abs(roots[:, 1:] - roots[:, :-1])
-        rows = past.shape[1]
-        means: Floats = _averages(rows)[np.minimum(known, rows).astype(np.intp)] @ moves
-        return means
-
-    def factor(self, changes: Floats, roots: Floats) -> Floats:
+    def factor(self, doubts: Floats, roots: Floats) -> Floats:
         """How much wider than usual the errors of the forecast `roots` should be."""
-        factor: Floats = np.exp(self.exponents[None, 1:3] @ np.log(changes + self.floors[0]))
-        if of_level := self.exponents[3]:
-            factor = factor * (np.abs(roots) * self.rooted + self.floors[1]) ** of_level
+        factor: Floats = np.exp(self.exponents[None, 1:4] @ np.log(doubts + self.floors[:3]))
+        if of_level := self.exponents[4]:
+            factor = factor * (np.abs(roots) * self.rooted + self.floors[3]) ** of_level
         return factor
 
 
@@ -76,7 +75,7 @@ class ErrorModel:
     samples: Floats
     """[1]: about how many independent errors it rests on."""
 
-    def quantiles(self, changes: Floats, forecast: Floats, levels: tuple[float, ...]) -> Floats:
+    def quantiles(self, doubts: Floats, forecast: Floats, levels: tuple[float, ...]) -> Floats:
         """[batch, levels, horizon, columns], for a forecast over its columns' scale."""
         horizon, steps = forecast.shape[1], len(self.widths)
         widths = self.widths[:horizon]
@@ -87,7 +86,7 @@ class ErrorModel:
             [math.log(level / (1 - level)) for level in levels], LOGITS, self.distribution
         )
         roots = self.scale.root(forecast)
-        spread = widths * self.scale.factor(changes, roots)
+        spread = widths * self.scale.factor(doubts, roots)
         return self.scale.power(roots[:, None] + errors[:, None, None] * spread[:, None])
 
     def thin_levels(self, levels: tuple[float, ...]) -> list[float]:

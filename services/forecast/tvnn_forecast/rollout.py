@@ -38,12 +38,16 @@ def roll_out(
     scaling, errors, steps = arrays.scaling, arrays.errors, card.graph_steps
     limits = Limits.of(given, scaling)
     rows = limits.to_model(given)
-    made, operators, weights, clipped = graph.run(context=scaling.for_graph(rows), clock=clock)
+    made, operators, weights, clipped, apart = graph.run(
+        context=scaling.for_graph(rows), clock=clock
+    )
     parts, context = [scaling.undo(made)], rows
+    past, near = rows[:, -PAST_ROWS:] / scaling.scale, parts[0] / scaling.scale
+    doubts = errors.scale.doubts(past, clock[:, 1], near, apart)
     for done in range(steps, horizon, steps):
         fed = limits.bound(np.nan_to_num(parts[-1]))[0]
         context = np.concatenate([context, fed], axis=1)[:, -card.context :]
-        made, _, _, again = graph.run(context=scaling.for_graph(context), clock=clock + done)
+        made, _, _, again, _ = graph.run(context=scaling.for_graph(context), clock=clock + done)
         parts.append(scaling.undo(made))
         clipped = clipped + again
     forecast = (np.concatenate(parts, axis=1) if parts[1:] else parts[0])[:, :horizon]
@@ -51,8 +55,7 @@ def roll_out(
         forecast = np.where(scaling.constant, rows[:, -1:], forecast)
     forecast, acted = limits.bound(forecast)
 
-    changes = errors.scale.changes(rows[:, -PAST_ROWS:] / scaling.scale, clock[:, 1])
-    bands = errors.quantiles(changes, forecast / scaling.scale, levels) * scaling.scale
+    bands = errors.quantiles(doubts, forecast / scaling.scale, levels) * scaling.scale
     values, quantiles = (
         limits.to_user(forecast),
         limits.to_user(bands.swapaxes(0, 1)).swapaxes(0, 1),

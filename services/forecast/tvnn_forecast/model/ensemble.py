@@ -59,6 +59,11 @@ class EnsembleGlobal(GlobalModule):
     def forward(
         self, context: Float[Tensor, "batch rows columns"], clock: Float[Tensor, "batch 2"]
     ) -> Float[Tensor, "batch origins steps columns"]:
+        return self.with_disagreement(context, clock)[0]
+
+    def with_disagreement(
+        self, context: Float[Tensor, "batch rows columns"], clock: Float[Tensor, "batch 2"]
+    ) -> tuple[Float[Tensor, "batch origins steps columns"], Float[Tensor, "batch steps columns"]]:
         local, members = self.config.local, self.config.members
         lag, columns, steps = local.lag, local.columns, local.steps
         rows = context.transpose(1, 2)
@@ -79,7 +84,10 @@ class EnsembleGlobal(GlobalModule):
             weights = weights[(clock[:, 1:] >= self.tier_starts).sum(dim=1)]
         stacked = torch.cat(forecasts, dim=-1).reshape(-1, 2 * columns, len(members), steps)
         mean = weights @ stacked
-        return mean.reshape(-1, 2, columns, steps).transpose(2, 3)
+        # With the full context's weights, which are those that the bands were calibrated on.
+        apart = self.weights[-1:] @ (stacked - mean)[:, :columns].abs()
+        forecasts = mean.reshape(-1, 2, columns, steps).transpose(2, 3)
+        return forecasts, apart.reshape(-1, columns, steps).transpose(1, 2)
 
 
 def build(config: EnsembleConfig) -> TVNN:

@@ -2,17 +2,28 @@
 
 from typing import NamedTuple
 
+import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
 
 class Output(NamedTuple):
-    """What one run of the network, or its local module alone, gives."""
+    """What the local module gives."""
 
     forecast: Float[Tensor, "batch steps columns"]
     operator: Float[Tensor, "batch m m"]
     local_weight: Float[Tensor, " batch"]
     bounded: Float[Tensor, " batch"]
+
+
+class Result(NamedTuple):
+    """What one run of the network gives: its graph's outputs."""
+
+    forecast: Float[Tensor, "batch steps columns"]
+    operator: Float[Tensor, "batch m m"]
+    local_weight: Float[Tensor, " batch"]
+    bounded: Float[Tensor, " batch"]
+    disagreement: Float[Tensor, "batch steps columns"]
 
 
 class GlobalModule(nn.Module):
@@ -27,6 +38,13 @@ class GlobalModule(nn.Module):
         many of the context's rows are real rather than padding.
         """
         raise NotImplementedError
+
+    def with_disagreement(
+        self, context: Float[Tensor, "batch rows columns"], clock: Float[Tensor, "batch 2"]
+    ) -> tuple[Float[Tensor, "batch origins steps columns"], Float[Tensor, "batch steps columns"]]:
+        """Also how far apart the module's members are, if it has several."""
+        forecasts = self(context, clock)
+        return forecasts, torch.zeros_like(forecasts[:, 0])
 
 
 class LocalModule(nn.Module):
@@ -55,7 +73,7 @@ class TVNN(nn.Module):
 
     def forward(
         self, context: Float[Tensor, "batch rows columns"], clock: Float[Tensor, "batch 2"]
-    ) -> Output:
-        global_forecasts = self.global_module(context, clock)
+    ) -> Result:
+        global_forecasts, disagreement = self.global_module.with_disagreement(context, clock)
         local: Output = self.local_module(context, global_forecasts)
-        return local._replace(forecast=global_forecasts[:, 0] + local.forecast)
+        return Result(global_forecasts[:, 0] + local.forecast, *local[1:], disagreement)

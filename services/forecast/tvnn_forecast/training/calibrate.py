@@ -9,7 +9,7 @@ from tvnn_forecast.quantiles import LOGITS, PAST_ROWS, ErrorModel, ErrorScale
 from tvnn_forecast.training.corpus import Corpus
 from tvnn_forecast.training.fitted import Fitted
 
-Exponents = tuple[float, float, float, float]
+Exponents = tuple[float, float, float, float, float]
 
 JUDGED_LEVELS = (0.025, 0.1, 0.25, 0.75, 0.9, 0.975)
 JUDGED_CELLS = 40_000
@@ -21,6 +21,7 @@ def calibrate(fitted: Fitted, corpus: Corpus) -> ErrorModel:
     held, scaling = fitted.held, fitted.scaling
     past = corpus.past(held.origins, min(PAST_ROWS, fitted.config.context)) / scaling.scale
     forecast, truth = fitted.held_forecast / scaling.scale, held.truth / scaling.scale
+    apart = fitted.held_disagreement / scaling.scale
     measured, known = held.measured, corpus.clock(held.origins)[:, 1]
 
     columns = slice(None, None, -(-len(scaling.scale) // 32))
@@ -30,9 +31,9 @@ def calibrate(fitted: Fitted, corpus: Corpus) -> ErrorModel:
 
     def pinball(exponents: Exponents) -> float:
         scale = ErrorScale(scaling.fades[columns], np.array(exponents), np.empty(0))
-        changes = scale.changes(past[rows, :, columns], known[rows])
-        model = _fit(scale, changes, *some, weight > 0, held.windows)
-        miss = some[1][:, None] - model.quantiles(changes, some[0], JUDGED_LEVELS)
+        doubts = scale.doubts(past[rows, :, columns], known[rows], some[0], apart[rows, :, columns])
+        model = _fit(scale, doubts, *some, weight > 0, held.windows)
+        miss = some[1][:, None] - model.quantiles(doubts, some[0], JUDGED_LEVELS)
         return float(
             (miss * (np.reshape(JUDGED_LEVELS, (-1, 1, 1)) - (miss < 0)) * weight[:, None]).sum()
         )
@@ -40,28 +41,33 @@ def calibrate(fitted: Fitted, corpus: Corpus) -> ErrorModel:
     # The exponents after the root's add up to 1, so a series twice as large has bands twice as
     # wide, whether or not the held-out rows were varied enough to show it.
     has_floor = bool(scaling.fades.any())
+    # Members part ways when a series leaves what they were trained on, which is when they err.
+    of_members = 0.5 if (apart > 1e-6).mean() > 0.5 * (~scaling.constant).mean() else 0.0
     forms = [
-        (root, newest, 1 - newest - level, level)
+        (root, newest, 1 - newest - of_members - level, of_members, level)
         for root in ((1.0, 0.5, 0.25) if has_floor else (1.0,))
         for newest in (0.0, 0.25, 0.5)
-        for level in ((0.0, 0.5) if has_floor else (0.0,))
+        for level in ((0.0, 0.25, 0.5) if has_floor else (0.0,))
+        if newest + of_members + level <= 1
     ]
     scale = ErrorScale(scaling.fades, np.array(min(forms, key=pinball)), np.empty(0))
-    return _fit(scale, scale.changes(past, known), forecast, truth, measured, held.windows)
+    doubts = scale.doubts(past, known, forecast, apart)
+    return _fit(scale, doubts, forecast, truth, measured, held.windows)
 
 
 def _fit(
     scale: ErrorScale,
-    changes: Floats,
+    doubts: Floats,
     forecast: Floats,
     truth: Floats,
     measured: Flags,
     windows: int,
 ) -> ErrorModel:
     roots = scale.root(forecast)
-    usual = 0.2 * np.median(changes[:, 1], axis=0) + 0.03 * changes[:, 1].mean(axis=0)
-    scale = replace(scale, floors=np.stack([usual, 0.02 * np.abs(roots).mean(axis=(0, 1))]) + 1e-9)
-    errors = (scale.root(truth) - roots) / scale.factor(changes, roots) * measured
+    usual = 0.2 * np.median(doubts, axis=0) + 0.03 * doubts.mean(axis=0)
+    floors = np.vstack([usual[[1, 1, 2]], 0.02 * np.abs(roots).mean(axis=(0, 1))])
+    scale = replace(scale, floors=floors + 1e-9)
+    errors = (scale.root(truth) - roots) / scale.factor(doubts, roots) * measured
     widths = _widths(np.abs(errors), measured, windows)
     pooled = (errors / np.maximum(widths, 1e-300))[measured & (widths > 0)]
     samples = 2 * windows * min(4, max(1, int(measured.any(axis=(0, 1)).sum())))

@@ -23,19 +23,21 @@ class Corpus:
     ahead: Integers  # Rows of the run after this one.
     position: Floats
     series: Integers
-    elapsed: Floats  # The share of its series that this row completes.
+    elapsed: Floats  # The share of its series' measured rows that this row completes.
 
     @classmethod
     def of(cls, frames: Sequence[Frame], share: float = 1.0) -> Self:
         """From the first `share` of each frame. Gaps are filled after the cut, not across it."""
         parts = []
         for index, whole in enumerate(frames):
-            frame = whole.head(max(1, int(share * len(whole))))
+            filled = (~np.isnan(whole.values)).any(axis=1).cumsum()
+            done = filled / max(1, filled[-1])
+            frame = whole.head(max(1, int((done <= share).sum())))
             positions = frame.axis.positions()
             for run in runs(frame):
                 count = np.arange(1, len(run.values) + 1)
                 place = positions[run.start : run.stop], np.full(len(count), index)
-                elapsed = (run.start + count) / len(whole)
+                elapsed = done[run.start : run.stop]
                 parts.append((run.values, run.observed, count, count[::-1] - 1, *place, elapsed))
         if not parts:
             return cls.of([Frame.from_values(frames[0].columns, [[0] * len(frames[0].columns)])])

@@ -15,7 +15,7 @@ from tvnn_forecast.training.candidates import Candidate, Search
 from tvnn_forecast.training.corpus import Corpus
 from tvnn_forecast.training.fitted import Fitted
 from tvnn_forecast.training.folds import CUTS, Fold
-from tvnn_forecast.training.held_out import HeldOut, held_origins
+from tvnn_forecast.training.held_out import HeldOut, held_origins, scattered_rows
 from tvnn_forecast.training.local import (
     LocalChoice,
     choose_shape_of_local,
@@ -38,6 +38,8 @@ def fit_default(
     shape = choose_shape(corpus, settings.horizon, settings.segment, periods)
     spans = [(cut, held_origins(corpus, cut, end)) for cut, end in pairwise(CUTS)]
     folds = [Fold(frames, corpus, cut, origins, shape) for cut, origins in spans if len(origins)]
+    if not (folds := [fold for fold in folds if len(fold.train.origins)]):
+        raise scattered_rows()
     origins = np.concatenate([fold.held.origins for fold in folds])
     held = HeldOut.at(corpus, origins, shape.steps)
     final = Fold(frames, corpus, 1.0, origins[-8:], shape)
@@ -78,8 +80,8 @@ def fit_default(
         if start.mode == "gated":
             made = [module(context, fold.held.clock) for fold, module, context in runs]
             local = choose_threshold(folds, held, local, made)
-        forecasts = [
-            fold.in_units(TVNN(module, local.fit(fold))(context, fold.held.clock).forecast.mT)
+        results = [
+            (fold, TVNN(module, local.fit(fold))(context, fold.held.clock))
             for fold, module, context in runs
         ]
 
@@ -98,7 +100,10 @@ def fit_default(
         calendar=max(member.calendar for member in config.members),
         global_operator=whole_series_operator(local_module, final),
         held=held,
-        held_forecast=np.concatenate(forecasts),
+        held_forecast=np.concatenate([fold.in_units(r.forecast.mT) for fold, r in results]),
+        held_disagreement=np.concatenate(
+            [r.disagreement.numpy() * fold.scaling.scale for fold, r in results]
+        ),
         summary=_summary(config),
     )
 

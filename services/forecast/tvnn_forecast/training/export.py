@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from tvnn.errors import TvnnError
 from tvnn_forecast.card import FORECAST_GRAPH, OPERATOR_GRAPH
-from tvnn_forecast.model.network import TVNN, LocalModule, Output
+from tvnn_forecast.model.network import TVNN, LocalModule, Result
 from tvnn_forecast.runtime import Graph
 
 TOLERANCE = 5e-3
@@ -30,7 +30,7 @@ def export(network: TVNN, context: Tensor, clock: Tensor, operator_rows: int) ->
     operator_only = _OperatorOnly(network.local_module).eval()
     window = context[:, -operator_rows:].contiguous()
     return {
-        FORECAST_GRAPH: _checked(network, {"context": context, "clock": clock}, Output._fields),
+        FORECAST_GRAPH: _checked(network, {"context": context, "clock": clock}, Result._fields),
         OPERATOR_GRAPH: _checked(operator_only, {"context": window}, ("operator",)),
     }
 

@@ -25,6 +25,8 @@ class Fitted:
     held: HeldOut
     held_forecast: Floats
     """For `held`'s origins, by a network that had not been fitted on the rows after them."""
+    held_disagreement: Floats
+    """Among that network's members, in the user's units."""
     summary: str
     period: float = 0
     calendar: float = 0

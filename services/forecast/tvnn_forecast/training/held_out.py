@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from tvnn.errors import InputError
 from tvnn.tables.arrays import Flags, Floats, Integers
 from tvnn_forecast.scaling import Scaling
 from tvnn_forecast.training.corpus import Corpus
@@ -16,6 +17,14 @@ def held_origins(corpus: Corpus, start: float, stop: float) -> Integers:
     most = int(np.clip(2400 // corpus.values.shape[1], 40, 1000))
     inside = (following > start) & (following <= stop)
     return corpus.origins(most, known=4, ahead=1, where=inside)
+
+
+def scattered_rows() -> InputError:
+    return InputError(
+        "The earlier or the newest rows are too broken by gaps to train on the first and validate "
+        "on the rest. Keep a stretch with fewer gaps; `tvnn inspect` shows them.",
+        code="too_few_rows",
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from tvnn_forecast.model.stepwise import CONTEXT_SEGMENTS
 from tvnn_forecast.scaling import Scaling
 from tvnn_forecast.training.corpus import Corpus
 from tvnn_forecast.training.fitted import Fitted
-from tvnn_forecast.training.held_out import HeldOut, held_origins
+from tvnn_forecast.training.held_out import HeldOut, held_origins, scattered_rows
 from tvnn_forecast.training.paper import fit_paper
 from tvnn_forecast.training.settings import Progress, TrainSettings
 
@@ -23,6 +23,8 @@ def fit_as_published(
     frames: Sequence[Frame], corpus: Corpus, settings: TrainSettings, progress: Progress
 ) -> Fitted:
     segment = settings.segment or SEGMENT
+    if not len(origins := held_origins(corpus, CUT, 1.0)):
+        raise scattered_rows()
     early = Corpus.of(frames, CUT)
     validation = []
     for run in corpus.runs():
@@ -36,7 +38,6 @@ def fit_as_published(
         lambda done, stage: progress(0.9 * done, stage),
     )
     scaling = replace(Scaling.fit(corpus.values), center=fit.center, scale=fit.scale)
-    origins = held_origins(corpus, CUT, 1.0)
     contexts = torch.tensor(scaling.apply(corpus.past(origins, fit.config.context))).float()
     with torch.no_grad():
         forecast = fit.network(contexts, torch.tensor(corpus.clock(origins))).forecast
@@ -54,6 +55,7 @@ def fit_as_published(
         held_forecast=scaling.undo(
             forecast[:, :steps].double().nan_to_num().clamp(-1e6, 1e6).numpy()
         ),
+        held_disagreement=np.zeros(forecast[:, :steps].shape),
         summary=f"The paper's recipe, at epoch {fit.best_epoch}: {size} × {size} operators "
         f"on segments of {segment} rows.",
     )
