@@ -33,11 +33,12 @@ def matched(frame: Frame, card: ModelCard) -> tuple[Frame, list[Notice]]:
     """The frame with the model's columns, in the model's order."""
     card.step.check(frame.axis.step)
     chosen = frame.select(card.columns)
-    if len(frame.columns) == len(card.columns):
+    if frame.columns == card.columns:
         return chosen, []
-    trained = set(card.columns)
-    extra = quote_some(name for name in frame.columns if name not in trained)
-    return chosen, [Notice(code="extra_columns", message=f"The model does not read {extra}.")]
+    trained = {name.casefold() for name in card.columns}
+    extra = quote_some(name for name in frame.columns if name.casefold() not in trained)
+    notice = Notice(code="extra_columns", message=f"The model does not read {extra}.")
+    return chosen, [notice] if extra else []
 
 
 def too_few_rows(frame: Frame, found: int, needed: int, why: str = "") -> InputError:

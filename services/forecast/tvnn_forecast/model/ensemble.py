@@ -86,8 +86,8 @@ class EnsembleGlobal(GlobalModule):
         mean = weights @ stacked
         # With the full context's weights, which are those that the bands were calibrated on.
         apart = self.weights[-1:] @ (stacked - mean)[:, :columns].abs()
-        forecasts = mean.reshape(-1, 2, columns, steps).transpose(2, 3)
-        return forecasts, apart.reshape(-1, columns, steps).transpose(1, 2)
+        both = mean.reshape(-1, 2, columns, steps).transpose(2, 3)
+        return both, apart.reshape(-1, columns, steps).transpose(1, 2)
 
 
 def build(config: EnsembleConfig) -> TVNN:
