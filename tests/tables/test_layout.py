@@ -100,6 +100,8 @@ def test_empty_and_stopped_columns_are_left_out(read):
     table = read(["day,a,b,c", *rows])
     assert (only(table).columns, len(only(table).values)) == (["a"], 40)
     assert {"empty_column", "stopped_column"} <= codes(table)
+    # A model that was trained while 'c' was reported still takes the file.
+    assert table.frames[0].head(1).select(["c", "a"]).to_series().values == [[None, 1]]
 
 
 def ids(table):

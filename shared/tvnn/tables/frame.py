@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.schemas.common import Notice, Series
-from tvnn.tables.arrays import Floats, Objects
+from tvnn.tables.arrays import Floats, Integers, Objects
 from tvnn.tables.axis import JsonTime, TimeAxis
 from tvnn.tables.limits import MAX_MAGNITUDE, check_shape
 from tvnn.tables.repairs import Repairs
@@ -28,6 +28,7 @@ class Frame:
     axis: TimeAxis
     id: str | None = None
     labels: Objects | None = None  # One for each row; None marks an unlabelled row.
+    left_out: tuple[str, ...] = ()  # In the file, but empty or no longer reported.
 
     @classmethod
     def from_series(cls, series: Series) -> tuple[Self, list[Notice]]:
@@ -75,28 +76,34 @@ class Frame:
     def slice(self, start: int, stop: int) -> "Frame":
         labels = None if self.labels is None else self.labels[start:stop]
         axis = self.axis.slice(start, stop)
-        return Frame(self.columns, self.values[start:stop], axis, self.id, labels)
+        return Frame(self.columns, self.values[start:stop], axis, self.id, labels, self.left_out)
 
     def select(self, columns: Sequence[str]) -> "Frame":
-        """These columns, in this order. Letter case matters only between two such names."""
+        """These columns, in this order. One that was left out comes back with no values."""
         if tuple(columns) == self.columns:
             return self
-        place = {name: index for index, name in enumerate(self.columns)}
-        if not place.keys() >= set(columns):
-            folded = Counter(name.casefold() for name in self.columns)
-            wanted = Counter(name.casefold() for name in columns)
-            loose = {name.casefold(): index for name, index in place.items()}
-            for name in columns:
-                if folded[name.casefold()] == wanted[name.casefold()] == 1:
-                    place[name] = loose[name.casefold()]
-        if missing := [name for name in columns if name not in place]:
-            raise InputError(
-                f"The series lacks {count(len(missing), 'column')}: {quote_some(missing, 10)}. "
-                f"It has {quote_some(self.columns, 10)}.",
-                code="missing_columns",
-            )
-        values = np.ascontiguousarray(self.values[:, [place[name] for name in columns]])
-        return replace(self, columns=tuple(columns), values=values)
+        places = _places((*self.columns, *self.left_out), columns)
+        values = self.values.take(places, axis=1, mode="clip")
+        values[:, places >= len(self.columns)] = np.nan
+        return replace(self, columns=tuple(columns), values=values, left_out=())
+
+
+def _places(names: Sequence[str], wanted: Sequence[str]) -> Integers:
+    """Letter case matters only between two names that differ in nothing else."""
+    place = {name: index for index, name in enumerate(names)}
+    if not place.keys() >= set(wanted):
+        loose = {name.casefold(): index for name, index in place.items()}
+        have, want = (Counter(map(str.casefold, each)) for each in (names, wanted))
+        for name in wanted:
+            if have[name.casefold()] == want[name.casefold()] == 1:
+                place[name] = loose[name.casefold()]
+    if missing := [name for name in wanted if name not in place]:
+        raise InputError(
+            f"The series lacks {count(len(missing), 'column')}: {quote_some(missing, 10)}. "
+            f"It has {quote_some(names, 10)}.",
+            code="missing_columns",
+        )
+    return np.array([place[name] for name in wanted], dtype=np.int64)
 
 
 def check_names(columns: Sequence[str]) -> None:

@@ -38,9 +38,10 @@ def read_table(path: Path, options: ReadOptions | None = None) -> Table:
     frames = _frames(records, repairs)
     notices += repairs.notices()
     if not options.columns:
-        names, left_out = usable_columns(frames)
-        frames = [frame.select(names) for frame in frames]
-        notices += left_out
+        names, unusable = usable_columns(frames)
+        left_out = tuple(sorted(set(records.columns) - set(names)))
+        frames = [replace(frame.select(names), left_out=left_out) for frame in frames]
+        notices += unusable
     layout = layout.model_copy(update={"value_columns": frames[0].columns})
     return Table(frames, notices + gap_notices(frames), layout)
 

@@ -23,6 +23,8 @@ CHUNK = 2**18
 
 
 def to_utf8(data: bytes) -> bytes:
+    if data.isascii() and b"\0" not in data:  # Spares a copy of a large file.
+        return data
     best = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if best is None:
         raise InputError(
@@ -68,7 +70,7 @@ def _cells_in_place(data: bytes, separator: str) -> Cells | None:
     codes = np.frombuffer(data, dtype=np.uint8)
     chunks = {start: codes[start : start + CHUNK] for start in range(0, len(codes), CHUNK)}
     rows, separators = (
-        sum(np.count_nonzero(chunk == ord(mark)) for chunk in chunks.values())
+        sum(int(np.count_nonzero(chunk == ord(mark))) for chunk in chunks.values())
         for mark in ("\n", separator)
     )
     check_limit(rows, MAX_ROWS, "rows")

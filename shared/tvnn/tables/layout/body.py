@@ -28,6 +28,8 @@ class Body:
     def named(cls, header: list[str], sheet: Sheet, *, headed: bool = True) -> Self:
         """Without its columns that have neither a name nor a value."""
         filled = (sheet.kinds != EMPTY).any(axis=0)
+        if not filled.any():
+            raise InputError("The table has names but no values beside them.", code="no_table")
         kept = np.flatnonzero(filled | np.array([bool(name) for name in header]))
         sheet, header = sheet.take(columns=kept), [_name(header[index]) for index in kept]
         word = "row" if sheet.flipped else "column"
