@@ -63,7 +63,7 @@ def time_index(times: list[Time], like: object = None) -> pd.Index:
     if not (isinstance(first, str) and ISO_START.match(first)) or "W" in first:
         return pd.Index(times, name="time")
     zoned = pd.Timestamp(first).tz
-    stamps = pd.DatetimeIndex(pd.to_datetime(times, format="ISO8601", utc=zoned is not None))
+    stamps = pd.to_datetime([str(time) for time in times], format="ISO8601", utc=zoned is not None)
     given = like.index if isinstance(like, pd.DataFrame) else pd.Index([])
     if isinstance(given, pd.PeriodIndex):
         return stamps.to_period(given.freqstr).rename(given.name)

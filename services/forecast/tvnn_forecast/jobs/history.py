@@ -28,7 +28,7 @@ class JobHistory:
 
     def open(self, job_id: str) -> tuple[JobFolder, JobRecord]:
         folder = JobFolder(self.root / job_id) if JOB_ID.fullmatch(job_id) else None
-        record = folder and _settled(folder)
+        record = _settled(folder) if folder else None
         if folder is None or record is None:
             raise NotFoundError(
                 f"There is no job {quote(job_id)}. GET /jobs lists those of the last "

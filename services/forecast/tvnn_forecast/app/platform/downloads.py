@@ -1,5 +1,6 @@
 """The examples and forecasts as files, from the same writers as the command line's."""
 
+from collections.abc import Sequence, Sized
 from dataclasses import replace
 
 from fastapi import Request, Response
@@ -49,7 +50,7 @@ def _attachment(text: str, name: str) -> CsvResponse:
 def _write(body: ExportRequest, max_cells: int) -> str:
     for index, response in enumerate(body.forecasts):
         series = response.forecast
-        tables = [series.values, *response.quantiles.values()]
+        tables: list[Sequence[Sized]] = [series.values, *response.quantiles.values()]
         if (
             not series.time
             or any(len(table) != len(series.time) for table in tables)
