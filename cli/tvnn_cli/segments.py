@@ -1,5 +1,6 @@
 """Joins the two halves: a forecaster's operators over a file, as a classifier takes them."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from tvnn_forecast.operators import Operators
 
 MOST_EXAMPLES = 8000
+MOST_OPERATORS = 50_000  # Labelled or not.
 
 
 def operators_of(
@@ -43,7 +45,8 @@ def labelled_examples(
 ) -> tuple[list[Example], list[Notice]]:
     """Overlapping segments: each row starts one, unless the file is long."""
     labelled = [label for frame in frames for label in labels_of(frame) if label is not None]
-    stride = max(1, -(-len(labelled) // MOST_EXAMPLES))
+    rows = sum(map(len, frames))
+    stride = math.ceil(max(1, len(labelled) / MOST_EXAMPLES, rows / MOST_OPERATORS))
     reach = forecaster.card.operator_rows
     examples: list[Example] = []
     notices: list[Notice] = []

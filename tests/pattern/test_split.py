@@ -59,6 +59,12 @@ def test_before_and_after_are_both_learned_and_both_scored(before):
     assert notices(examples) == ["split_by_label"]
 
 
+def test_series_too_short_to_cut_are_held_out_whole():
+    wells = [each for well in range(20) for each in windows(["ab"[well // 10]] * 50, well)]
+    assert {each.series for each in split_by_time(wells).held_out} == {7, 8, 9, 17, 18, 19}
+    assert notices(wells) == ["split_by_series"]
+
+
 def test_what_limits_the_scores_is_said():
     brief = windows(["rare"] * 30 + (["a"] * 50 + ["b"] * 50) * 4)
     assert notices(brief) == ["label_not_scored"]

@@ -18,6 +18,7 @@ from tvnn_cli.output import (
     print_json,
     print_notices,
     print_table,
+    progress,
     write_output,
 )
 from tvnn_cli.reading import FileArgument, read_file, with_read_options
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from tvnn.schemas.pattern import Pattern
 
     Timeline = Sequence[tuple[str | None, Pattern]]
+
+AT_ONCE = 256
 
 
 @with_read_options
@@ -47,9 +50,8 @@ def classify(
     json: JsonOption = False,
 ) -> None:
     """Label each segment of a series with its regime."""
-    from tvnn_forecast.forecaster import Forecaster
-
     from tvnn_cli.segments import operators_of
+    from tvnn_forecast.forecaster import Forecaster
     from tvnn_pattern.classifier import describe
 
     check_output(output, (".csv", ".json"), file)
@@ -65,11 +67,13 @@ def classify(
     from tvnn_pattern.engines.embedded import EmbeddedClassifier
 
     classifier = EmbeddedClassifier.load(stored)
-    timeline = [
-        (frame.id, pattern)
-        for frame, operators in series
-        for pattern in classifier.classify(operators.koopman()).patterns
-    ]
+    segments = [(frame.id, each) for frame, operators in series for each in operators.koopman()]
+    timeline: list[tuple[str | None, Pattern]] = []
+    with progress("Classifying") as report:
+        for start in range(0, len(segments), AT_ONCE):
+            ids, matrices = zip(*segments[start : start + AT_ONCE], strict=True)
+            timeline += zip(ids, classifier.classify(matrices).patterns, strict=True)
+            report(len(timeline) / len(segments), f"of {len(segments):,} segments")
     several = len(table.frames) > 1
     document = {
         "model": stored.ref,

@@ -6,6 +6,7 @@ from tvnn.schemas.common import Payload
 from tvnn_pattern.prompt import Form
 
 Method = Literal["language model", "random forest", "MLP", "majority class"]
+SplitKind = Literal["newest rows", "newest rows of each label", "last series"]
 
 
 class Scores(Payload):
@@ -20,7 +21,7 @@ class Scores(Payload):
 class Report(Payload):
     """On segments that share no row with those tuned on. `methods` holds means over the labels."""
 
-    split: Literal["newest rows", "newest rows of each label"]
+    split: SplitKind
     tuned_on: int
     held_out: dict[str, int]
     methods: dict[Method, Scores]

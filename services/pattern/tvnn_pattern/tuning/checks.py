@@ -48,13 +48,17 @@ def check_split(split: Split, labels: Sequence[str]) -> list[Notice]:
             "Some labels occur only early or only late, so the newest rows of each label were "
             "held out. A drift over time can pass for a regime in these scores."
         )
+    if split.kind == "last series":
+        messages["split_by_series"] = (
+            "The series are too short to cut in time, so the last 30% of them were held out whole."
+        )
     if unscored := sorted(set(labels) - set(labels_of(split.held_out))):
         messages["label_not_scored"] = (
             f"Too few rows are labelled {quote_some(unscored)} to hold any out. The classifier "
             "learns them, and the scores say nothing about them."
         )
     pairs = {(example.series, example.label) for example in (*split.tuning, *split.held_out)}
-    if len(pairs) == len({series for series, _ in pairs}):
+    if split.kind != "last series" and len(pairs) == len({series for series, _ in pairs}):
         messages["one_label_a_series"] = (
             "Each series has a single label, and the scores are on later rows of the same "
             "series. Expect less on new subjects."

@@ -1,16 +1,16 @@
 """Labelled segments, and their split by time."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from tvnn.schemas.common import KoopmanMatrix
+from tvnn_pattern.card import SplitKind
 
 TUNING_SHARE = 0.7
-LEAST_SHARE = 0.25  # Of a label's segments, that a plain cut must leave for tuning.
+LEAST_SHARE = 0.25  # Of a label's segments, that a split must leave for tuning.
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Split:
-    kind: Literal["newest rows", "newest rows of each label"]
+    kind: SplitKind
     tuning: list[Example]
     held_out: list[Example]
 
@@ -38,16 +38,26 @@ def majority(labels: Sequence[object]) -> str | None:
 
 
 def split_by_time(examples: Sequence[Example]) -> Split:
-    """Holds out the newest segments of each series. Where a label is all early or all late, as in
-    before and after a treatment, holds out the newest of each label. Examples come in time order.
+    """Holds out the newest segments of each series. Examples come in time order.
+
+    Where that would leave a label unlearned or unscored, as in before and after a treatment, it is
+    the newest of each label. Where the series are too short to cut, it is the last few of them.
     """
-    plain = _split(examples, "newest rows")
     totals = Counter(example.label for example in examples)
-    tuned = Counter(example.label for example in plain.tuning)
-    by_label = _split(examples, "newest rows of each label")
-    starved = any(tuned[label] < LEAST_SHARE * total for label, total in totals.items())
-    scores_more = len(labels_of(by_label.held_out)) > len(labels_of(plain.held_out))
-    return by_label if starved or scores_more else plain
+
+    def merit(split: Split) -> tuple[bool, int]:
+        tuned = Counter(example.label for example in split.tuning)
+        fed = all(tuned[label] >= LEAST_SHARE * total for label, total in totals.items())
+        return fed, len(labels_of(split.held_out))
+
+    by_series = _oldest(examples, lambda example: example.series)
+    by_label = _oldest(examples, lambda example: (example.series, example.label))
+    splits = (
+        _split("newest rows", by_series, examples),
+        _split("newest rows of each label", by_label, examples),
+        _split("last series", _first_series(examples), examples),
+    )
+    return max(splits, key=merit)
 
 
 def labels_of(examples: Sequence[Example]) -> list[str]:
@@ -69,20 +79,29 @@ def thin(examples: Sequence[Example], most: int) -> list[Example]:
     return [*kept, *lost.values()]
 
 
-def _split(
-    examples: Sequence[Example], kind: Literal["newest rows", "newest rows of each label"]
-) -> Split:
-    groups: dict[tuple[int, str | None], list[Example]] = {}
-    lengths: dict[int, int] = {}
+def _oldest(examples: Sequence[Example], key: Callable[[Example], Hashable]) -> list[Example]:
+    groups: dict[Hashable, list[Example]] = {}
     for example in examples:
-        label = None if kind == "newest rows" else example.label
-        groups.setdefault((example.series, label), []).append(example)
-        lengths[example.series] = max(lengths.get(example.series, 0), example.reads.stop)
-    tuning = [
-        example
-        for group in groups.values()
-        for example in group[: max(1, round(TUNING_SHARE * len(group)))]
-    ]
+        groups.setdefault(key(example), []).append(example)
+    return [each for group in groups.values() for each in group[: _tuning_count(len(group))]]
+
+
+def _first_series(examples: Sequence[Example]) -> list[Example]:
+    """Of the series that have each label, the first ones."""
+    kept: set[int] = set()
+    for label in labels_of(examples):
+        having = sorted({example.series for example in examples if example.label == label})
+        kept.update(having[: _tuning_count(len(having))])
+    return [example for example in examples if example.series in kept]
+
+
+def _tuning_count(total: int) -> int:
+    return max(1, round(TUNING_SHARE * total))
+
+
+def _split(kind: SplitKind, tuning: list[Example], examples: Sequence[Example]) -> Split:
+    """Holds out each example that reads no row that tuning reads."""
+    lengths = {example.series: example.reads.stop for example in examples}
     seen = {series: np.zeros(length, dtype=bool) for series, length in lengths.items()}
     for example in tuning:
         seen[example.series][example.reads.start : example.reads.stop] = True
