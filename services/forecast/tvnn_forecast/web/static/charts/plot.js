@@ -89,8 +89,13 @@ function padded(low, high, fromZero) {
 export function widthOfAxes(plots) {
   let longest = 4;
   for (const { lines } of plots) {
-    const sizes = lines[0].values.reduce((most, value) => Math.max(most, Math.abs(value ?? 0)), 0);
-    longest = Math.max(longest, number(-Number((sizes * 1.5).toPrecision(2)), 2).length + 1);
+    const known = lines.flatMap((line) => line.values.filter((value) => value != null));
+    const low = known.reduce((least, value) => Math.min(least, value), known[0] ?? 0);
+    const high = known.reduce((most, value) => Math.max(most, value), low);
+    const size = Math.max(-low, high) || 1;
+    // The ticks of a nearly constant variable need more digits.
+    const digits = Math.min(9, 2 + Math.max(0, Math.ceil(Math.log10(size / (high - low || size)))));
+    longest = Math.max(longest, number(-size * 1.111111111, digits).length);
   }
   return 14 + 7 * longest;
 }

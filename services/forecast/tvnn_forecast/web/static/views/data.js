@@ -2,6 +2,7 @@
 
 import { charts } from "../charts/charts.js";
 import { OBSERVED, historyPlot } from "../charts/history.js";
+import { submitTraining } from "../controls/training.js";
 import { byId, el } from "../core/dom.js";
 import { count, duration, number } from "../core/format.js";
 import { button, failure, hint, notices, section, stack, table, waiting } from "../core/parts.js";
@@ -77,9 +78,13 @@ function storedModel() {
   const { model, example, trained, platform } = state;
   if (!model || example || trained?.model.name === model.name) return null;
   const text = `The stored model “${model.name}” has these columns and this time step, so it is chosen.`;
-  const fresh = button("Train on this file instead", () => update({ model: null }), {
-    class: "small",
-  });
+  const fresh = button(
+    "Train on this file instead",
+    () => (update({ model: null }), submitTraining()),
+    {
+      class: "small",
+    },
+  );
   return el("div", { class: "message spread" }, el("p", {}, text), !platform.cannot_train && fresh);
 }
 
