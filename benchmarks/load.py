@@ -1,6 +1,6 @@
 """The forecast service under load on loopback: capacity, overload, probes, memory and answers.
 
-Bounded: about 15 s of fixed rates, then --requests forecasts. Exits 1 if a target is missed.
+Bounded: four fixed rates, then --requests forecasts. Exits 1 if a target is missed.
 """
 
 import asyncio
@@ -70,10 +70,17 @@ class Tally:
     probes: list[tuple[int, float]] = field(default_factory=list)
     wrong: int = 0
     seconds: float = 0
+    cpu_seconds: float = 0
+    sent_rate: float = 0
 
-    def rate(self, *statuses: int) -> float:
-        chosen = statuses or self.seconds_of_status
-        return sum(len(self.seconds_of_status[status]) for status in chosen) / self.seconds
+    @property
+    def rate(self) -> float:
+        return len(self.seconds_of_status[200]) / self.seconds
+
+    @property
+    def rate_of_cpu(self) -> float:
+        """For each second of the server's CPU time, which a busy machine upsets less."""
+        return len(self.seconds_of_status[200]) / self.cpu_seconds
 
     def milliseconds(self, status: int, percentile: float) -> float | str:
         seconds = self.seconds_of_status[status]
@@ -81,8 +88,8 @@ class Tally:
 
 
 class Load:
-    def __init__(self, port: int, requests: list[bytes]) -> None:
-        self.port = port
+    def __init__(self, port: int, pid: int, requests: list[bytes]) -> None:
+        self.port, self.server = port, psutil.Process(pid)
         serial = Caller(port)
         self.cases = itertools.cycle([(request, serial.call(request)) for request in requests])
 
@@ -117,6 +124,7 @@ class Load:
         idle = [await self.connect() for _ in range(connections)]
         await asyncio.gather(*(line.call(PROBE) for line in idle))
         tally, sent, started = Tally(), 0, time.perf_counter()
+        tally.cpu_seconds = -sum(self.server.cpu_times()[:2])
         probing = asyncio.create_task(self.probe(tally))
 
         def send_due(freed: Line | None = None) -> None:
@@ -127,12 +135,14 @@ class Load:
             while idle and sent < due:
                 sent += 1
                 self.send(idle.pop(0), tally, send_due)
+                tally.sent_rate = sent / (time.perf_counter() - started)
 
         async with asyncio.timeout(600):
             while sent < count or len(idle) < connections:
                 send_due()
                 await asyncio.sleep(0.001 if rate else 0.01)
         tally.seconds = time.perf_counter() - started
+        tally.cpu_seconds += sum(self.server.cpu_times()[:2])
         if probing.done():
             probing.result()
         probing.cancel()
@@ -141,9 +151,9 @@ class Load:
         return tally
 
 
-async def measure(load: Load, process: psutil.Process, seconds: float, requests: int) -> bool:
-    closed = await load.offer(4000, 16)
-    capacity = closed.rate(200)
+async def measure(load: Load, seconds: float, requests: int) -> bool:
+    closed = await load.offer(3000, 16)
+    capacity = closed.rate
     tallies = {"16 callers, no pause": closed}
     for factor in LOADS:
         rate = factor * capacity
@@ -154,6 +164,7 @@ async def measure(load: Load, process: psutil.Process, seconds: float, requests:
             "Load",
             "Sent/s",
             "200/s",
+            "200/CPU-s",
             "200 median, ms",
             "200 p99, ms",
             "503 p99, ms",
@@ -162,7 +173,7 @@ async def measure(load: Load, process: psutil.Process, seconds: float, requests:
         [
             [
                 name,
-                *(tally.rate(), tally.rate(200)),
+                *(tally.sent_rate, tally.rate, tally.rate_of_cpu),
                 *(tally.milliseconds(*which) for which in ((200, 50), (200, 99), (503, 99))),
                 1000 * max(took for _, took in tally.probes),
             ]
@@ -170,12 +181,12 @@ async def measure(load: Load, process: psutil.Process, seconds: float, requests:
         ],
     )
     overload = tallies["4× that"]
-    kept = overload.rate(200) / max(tally.rate(200) for tally in tallies.values())
+    kept = overload.rate / max(tally.rate for tally in tallies.values())
 
-    every, memory = list(tallies.values()), [process.memory_info().rss / 2**20]
+    every, memory = list(tallies.values()), [load.server.memory_info().rss / 2**20]
     for _ in range(5):
         every.append(await load.offer(requests // 5, 16))
-        memory.append(process.memory_info().rss / 2**20)
+        memory.append(load.server.memory_info().rss / 2**20)
     counts = [f"{index * requests // 5:,}" for index in range(6)]
     print_table("Resident memory", ["Further requests", *counts], [["MiB", *memory]])
 
@@ -183,7 +194,7 @@ async def measure(load: Load, process: psutil.Process, seconds: float, requests:
     for tally in every:
         statuses.update({status: len(took) for status, took in tally.seconds_of_status.items()})
     probes = Counter(status for tally in every for status, _ in tally.probes)
-    wrong, offered = sum(tally.wrong for tally in every), overload.rate() / capacity
+    wrong, offered = sum(tally.wrong for tally in every), overload.sent_rate / capacity
     checks = [
         ("The overload reached 3.6× capacity or more", f"{offered:.2f}×", offered >= 3.6),
         ("Every reply is a 200 or a 503", dict(+statuses), set(+statuses) <= {200, 503}),
@@ -213,8 +224,8 @@ def main() -> None:
         store_with_model(data, arguments) as store,
         serving("forecast", store, "--no-page") as service,
     ):
-        load, process = Load(service.port, requests), psutil.Process(service.process.pid)
-        held = uvloop.run(measure(load, process, arguments.seconds, arguments.requests))
+        load = Load(service.port, service.process.pid, requests)
+        held = uvloop.run(measure(load, arguments.seconds, arguments.requests))
     sys.exit(0 if held else 1)
 
 
