@@ -52,7 +52,8 @@ def choose_season(histories: Sequence[Frame]) -> int | None:
         return min(lags, key=lambda lag: _repeat_error(longest, lag))
     series = Standardised.of(longest)
     modes = leading_modes(series, longest.axis) if series else []
-    return next((round(mode.period_rows) for mode in modes if mode.period_rows), None)
+    periods = (round(mode.period_rows) for mode in modes if mode.period_rows)
+    return next((period for period in periods if 2 * period <= len(longest)), None)
 
 
 def _repeat_error(frame: Frame, lag: int) -> float:

@@ -81,7 +81,7 @@ def _draw_series(
 def _draw_matrices(figure: SubFigure, matrices: list[KoopmanMatrix], total: int) -> None:
     cut = canvas.shown_of((len(matrices), total, "segments"))
     figure.suptitle(f"Local Koopman matrices{cut}", x=0.01, ha="left", fontsize=10)
-    limit = max(1.0, float(np.quantile(np.abs([each.matrix for each in matrices]), 0.99)))
+    limit = float(np.quantile(np.abs([each.matrix for each in matrices]), 0.99)) or 1.0
     panels = figure.subplots(1, MAX_MATRICES)
     for letter, axes, each in zip(LETTERS, panels, matrices, strict=False):
         image = axes.imshow(each.matrix, cmap="RdBu_r", vmin=-limit, vmax=limit)
@@ -90,7 +90,7 @@ def _draw_matrices(figure: SubFigure, matrices: list[KoopmanMatrix], total: int)
         axes.spines[:].set_visible(True)
     for axes in panels[len(matrices) :]:
         axes.set_axis_off()
-    figure.colorbar(image, ax=panels, shrink=0.75, pad=0.01)
+    figure.colorbar(image, ax=panels, shrink=0.75, pad=0.01, extend="both")
 
 
 def _draw_eigenvalues(axes: Axes, report: DynamicsResponse) -> None:
