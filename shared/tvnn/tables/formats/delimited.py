@@ -123,8 +123,15 @@ def _separator(sample: str) -> str:
     decimal commas of instrument exports.
     """
     lines = sample.split("\n")
+    marks = [mark for mark in SEPARATORS if mark in sample]
+    if (
+        marks[:1] == [","]
+        and len({line.count(",") for line in lines[:20] if line}) == 1
+        and "," in lines[0]
+    ):
+        return ","  # The usual file: no rival, and as many commas in the header as below it.
     scores = {}
-    for separator in (mark for mark in SEPARATORS if mark in sample):
+    for separator in marks:
         rows = (next(csv.reader([line], delimiter=separator), []) for line in lines)
         cells = plain(pa.array(list(chain.from_iterable(rows)), pa.string()))
         values = cells.filter(matches(cells, VALUE))

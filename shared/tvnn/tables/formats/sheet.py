@@ -47,7 +47,8 @@ class Cells:
     def at(self, rows: Integers, columns: Integers) -> pa.Array:
         """The places broadcast. Those past the end of their row are empty."""
         absent = np.ravel(columns >= self.lengths[rows])
-        places = np.ravel(self.starts[rows] + columns) * self.stride
+        places = np.ravel(self.starts[rows] + columns)
+        places *= self.stride
         if not absent.any():
             return self.texts.take(places)
         return self.texts.take(pa.array(places, mask=absent)).fill_null("")
@@ -111,8 +112,8 @@ class Sheet:
             flipped=not self.flipped,
         )
 
-    def texts(self, rows: Integers, columns: Integers) -> pa.Array:
-        """The cells at these pairs of places, trimmed."""
+    def texts(self, rows: Selection, columns: Selection) -> pa.Array:
+        """The cells at these pairs of places, trimmed. A single row or column broadcasts."""
         places = self.rows[rows], self.columns[columns]
         texts = tidy(self.cells.at(*(places[::-1] if self.flipped else places)))
         if pc.all(pc.string_is_ascii(texts)).as_py():
@@ -120,11 +121,10 @@ class Sheet:
         return pc.utf8_normalize(pc.replace_substring(texts, "\u00a0", " "), "NFC")
 
     def column(self, column: int) -> pa.Array:
-        return self.texts(np.arange(len(self)), np.full(len(self), column))
+        return self.texts(slice(None), np.array([column]))
 
     def row(self, row: int) -> list[str]:
-        width = len(self.columns)
-        return list(self.texts(np.full(width, row), np.arange(width)).to_pylist())
+        return list(self.texts(np.array([row]), slice(None)).to_pylist())
 
     def cell(self, row: int, column: int) -> str:
         return str(self.texts(np.array([row]), np.array([column]))[0].as_py())

@@ -31,7 +31,8 @@ class Block:
     repeats: list[int] = field(default_factory=list)  # Rows that repeat the header.
 
     def rows(self) -> Integers:
-        return np.delete(np.arange(self.start, self.stop), np.array(self.repeats, int) - self.start)
+        rows = np.arange(self.start, self.stop)
+        return np.delete(rows, np.array(self.repeats) - self.start) if self.repeats else rows
 
     def title(self) -> str:
         """A lone cell just above the table, or else the sheet's name."""
@@ -116,9 +117,7 @@ def _is_units(sheet: Sheet, row: int, columns: Integers) -> bool:
     """Whether a row says less than the full row of names above it."""
     if not (sheet.kinds[row, columns] == TEXT).any():
         return False
-    cells, above = (
-        sheet.texts(np.full(len(columns), r), columns).to_pylist() for r in (row, row - 1)
-    )
+    cells, above = (sheet.texts(np.array([r]), columns).to_pylist() for r in (row, row - 1))
     if "" in above or len(set(above)) < len(above):
         return False
     units = sum(bool(UNIT.fullmatch(cell)) for cell in cells)

@@ -65,7 +65,7 @@ def group_rows(body: Body, keys: Sequence[int]) -> tuple[Integers, list[str | No
     groups = combine([body.sheet.codes(column)[0] for column in keys], len(body))
     firsts = np.unique(groups, return_index=True)[1]
     order = np.argsort(firsts)
-    parts = (body.sheet.texts(firsts[order], np.full(len(order), key)).to_pylist() for key in keys)
+    parts = (body.sheet.texts(firsts[order], np.array([key])).to_pylist() for key in keys)
     return np.argsort(order)[groups], [
         " / ".join(filter(None, cells)) for cells in zip(*parts, strict=True)
     ]

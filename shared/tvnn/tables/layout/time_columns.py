@@ -97,7 +97,7 @@ def _dates(body: Body, columns: list[int], numeric: list[int]) -> list[list[int]
     clocks, days, moments = list[int](), list[int](), list[int]()
     for column in columns:
         rows = np.flatnonzero(body.sheet.kinds[:, column] == TIME)
-        cells = body.sheet.texts(rows[:200], np.full(len(rows[:200]), column))
+        cells = body.sheet.texts(rows[:200], np.array([column]))
         if matches(cells, f"-?{CLOCK}").all():
             clocks += [column] if 2 * len(rows) > len(body) else []
         else:
@@ -135,7 +135,7 @@ def _is_labelled(body: Body, column: int) -> bool:
     if body.numeric[column] or (column > 0 and body.hints[column] not in (Hint.TIME, *MAYBE)):
         return False
     rows = np.flatnonzero(body.sheet.kinds[:, column] != EMPTY)[:200]
-    texts = body.sheet.texts(rows, np.full(len(rows), column)).to_pylist()
+    texts = body.sheet.texts(rows, np.array([column])).to_pylist()
     if body.hints[column] is Hint.TIME:  # Dates that cannot be read must be reported, not dropped.
         return 2 * sum(any(map(str.isdigit, text)) for text in texts) > len(texts)
     subjects = body.hints[column] in (Hint.SUBJECT, Hint.PLACE) and not body.sheet.flipped
