@@ -15,10 +15,11 @@ from benchmarks.tasks import TABLE_2_STEPS, Forecasts, Task, paper_rmse, table_2
 def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("--peer-steps", type=int, default=300, help="for each neural baseline")
+    parser.add_argument("--epochs", type=int, default=60, help="the paper has 300")
     options = parser.parse_args()
     methods: dict[str, Callable[[Task], Forecasts]] = {
         "TVNN default": product,
-        "TVNN paper": partial(product, recipe="paper", seed=0),
+        "TVNN paper": partial(product, recipe="paper", epochs=options.epochs),
         "Last value": last_value,
         "VAR": var,
         "SVR": svr,
