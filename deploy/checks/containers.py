@@ -14,6 +14,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Engine:
         return self.unpacked[image][1]
 
     @staticmethod
-    def settings(image: str) -> dict:
+    def settings(image: str) -> dict[str, Any]:
         return json.loads(buildah("inspect", "--type", "image", image))["Docker"]["config"]
 
     def command(self, container: Container, program: Sequence[str] = ()) -> list[str]:
@@ -111,6 +112,8 @@ class Engine:
         environment = dict(pair.split("=", 1) for pair in image["Env"]) | dict(
             container.environment
         )
+        # With no CPU limits to keep them apart, the containers' thread pools would fight for cores.
+        environment["OMP_NUM_THREADS"] = "1"
         for name, value in environment.items():
             command += ["--setenv", name, value]
         command += ["setpriv", f"--reuid={user}", f"--regid={group}", "--clear-groups"]

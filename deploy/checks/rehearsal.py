@@ -12,6 +12,7 @@ import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import httpx
 
@@ -20,7 +21,7 @@ from deploy.checks.workloads import compose_containers, kubernetes_containers
 
 USER = 10001
 KEY = secrets.token_hex()
-HOSTS = ["pattern", "vllm", "tvnn-forecast", "tvnn-web", "tvnn-pattern"]
+HOSTS = ["pattern", "vllm", "tvnn-pattern"]
 
 
 def check(passed: bool, claim: str, found: object = "") -> None:
@@ -29,10 +30,13 @@ def check(passed: bool, claim: str, found: object = "") -> None:
     print(f"ok  {claim}", flush=True)
 
 
-def call(url: str, status: int = 200, key: str = "", **body: object) -> httpx.Response:
-    headers = {"authorization": f"Bearer {key}"} if key else {}
+def call(url: str, status: int = 200, key: str = "", **body: Any) -> httpx.Response:
+    """Calls loopback under the name in `url`, which only the containers can resolve."""
+    named = httpx.URL(url)
+    headers = {"host": named.netloc.decode()} | ({"authorization": f"Bearer {key}"} if key else {})
+    local = named.copy_with(host="127.0.0.1")
     method = "POST" if body else "GET"
-    reply = httpx.request(method, url, headers=headers, timeout=120, trust_env=False, **body)
+    reply = httpx.request(method, local, headers=headers, timeout=120, trust_env=False, **body)
     if reply.status_code != status:
         raise SystemExit(
             f"FAILED  {url} gave {reply.status_code}, not {status}: {reply.text[:900]}"
@@ -66,7 +70,7 @@ def stop(*started: Running) -> None:
         print(f"ok  {running.container.name} ends on SIGTERM; peak {megabytes:.0f} MB", flush=True)
 
 
-def simulate(engine: Engine, data: Path) -> dict:
+def simulate(engine: Engine, data: Path) -> dict[str, Any]:
     """Writes the two example files into `data`, and returns the first as a Series."""
     shell = Container("files", "tvnn-forecast:0.1.0", mounts=[Mount(data, "/data", False)])
     for name in ("proteomics", "gene"):
@@ -90,7 +94,7 @@ def check_contents(engine: Engine) -> None:
     check(ours == theirs != [], f"vLLM's {len(theirs)} packages keep their versions")
 
 
-def rehearse_compose(engine: Engine, store: Path, request: dict) -> list[dict]:
+def rehearse_compose(engine: Engine, store: Path, request: dict[str, Any]) -> list[dict[str, Any]]:
     services = compose_containers(store)
     with ExitStack() as stack:
         stack.enter_context(engine.start(services["demo-models"])).finish()
@@ -109,7 +113,7 @@ def rehearse_compose(engine: Engine, store: Path, request: dict) -> list[dict]:
     return patterns
 
 
-def rehearse_training(engine: Engine, claims: dict[str, Path], request: dict) -> None:
+def rehearse_training(engine: Engine, claims: dict[str, Path], request: dict[str, Any]) -> None:
     """From an empty store: the Indexed Job trains, and a read-only replica serves the result."""
     pods = kubernetes_containers("overlays/cpu", claims, {"TVNN_API_KEYS": KEY}, engine.folder)
     job = kubernetes_containers("training", claims, {}, engine.folder)["train"]
@@ -142,7 +146,9 @@ def rehearse_training(engine: Engine, claims: dict[str, Path], request: dict) ->
         stop(replica)
 
 
-def rehearse_page(engine: Engine, claims: dict[str, Path], request: dict, known: list) -> None:
+def rehearse_page(
+    engine: Engine, claims: dict[str, Path], request: dict[str, Any], known: list[dict[str, Any]]
+) -> None:
     """The page's pod and the pattern pod, on the store that Compose filled."""
     pods = kubernetes_containers("overlays/cpu", claims, {"TVNN_API_KEYS": KEY}, engine.folder)
     url = "http://tvnn-web:8000"

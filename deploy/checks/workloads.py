@@ -5,6 +5,7 @@ import os
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -13,7 +14,7 @@ from deploy.checks.containers import Container, Mount
 DEPLOY = Path(__file__).parents[1]
 
 
-def compose_project(**variables: str) -> dict:
+def compose_project(**variables: str) -> dict[str, Any]:
     command = ["docker-compose", f"--file={DEPLOY / 'compose.yaml'}", "config", "--format=json"]
     return json.loads(
         subprocess.check_output(command, env={"PATH": os.environ["PATH"]} | variables)
@@ -37,7 +38,7 @@ def compose_containers(store: Path) -> dict[str, Container]:
     }
 
 
-def kustomized(name: str) -> list[dict]:
+def kustomized(name: str) -> list[dict[str, Any]]:
     text = subprocess.check_output(["kubectl", "kustomize", DEPLOY / "k8s" / name])
     return list(yaml.safe_load_all(text))
 
@@ -48,7 +49,7 @@ def kubernetes_containers(
     objects = kustomized(name)
     maps = {o["metadata"]["name"]: o["data"] for o in objects if o["kind"] == "ConfigMap"}
 
-    def value(variable: dict, container: dict) -> str:
+    def value(variable: dict[str, Any], container: dict[str, Any]) -> str:
         match variable:
             case {"valueFrom": {"secretKeyRef": {"key": key}}}:
                 return secrets[key]
@@ -56,7 +57,7 @@ def kubernetes_containers(
                 return container["resources"]["limits"]["cpu"]
         return variable["value"]
 
-    def source(volume: dict) -> Path:
+    def source(volume: dict[str, Any]) -> Path:
         if "persistentVolumeClaim" in volume:
             return claims[volume["persistentVolumeClaim"]["claimName"]]
         folder = scratch / volume["configMap"]["name"]
@@ -65,7 +66,7 @@ def kubernetes_containers(
             (folder / file_name).write_text(text)
         return folder
 
-    def probe(container: dict) -> list[str]:
+    def probe(container: dict[str, Any]) -> list[str]:
         match container.get("readinessProbe") or container.get("startupProbe"):
             case {"exec": {"command": command}}:
                 return command

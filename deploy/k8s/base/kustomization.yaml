@@ -16,8 +16,8 @@ resources:
 configMapGenerator:
   - name: tvnn-classifier
     literals:
-      # NAME@VERSION. Empty means the newest version of the store's only classifier.
-      - TVNN_MODEL=
+      # The classifier that vLLM serves: the demo's, until you put your own NAME@VERSION here.
+      - TVNN_MODEL=proteomics
 images:
   - name: tvnn-forecast
     newTag: 0.1.0
