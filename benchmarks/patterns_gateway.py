@@ -34,7 +34,7 @@ def main() -> None:
         random = np.random.default_rng(0)
 
         def fresh(count: int) -> list:
-            """No prompt comes twice, or vLLM's prefix cache would favour the second caller."""
+            """No prompt comes twice, so that no cache can favour the second caller."""
             return [
                 matrices[index].model_copy(
                     update={"matrix": random.normal(matrices[index].matrix, 0.3).tolist()}

@@ -73,7 +73,7 @@ def main() -> None:
     parser = command_line(__doc__, data=False)
     parser.add_argument("--seeds", type=int, default=4)
     parser.add_argument("--epochs", type=int, default=30, help="paper recipe; the paper has 300")
-    parser.add_argument("--recipes", nargs="+", choices=PROMPTS, default=list(PROMPTS))
+    parser.add_argument("--recipes", nargs="+", choices=PROMPTS, default=["default"])
     options = parser.parse_args()
     folders = [Path(package.__file__).parent for package in (tvnn_forecast, tvnn_pattern)]
     code = source_hash([Path(__file__), *sorted(p for each in folders for p in each.rglob("*.py"))])

@@ -133,7 +133,8 @@ def test_an_address_that_cannot_work_is_refused_at_once(url):
 
 def test_a_crowd_waits_its_turn_or_is_told_to_come_back():
     async def crowd():
-        allowance, passed = Allowance(4, longest_wait=0.2), []
+        allowance, passed = Allowance(timeout=0.2), []
+        allowance.total, allowance.learn = 4, lambda prompts, seconds: None
 
         async def ask(prompts):
             async with allowance.taking(prompts):
@@ -148,3 +149,11 @@ def test_a_crowd_waits_its_turn_or_is_told_to_come_back():
         return passed
 
     assert asyncio.run(crowd()) == [3, 4, 1, 4]
+
+
+def test_the_allowance_follows_vllms_speed():
+    allowance, totals = Allowance(timeout=4), []
+    for prompts, seconds in [(1, 1.5), (1, 0.125), (8, 0.25), (1, 0.5), (32, 3), (16, 1e-3)]:
+        allowance.learn(prompts, seconds)
+        totals.append(allowance.total)
+    assert totals == [1, 8, 32, 32, 16, 512]

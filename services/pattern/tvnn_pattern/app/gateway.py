@@ -27,7 +27,6 @@ from tvnn_pattern.engines.vllm import VllmEngine, failed
 WATCH_SECONDS = 0.5
 PROBING_SHARE = 0.05  # Of vLLM's time, at most.
 BATCH = 64
-MOST_AT_VLLM = 512
 
 log = structlog.get_logger()
 
@@ -68,8 +67,11 @@ class Gateway:
             prompts = classifier.prompts(matrices)
         else:
             prompts = await self._workers.run(classifier.prompts, matrices)
-        size = min(BATCH, link.allowance.total)
-        parts = [await self._ask(link, prompts[i : i + size]) for i in range(0, len(prompts), size)]
+        parts = []
+        while prompts:
+            size = min(BATCH, link.allowance.total)
+            parts.append(await self._ask(link, prompts[:size]))
+            prompts = prompts[size:]
         return classifier.response(matrices, np.concatenate(parts))
 
     def models(self) -> list[ClassifierInfo]:
@@ -129,9 +131,7 @@ class Gateway:
         name = await self._engine.served_name()
         classifier = await asyncio.to_thread(self._open, name)
         seconds = min([await self._probe(name, classifier, p) for p in classifier.protocol.probes])
-        timeout = self._engine.timeout
-        total = min(MOST_AT_VLLM, max(1, int(timeout / 4 / seconds)))
-        return Link(name, classifier, Allowance(total, timeout), seconds)
+        return Link(name, classifier, Allowance(self._engine.timeout), seconds)
 
     async def _keep_checking(self, link: Link) -> None:
         """Returns when a request has found a fault. `/health` can pass with the engine dead, and

@@ -18,5 +18,6 @@ def vllm_arguments(stored: StoredModel, host: str, port: int) -> list[str]:
         "--generation-config": "vllm",
     }
     pairs = [str(part) for pair in flags.items() for part in pair]
-    # An answer is one token, so compiled decoding graphs would only slow the start.
-    return ["serve", str(stored.path), *pairs, "--enforce-eager"]
+    # An answer is one token, so compiled decoding graphs would only slow the start. Cached
+    # prompts would make vLLM look faster than it is, and the gateway sizes batches by its speed.
+    return ["serve", str(stored.path), *pairs, "--enforce-eager", "--no-enable-prefix-caching"]
