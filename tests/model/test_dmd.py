@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from jaxtyping import jaxtyped
 from pydmd import DMD
 
-from tvnn_forecast.model.adaptive import AdaptiveConfig, AdaptiveLocal
+from tvnn_forecast.model.adaptive import REACH, AdaptiveConfig, AdaptiveLocal
 from tvnn_forecast.model.dmd import ridge_operator, solve
 
 checked = jaxtyped(typechecker=beartype)
@@ -73,11 +73,10 @@ def local_module(steps):
 def test_the_local_module_recovers_and_continues_a_known_system(steps):
     operator, offset = rotation(11, 0.99), np.array([0.3, -0.1])
     states = torch.tensor(trajectory(operator, 40 + steps, offset)).float()
-    forecasts, found, bounded = local_module(steps).roll_out(states[None, :40])
+    forecasts, found, _ = local_module(steps).roll_out(states[None, :40])
     np.testing.assert_allclose(found[0, :, :2], np.vstack([operator, offset]), atol=1e-4)
     np.testing.assert_allclose(forecasts[0, 0], states[40:], atol=1e-3)
     np.testing.assert_allclose(forecasts[0, 1], states[36:-4], atol=1e-3)
-    assert not bounded.any()
 
 
 def test_padding_does_not_bend_the_operator():
@@ -89,6 +88,6 @@ def test_padding_does_not_bend_the_operator():
 
 def test_an_exploding_roll_out_is_bounded_and_says_so():
     states = torch.tensor(trajectory(rotation(7, 1.4), 40) / 1.4**40).float()
-    forecasts, _, bounded = local_module(128).roll_out(states[None])
+    forecasts, _, excursion = local_module(128).roll_out(states[None])
     assert forecasts.abs().max() < 1000
-    assert bounded.all()
+    assert excursion.max() == REACH

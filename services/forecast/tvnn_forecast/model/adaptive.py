@@ -103,27 +103,30 @@ class AdaptiveLocal(LocalModule):
 
     def roll_out(
         self, context: Float[Tensor, "batch rows columns"]
-    ) -> tuple[Float[Tensor, "batch 2 steps rank"], Tensor, Float[Tensor, " batch"]]:
-        """Eq. 20 from the newest row and from `lag` rows before; K^l; whether the bound acted."""
+    ) -> tuple[Float[Tensor, "batch 2 steps rank"], Tensor, Float[Tensor, "batch steps 1"]]:
+        """Eq. 20 from the newest row and from `lag` rows before; K^l; and how far the first goes,
+        in the window's largest swings from its mean."""
         config = self.config
         encoded = (context[:, -config.window - config.lag :] @ self.components).double()
         cells = torch.stack([self.embedding + config.lag * config.rank, self.embedding])
         states = encoded.flatten(1)[:, cells]
         operator, before, after = self.fit(states)
-        power, drift = operator + self.residual, after - before
-        rolled = (states[:, :, -1:] - before) @ power + drift
+        centred = states - before
+        # With a constant coordinate appended, a step is one product, and powers double the reach.
+        identity = torch.eye(config.size + 1, dtype=torch.float64)
+        widen, one = identity[:-1], identity[-1:]
+        power = torch.cat([operator + self.residual, after - before], dim=2) @ widen + one.T @ one
+        rolled = (centred[:, :, -1:] @ widen + one) @ power
         for doubling in range(math.ceil(math.log2(config.steps))):
-            if doubling:
-                drift, power = drift @ power + drift, power @ power
+            power = power @ power if doubling else power
             if doubling >= 4:  # Keeps even float64 from overflowing.
-                drift, power = drift.clamp(-1e30, 1e30), power.clamp(-1e30, 1e30)
-            rolled = torch.cat([rolled, rolled @ power + drift], dim=2)
-        free = rolled[:, :, : config.steps, : config.rank]
-        limit = REACH * (states - before).abs().amax(dim=(2, 3), keepdim=True)
-        held = torch.minimum(torch.maximum(free, -limit), limit)
-        bounded = (free - held)[:, 0].abs().amax(dim=(1, 2)).sign()
-        forecasts = (held + before[..., : config.rank]).float()
-        return forecasts, with_constant(operator, before, after)[:, 0], bounded.float()
+                power = power.clamp(-1e30, 1e30)
+            rolled = torch.cat([rolled, rolled @ power], dim=2)
+        swing = centred.abs().amax(dim=(2, 3), keepdim=True) + 1e-30
+        swings = (rolled[:, :, : config.steps, : config.rank] / swing).clamp(-REACH, REACH)
+        forecasts = (swings * swing + before[..., : config.rank]).float()
+        excursion = swings[:, 0].abs().amax(dim=2, keepdim=True).float()
+        return forecasts, with_constant(operator, before, after)[:, 0], excursion
 
     def lead(
         self,
@@ -146,21 +149,24 @@ class AdaptiveLocal(LocalModule):
         context: Float[Tensor, "batch rows columns"],
         global_forecasts: Float[Tensor, "batch origins steps columns"],
     ) -> Output:
-        local, operator, bounded = self.roll_out(context)
+        local, operator, excursion = self.roll_out(context)
         seen = global_forecasts @ self.components
         if self.config.mode == "gated":
-            weights = gate(self.lead(context, local[:, 1], seen[:, 1]), self.config)
+            weights = gate(self.lead(context, local[:, 1], seen[:, 1]), excursion, self.config)
         else:
-            weights = bounded[:, None, None] * 0 + float(self.config.mode == "alone")
+            weights = excursion * 0 + float(self.config.mode == "alone")
         correction = ((local - seen)[:, 0] * weights) @ self.components.T
-        weight = weights.mean(dim=(1, 2))
-        return Output(correction, operator, weight, bounded * weights[:, -1, 0])
+        bounded = ((excursion / REACH).floor() * weights).amax(dim=(1, 2))
+        return Output(correction, operator, weights.mean(dim=(1, 2)), bounded)
 
 
-def gate(lead: Float[Tensor, " batch"], config: AdaptiveConfig) -> Float[Tensor, "batch steps 1"]:
-    """The module's weight at each step. The further past its trial, the more lead it needs."""
-    beyond = (torch.arange(1, config.steps + 1) / config.lag).clamp(min=1)
-    needed = (config.threshold * beyond)[:, None]
+def gate(
+    lead: Float[Tensor, " batch"], excursion: Float[Tensor, "batch steps 1"], config: AdaptiveConfig
+) -> Float[Tensor, "batch steps 1"]:
+    """The module's weight at each step. It needs more lead the further it goes past its trial,
+    and past its window's range: a few rows of steep growth are weak evidence for many more."""
+    beyond = (torch.arange(1, config.steps + 1)[:, None] / config.lag).clamp(min=1)
+    needed = config.threshold * beyond * excursion.clamp(min=1) ** 3
     return ((lead[:, None, None] / needed).log() / math.log(RAMP)).clamp(0, 1)
 
 

@@ -67,6 +67,8 @@ class Observed(NamedTuple):
 
 class Member(nn.Module):
     center: Tensor
+    low: Tensor
+    high: Tensor
     components: Tensor
     basis: Tensor
     waves: Tensor
@@ -78,7 +80,8 @@ class Member(nn.Module):
         super().__init__()
         self.config = config
         steps, lead = config.steps, config.profile_lead
-        self.register_buffer("center", torch.zeros(config.columns, 1))
+        for name in ("center", "low", "high"):
+            self.register_buffer(name, torch.zeros(config.columns, 1))
         self.register_buffer("components", torch.zeros(config.columns, config.rank))
         fixed = {
             "basis": fourier_basis(config.context, config.alpha),
@@ -110,8 +113,11 @@ class Member(nn.Module):
         """The fixed part of the encoder."""
         config = self.config
         window, last = rows[..., -config.context :], rows[..., -1:]
-        center = {"none": self.center, "last": last}.get(config.norm)
-        center = window.mean(dim=-1, keepdim=True) if center is None else center
+        if config.norm == "none":
+            # A series that has left training's range takes its mean along: it may not come back.
+            center = self.center + (last - last.maximum(self.low).minimum(self.high))
+        else:
+            center = last if config.norm == "last" else window.mean(dim=-1, keepdim=True)
         window, spread = window - center, None
         if config.norm == "window":
             spread = (window * window).mean(dim=-1, keepdim=True).sqrt() + SPREAD_FLOOR

@@ -70,5 +70,7 @@ def _trust(forecast: Floats, last_value: Candidate, held: HeldOut) -> float:
     if ours.mean() < min(0.6, 0.07 * held.windows) * theirs.mean():
         return 1.0
     gain = (theirs - ours).mean(axis=1)
-    score = gain.mean() / (gain.std() + 1e-12) * np.sqrt(held.windows)
-    return float(np.clip((score - 1 - 5 / held.windows) / 2, 0, 1))
+    # Columns are far from independent, but a gain in many is better evidence than in one.
+    samples = (held.windows - 1) * min(ours.shape[1], 16) ** 0.5
+    score = gain.mean() / (gain.std() + 1e-12) * np.sqrt(samples)
+    return float(np.clip((score - 3 / held.windows) / 2.5, 0, 1))

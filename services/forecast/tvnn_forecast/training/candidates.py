@@ -14,6 +14,7 @@ from tvnn_forecast.training.members import (
     descend,
     held_out_forecasts,
     prepare,
+    repeating_operator,
     ridge_path,
     set_operator,
 )
@@ -33,22 +34,29 @@ class Candidate:
     forecast: Floats
     loss: float
     ridge: float = 0
+    """Infinite for the two members that are not fitted: last value and last seasons."""
     steps: int = 0
     variation: Variation | None = None
     """Neural members for noisy data have one; the member for a smooth law has none."""
     seed: int = 0
     fitted: dict[Fold, Member] = field(default_factory=dict)
 
+    @property
+    def is_last_value(self) -> bool:
+        return self.ridge == np.inf and not self.config.cycles
+
     def fit(self, fold: Fold) -> Member:
         if fold not in self.fitted:
             variation, noisy = self.variation, self.variation is not None
             drawn = variation.draw(fold, self.config.reach, self.seed) if variation else None
             member, examples = prepare(self.config, fold, self.seed, drawn)
-            self.fitted[fold] = (
+            if self.config.hidden:
                 descend(member, examples, self.steps, noisy, self.seed)
-                if self.config.hidden
-                else set_operator(member, ridge_path(examples, [self.ridge])[0])
-            )
+            elif self.ridge < np.inf:
+                set_operator(member, ridge_path(examples, [self.ridge])[0])
+            elif self.config.cycles:
+                set_operator(member, repeating_operator(member))
+            self.fitted[fold] = member
         return self.fitted[fold]
 
 
@@ -75,6 +83,17 @@ class Search:
         forecast = np.broadcast_to(self.held.last, self.held.truth.shape)
         config = self.config(context=1, calendar=0)
         return Candidate(config, forecast, self.held.loss(forecast), ridge=np.inf)
+
+    def last_seasons(self) -> Candidate:
+        """A member that repeats earlier cycles. It needs no fitting, so no series is too short."""
+        config = self.config(context=1, calendar=0, norm="none", cycles=self.shape.cycles[-1])
+        unscored = Candidate(config, np.empty(0), np.inf, ridge=np.inf)
+        return self._scored(unscored)
+
+    def _scored(self, trial: Candidate) -> Candidate:
+        parts = [held_out_forecasts(trial.fit(fold), fold)[0] for fold in self.folds]
+        forecast = np.concatenate(parts)
+        return replace(trial, forecast=forecast, loss=self.held.loss(forecast))
 
     def linear(self, config: MemberConfig) -> Candidate:
         """With the best of the penalties."""
@@ -112,9 +131,7 @@ class Search:
 
         def scored(steps: int) -> Candidate:
             trial = Candidate(config, np.empty(0), np.inf, 0, min(steps, most), variation, seed)
-            parts = [held_out_forecasts(trial.fit(fold), fold)[0] for fold in self.folds]
-            forecast = np.concatenate(parts)
-            return replace(trial, forecast=forecast, loss=self.held.loss(forecast))
+            return self._scored(trial)
 
         best = scored(FIRST_STEPS)
         while best.steps < most and best.loss < 0.85 * to_beat:

@@ -68,17 +68,16 @@ def choose_threshold(
     parts = []
     for fold, forecasts in zip(folds, global_forecasts, strict=True):
         module, past = choice.fit(fold), fold.held.past.mT
-        local, seen = module.roll_out(past)[0], forecasts @ module.components
+        (local, _, excursion), seen = module.roll_out(past), forecasts @ module.components
         correction = (local - seen)[:, 0] @ module.components.T
-        parts.append(
-            (fold, forecasts[:, 0], correction, module.lead(past, local[:, 1], seen[:, 1]))
-        )
+        lead = module.lead(past, local[:, 1], seen[:, 1])
+        parts.append((fold, forecasts[:, 0], correction, (lead, excursion)))
 
     def loss(config: AdaptiveConfig) -> float:
         forecast = np.concatenate(
             [
-                fold.in_units((base + correction * gate(lead, config)).mT)
-                for fold, base, correction, lead in parts
+                fold.in_units((base + correction * gate(*evidence, config)).mT)
+                for fold, base, correction, evidence in parts
             ]
         )
         # The RMSE counts too, since a rare wild forecast is the risk of a low threshold.

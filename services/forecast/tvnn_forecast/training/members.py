@@ -41,6 +41,9 @@ def prepare(
     wanted = max(config.context, config.period + 2 if config.cycles else 0)
     long_enough = known >= min(wanted, float(known.quantile(0.25)) if len(known) else 0)
     member.center.copy_(fold.sample(config.root).mean(dim=0)[:, None])
+    scaling = fold.scaling
+    for bound, extreme in (member.low, scaling.low), (member.high, scaling.high):
+        bound.copy_(fold.roots[config.root](torch.tensor(scaling.for_graph(extreme))[:, None]))
     if config.rank:
         member.components.copy_(fold.components(config.root)[:, : config.rank])
     observed = member.observe(past, windows.clock[:, :1, None])
@@ -68,6 +71,13 @@ def ridge_path(examples: Examples, ridges: Sequence[float]) -> list[Tensor]:
     projected = vectors.T @ (features.T @ target)
     unit = values.mean() + 1e-30
     return [(vectors @ (projected / (values + ridge * unit)[:, None])).float() for ridge in ridges]
+
+
+def repeating_operator(member: Member) -> Tensor:
+    """For a member that reads the last row and a profile: the K^g that gives that profile back."""
+    profile = torch.linalg.pinv(member.profile_basis)[:, member.config.profile_lead :]
+    last_row = -torch.ones_like(profile[:1])
+    return torch.cat([last_row, profile, 0 * last_row])
 
 
 @torch.no_grad()

@@ -29,7 +29,7 @@ def propose(search: Search, progress: Progress) -> list[Candidate]:
 
 def _linear(search: Search, progress: Progress) -> list[Candidate]:
     """Per-column and coupled members. The best of each sets the context and season for its kin."""
-    found = []
+    found = [search.last_seasons()] if search.shape.cycles else []
     ranks = (0, search.rank) if search.columns > 1 else (0,)
     for done, rank in enumerate(ranks):
         progress(done / len(ranks), "Fitting linear members")

@@ -46,20 +46,21 @@ def choose_shape(
     segment = segment or _segment(corpus, correlation)
     steps = max(2, min(horizon, MOST_STEPS, longest // 4))
     # Very wide tables read less far back, so that memory follows the table's size.
-    room = min(MOST_ROWS - 8, max(16, 200_000 // columns), max(4, int(longest * 0.45)))
+    widest = min(MOST_ROWS - 8, max(16, 200_000 // columns))
+    room = min(widest, max(4, int(longest * 0.45)))
     span = len(np.unique(corpus.position.round()))  # A panel's series may share their seasons.
     covered = [period for period in calendar if 2 * period <= span]
     # Rows within a day follow the day. Daily rows follow the year, and lags see their week.
     phase = 0 if not covered else covered[0] if len(calendar) == 3 else covered[-1]
     lead = min(steps, 32)
-    period = _period(correlation[: max(0, room - lead) + 1], covered)
+    period = _period(correlation[: max(0, widest - lead) + 1], covered)
     phases: tuple[float, ...] = (phase, 0) if phase else (0,)
     if phase and period == phase and span < FEW_SEASONS * phase:
         # The season is plain to see, but held-out rows hold too few to judge its uses by. A member
         # that looked back a whole season would learn those few by heart, so it gets the phase only.
         room, phases = max(4, int(phase / 2)), (phase,)
     contexts = tuple(rows for rows in (4, 8, 16, 32, 64, 128, 256) if rows <= room)
-    most = max(0, int((room - lead) // period)) if period else 0
+    most = max(1, int((room - lead) // period)) if period and 0 in phases else 0
     cycles = tuple(sorted({min(most, count) for count in (2, 4, 7)} - {0}))
     seasons = round(cycles[-1] * period) + lead if cycles else 0
     lag = min(steps, 4)

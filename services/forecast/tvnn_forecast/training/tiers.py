@@ -25,11 +25,12 @@ def choose_tiers(
     usual = np.median(np.concatenate([fold.held.clock[:, 1] for fold in folds]))
     full = int(min(usual, max(each.config.reach for each in weights)))
     tiers = [Tier(rows=max(full, least), weights=tuple(weights.values()))]
+    hedge = np.array([weight * each.is_last_value for each, weight in weights.items()])
     for rows in reversed([rows for rows in (least, *ROWS) if least <= rows < full]):
         forecasts = [
             np.concatenate([_cut_short(each, fold, rows) for fold in folds]) for each in weights
         ]
-        own = votes(forecasts, held)
+        own = (1 - hedge.sum()) * votes(forecasts, held) + hedge
         kept, changed = (held.loss(np.tensordot(w, forecasts, 1)) for w in (tiers[0].weights, own))
         if kept <= TOLERANCE * changed:
             own = np.array(tiers.pop(0).weights)
