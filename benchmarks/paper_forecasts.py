@@ -1,10 +1,11 @@
-"""Our Table 2: both recipes, over HTTP, against the paper's baselines, in the paper's score."""
+"""Our Table 2: both recipes against the paper's baselines, in the paper's score."""
 
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
+from benchmarks.paper_recipe import paper_recipe
 from benchmarks.peers.classical import last_value, svr, var
 from benchmarks.peers.neural import SIZES, neural
 from benchmarks.product import product
@@ -15,11 +16,11 @@ from benchmarks.tasks import TABLE_2_STEPS, Forecasts, Task, paper_rmse, table_2
 def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("--peer-steps", type=int, default=300, help="for each neural baseline")
-    parser.add_argument("--epochs", type=int, default=60, help="the paper has 300")
+    parser.add_argument("--epochs", type=int, default=120, help="the paper has 300")
     options = parser.parse_args()
     methods: dict[str, Callable[[Task], Forecasts]] = {
         "TVNN default": product,
-        "TVNN paper": partial(product, recipe="paper", epochs=options.epochs),
+        "TVNN paper": partial(paper_recipe, epochs=options.epochs, seed=0),
         "Last value": last_value,
         "VAR": var,
         "SVR": svr,

@@ -1,4 +1,4 @@
-"""The default recipe against Chronos-2 on series that played no part in the recipe's design."""
+"""The default recipe against Chronos-2 on eight more series, most of them short."""
 
 from pathlib import Path
 from typing import NamedTuple
