@@ -144,5 +144,10 @@ def test_auprc_comes_from_probabilities():
 )
 def test_the_summary_says_when_the_language_model_loses(own, said):
     found = {"language model": own, "random forest": 0.8, "MLP": 0.6, "majority class": 0.3}
-    methods = {name: Scores(precision=0, recall=0, f1=f1, auprc=None) for name, f1 in found.items()}
+    methods = {name: Scores(precision=0, recall=0, f1=f1, auprc=0) for name, f1 in found.items()}
     assert said in verdict(methods, 10)
+
+
+def test_a_perfect_score_on_one_label_is_not_called_a_result():
+    scores = macro(score_labels("ab", np.zeros(4, dtype=int), np.tile([0.9, 0.1], (4, 1))))
+    assert "untested" in verdict({"language model": scores, "majority class": scores}, 4)

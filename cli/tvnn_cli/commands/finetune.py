@@ -16,9 +16,8 @@ from tvnn_cli.store_option import StoreOption
 from tvnn_pattern.tuning.settings import DEFAULT_BASE, DEFAULT_STEPS, TuneSettings
 
 if TYPE_CHECKING:
-    from tvnn_forecast.forecaster import Forecaster
-
     from tvnn.tables.frame import Frame
+    from tvnn_forecast.forecaster import Forecaster
     from tvnn_pattern.card import ClassifierCard
 
 
@@ -103,10 +102,11 @@ def finetune(
     settings = TuneSettings(base=base, prompt=prompt, steps=steps, seed=seed, refit=refit)
     with progress(f"Tuning {name}") as report:
         tuned = tune(models, source, table.frames, name, settings, report)
-    print_notices(tuned.notices)
+    notices = [notice for notice in tuned.notices if notice not in table.notices]
+    print_notices(notices)
     if json:
         refs = {"model": tuned.stored.ref, "forecaster": source.ref}
-        print_json(refs | dict(tuned.card) | {"notices": [*table.notices, *tuned.notices]})
+        print_json(refs | dict(tuned.card) | {"notices": [*table.notices, *notices]})
     else:
         print(f"Published {tuned.stored.ref}, for the forecaster {source.ref}.\n")
         print_report(tuned.card)

@@ -40,6 +40,8 @@ def macro(scores: Mapping[str, Scores]) -> Scores:
 
 
 def verdict(methods: Mapping[Method, Scores], segments: int) -> str:
+    if methods["language model"].auprc is None:
+        return "Only one label could be held out, so the classifier is untested. Give more rows."
     rounded = {method: round(scores.f1, 3) for method, scores in methods.items()}
     own = rounded.pop("language model")
     # Of equals, the simplest: it is listed last.
@@ -52,5 +54,5 @@ def verdict(methods: Mapping[Method, Scores], segments: int) -> str:
         outcome = f"beats the best baseline, the {rival}"
     return (
         f"The language model {outcome}: macro-F1 {own:.3f} against {best:.3f}, "
-        f"on {segments:,} held-out segment{'s' * (segments != 1)}."
+        f"on {segments:,} held-out segments."
     )
