@@ -322,3 +322,8 @@ def test_annotation_columns_beside_a_matrix(read):
     rows = [gene.replace(",", f",clock gene,{40.5 + n},", 1) for n, gene in enumerate(GENES)]
     series = only(read(["gene,about,Lat," + ",".join(WEEKS[:5]), *rows]))
     assert (series.columns, series.time) == (["Per1", "Per2", "Cry1"], WEEKS[:5])
+
+
+def test_blocks_of_rows_under_a_name_are_series_of_their_own(read):
+    rows = [f"{name},{row * row}" for name in ("A", "B") for row in range(6)]
+    assert [frame.id for frame in read(["Name,weight", *rows]).frames] == ["A", "B"]

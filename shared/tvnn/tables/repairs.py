@@ -17,10 +17,13 @@ from tvnn.tables.stamps import Stamps
 from tvnn.tables.wording import count
 
 SHORT_GAP = 6  # The most rows in a row that are interpolated.
+# The counts at which a unit starts again.
+CYCLES = {"hour": (24,), "day": (28, 29, 30, 31, 365, 366), "week": (52, 53), "month": (12,)}
 
 MESSAGES = {
     "rows_sorted": "The rows were not in time order, and were sorted.",
     "midnight_crossed": "The times pass midnight, so their hours run on past 24.",
+    "cycle_crossed": "The times start again, as at a new year or day, so their count runs on.",
     "repeats_merged": "Merged {rows} that repeated the time and values of another.",
     "times_snapped": "Moved the times of {rows} to the nearest point of an even grid.",
     "rows_averaged": "Averaged {rows} with a neighbour that fell in the same time step.",
@@ -73,6 +76,8 @@ class Repairs:
     ) -> tuple[Floats, TimeAxis, Integers]:
         if stamps.kind == "elapsed":
             stamps = self._past_midnight(stamps)
+        elif stamps.kind == "number" and stamps.unit in CYCLES:
+            stamps = self._past_cycle(stamps)
         instants = stamps.instants()
         if not (instants[1:] > instants[:-1]).all():
             if (instants[1:] < instants[:-1]).any():
@@ -99,6 +104,24 @@ class Repairs:
             return stamps
         self.counts["midnight_crossed"] += 1
         return replace(stamps, values=stamps.values + DAY * np.append(0, np.cumsum(back)))
+
+    def _past_cycle(self, stamps: Stamps) -> Stamps:
+        """Weeks 51, 52, 1, 2 are in order already. Sorting would put the newest rows first."""
+        times = stamps.values
+        intervals = np.diff(times)
+        back = np.flatnonzero(intervals <= 0)
+        if len(back) != 1 or len(times) < 4 or times[-1] >= times[0] or times.min() < 0:
+            return stamps
+        usual, jump = np.median(intervals[intervals > 0]), intervals[back[0]]
+        cycle = next((c for c in CYCLES[stamps.unit] if c >= times.max()), None)
+        if cycle is None or not 0 < jump + cycle <= 3 * usual:
+            return stamps
+        if stamps.unit == "day" and cycle <= 31 and times[0] - times[-1] <= usual:
+            return (
+                stamps  # Days 16 to 30, then 1 to 15, are as likely two files in the wrong order.
+            )
+        self.counts["cycle_crossed"] += 1
+        return replace(stamps, values=times + cycle * (np.arange(len(times)) > back[0]))
 
     def _merge_repeats(
         self, values: Floats, stamps: Stamps, source: Integers, names: Integers | None

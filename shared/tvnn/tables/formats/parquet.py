@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from tvnn.errors import InputError
+from tvnn.errors import InputError, quote
 from tvnn.tables.formats.sheet import Cells
 from tvnn.tables.limits import MAX_UNPACKED_BYTES, check_limit, check_shape
 
@@ -15,9 +15,11 @@ TEXT = pa.large_string()
 def parquet_cells(data: bytes) -> Cells:
     try:
         table = _load(data)
+        # pandas stores an unnamed index last, and a CSV has it first.
+        pairs = zip(table.schema, table.columns, strict=True)
         columns = [
-            pa.concat_arrays([pa.array([_name(name)], TEXT), _texts(column.combine_chunks())])
-            for name, column in zip(table.column_names, table.columns, strict=True)
+            pa.concat_arrays([pa.array([_name(field.name)], TEXT), _texts(field, column)])
+            for field, column in sorted(pairs, key=lambda pair: bool(_name(pair[0].name)))
             if not pa.types.is_nested(column.type)
         ]
         texts = pa.concat_arrays([pa.array([], TEXT), *columns])
@@ -53,7 +55,16 @@ def _name(name: str) -> str:
     return "" if name.startswith("__index_level_") else name  # An unnamed pandas index.
 
 
-def _texts(column: pa.Array) -> pa.Array:
+def _texts(field: pa.Field, chunks: pa.ChunkedArray) -> pa.Array:
+    column = chunks.combine_chunks()
+    # Arrow knows the type only once pandas has registered it; until then it is in the metadata.
+    marks = (getattr(field.type, "extension_name", "").encode(), *(field.metadata or {}).values())
+    if b"pandas.period" in marks:
+        raise InputError(
+            f"The column {quote(_name(field.name) or 'index')} holds pandas periods, which are "
+            "stored as bare counts. Convert it with to_timestamp() and save the file again.",
+            code="invalid_time",
+        )
     if pa.types.is_duration(column.type):
         seconds = column.cast(pa.duration("us"), safe=False).cast(pa.int64())
         column = pc.divide(seconds.cast(pa.float64(), safe=False), 1e6)

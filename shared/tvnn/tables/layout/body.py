@@ -15,7 +15,10 @@ from tvnn.tables.layout.blocks import Block
 from tvnn.tables.layout.vocabulary import Hint, hint
 from tvnn.tables.write import FORMULA_STARTS
 
-SUMMARY = re.compile(r"(totals?|sum|summe|gesamt|mean|average|median|min|max|sd):?", re.IGNORECASE)
+TOTALS = r"(grand |overall |column |row )?(totals?|sums?|summe|gesamt|mean|average|avg|median)"
+TOTAL = re.compile(f"{TOTALS}:?", re.IGNORECASE)
+# MAX, min and sd are also genes, so these end a table only where the rows are times.
+SUMMARY = re.compile(f"({TOTALS}|min|max|sd):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +78,15 @@ class Body:
                 break
             rows[row] = True
         return rows
+
+    def without_total_columns(self) -> "Body":
+        """Without Total, Mean and the like after the variables, if at least two of those remain."""
+        stop = len(self.names)
+        while stop and TOTAL.fullmatch(self.names[stop - 1]):
+            stop -= 1
+        if stop == len(self.names) or stop < 3:
+            return self
+        return Body(self.names[:stop], self.hints[:stop], self.sheet.take(columns=np.arange(stop)))
 
     def keep(self, rows: Flags) -> "Body":
         if rows.all():

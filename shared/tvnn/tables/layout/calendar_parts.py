@@ -14,7 +14,10 @@ from tvnn.tables.options import WeekSystem
 from tvnn.tables.stamps import Stamps, UnreadableTimeError, finest_precision
 
 SERIAL_OF_EPOCH = 25_569  # 1970-01-01 in a spreadsheet.
+HIGHEST = {"month": 12, "day": 31, "hour": 24, "minute": 59, "second": 59}
 SERIALS = (10_000, 80_000)  # 1927 to 2119.
+CLOCK_PARTS = ("hour", "minute", "second")
+NUMBERED_PART = r"[^\d]{0,10}(?P<number>\d\d?)[^\d]{0,10}"  # Q3, Week 51, 2nd
 WEEK_NOTICES = {
     "cdc": "Read year and week as CDC (MMWR) weeks, dated by the Saturday that ends each. "
     "For ISO weeks, pass --week-system iso.",
@@ -33,30 +36,63 @@ def from_weeks(years: Floats, weeks: Floats, system: WeekSystem) -> tuple[Stamps
 
 
 def from_parts(parts: Mapping[str, Floats]) -> Stamps:
-    """A year and a quarter, or a year and a month with any of day, hour and minute."""
-    months = parts["month"] if "month" in parts else 3 * parts["quarter"] - 2
-    days = parts.get("day", np.ones(len(months)))
-    values = _dates([parts["year"], months, days], date, "is not a valid date. Correct it.")
-    values += (60 * parts.get("hour", 0.0) + parts.get("minute", 0.0)) * 60 * SECOND
+    """A year with a quarter, a month, a month and a day, or a day of the year; and any clock."""
+    problem = "is not a valid date. Correct it."
+    if "month" in parts or "quarter" in parts:
+        months = parts["month"] if "month" in parts else 3 * parts["quarter"] - 2
+        days = parts.get("day", np.ones(len(months)))
+        values = _dates([parts["year"], months, days], date, problem)
+    else:
+        values = _dates([parts["year"], parts["day"]], _day_of_year, problem)
+    values += clock_of(parts)
     coarsest: Precision = "M" if "month" in parts and "day" not in parts else "D"
     return Stamps("calendar", values, finest_precision(values, coarsest))
 
 
-def from_packed(numbers: Floats) -> tuple[Stamps, list[Notice]] | None:
-    """The dates in a column that is named as dates but holds numbers, if they can be dates."""
+def clock_of(parts: Mapping[str, Floats]) -> Floats | float:
+    """Microseconds since midnight."""
+    hour, minute, second = (parts.get(name, 0.0) for name in CLOCK_PARTS)
+    return ((60 * hour + minute) * 60 + second) * SECOND
+
+
+def are_clock_digits(numbers: Floats) -> bool:
+    """Whether numbers can be 0830 for 08:30."""
+    seen = numbers[~np.isnan(numbers)]
+    valid = (seen >= 0) & (seen <= 2400) & (seen % 100 < 60) & (seen % 1 == 0)
+    return bool(valid.all() and (seen >= 100).any())
+
+
+def from_clock_digits(numbers: Floats) -> Stamps:
+    return Stamps("elapsed", (numbers // 100 * 60 + numbers % 100) * 60 * SECOND, "m", width=2)
+
+
+def from_packed(numbers: Floats, *, dated: bool) -> tuple[Stamps, list[Notice]] | None:
+    """The dates that numbers spell. Unless the column is named as dates, all must be valid."""
     least, most = numbers.min(), numbers.max()
-    whole = (numbers == np.rint(numbers)).all()
-    if whole and least >= 1800_01_01 and most <= 2200_12_31:
-        parts = {"year": numbers // 10_000, "month": numbers // 100 % 100, "day": numbers % 100}
-        return from_parts(parts), []
-    if whole and least >= 1800_01 and most <= 2200_12 and (numbers % 100 <= 12).all():
-        return from_parts({"year": numbers // 100, "month": numbers % 100}), []
-    if SERIALS[0] <= least and most <= SERIALS[1]:
+    names = ("year", "month", "day", *CLOCK_PARTS)[: max(2, len(f"{most:.0f}") // 2 - 1)]
+    years = numbers // 100 ** (len(names) - 1)
+    if (numbers == np.rint(numbers)).all() and years.min() >= 1800 and years.max() <= 2200:
+        parts = {name: numbers // 100**place % 100 for place, name in enumerate(names[:0:-1])}
+        in_range = all(parts[name].max() <= HIGHEST[name] for name in parts)
+        try:
+            if in_range or (dated and len(names) == 3):
+                return from_parts({"year": years, **parts}), []
+        except UnreadableTimeError:
+            if dated and len(names) <= 3:  # Longer numbers may be seconds since 1970.
+                raise
+    if dated and SERIALS[0] <= least and most <= SERIALS[1]:
         values = np.rint((numbers - SERIAL_OF_EPOCH) * (DAY / SECOND)) * SECOND
         message = "Read the dates as spreadsheet serial numbers (45292 is 2024-01-01)."
         stamps = Stamps("calendar", values, finest_precision(values, "D"))
         return stamps, [Notice(code="serial_dates", message=message)]
     return None
+
+
+def _day_of_year(year: int, day: int) -> date:
+    found = date.fromordinal(date(year, 1, 1).toordinal() + day - 1)
+    if found.year != year:
+        raise ValueError(day)
+    return found
 
 
 def _dates(fields: list[Floats], build: Callable[..., date], problem: str) -> Floats:

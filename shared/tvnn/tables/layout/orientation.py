@@ -24,6 +24,17 @@ FLIPPED = Notice(
 
 
 def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
+    """The table with its time running down, and no totals among variables that were rows."""
+    body, notices = _turn(block, options)
+    if body.sheet.flipped and not options.columns:
+        whole, body = body, body.without_total_columns()
+        if totals := whole.names[len(body.names) :]:
+            message = f"Skipped the totals in {quote_some(totals)}; --columns can name them."
+            notices.append(Notice(code="rows_skipped", message=message))
+    return body, notices
+
+
+def _turn(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
     """A header of times settles it. Named rows under any other header could be either."""
     body = Body.of_block(block)
     if options.transpose:
@@ -37,6 +48,8 @@ def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
         kinds = block.sheet.kinds[block.header, body.sheet.columns[numeric]]
         times = sum(map(is_time_label, header)) + np.isin(kinds, (NUMBER, TIME)).sum()
         timely = times >= 0.75 * len(header)
+    elif _has_time_row(body):
+        return _flip(block), [FLIPPED]
     if not _rows_are_named(body, timely):
         return body, []
     if timely:
@@ -49,6 +62,13 @@ def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
         "--transpose. If the rows are in time order, pass --time-column none.",
         code="ambiguous_orientation",
     )
+
+
+def _has_time_row(body: Body) -> bool:
+    """Whether one of the top rows is named as the time, whichever side the names are on."""
+    top = range(min(len(body), FEWEST_TIMES))
+    names = (body.sheet.cell(row, c) for c in _name_columns(body.sheet.kinds) for row in top)
+    return sum(hint(name) is Hint.TIME for name in names if name) == 1
 
 
 def _rows_are_named(body: Body, timely_header: bool) -> bool:

@@ -1,17 +1,20 @@
 """Which column, or columns, hold the time."""
 
 from collections.abc import Collection
+from itertools import takewhile
 
 import numpy as np
 
 from tvnn.tables.arrays import Floats
 from tvnn.tables.formats.cells import CLOCK, EMPTY, NUMBER, TEXT, TIME, matches
 from tvnn.tables.layout.body import Body
+from tvnn.tables.layout.calendar_parts import CLOCK_PARTS, NUMBERED_PART, are_clock_digits
 from tvnn.tables.layout.vocabulary import Hint, calendar_part, words_of
 from tvnn.tables.stamps import LABELLED, unit_in
 
 SAMPLE = 20_000  # Rows that the choice looks at.
 TIME_PREFIXES = ("t", "tp", "time", "timepoint", "time point", "visit", "step", "cycle")
+TIME_OF_DAY = r"([01]?\d|2[0-3]):\d\d(:\d\d)?( ?[ap]m)?"
 MAYBE = (Hint.MAYBE_TIME, Hint.MAYBE_COUNTER)
 
 
@@ -29,6 +32,7 @@ def find_time_columns(body: Body, taken: Collection[int], chosen: Collection[int
         *_calendar_parts(body, free),
         *([column] for column in numeric if body.hints[column] is Hint.TIME),
         *([column] for column in free if _is_labelled(body, column)),
+        *_days_without_year(body, free),
     ]
     # Most files have one candidate, whose first rows show that it varies.
     if len(rivals) == 1 and _distinct(body.keep(np.arange(len(body)) < 100), rivals[0]) > 1:
@@ -44,7 +48,9 @@ def find_time_columns(body: Body, taken: Collection[int], chosen: Collection[int
                 if body.hints[column] in hints and _is_clock(body.sheet.numbers[:, column]):
                     return [column]
         first = numeric[0]
+        # Under a header of samples, the first row is a variable like the rest.
         leading = first in others and body.hints[first] is Hint.NONE
+        leading &= first == 0 or not body.sheet.flipped
         if leading and rises_evenly(body.sheet.numbers[:, first]):
             return [first]
     return rivals[0] if rivals else []
@@ -102,31 +108,86 @@ def _dates(body: Body, columns: list[int], numeric: list[int]) -> list[list[int]
             clocks += [column] if 2 * len(rows) > len(body) else []
         else:
             (moments if matches(cells, ".*:.*").any() else days).append(column)
-    hours = [column for column in numeric if calendar_part(body.names[column]) == "hour"]
-    of_day = [c for c in clocks if body.hints[c] in (Hint.TIME, Hint.MAYBE_TIME)] + hours
+    of_day = _time_of_day(body, clocks, numeric)
     # A week is dated by its end, as the CDC and the forecast hubs do.
     days.sort(key=lambda column: {"end", "ending"}.isdisjoint(words_of(body.names[column])))
-    joined = [[day, of_day[0]] for day in days[:1] if of_day]
+    joined = [[day, *of_day] for day in days[:1] if of_day]
     if joined and _distinct(body, joined[0]) <= _distinct(body, days[:1]):
         joined = []
     return [*joined, *([column] for column in moments + days + clocks)]
 
 
-def _calendar_parts(body: Body, columns: list[int]) -> list[list[int]]:
+def _time_of_day(body: Body, clocks: list[int], numeric: list[int]) -> list[int]:
+    """A clock; or the hour, with any minute and second; or a time in digits, such as 0830."""
+    named = [c for c in clocks if body.hints[c] in (Hint.TIME, Hint.MAYBE_TIME)]
+    digits = [
+        column
+        for column in numeric
+        if words_of(body.names[column]) == ("time",) and not unit_in(body.names[column])
+        if are_clock_digits(body.sheet.numbers[:, column])
+    ]
+    return named[:1] or _chain(_parts(body, numeric), CLOCK_PARTS) or digits[:1]
+
+
+def _parts(body: Body, columns: list[int]) -> dict[str | None, int]:
+    """The first column for each part of a date. Some parts may be words: Nov, Q3, Week 51."""
     parts: dict[str | None, int] = {}
     for column in columns:
         part = calendar_part(body.names[column]) if body.hints[column] is Hint.TIME else None
-        if part == "month" or body.numeric[column]:
+        worded = part in ("month", "quarter", "week") and not body.counts[TIME][column]
+        if worded and part != "month" and not body.numeric[column]:
+            worded = 2 * matches(body.sheet.column(column), NUMBERED_PART).sum() > len(body)
+        if worded or body.numeric[column]:
             parts.setdefault(part, column)
-    if "year" not in parts or not np.nanmax(body.sheet.numbers[:, parts["year"]]) > 1000:
+    return parts
+
+
+def _chain(parts: dict[str | None, int], names: tuple[str, ...]) -> list[int]:
+    """The columns of `names`, up to the first that is lacking."""
+    return [parts[name] for name in takewhile(parts.__contains__, names)]
+
+
+def _largest(body: Body, column: int) -> float:
+    return float(np.fmax.reduce(body.sheet.numbers[:, column]))
+
+
+def _calendar_parts(body: Body, columns: list[int]) -> list[list[int]]:
+    parts = _parts(body, columns)
+    if "year" not in parts or not _largest(body, parts["year"]) > 1000:
         return []
-    by_month = ["month"]
-    for finer in ("day", "hour", "minute"):
-        if finer not in parts:
-            break
-        by_month.append(finer)
-    groups = (names for names in (by_month, ["week"], ["quarter"]) if names[0] in parts)
-    return [[parts["year"], *(parts[name] for name in names)] for names in groups]
+    chains = [("month", "day", *CLOCK_PARTS), ("week",), ("quarter",)]
+    if {"month", "week"}.isdisjoint(parts) and _counts_days_of_year(body, parts):
+        chains.append(("day", *CLOCK_PARTS))
+    return [[parts["year"], *finer] for names in chains if (finer := _chain(parts, names))]
+
+
+def _counts_days_of_year(body: Body, parts: dict[str | None, int]) -> bool:
+    """The days of a study run on into the next year. Days of the year start again."""
+    if "day" not in parts:
+        return False
+    years, days = (body.sheet.numbers[:, parts[name]] for name in ("year", "day"))
+    later = years > np.fmin.reduce(years)
+    if not later.any() or _largest(body, parts["day"]) > 366 or (days < 1).any():
+        return False
+    return bool(np.fmin.reduce(days[later]) <= np.fmax.reduce(days[~later]))
+
+
+def _days_without_year(body: Body, columns: list[int]) -> list[list[int]]:
+    """Day 1, 2, 3 beside the time of day, or beside the month: neither is an id of a series."""
+    parts = _parts(body, columns)
+    if "day" not in parts:
+        return []
+    clocks = [
+        column
+        for column in columns
+        if 2 * body.counts[TIME][column] > len(body)
+        if 2 * matches(body.sheet.column(column), TIME_OF_DAY).sum() > len(body)
+    ]
+    of_day = _time_of_day(body, clocks, [column for column in columns if body.numeric[column]])
+    if of_day and of_day[0] == parts.get("hour") and _largest(body, of_day[0]) > 24:
+        of_day = []
+    found = [*_chain(parts, ("month",)), parts["day"], *of_day]
+    return [found] if len(found) > 1 else []
 
 
 def _is_labelled(body: Body, column: int) -> bool:

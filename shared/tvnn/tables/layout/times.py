@@ -10,9 +10,18 @@ from tvnn.errors import InputError, quote, quote_some
 from tvnn.schemas.common import Notice
 from tvnn.tables.arrays import Flags, Floats
 from tvnn.tables.formats.cells import NUMBER, TEXT, TIME, matches
-from tvnn.tables.grids import SECOND
+from tvnn.tables.grids import DAY, SECOND
 from tvnn.tables.layout.body import Body
-from tvnn.tables.layout.calendar_parts import from_packed, from_parts, from_weeks
+from tvnn.tables.layout.calendar_parts import (
+    CLOCK_PARTS,
+    NUMBERED_PART,
+    are_clock_digits,
+    clock_of,
+    from_clock_digits,
+    from_packed,
+    from_parts,
+    from_weeks,
+)
 from tvnn.tables.layout.dates import MONTH_NUMBER, parse_moments
 from tvnn.tables.layout.vocabulary import calendar_part, words_of
 from tvnn.tables.options import ReadOptions, WeekSystem
@@ -106,7 +115,14 @@ def _one_column(body: Body, column: int, options: ReadOptions) -> tuple[Stamps, 
         numbers = _numbers(body, column)
         dated = not {"date", "datum", "datetime", "fecha", "month"}.isdisjoint(words_of(name))
         dated |= "timestamp" in words_of(name) and not unit_in(name) and bool((numbers % 1).any())
-        packed = from_packed(numbers) if dated else None
+        if words_of(name) == ("time",) and not unit_in(name) and _are_a_clock(numbers):
+            message = "Read the times as a clock: 830 is 08:30."
+            return from_clock_digits(numbers), [Notice(code="clock_digits", message=message)]
+        timed = unit_in(name) in ("millisecond", "second", "minute") and not dated
+        if dated and _are_year_weeks(numbers):
+            stamps, notice = from_weeks(numbers // 100, numbers % 100, _system(name, options))
+            return stamps, [notice]
+        packed = None if timed else from_packed(numbers, dated=dated)
         return packed or (Stamps("number", numbers, unit=unit_in(name)), [])
     texts = body.sheet.column(column)
     if body.counts[TIME][column]:
@@ -119,20 +135,22 @@ def _several_columns(
 ) -> tuple[Stamps, list[Notice]]:
     names = [body.names[column] for column in columns]
     parts = {calendar_part(name): column for name, column in zip(names, columns, strict=True)}
-    if body.counts[TIME][columns[0]] and len(columns) == 2:
-        days = parse_moments(body.sheet.column(columns[0]), options.date_order)
-        if body.numeric[columns[1]]:
-            clock = Stamps("elapsed", _numbers(body, columns[1]) * 3600 * SECOND, "m")
+    counted = calendar_part(names[0]) == "day" and body.numeric[columns[0]]
+    if "year" in parts and {"month", "quarter", "day"} & parts.keys():
+        return from_parts(
+            {part: _numbers(body, column) for part, column in parts.items() if part}
+        ), []
+    if body.counts[TIME][columns[0]] or counted:
+        if counted:
+            days = Stamps("elapsed", _numbers(body, columns[0]) * DAY, width=2)
         else:
-            clock = parse_moments(body.sheet.column(columns[1]), None)
-        if (days.kind, clock.kind) == ("calendar", "elapsed"):
+            days = parse_moments(body.sheet.column(columns[0]), options.date_order)
+        clock = _time_of_day(body, columns[1:])
+        if clock is not None and clock.kind == "elapsed" and (counted or days.kind == "calendar"):
             values = days.values + clock.values
-            return replace(
-                days, values=values, precision=finest_precision(values, clock.precision)
-            ), []
-    elif "year" in parts and {"month", "quarter"} & parts.keys():
-        return from_parts({p: _numbers(body, column) for p, column in parts.items() if p}), []
-    elif len(columns) == 2:
+            precision = finest_precision(values, clock.precision)
+            return replace(days, values=values, precision=precision), []
+    elif len(columns) == 2 and not {"month", "day"} & parts.keys():
         year, week = (
             _numbers(body, parts.get(p, columns[n])) for n, p in enumerate(("year", "week"))
         )
@@ -145,12 +163,43 @@ def _several_columns(
     )
 
 
+def _time_of_day(body: Body, columns: list[int]) -> Stamps | None:
+    if not body.numeric[columns[0]]:
+        return parse_moments(body.sheet.column(columns[0]), None) if len(columns) == 1 else None
+    parts = dict(zip(CLOCK_PARTS, (_numbers(body, column) for column in columns), strict=False))
+    if len(columns) == 1 and are_clock_digits(parts["hour"]):
+        return from_clock_digits(parts["hour"])
+    return Stamps("elapsed", np.asarray(clock_of(parts)), "m")
+
+
+def _are_year_weeks(numbers: Floats) -> bool:
+    """202452, which can be no month."""
+    years, weeks = np.divmod(numbers, 100)
+    return bool(
+        1900 <= years.min() <= years.max() < 2100 and weeks.min() >= 1 and 12 < weeks.max() <= 53
+    )
+
+
+def _are_a_clock(numbers: Floats) -> bool:
+    """0830, 0845, 0900 are even as a clock, and uneven as numbers."""
+    if len(distinct := np.unique(numbers)) < 8 or not are_clock_digits(distinct):
+        return False
+    plain, clock = (
+        np.unique(np.diff(times), return_counts=True)[1].max()
+        for times in (distinct, from_clock_digits(distinct).values)
+    )
+    return bool(clock > plain and clock >= 0.9 * (len(distinct) - 1))
+
+
 def _numbers(body: Body, column: int) -> Floats:
     numbers = body.sheet.numbers[:, column]
     if not body.numeric[column] and calendar_part(body.names[column]) == "month":
         codes, names = body.sheet.codes(column)
         months = [MONTH_NUMBER.get(name[:3].lower(), np.nan) for name in names.to_pylist()]
         numbers = np.array(months, dtype=np.float64)[codes]
+    elif not body.numeric[column] and calendar_part(body.names[column]) in ("week", "quarter"):
+        found = pc.extract_regex(body.sheet.column(column), f"^{NUMBERED_PART}$")
+        numbers = pc.struct_field(found, 0).cast("float64").to_numpy(zero_copy_only=False)
     if (wrong := ~(np.abs(numbers) <= LARGEST)).any():
         row = int(wrong.argmax())
         problem = "is not a number like the other times. Correct it."

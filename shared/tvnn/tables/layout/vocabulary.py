@@ -31,22 +31,23 @@ CALENDAR_WORDS = {
     "quarter": _set("quarter qtr"),
     "month": _set("month monat mois"),
     "week": _set("week wk woche kw kalenderwoche semaine semana epiweek yearweek"),
-    "day": _set("day tag jour"),
+    "day": _set("day tag jour doy"),
     "hour": _set("hour stunde"),
     "minute": _set("minute"),
+    "second": _set("second"),
 }
-WHEN_WORDS = TIME_WORDS.union(*CALENDAR_WORDS.values(), _set("weekday dow doy season"))
+WHEN_WORDS = TIME_WORDS.union(*CALENDAR_WORDS.values(), _set("weekday dow season"))
 QUALIFIERS = _set(
     "mmwr iso epi cdc calendar of in the number no nr num study ending end start point stamp "
     "unix utc local since post"
 )
 SUBJECT_WORDS = _set(
     "id subject subj subjid usubjid patient participant person pt ptid pid individual user animal "
-    "mouse rat recording series unique"
+    "mouse rat volunteer recording series unique"
 )
 PLACE_WORDS = _set(
     "location region site station country county city province jurisdiction well group plot "
-    "replicate rep trial run session strain condition treatment batch plate"
+    "replicate rep trial run session strain condition treatment batch plate name"
 )
 VARIABLE_WORDS = _set(
     "variable var measure measurement metric parameter analyte indicator signal channel feature "
@@ -69,6 +70,8 @@ def words_of(name: str) -> tuple[str, ...]:
 def calendar_part(name: str) -> str | None:
     """'MMWR-WEEK' gives 'week'."""
     core = [word for word in words_of(name) if word not in QUALIFIERS]
+    if core == ["day", "year"]:
+        return "day"
     parts = (part for part, words in CALENDAR_WORDS.items() if len(core) == 1 and core[0] in words)
     return next(parts, None)
 
