@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -110,3 +111,9 @@ def test_a_refused_command_leaves_the_file_as_it_was(tmp_path):
     result = run_command("proteomics", "-o", path, "--rows", 0)
     assert (result.returncode, result.stderr) == (2, "error: rows is 0. Ask for at least 1.\n")
     assert path.read_text() == "kept"
+
+
+def test_the_command_describes_its_file_as_json(tmp_path):
+    path = tmp_path / "gene.csv"
+    printed = json.loads(run_command("gene", "-o", path, "--rows", 50, "--json").stdout)
+    assert (printed["output"], printed["rows"], len(printed["columns"])) == (str(path), 50, 3)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from tvnn_cli.output import check_output, write_output
+from tvnn_cli.output import JsonOption, check_output, print_json, write_output
 
 
 def register(app: typer.Typer) -> None:
@@ -39,10 +39,14 @@ def simulate(
         float | None,
         typer.Option(help="The noise's standard deviation; if unset 0.1, or 0 for plain gene."),
     ] = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Write one of the paper's simulated series as a CSV file."""
     from tvnn.tables.write import frame_csv
     from tvnn_forecast import simulate as systems
 
     check_output(output, [".csv"])
-    write_output(output, frame_csv(systems.simulate(name, rows, seed, labels, theta, noise)))
+    frame = systems.simulate(name, rows, seed, labels, theta, noise)
+    write_output(output, frame_csv(frame))
+    if as_json:
+        print_json({"output": str(output), "rows": len(frame.values), "columns": frame.columns})
