@@ -327,3 +327,10 @@ def test_annotation_columns_beside_a_matrix(read):
 def test_blocks_of_rows_under_a_name_are_series_of_their_own(read):
     rows = [f"{name},{row * row}" for name in ("A", "B") for row in range(6)]
     assert [frame.id for frame in read(["Name,weight", *rows]).frames] == ["A", "B"]
+
+
+@pytest.mark.parametrize("column", ["Name", "Patient Name"])
+def test_the_name_of_the_only_subject_is_not_shown(read, column):
+    table = read([f"{column},day,weight", *(f"Hidden,{day},{day * day}" for day in range(6))])
+    assert table.frames[0].id is None
+    assert "Hidden" not in f"{table.notices}{table.layout}"

@@ -71,3 +71,22 @@ def test_an_unnamed_index_of_durations_in_parquet_is_the_time(read):
 def test_periods_in_parquet_are_not_read_as_counts(refusal):
     table = pd.DataFrame({"month": pd.period_range("2025-01", periods=3, freq="M"), "v": [3, 1, 4]})
     assert "to_timestamp" in str(refusal(table.to_parquet()))
+
+
+def test_weeks_that_pass_a_new_year_may_be_newest_first(read):
+    (frame,) = read(lines("week", [3, 2, 1, 52, 51])).frames
+    assert frame.values[:, 0].tolist() == [16, 9, 4, 1, 0]
+
+
+def test_the_clock_time_of_a_daily_reading_is_not_the_time(read):
+    (frame,) = read(
+        lines("day,time", [f"{n},{8 + n % 3}:{7 * n % 60:02}" for n in range(20)])
+    ).frames
+    assert frame.axis.times(0, 21) == list(range(21))
+
+
+@pytest.mark.parametrize("header", ["week,day", "hour,minute", "min,sec"])
+def test_a_part_of_the_time_is_an_id_only_when_named(read, refusal, header):
+    content = lines(header, [f"{n // 7},{n % 7}" for n in range(35)])
+    assert refusal(content).code == "ambiguous_time"
+    assert len(read(content, id_column=header.split(",")[0]).frames) == 5

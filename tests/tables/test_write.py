@@ -8,6 +8,7 @@ from tests.tables.series import frame_of, only, saturdays
 from tvnn.errors import InputError
 from tvnn.schemas.common import Series
 from tvnn.schemas.forecast import ForecastResponse
+from tvnn.tables.hubverse import late_notices
 from tvnn.tables.write import HUBVERSE_LEVELS, check_hubverse, forecast_csv, frame_csv, hubverse_csv
 
 LEVELS = (
@@ -77,3 +78,12 @@ def test_a_written_frame_reads_back_equal(read):
     values = [[1e-9, -2.5], [None, 1e12], [0.1 + 0.2, 4]]
     frame, _ = frame_of(values, saturdays(3), columns=["=1+1", "a, b"])
     assert only(read(frame_csv(frame))) == frame.to_series()
+
+
+def test_a_location_that_reports_late_is_named():
+    weeks = saturdays(6)
+    current, late = response("01", weeks[4:]), response("72", weeks[:2])
+    assert late_notices([current]) == []
+    (notice,) = late_notices([current, late])
+    assert "'72'" in notice.message
+    assert "'01'" not in notice.message

@@ -64,6 +64,7 @@ def forecast(
     as_json: output.JsonOption = False,
 ) -> None:
     """Forecast past the end of a file."""
+    from tvnn.tables.hubverse import late_notices
     from tvnn.tables.write import check_hubverse, forecast_csv, hubverse_csv
     from tvnn_forecast.forecaster import Query
 
@@ -102,6 +103,7 @@ def forecast(
 
     def csv_text() -> str:
         if form == "hubverse":
+            output.print_notices(late_notices(responses))
             return hubverse_csv(responses, target, shown[0] if shown else None)
         return forecast_csv(responses)
 

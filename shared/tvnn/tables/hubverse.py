@@ -6,6 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from tvnn.errors import InputError, quote, quote_some
+from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import ForecastResponse
 from tvnn.tables.frame import Frame
 
@@ -48,6 +49,20 @@ def hubverse_rows(
                     for level, value in zip(HUBVERSE_LEVELS, values, strict=True)
                 ]
     return rows
+
+
+def late_notices(responses: Sequence[ForecastResponse]) -> list[Notice]:
+    """Names the locations that lack some or all of a submission's horizons."""
+    firsts = [_saturdays(response.forecast.time or [0])[0] for response in responses]
+    reference = max(firsts)
+    late = [r.forecast.id for r, day in zip(responses, firsts, strict=True) if day < reference]
+    if not late:
+        return []
+    message = (
+        f"The data of {quote_some(late)} ends early, so the submission lacks its last horizons, or "
+        "all of them. Add the missing weeks, or raise --horizon."
+    )
+    return [Notice(code="late_locations", message=message)]
 
 
 def _location(name: str | None) -> str:

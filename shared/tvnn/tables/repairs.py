@@ -107,7 +107,8 @@ class Repairs:
 
     def _past_cycle(self, stamps: Stamps) -> Stamps:
         """Weeks 51, 52, 1, 2 are in order already. Sorting would put the newest rows first."""
-        times = stamps.values
+        way = -1 if 2 * np.sum(np.diff(stamps.values) < 0) > len(stamps.values) else 1
+        times = stamps.values[::way]
         intervals = np.diff(times)
         back = np.flatnonzero(intervals <= 0)
         if len(back) != 1 or len(times) < 4 or times[-1] >= times[0] or times.min() < 0:
@@ -121,7 +122,7 @@ class Repairs:
                 stamps  # Days 16 to 30, then 1 to 15, are as likely two files in the wrong order.
             )
         self.counts["cycle_crossed"] += 1
-        return replace(stamps, values=times + cycle * (np.arange(len(times)) > back[0]))
+        return replace(stamps, values=(times + cycle * (np.arange(len(times)) > back[0]))[::way])
 
     def _merge_repeats(
         self, values: Floats, stamps: Stamps, source: Integers, names: Integers | None

@@ -107,6 +107,9 @@ def _named(body: Body, columns: list[int], times: Floats | None) -> list[int]:
             codes, names = body.sheet.codes(column)
             in_blocks = np.count_nonzero(np.diff(codes)) == len(names) - 1
             alone = len(names) == 1 and body.sheet.kinds[0, column] in (NUMBER, TEXT)
+            # One person's name tells no series apart, and would be shown with every result.
+            words = words_of(body.names[column])
+            alone &= words != ("name",) and not (hint is Hint.SUBJECT and "name" in words)
             if alone or (
                 1 < len(names) <= len(body) / 2
                 and (hint is Hint.SUBJECT or (in_blocks and _apart(codes, times)))

@@ -1,6 +1,7 @@
 """From a table and the user's options to rows of time, series and values."""
 
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 
@@ -19,9 +20,11 @@ from tvnn.tables.layout.times import read_times, timed_rows
 from tvnn.tables.layout.variables import find_variables, read_values, unused_notices
 from tvnn.tables.layout.vocabulary import Hint
 from tvnn.tables.options import ReadOptions
-from tvnn.tables.stamps import Stamps
+from tvnn.tables.stamps import Stamps, unit_in
 from tvnn.tables.table import Layout
 from tvnn.tables.wording import count
+
+NESTED_UNITS = ({"week", "day"}, {"hour", "minute"}, {"minute", "second"})
 
 
 @dataclass
@@ -160,8 +163,21 @@ class Reading:
         if given:  # The user's choice stands: any repeats that it leaves are reported.
             self.keys = given
         elif self.keys:
+            self._check_keys_are_not_time()
             names = quote_some(self._names(self.keys))
             self._note("id_column", f"Took each series' id from {names}; see --id-column.")
+
+    def _check_keys_are_not_time(self) -> None:
+        """Weeks and their days are one time, and not a series for each week."""
+        timely = [key for key in self.keys if self.body.hints[key] in (Hint.TIME, Hint.MAYBE_TIME)]
+        for key, time in product(timely, self.time):
+            names = self._names([key, time])
+            if set(map(unit_in, names)) in NESTED_UNITS:
+                raise InputError(
+                    f"The columns {quote_some(names)} may be parts of one time. Join them into "
+                    "one column or, if one of them tells series apart, name it with --id-column.",
+                    code="ambiguous_time",
+                )
 
     def _check_variables(self) -> None:
         body = self.body

@@ -28,6 +28,7 @@ def find_time_columns(body: Body, taken: Collection[int], chosen: Collection[int
     numeric = [column for column in free if body.numeric[column]]
     dated = [c for c in free if counts[TIME][c] > counts[NUMBER][c] + counts[TEXT][c] / 2]
     rivals = [
+        *_whole_days(body, dated, numeric),
         *_dates(body, dated, numeric),
         *_calendar_parts(body, free),
         *([column] for column in numeric if body.hints[column] is Hint.TIME),
@@ -117,6 +118,21 @@ def _dates(body: Body, columns: list[int], numeric: list[int]) -> list[list[int]
     return [*joined, *([column] for column in moments + days + clocks)]
 
 
+def _whole_days(body: Body, dated: list[int], numeric: list[int]) -> list[list[int]]:
+    """Day 1, 2, 3 come before a column that only says at what time each day was read."""
+    day = _parts(body, numeric).get("day")
+    if day is None or not dated or (body.sheet.numbers[:, day] % 1 > 0).any():
+        return []
+    return [[day]] if all(_is_time_of_day(body, column) for column in dated) else []
+
+
+def _is_time_of_day(body: Body, column: int) -> bool:
+    return bool(
+        2 * body.counts[TIME][column] > len(body)
+        and 2 * matches(body.sheet.column(column), TIME_OF_DAY).sum() > len(body)
+    )
+
+
 def _time_of_day(body: Body, clocks: list[int], numeric: list[int]) -> list[int]:
     """A clock; or the hour, with any minute and second; or a time in digits, such as 0830."""
     named = [c for c in clocks if body.hints[c] in (Hint.TIME, Hint.MAYBE_TIME)]
@@ -177,12 +193,7 @@ def _days_without_year(body: Body, columns: list[int]) -> list[list[int]]:
     parts = _parts(body, columns)
     if "day" not in parts:
         return []
-    clocks = [
-        column
-        for column in columns
-        if 2 * body.counts[TIME][column] > len(body)
-        if 2 * matches(body.sheet.column(column), TIME_OF_DAY).sum() > len(body)
-    ]
+    clocks = [column for column in columns if _is_time_of_day(body, column)]
     of_day = _time_of_day(body, clocks, [column for column in columns if body.numeric[column]])
     if of_day and of_day[0] == parts.get("hour") and _largest(body, of_day[0]) > 24:
         of_day = []
