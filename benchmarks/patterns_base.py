@@ -15,7 +15,6 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import f1_score
-from tvnn_forecast.forecaster import Forecaster
 
 from benchmarks.patterns import cut, labelled_matrices, publish_forecaster
 from benchmarks.report import print_table
@@ -25,6 +24,7 @@ from tests.processes import Running, free_port, serving
 from tvnn.store import Store, StoredModel
 from tvnn_cli.commands.finetune import print_report, tune
 from tvnn_cli.output import progress
+from tvnn_forecast.forecaster import Forecaster
 from tvnn_forecast.simulate import simulate
 from tvnn_pattern.card import ClassifierCard
 from tvnn_pattern.engines.embedded import EmbeddedClassifier

@@ -8,8 +8,6 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from tvnn_forecast.forecaster import Forecaster
-from tvnn_forecast.training.train import train
 from typer.testing import CliRunner
 
 from tests.processes import TVNN, environment
@@ -20,7 +18,9 @@ from tvnn.store import Store
 from tvnn.tables.frame import Frame
 from tvnn_cli.main import build_app
 from tvnn_cli.segments import labelled_examples
+from tvnn_forecast.forecaster import Forecaster
 from tvnn_forecast.training.settings import TrainSettings
+from tvnn_forecast.training.train import train
 from tvnn_pattern.tuning.examples import majority
 
 

@@ -35,10 +35,9 @@ def kill_at(should_die):
 
 
 def trained():
-    from tvnn_forecast.training.train import train
-
     from tvnn.tables.frame import Frame
     from tvnn_forecast.training.settings import TrainSettings
+    from tvnn_forecast.training.train import train
 
     angle = 2 * np.pi * np.arange(300) / 26
     frame = Frame.from_values(["flu", "rsv"], np.column_stack([np.sin(angle), np.cos(angle)]))

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from fastapi.testclient import TestClient
-from tvnn_forecast.forecaster import Forecaster
 
 from tests.processes import ROOT, environment, serving
 from tests.server.publishing import publish_copy
@@ -21,6 +20,7 @@ from tvnn.store import Store
 from tvnn.tables.frame import Frame
 from tvnn_forecast.app import create_app
 from tvnn_forecast.app.openapi import document
+from tvnn_forecast.forecaster import Forecaster
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +49,11 @@ def test_the_reply_is_the_forecasters_own(service, trained_store, wave_request):
     assert answer.forecast.time[:2] == ["2024-10-05", "2024-10-12"]
     truth = 50 + 20 * np.sin(2 * np.pi * np.arange(300, 308) / 26)
     np.testing.assert_allclose(np.array(answer.forecast.values)[:, 0], truth, atol=3)
+
+
+def test_null_quantiles_are_the_default_ones(service, wave_request):
+    reply = service.client.post("/forecast", json={**wave_request, "quantiles": None})
+    assert list(reply.json()["quantiles"]) == ["0.1", "0.9"]
 
 
 def test_large_requests_take_another_way_to_the_same_answer(service, wave_request):

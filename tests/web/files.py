@@ -8,11 +8,12 @@ from tvnn.tables.write import csv_text
 (STORED_JOB,) = (Path(__file__).parent / "stored_job").iterdir()
 
 
-def copy_stored_job(jobs, job_id):
+def copy_stored_job(jobs, job_id, name="stored"):
     """A job in format 1 that was running when its service died."""
     path = shutil.copytree(STORED_JOB, jobs / job_id)
     record = path / "job.json"
-    record.write_text(record.read_text().replace(STORED_JOB.name, job_id))
+    text = record.read_text().replace(STORED_JOB.name, job_id)
+    record.write_text(text.replace('"stored"', f'"{name}"'))
     path.touch()  # Its age counts from now, and not from the checkout.
     return path
 

@@ -250,9 +250,9 @@ def test_with_a_key_and_no_train_extra_stored_models_still_forecast(visit, store
 
 
 def test_a_job_cut_off_by_a_restart_is_offered_again(visit, service, store):
-    job = copy_stored_job(store / "jobs", "a" * 16).name
+    job = copy_stored_job(store / "jobs", "a" * 16, "again").name
     at = visit(service)
-    expect(at.page.locator(".job")).to_contain_text("Training “stored” failed")
+    expect(at.page.locator(".job")).to_contain_text("Training “again” failed")
     at.button("Run again").click()
     expect(at.page.locator(".job")).to_contain_text("%")
     at.button("Cancel").click()

@@ -70,9 +70,8 @@ def pattern(
     allow_no_keys: AllowNoKeys = False,
 ) -> None:
     """Serve the classifiers that name a Koopman matrix's regime."""
-    from tvnn_pattern.app import create_app
-
     from tvnn.server import ServerSettings, run
+    from tvnn_pattern.app import create_app
 
     settings = ServerSettings.load(host=host, allow_no_keys=allow_no_keys)
     run(create_app(Store(store), settings, vllm_url=vllm_url, model=model), port)

@@ -26,11 +26,12 @@ class ForecastRequest(Payload):
     horizon: int = Field(
         strict=True, ge=1, le=MAX_HORIZON, description="Rows to forecast.", examples=[4]
     )
-    quantiles: Annotated[list[Level], Field(fail_fast=True)] = Field(
-        default=list(DEFAULT_QUANTILES),
-        max_length=MAX_QUANTILES,
-        description="Levels between 0 and 1.",
-        examples=[[0.1, 0.9]],
+    quantiles: Annotated[list[Level], Field(fail_fast=True, max_length=MAX_QUANTILES)] | None = (
+        Field(
+            default=list(DEFAULT_QUANTILES),
+            description="Levels between 0 and 1. null gives the default.",
+            examples=[[0.1, 0.9]],
+        )
     )
 
 

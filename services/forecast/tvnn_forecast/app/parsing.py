@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tvnn.schemas.common import Notice
-from tvnn.schemas.forecast import MAX_BATCH, ForecastRequest
+from tvnn.schemas.forecast import DEFAULT_QUANTILES, MAX_BATCH, ForecastRequest
 from tvnn.server.validation import validate
 from tvnn.tables.arrays import Floats
 from tvnn.tables.frame import Frame
@@ -41,7 +41,8 @@ def read_request(document: Any) -> Asked:
         request = validate(rest, ForecastRequest)
         series = request.series
         frame, notices = Frame.from_array(series.columns, values, series.time, series.id)
-    return Asked(request.model, Query(frame, request.horizon, request.quantiles), notices)
+    levels = DEFAULT_QUANTILES if request.quantiles is None else request.quantiles
+    return Asked(request.model, Query(frame, request.horizon, levels), notices)
 
 
 def plain_values(document: Any) -> Floats | None:
