@@ -59,7 +59,7 @@ def figure_4(atlas: Atlas, path: Path) -> None:
         spread = medians.std(axis=0, ddof=1)
         axes.errorbar(STEPS, medians.mean(axis=0), spread, label=mask, marker=".", capsize=3)
         axes.set(title=f"{name.title()}, α = {alpha}", xticks=STEPS)
-    grid[0, 0].legend()
+    grid[0, 2].legend()
     figure.supxlabel("Steps ahead")
     figure.supylabel("RMSE (mean ± SD over seeds)")
     figure.savefig(path, dpi=90)
