@@ -117,6 +117,11 @@ def test_a_constant_column_stays_constant_and_the_others_work():
     assert made.diagnostics["validation_skill"] > 0.8
 
 
+def test_a_series_that_never_moves_stays_put_whatever_the_model_learned(forecaster):
+    made = forecaster.predict(frame(np.column_stack([np.zeros(300), WAVE[:, 1]])), 8)
+    assert not made.values[:, 0].any() and made.values[:, 1].std() > 0.1
+
+
 def test_counts_never_go_negative():
     made = continued([400, 380, 340, 300, 260, 220, 180, 140, 100, 70, 40, 22, 9, 3, 0], 8)
     assert made.values.min() >= 0 and made.quantiles.min() >= 0

@@ -29,6 +29,7 @@ class Limits:
     lowest: Floats
     highest: Floats
     surging: Flags
+    flat: Flags
 
     @classmethod
     def of(cls, contexts: Floats, scaling: Scaling) -> Self:
@@ -53,7 +54,7 @@ class Limits:
         lowest = low - width * np.where(falling, SURGE_REACH, REACH)
         highest = high + width * np.where(rising, SURGE_REACH, REACH)
         floor = np.where(has_floor, 0.0, -np.inf)
-        return cls(shift, factor, floor, lowest, highest, rising | falling)
+        return cls(shift, factor, floor, lowest, highest, rising | falling, rising & falling)
 
     @property
     def foreign(self) -> Flags | None:

@@ -51,8 +51,10 @@ def roll_out(
         parts.append(scaling.undo(made))
         clipped = clipped + again
     forecast = (np.concatenate(parts, axis=1) if parts[1:] else parts[0])[:, :horizon]
-    if scaling.any_constant:
-        forecast = np.where(scaling.constant, rows[:, -1:], forecast)
+    if scaling.any_constant or limits.flat.any():
+        # A column that has not moved in a whole season stays put. A shorter rest may be night.
+        rested = limits.flat & (clock[:, 1, None, None] > max(card.period, card.calendar))
+        forecast = np.where(scaling.constant | rested, rows[:, -1:], forecast)
     forecast, acted = limits.bound(forecast)
 
     bands = errors.quantiles(doubts, forecast / scaling.scale, levels) * scaling.scale
