@@ -12,7 +12,7 @@ import psutil
 
 from benchmarks.peers.chronos import BOLT, CHRONOS_2, CONTEXT, predict
 from benchmarks.report import command_line, print_table
-from benchmarks.served import HORIZON, add_store_option, store_with_model
+from benchmarks.served import HORIZON, add_model_options, store_with_model
 from benchmarks.tasks import Array, Dataset, Task, rolling_task
 from tests.processes import serving
 from tvnn.schemas.common import Series
@@ -98,10 +98,10 @@ def server_memory(store: Store, task: Task) -> int:
 
 def main() -> None:
     parser = command_line(__doc__)
-    add_store_option(parser)
+    add_model_options(parser)
     options = parser.parse_args()
     task = rolling_task(Dataset.read(options.data, "ili"), HORIZON)
-    with store_with_model(task.data, options.store) as root:
+    with store_with_model(task.data, options) as root:
         store = Store(root)
         times = milliseconds(contenders(store.open("forecaster", "ili"), task), len(task.origins))
         ours = server_memory(store, task)
