@@ -16,6 +16,10 @@ from rich.cells import cell_len
 from tvnn.errors import InputError, quote
 from tvnn.schemas.common import Notice
 
+ResultOption = Annotated[
+    Path | None, typer.Option("--output", "-o", help="A .csv, .json or .png file.")
+]
+RESULT_SUFFIXES = (".csv", ".json", ".png")
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout.")]
 
 

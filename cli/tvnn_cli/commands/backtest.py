@@ -1,6 +1,5 @@
 """`tvnn backtest`: how well a file's own past could have been forecast."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -42,9 +41,7 @@ def backtest(
             min=2, max=10**7, metavar="ROWS", help="The seasonal baseline's period. Default: found."
         ),
     ] = None,
-    out: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A .csv, .json or .png file.")
-    ] = None,
+    out: output.ResultOption = None,
     ids: choosing.IdOption = None,
     show: choosing.ShowOption = None,
     recipe: training.RecipeOption = "default",
@@ -57,7 +54,7 @@ def backtest(
     from tvnn_forecast.evaluation.backtest import backtest as score
     from tvnn_forecast.evaluation.split import training_part
 
-    output.check_output(out, [".csv", ".json", ".png"], file)
+    output.check_output(out, output.RESULT_SUFFIXES, file)
     settings = training.train_settings(horizon=horizon, recipe=recipe, seed=seed, steps=steps)
     forecaster = None if model is None else choosing.load_forecaster(store, model)
     table = read_file(file, reading)

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -47,9 +46,7 @@ def forecast(
     quantiles: Annotated[
         str | None, typer.Option(metavar="LEVELS", help="Between 0 and 1. Default: 0.1,0.9.")
     ] = None,
-    out: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A .csv, .json or .png file.")
-    ] = None,
+    out: output.ResultOption = None,
     form: Annotated[
         Format | None,
         typer.Option("--format", help="hubverse is a FluSight submission. Default: table."),
@@ -69,7 +66,7 @@ def forecast(
     from tvnn_forecast.forecaster import Query
 
     suffix = SUFFIX_OF_FORMAT.get(form or "")
-    output.check_output(out, [suffix] if suffix else [".csv", ".json", ".png"], file)
+    output.check_output(out, [suffix] if suffix else output.RESULT_SUFFIXES, file)
     if as_json and out is None and form not in (None, "json"):
         raise InputError(f"--json and --format {form} both need stdout. Drop one, or add -o FILE.")
     levels = _levels(quantiles, hubverse=form == "hubverse")

@@ -24,6 +24,7 @@ from tvnn_forecast.prediction import Prediction
 from tvnn_forecast.rollout import roll_out
 from tvnn_forecast.runtime import Graph
 
+SERVED_FILES = SERVING_ARRAYS, FORECAST_GRAPH, OPERATOR_GRAPH
 CELLS_IN_GROUP = 1_000_000
 MAX_FORECAST_CELLS = 50_000_000
 
@@ -37,22 +38,19 @@ class Query(NamedTuple):
 class Forecaster:
     """Holds no state between calls, so threads may share one."""
 
-    def __init__(
-        self, ref: ModelRef, card: ModelCard, files: Mapping[str, bytes], threads: int = 1
-    ) -> None:
+    def __init__(self, ref: ModelRef, card: ModelCard, files: Mapping[str, bytes]) -> None:
         self.ref, self.card = ref, card
         self._arrays = ServingArrays.load(files[SERVING_ARRAYS])
-        self._forecast = Graph(files[FORECAST_GRAPH], threads)
-        self._operator = Graph(files[OPERATOR_GRAPH], threads)
-        self.nbytes = sum(len(files[n]) for n in (SERVING_ARRAYS, FORECAST_GRAPH, OPERATOR_GRAPH))
+        self._forecast = Graph(files[FORECAST_GRAPH])
+        self._operator = Graph(files[OPERATOR_GRAPH])
+        self.nbytes = sum(len(files[n]) for n in SERVED_FILES)
 
     @classmethod
-    def load(cls, stored: StoredModel, threads: int = 1) -> Self:
+    def load(cls, stored: StoredModel) -> Self:
         """Reads the version whole, and makes one forecast to prove it."""
         try:
-            names = SERVING_ARRAYS, FORECAST_GRAPH, OPERATOR_GRAPH
-            files = {name: (stored.path / name).read_bytes() for name in names}
-            self = cls(stored.ref, ModelCard.model_validate(stored.meta), files, threads)
+            files = {name: (stored.path / name).read_bytes() for name in SERVED_FILES}
+            self = cls(stored.ref, ModelCard.model_validate(stored.meta), files)
             rows = np.tile(self._arrays.summary_center, (self.card.min_rows, 1))
             self.predict(Frame.from_values(self.card.columns, rows), 1)
         except (TvnnError, OSError, ValidationError, SafetensorError, LookupError) as error:

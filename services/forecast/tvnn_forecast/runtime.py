@@ -15,9 +15,9 @@ CELLS_IN_RUN = 100_000
 class Graph:
     """Safe to share between threads."""
 
-    def __init__(self, graph: bytes, threads: int = 1) -> None:
+    def __init__(self, graph: bytes) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
+        options.intra_op_num_threads = 1  # Requests run side by side; one is too small to split.
         options.inter_op_num_threads = 1
         options.log_severity_level = 4
         options.enable_cpu_mem_arena = False  # An arena would keep its largest batch's memory.

@@ -61,7 +61,7 @@ class Fold:
             self._rooted[degree] = root(self.train.past), root(self.train.future)
         return self._rooted[degree]
 
-    def sample(self, degree: int = 1) -> Tensor:
+    def sample(self, degree: int) -> Tensor:
         """[rows, columns]: some hundreds of training rows under a root."""
         return self.roots[degree].forward(self._sample[..., None])[..., 0]
 
@@ -74,7 +74,7 @@ class Fold:
 
     def rank(self) -> int:
         """How many components it takes to leave only rounding error, up to MOST_RANK."""
-        sample = self.sample() - self.sample().mean(dim=0)
+        sample = self._sample - self._sample.mean(dim=0)
         variances = (sample @ self.components(1)).square().sum(dim=0)
         return max(1, int((variances > 1e-6 * variances.sum()).sum()))
 
