@@ -1,6 +1,7 @@
 """What every request passes through: access, limits, then headers, metrics and a log line."""
 
 import itertools
+import logging
 import re
 import secrets
 import time
@@ -26,6 +27,8 @@ SECURITY_HEADERS = (
     (b"x-content-type-options", b"nosniff"),
 )
 
+log = logging.getLogger("tvnn")
+
 
 class Gate:
     def __init__(self, inner: ASGIApp, settings: ServerSettings, metrics: Metrics) -> None:
@@ -37,7 +40,7 @@ class Gate:
         self._metrics = metrics
         self._access = Access(settings)
         self._capacity = Capacity(settings)
-        self._access_log = settings.access_log and settings.log_level in ("debug", "info")
+        self._access_log = settings.access_log
         self._ids = map(f"{secrets.token_hex(6)}-{{}}".format, itertools.count(1))
         metrics.in_flight.set_function(lambda: self._capacity.in_flight)
 
@@ -95,4 +98,5 @@ class Gate:
         self._metrics.request(route, status, seconds)
         if self._access_log and not (status == 200 and path in (*PROBES, "/metrics")):
             fields = {"method": scope["method"], "route": route, "status": status}
-            logs.write("info", "request", {**fields, "milliseconds": round(seconds * 1000, 2)})
+            fields["milliseconds"] = round(seconds * 1000, 2)
+            log.info("request", extra={"fields": fields})

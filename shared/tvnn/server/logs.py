@@ -2,13 +2,14 @@
 
 import logging
 import os
-import threading
+import queue
+import time
 import traceback
-from collections import deque
 from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from logging.handlers import QueueHandler, QueueListener
 from typing import Any
 
 import orjson
@@ -17,31 +18,37 @@ import structlog
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 MOST_LINES_HELD = 20_000
-FLUSH_SECONDS = 0.1
-
-# Lines wait here for a thread, so a slow or stuck reader of stderr costs log lines, not answers.
-pending: deque[bytes] = deque(maxlen=MOST_LINES_HELD)
+LAST_LINES_SECONDS = 2
 
 
-def write(level: str, event: str, fields: MutableMapping[str, Any]) -> None:
-    line = {"time": datetime.now(UTC), "level": level, "event": event, **fields}
-    if (current := request_id.get()) is not None:
-        line["request_id"] = current
-    pending.append(orjson.dumps(line, str, orjson.OPT_APPEND_NEWLINE))
-
-
-class Handler(logging.Handler):
+class JsonLine(logging.Formatter):
     """Takes both structlog's events and the libraries' records."""
 
-    def emit(self, record: logging.LogRecord) -> None:
-        fields = dict(getattr(record, "fields", {}))
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.now(UTC),
+            "level": record.levelname.lower(),
+            "event": record.getMessage().strip(),
+            **getattr(record, "fields", {}),
+        }
         if record.exc_info and (error := record.exc_info[1]):
-            fields["error"] = type(error).__name__
-            fields["traceback"] = "".join(traceback.format_tb(error.__traceback__))
+            line["error"] = type(error).__name__
+            line["traceback"] = "".join(traceback.format_tb(error.__traceback__))
             # An unexpected error's own words may quote a user's data.
-            if self.level == logging.DEBUG:
-                fields["message"] = str(error)
-        write(record.levelname.lower(), record.getMessage().strip(), fields)
+            if logging.getLogger("tvnn").isEnabledFor(logging.DEBUG):
+                line["message"] = str(error)
+        if (current := request_id.get()) is not None:
+            line["request_id"] = current
+        return orjson.dumps(line, str).decode()
+
+
+class StandardError(logging.Handler):
+    """Holds no lock while it writes: Python would wait for that lock at exit."""
+
+    def handle(self, record: logging.LogRecord) -> bool:
+        with suppress(OSError):
+            os.write(2, f"{record.msg}\n".encode())
+        return True
 
 
 def as_record(_: object, __: str, fields: MutableMapping[str, Any]) -> dict[str, Any]:
@@ -49,31 +56,22 @@ def as_record(_: object, __: str, fields: MutableMapping[str, Any]) -> dict[str,
     return {"msg": event, "exc_info": error, "extra": {"fields": fields}}
 
 
-def flush() -> None:
-    text = b"".join([pending.popleft() for _ in range(len(pending))])
-    with suppress(OSError):
-        while text:
-            text = text[os.write(2, text) :]
-
-
 @contextmanager
 def json_logging(level: str) -> Iterator[None]:
-    handler = Handler(level.upper())
+    """A thread does the writing, so a stuck reader of stderr costs log lines and not answers."""
+    lines: queue.Queue[logging.LogRecord] = queue.Queue(MOST_LINES_HELD)
+    handler = QueueHandler(lines)
+    handler.setLevel(level.upper())
+    handler.setFormatter(JsonLine())
+    logging.raiseExceptions = False  # A full queue would be reported on stderr.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     logging.getLogger("tvnn").setLevel(level.upper())
     structlog.configure([as_record], logger_factory=lambda *_: logging.getLogger("tvnn"))
-    stop = threading.Event()
-
-    def keep_flushing() -> None:
-        while not stop.wait(FLUSH_SECONDS):
-            flush()
-        flush()
-
-    thread = threading.Thread(target=keep_flushing, name="tvnn-log", daemon=True)
-    thread.start()
+    QueueListener(lines, StandardError()).start()
     try:
         yield
     finally:
-        stop.set()
-        thread.join(timeout=2)
+        deadline = time.monotonic() + LAST_LINES_SECONDS
+        while lines.unfinished_tasks and time.monotonic() < deadline:
+            time.sleep(0.01)

@@ -10,6 +10,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from starlette.types import Receive, Scope, Send
 
+from tvnn.errors import UnavailableError
 from tvnn.server import operations
 from tvnn.server.gate import Gate
 from tvnn.server.metrics import Metrics
@@ -39,6 +40,8 @@ class Service(FastAPI):
             separate_input_output_schemas=False,
             generate_unique_id_function=lambda route: route.name,
             lifespan=Service._live,
+            # Where a host has set up OpenTelemetry, these would quote the values in a request.
+            telemetry={"logs": False},
         )
         self.settings = settings
         self.metrics = Metrics()
@@ -47,26 +50,17 @@ class Service(FastAPI):
         self.ready_checks: list[Callable[[], Awaitable[None]]] = []
         self.lifespans: list[Callable[[], AbstractAsyncContextManager[object]]] = []
         self.draining = False
-        self._gate = Gate(self._dispatch, settings, self.metrics)
-        self._direct: dict[str, Endpoint] = {}
+        self._gate = Gate(super().__call__, settings, self.metrics)
         for kind in (*EXPECTED, Exception):
             self.add_exception_handler(kind, answer_with_problem)
-        operations.install(self)
+        operations.install(self, self.metrics.registry, self._check_ready)
+        self.allow_without_key(*operations.DOCS_PATHS)
 
     def post_json(
         self, path: str, body: type[BaseModel], reply: type[BaseModel], **options: Any
     ) -> Callable[[Endpoint], Endpoint]:
-        """Declares a POST route that reads its own body, and is called past the framework's
-        middleware and router, which would cost a small forecast a tenth of its time."""
-
-        def declare(endpoint: Endpoint) -> Endpoint:
-            self.post(path, response_model=reply, openapi_extra=json_body(body), **options)(
-                endpoint
-            )
-            self._direct[path] = endpoint
-            return endpoint
-
-        return declare
+        """Declares a POST route that reads its own body, and so can parse it off the event loop."""
+        return self.post(path, response_model=reply, openapi_extra=json_body(body), **options)
 
     def allow_without_key(self, *paths: str) -> None:
         """Opens paths that hold nothing private. One that ends in `/*` opens a whole folder."""
@@ -86,12 +80,11 @@ class Service(FastAPI):
         else:
             await super().__call__(scope, receive, send)
 
-    async def _dispatch(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["method"] == "POST" and (endpoint := self._direct.get(scope["path"])):
-            scope["app"] = self
-            await (await endpoint(Request(scope, receive)))(scope, receive, send)
-        else:
-            await super().__call__(scope, receive, send)
+    async def _check_ready(self) -> None:
+        if self.draining:
+            raise UnavailableError("The service is shutting down.", code="shutting_down")
+        for check in self.ready_checks:
+            await check()
 
     @asynccontextmanager
     async def _live(self) -> AsyncIterator[None]:
