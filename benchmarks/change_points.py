@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from tvnn.tables.arrays import Floats
-from tvnn.tables.frame import Frame
+from tvnn.series.arrays import Floats
+from tvnn.series.frame import Frame
 from tvnn_cli.output import print_table
 from tvnn_forecast.dynamics.analyse import describe
 from tvnn_forecast.dynamics.change_points import find_change_points
-from tvnn_forecast.simulate import lorenz, pendulum
+from tvnn_forecast.examples.simulate import lorenz, pendulum
 
 Case = tuple[Floats, Sequence[int]]  # Values, and the first row of each new regime.
 

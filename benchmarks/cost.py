@@ -16,8 +16,8 @@ from benchmarks.served import HORIZON, add_model_options, store_with_model
 from benchmarks.tasks import Array, Dataset, Task, rolling_task
 from tests.processes import serving
 from tvnn.schemas.common import Series
+from tvnn.series.frame import Frame
 from tvnn.store import Store, StoredModel
-from tvnn.tables.frame import Frame
 
 ROUNDS = 10
 
@@ -29,11 +29,11 @@ def contenders(stored: StoredModel, task: Task) -> dict[str, Contender]:
     # Imported here, so that the process that weighs Chronos-2 holds none of it.
     import torch
 
-    from tvnn_forecast.arrays import ServingArrays
-    from tvnn_forecast.card import FORECAST_GRAPH, SERVING_ARRAYS
-    from tvnn_forecast.contexts import newest_context
-    from tvnn_forecast.forecaster import Forecaster
-    from tvnn_forecast.runtime import Graph
+    from tvnn_forecast.inference.card import FORECAST_GRAPH, SERVING_ARRAYS
+    from tvnn_forecast.inference.contexts import newest_context
+    from tvnn_forecast.inference.forecaster import Forecaster
+    from tvnn_forecast.inference.runtime import Graph
+    from tvnn_forecast.inference.stored_arrays import ServingArrays
     from tvnn_forecast.training.trained import load_network
 
     histories = task.histories(CONTEXT)

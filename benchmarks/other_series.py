@@ -11,7 +11,7 @@ from benchmarks.peers.classical import last_value
 from benchmarks.product import product
 from benchmarks.report import command_line, print_table
 from benchmarks.tasks import Dataset, coverage, rolling_rmse, rolling_task
-from tvnn.tables.gaps import runs
+from tvnn.series.gaps import runs
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.read import read_table
 

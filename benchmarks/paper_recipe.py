@@ -10,9 +10,9 @@ import torch
 
 from benchmarks.cache import Method
 from benchmarks.tasks import Forecasts, Task
-from tvnn_forecast.model.stepwise import CONTEXT_SEGMENTS
-from tvnn_forecast.training.paper import fit_paper
-from tvnn_forecast.training.settings import TrainSettings
+from tvnn.schemas.training import TrainSettings
+from tvnn_forecast.paper.fit import fit_paper
+from tvnn_forecast.paper.stepwise import CONTEXT_SEGMENTS
 
 SEGMENT = 8
 MODULES = ("model.dmd", "model.fourier", "model.loss", "model.stepwise", "training.paper")

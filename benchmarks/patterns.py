@@ -14,15 +14,15 @@ import numpy as np
 from sklearn.metrics import f1_score
 
 from benchmarks.report import command_line, print_table
+from tvnn.schemas.training import TrainSettings
+from tvnn.series.frame import Frame
 from tvnn.store import Store
-from tvnn.tables.frame import Frame
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.read import read_table
 from tvnn_cli.commands.finetune import tune
 from tvnn_cli.segments import labels_of
-from tvnn_forecast.forecaster import Forecaster
-from tvnn_forecast.simulate import simulate
-from tvnn_forecast.training.settings import TrainSettings
+from tvnn_forecast.examples.simulate import simulate
+from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.training.train import train
 from tvnn_pattern.engines.embedded import EmbeddedClassifier
 from tvnn_pattern.tuning.examples import majority

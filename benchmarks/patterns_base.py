@@ -24,8 +24,8 @@ from tests.processes import Running, free_port, serving
 from tvnn.store import Store, StoredModel
 from tvnn_cli.commands.finetune import print_report, tune
 from tvnn_cli.output import progress
-from tvnn_forecast.forecaster import Forecaster
-from tvnn_forecast.simulate import simulate
+from tvnn_forecast.examples.simulate import simulate
+from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_pattern.card import ClassifierCard
 from tvnn_pattern.engines.embedded import EmbeddedClassifier
 from tvnn_pattern.tuning.settings import DEFAULT_STEPS, TuneSettings

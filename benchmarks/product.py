@@ -15,9 +15,9 @@ from benchmarks.cache import Method
 from benchmarks.tasks import Forecasts, Task
 from tests.processes import serving
 from tvnn.schemas.common import Series
+from tvnn.schemas.training import TrainSettings
+from tvnn.series.frame import Frame
 from tvnn.store import Store
-from tvnn.tables.frame import Frame
-from tvnn_forecast.training.settings import TrainSettings
 from tvnn_forecast.training.train import train
 
 PACKAGE = Path(tvnn_forecast.__file__).parent

@@ -12,8 +12,8 @@ import orjson
 
 from benchmarks.tasks import Dataset
 from tvnn.schemas.common import Series
+from tvnn.series.frame import Frame
 from tvnn.store import Store
-from tvnn.tables.frame import Frame
 
 ROWS = 256
 HORIZON = 12
@@ -30,7 +30,7 @@ def store_with_model(data: Dataset, options: argparse.Namespace) -> Iterator[Pat
     with tempfile.TemporaryDirectory() as scratch:
         store = Store(options.store or Path(scratch))
         if not store.refs("forecaster", "ili"):
-            from tvnn_forecast.training.settings import TrainSettings
+            from tvnn.schemas.training import TrainSettings
             from tvnn_forecast.training.train import train
 
             frame, _ = Frame.from_series(Series(**data.series(0, int(0.8 * len(data.values)))))

@@ -39,7 +39,7 @@ class Dataset:
 
     @classmethod
     def simulated(cls, name: Any, rows: int, **options: Any) -> "Dataset":
-        from tvnn_forecast.simulate import simulate
+        from tvnn_forecast.examples.simulate import simulate
 
         frame = simulate(name, rows, **options)
         return cls(name, list(frame.columns), frame.values, list(range(rows)))

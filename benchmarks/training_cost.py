@@ -12,7 +12,7 @@ from benchmarks.cache import Method
 from benchmarks.product import LIBRARIES, SOURCES, frame_of
 from benchmarks.report import command_line, print_table
 from benchmarks.tasks import Dataset, Forecasts, Task
-from tvnn_forecast.training.settings import TrainSettings
+from tvnn.schemas.training import TrainSettings
 from tvnn_forecast.training.train import train
 
 ROWS = 800

@@ -33,9 +33,9 @@ def wave_series():
 def trained_store(tmp_path_factory, wave_series):
     """A store that holds the forecaster `wave`. Copy it before changing it."""
     from tvnn.schemas.common import Series
+    from tvnn.schemas.training import TrainSettings
+    from tvnn.series.frame import Frame
     from tvnn.store import Store
-    from tvnn.tables.frame import Frame
-    from tvnn_forecast.training.settings import TrainSettings
     from tvnn_forecast.training.train import train
 
     root = tmp_path_factory.mktemp("store")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tvnn.tables.frame import Frame
-from tvnn_forecast.training.settings import TrainSettings
+from tvnn.schemas.training import TrainSettings
+from tvnn.series.frame import Frame
 from tvnn_forecast.training.train import train
 
 

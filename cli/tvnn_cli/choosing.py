@@ -9,8 +9,8 @@ import typer
 from tvnn.errors import InputError, quote_some
 
 if TYPE_CHECKING:
-    from tvnn.tables.frame import Frame
-    from tvnn_forecast.forecaster import Forecaster
+    from tvnn.series.frame import Frame
+    from tvnn_forecast.inference.forecaster import Forecaster
 
 IdOption = Annotated[
     list[str] | None,
@@ -24,7 +24,7 @@ ShowOption = Annotated[
 
 def load_forecaster(store: Path | None, choice: str | None) -> "Forecaster":
     from tvnn.store import Store
-    from tvnn_forecast.forecaster import Forecaster
+    from tvnn_forecast.inference.forecaster import Forecaster
 
     return Forecaster.load(Store(store).open("forecaster", choice))
 

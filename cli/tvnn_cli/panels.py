@@ -8,7 +8,7 @@ from tvnn.schemas.common import Notice
 from tvnn_cli.output import say
 
 if TYPE_CHECKING:
-    from tvnn.tables.frame import Frame
+    from tvnn.series.frame import Frame
 
 
 class Result(Protocol):

@@ -8,13 +8,13 @@ import numpy as np
 
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.schemas.common import Notice
-from tvnn.tables.frame import Frame
-from tvnn.tables.gaps import SHORT_GAP
+from tvnn.series.frame import Frame
+from tvnn.series.gaps import SHORT_GAP
 from tvnn_pattern.tuning.examples import Example, majority
 
 if TYPE_CHECKING:
-    from tvnn_forecast.forecaster import Forecaster
-    from tvnn_forecast.operators import Operators
+    from tvnn_forecast.inference.forecaster import Forecaster
+    from tvnn_forecast.inference.operators import Operators
 
 MOST_EXAMPLES = 8000
 MOST_OPERATORS = 50_000  # Labelled or not.

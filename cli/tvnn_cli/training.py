@@ -9,13 +9,13 @@ from pydantic import ValidationError
 from tvnn.errors import InputError, quote
 from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import MAX_HORIZON
-from tvnn.tables.wording import count
+from tvnn.schemas.training import Recipe, TrainSettings
+from tvnn.wording import count
 from tvnn_cli.output import print_notices, progress
-from tvnn_forecast.training.settings import Recipe, TrainSettings
 
 if TYPE_CHECKING:
-    from tvnn.tables.frame import Frame
-    from tvnn_forecast.card import ModelCard
+    from tvnn.series.frame import Frame
+    from tvnn_forecast.inference.card import ModelCard
     from tvnn_forecast.training.trained import TrainedModel
 
 HorizonOption = Annotated[

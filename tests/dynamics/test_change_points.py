@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks import change_points as cases
 from tvnn.schemas.common import Series
-from tvnn.tables.frame import Frame
+from tvnn.series.frame import Frame
 from tvnn_forecast.dynamics.analyse import describe
 from tvnn_forecast.dynamics.operator_fit import OperatorFits
 

@@ -3,7 +3,7 @@ import pytest
 
 from benchmarks.change_points import epidemics
 from tvnn.schemas.common import Series
-from tvnn.tables.frame import Frame
+from tvnn.series.frame import Frame
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.read import read_table
 from tvnn_forecast.dynamics.analyse import describe

@@ -5,10 +5,10 @@ import pytest
 
 from tvnn.errors import InputError
 from tvnn.schemas.common import Series
-from tvnn.tables.frame import Frame
+from tvnn.schemas.training import TrainSettings
+from tvnn.series.frame import Frame
 from tvnn_forecast.evaluation.backtest import backtest
 from tvnn_forecast.evaluation.split import training_part
-from tvnn_forecast.training.settings import TrainSettings
 from tvnn_forecast.training.train import train
 
 

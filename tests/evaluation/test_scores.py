@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tvnn.schemas.common import Series
-from tvnn.tables.frame import Frame
+from tvnn.series.frame import Frame
 from tvnn_forecast.evaluation.baselines import Repeater, choose_season
 from tvnn_forecast.evaluation.metrics import LEVELS, Tally, weighted_interval_score
 from tvnn_forecast.evaluation.split import choose_origins, training_part, usual_cut

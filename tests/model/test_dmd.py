@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from jaxtyping import jaxtyped
 from pydmd import DMD
 
-from tvnn_forecast.model.adaptive import REACH, AdaptiveConfig, AdaptiveLocal
 from tvnn_forecast.model.dmd import ridge_operator, solve
+from tvnn_forecast.training.adaptive import REACH, AdaptiveConfig, AdaptiveLocal
 
 checked = jaxtyped(typechecker=beartype)
 seeds = st.integers(0, 2**31)

@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from tvnn.errors import InputError, TooLargeError
-from tvnn_forecast.simulate import simulate
-from tvnn_forecast.training.paper import fit_paper
-from tvnn_forecast.training.settings import TrainSettings
+from tvnn.schemas.training import TrainSettings
+from tvnn_forecast.examples.simulate import simulate
+from tvnn_forecast.paper.fit import fit_paper
 
 ROWS = simulate("proteomics", 1400).values[:, :6]
 

@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from tvnn_forecast.model.fourier import low_pass, segments, split
-from tvnn_forecast.model.loss import Examples, losses
-from tvnn_forecast.model.stepwise import RIDGE, StepwiseConfig, build
+from tvnn_forecast.paper.loss import Examples, losses
+from tvnn_forecast.paper.stepwise import RIDGE, StepwiseConfig, build
 
 
 def network(**options):

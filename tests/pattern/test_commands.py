@@ -14,12 +14,12 @@ from tests.processes import TVNN, environment
 from tvnn.errors import InputError, MissingExtraError
 from tvnn.schemas.common import Series
 from tvnn.schemas.pattern import ClassifyResponse
+from tvnn.schemas.training import TrainSettings
+from tvnn.series.frame import Frame
 from tvnn.store import Store
-from tvnn.tables.frame import Frame
 from tvnn_cli.main import build_app
 from tvnn_cli.segments import labelled_examples
-from tvnn_forecast.forecaster import Forecaster
-from tvnn_forecast.training.settings import TrainSettings
+from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.training.train import train
 from tvnn_pattern.tuning.examples import majority
 

@@ -35,8 +35,8 @@ def kill_at(should_die):
 
 
 def trained():
-    from tvnn.tables.frame import Frame
-    from tvnn_forecast.training.settings import TrainSettings
+    from tvnn.schemas.training import TrainSettings
+    from tvnn.series.frame import Frame
     from tvnn_forecast.training.train import train
 
     angle = 2 * np.pi * np.arange(300) / 26

@@ -15,12 +15,12 @@ from tests.server.publishing import publish_copy
 from tvnn.schemas.common import Series
 from tvnn.schemas.dynamics import DynamicsResponse
 from tvnn.schemas.forecast import MAX_BATCH, BatchResponse, ForecastResponse
+from tvnn.series.frame import Frame
 from tvnn.server import ServerSettings
 from tvnn.store import Store
-from tvnn.tables.frame import Frame
 from tvnn_forecast.app import create_app
 from tvnn_forecast.app.openapi import document
-from tvnn_forecast.forecaster import Forecaster
+from tvnn_forecast.inference.forecaster import Forecaster
 
 
 @pytest.fixture(scope="module")

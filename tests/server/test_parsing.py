@@ -7,8 +7,8 @@ import pytest
 
 from tvnn.errors import TvnnError
 from tvnn.schemas.forecast import ForecastRequest
+from tvnn.series.frame import Frame
 from tvnn.server.validation import validate
-from tvnn.tables.frame import Frame
 from tvnn_forecast.app import batch
 from tvnn_forecast.app.parsing import cut_batch, plain_values, read_request
 

@@ -9,7 +9,7 @@ from scipy.integrate import solve_ivp
 from tvnn.errors import TvnnError
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.read import read_table
-from tvnn_forecast.simulate import pendulum, simulate
+from tvnn_forecast.examples.simulate import pendulum, simulate
 
 
 def run_command(*arguments):

@@ -3,7 +3,7 @@
 from datetime import date, datetime, timedelta
 
 from tvnn.schemas.common import Series
-from tvnn.tables.frame import Frame
+from tvnn.series.frame import Frame
 
 
 def frame_of(values, time=None, columns=None):

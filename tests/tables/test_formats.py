@@ -15,7 +15,7 @@ import pytest
 
 from tests.tables.series import column, only, said
 from tvnn.errors import TooLargeError, TvnnError
-from tvnn.tables import limits
+from tvnn.series import limits
 from tvnn.tables.read import read_table
 
 NAMES = ["flu", "Größe (µm)", "T °C", "deaths, all", "a;b", "=1+1", "<b>x</b>", "% ILI", 'say "ah"']

@@ -3,7 +3,7 @@ import pytest
 
 from tests.tables.series import frame_of
 from tvnn.errors import InputError
-from tvnn.tables.gaps import SHORT_GAP, newest_run, runs, usable_columns
+from tvnn.series.gaps import SHORT_GAP, newest_run, runs, usable_columns
 
 LONG = [None] * (SHORT_GAP + 1)
 

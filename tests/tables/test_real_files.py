@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from tests.tables.series import codes, said
 from tvnn.errors import InputError
 from tvnn.schemas.common import Notice, Series
-from tvnn.tables.frame import Frame
+from tvnn.series.frame import Frame
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.read import read_table
 from tvnn_cli.main import build_app

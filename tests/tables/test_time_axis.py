@@ -7,8 +7,8 @@ import pytest
 
 from tests.tables.series import frame_of, minutes, saturdays
 from tvnn.errors import InputError
-from tvnn.tables.axis import Step
-from tvnn.tables.frame import Frame
+from tvnn.series.axis import Step
+from tvnn.series.frame import Frame
 
 PATTERNS = [
     ("2024-12-21 2024-12-28 2025-01-04", "2025-01-11 2025-01-18", "1 week"),
@@ -196,7 +196,7 @@ def test_a_time_has_one_position_whatever_the_request():
 
 def test_serving_imports_no_table_library():
     code = (
-        "import sys, tvnn.tables.frame, tvnn.tables.gaps, tvnn.tables.write, tvnn.tables.options;"
+        "import sys, tvnn.series.frame, tvnn.series.gaps, tvnn.tables.write, tvnn.tables.options;"
         "sys.exit(bool({'pandas', 'pyarrow'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -6,10 +6,10 @@ import pytest
 from tests.series import codes, continued, frame, oscillator, trained
 from tvnn.errors import DamagedModelError, InputError
 from tvnn.schemas.common import Series
+from tvnn.series.frame import Frame
 from tvnn.store import Store
-from tvnn.tables.frame import Frame
-from tvnn_forecast.card import FORECAST_GRAPH, SERVING_ARRAYS
-from tvnn_forecast.forecaster import Forecaster, Query
+from tvnn_forecast.inference.card import FORECAST_GRAPH, SERVING_ARRAYS
+from tvnn_forecast.inference.forecaster import Forecaster, Query
 
 WAVE = 3 + oscillator(np.full(300, 20), noise=0.05)
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from tvnn.schemas.common import Series
+from tvnn.series.frame import Frame
 from tvnn.store import Store
-from tvnn.tables.frame import Frame
-from tvnn_forecast.forecaster import Forecaster
+from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.training.trained import load_network
 
 FOLDER = Path(__file__).with_name("format-1")

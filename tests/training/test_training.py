@@ -4,13 +4,13 @@ import torch
 
 from tests.series import frame, oscillator, trained
 from tvnn.errors import InputError, TvnnError
+from tvnn.schemas.training import TrainSettings
 from tvnn.store import Store
-from tvnn_forecast.card import FORECAST_GRAPH
-from tvnn_forecast.forecaster import Query
-from tvnn_forecast.runtime import Graph
+from tvnn_forecast.inference.card import FORECAST_GRAPH
+from tvnn_forecast.inference.forecaster import Query
+from tvnn_forecast.inference.runtime import Graph
 from tvnn_forecast.training import export
 from tvnn_forecast.training.corpus import Corpus
-from tvnn_forecast.training.settings import TrainSettings
 from tvnn_forecast.training.train import train
 from tvnn_forecast.training.trained import load_network
 

@@ -18,11 +18,11 @@ def wave_csv(wave_series):
 @pytest.fixture(scope="package")
 def store(trained_store, tmp_path_factory):
     """`wave`, and the gene example's forecaster with a classifier bound to its older version."""
+    from tvnn.schemas.training import TrainSettings
     from tvnn.store import Store
     from tvnn_cli.commands.finetune import tune
-    from tvnn_forecast.examples import TRAINING_ROWS, example
-    from tvnn_forecast.forecaster import Forecaster
-    from tvnn_forecast.training.settings import TrainSettings
+    from tvnn_forecast.examples.catalogue import TRAINING_ROWS, example
+    from tvnn_forecast.inference.forecaster import Forecaster
     from tvnn_forecast.training.train import train
     from tvnn_pattern.tuning.settings import TuneSettings
 

@@ -11,7 +11,7 @@ from tvnn.errors import InputError, NotFoundError
 from tvnn.schemas.common import Series
 from tvnn.schemas.pattern import MAX_MATRICES
 from tvnn.tables.options import ReadOptions
-from tvnn_forecast.examples import example
+from tvnn_forecast.examples.catalogue import example
 
 
 @pytest.fixture(scope="module")

@@ -15,10 +15,10 @@ from playwright.sync_api import expect
 from tests.processes import TVNN, environment, wait_until
 from tests.web.files import copy_stored_job, panel_csv, series_csv
 from tests.web.services import without_torch
+from tvnn.schemas.training import TrainSettings
 from tvnn.store import Store
 from tvnn.tables.read import read_table
 from tvnn_forecast.evaluation.split import training_part
-from tvnn_forecast.training.settings import TrainSettings
 
 BLUE, ORANGE, SKY = (0, 114, 178), (230, 159, 0), (86, 180, 233)
 LEVELS = [0.025, 0.1, 0.9, 0.975]

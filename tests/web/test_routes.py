@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.processes import serving
-from tvnn.tables.frame import Frame
+from tvnn.series.frame import Frame
 from tvnn_forecast.app.platform.inspection import newest_that_fit
 
 

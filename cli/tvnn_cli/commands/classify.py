@@ -51,7 +51,7 @@ def classify(
 ) -> None:
     """Label each segment of a series with its regime."""
     from tvnn_cli.segments import operators_of
-    from tvnn_forecast.forecaster import Forecaster
+    from tvnn_forecast.inference.forecaster import Forecaster
     from tvnn_pattern.classifier import describe
 
     check_output(output, (".csv", ".json"), file)

@@ -10,7 +10,7 @@ from tvnn.problems import problem_of
 from tvnn.schemas.dynamics import DynamicsResponse
 from tvnn.schemas.forecast import BatchFailure
 from tvnn.tables.options import ReadOptions
-from tvnn.tables.wording import count
+from tvnn.wording import count
 from tvnn_cli import choosing, output
 from tvnn_cli.panels import report_outcomes
 from tvnn_cli.reading import FileArgument, read_file, with_read_options

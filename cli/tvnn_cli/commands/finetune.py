@@ -16,8 +16,8 @@ from tvnn_cli.store_option import StoreOption
 from tvnn_pattern.tuning.settings import DEFAULT_BASE, DEFAULT_STEPS, TuneSettings
 
 if TYPE_CHECKING:
-    from tvnn.tables.frame import Frame
-    from tvnn_forecast.forecaster import Forecaster
+    from tvnn.series.frame import Frame
+    from tvnn_forecast.inference.forecaster import Forecaster
     from tvnn_pattern.card import ClassifierCard
 
 
@@ -85,7 +85,7 @@ def finetune(
     json: JsonOption = False,
 ) -> None:
     """Tune a language model to name regimes, score it beside simpler ones, and publish it."""
-    from tvnn_forecast.forecaster import Forecaster
+    from tvnn_forecast.inference.forecaster import Forecaster
 
     models = Store(store)
     models.check_can_publish("classifier", name)

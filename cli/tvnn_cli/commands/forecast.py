@@ -63,7 +63,7 @@ def forecast(
     """Forecast past the end of a file."""
     from tvnn.tables.hubverse import late_notices
     from tvnn.tables.write import check_hubverse, forecast_csv, hubverse_csv
-    from tvnn_forecast.forecaster import Query
+    from tvnn_forecast.inference.forecaster import Query
 
     suffix = SUFFIX_OF_FORMAT.get(form or "")
     output.check_output(out, [suffix] if suffix else output.RESULT_SUFFIXES, file)

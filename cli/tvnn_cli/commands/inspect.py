@@ -6,12 +6,12 @@ import typer
 
 from tvnn.errors import quote, quote_some
 from tvnn.tables.options import ReadOptions
-from tvnn.tables.wording import count
+from tvnn.wording import count
 from tvnn_cli.output import JsonOption, print_json, printable
 from tvnn_cli.reading import FileArgument, read_file, with_read_options
 
 if TYPE_CHECKING:
-    from tvnn.tables.frame import Frame
+    from tvnn.series.frame import Frame
     from tvnn.tables.table import Table
 
 SERIES_SHOWN = 20

@@ -43,7 +43,7 @@ def simulate(
 ) -> None:
     """Write one of the paper's simulated series as a CSV file."""
     from tvnn.tables.write import frame_csv
-    from tvnn_forecast import simulate as systems
+    from tvnn_forecast.examples import simulate as systems
 
     check_output(output, [".csv"])
     frame = systems.simulate(name, rows, seed, labels, theta, noise)

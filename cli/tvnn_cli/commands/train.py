@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
+from tvnn.schemas.training import Mask, TrainSettings
 from tvnn.store import Store
 from tvnn.tables.options import ReadOptions
 from tvnn_cli import training
 from tvnn_cli.output import JsonOption, print_json, print_notices, printable
 from tvnn_cli.reading import FileArgument, read_file, with_read_options
 from tvnn_cli.store_option import StoreOption
-from tvnn_forecast.training.settings import Mask, TrainSettings
 
 FIELDS = TrainSettings.model_fields
 

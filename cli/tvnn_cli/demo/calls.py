@@ -13,7 +13,7 @@ from tvnn.tables.write import frame_csv
 from tvnn_cli.choosing import load_forecaster
 from tvnn_cli.demo.models import HORIZON
 from tvnn_cli.output import json_bytes, printable
-from tvnn_forecast.examples import example
+from tvnn_forecast.examples.catalogue import example
 
 EXAMPLE = "gene"
 RECENT_ROWS = 400

@@ -1,13 +1,13 @@
 """Trains whichever of the examples' forecasters and classifiers a store lacks."""
 
 from tvnn.errors import ConflictError, quote
+from tvnn.schemas.training import TrainSettings
 from tvnn.store import Store
 from tvnn_cli.commands.finetune import tune
 from tvnn_cli.output import progress, say
 from tvnn_cli.training import run_training, skill_sentence
-from tvnn_forecast.examples import EXAMPLES, TRAINING_ROWS, example
-from tvnn_forecast.forecaster import Forecaster
-from tvnn_forecast.training.settings import TrainSettings
+from tvnn_forecast.examples.catalogue import EXAMPLES, TRAINING_ROWS, example
+from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_pattern.tuning.settings import TuneSettings
 
 HORIZON = 24

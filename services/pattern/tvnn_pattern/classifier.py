@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from tvnn.errors import ConflictError, DamagedModelError, quote
 from tvnn.schemas.common import KoopmanMatrix, ModelRef, Payload
 from tvnn.schemas.pattern import ClassifierInfo, ClassifyResponse, Pattern
+from tvnn.series.arrays import Floats
 from tvnn.store import StoredModel
-from tvnn.tables.arrays import Floats
 from tvnn_pattern.card import ClassifierCard
 from tvnn_pattern.prompt import PromptFormat
 

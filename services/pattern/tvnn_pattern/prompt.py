@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tvnn.errors import InputError
 from tvnn.schemas.common import KoopmanMatrix, Payload
-from tvnn.tables.arrays import Floats
+from tvnn.series.arrays import Floats
 
 Form = Literal["default", "paper"]
 

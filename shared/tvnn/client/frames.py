@@ -10,10 +10,10 @@ import pyarrow
 
 from tvnn.errors import InputError
 from tvnn.schemas.common import Notice, Series, Time
-from tvnn.tables.frame import check_names
+from tvnn.series.frame import check_names
+from tvnn.series.stamps import ISO_START
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.read import read_table
-from tvnn.tables.stamps import ISO_START
 
 
 @contextmanager

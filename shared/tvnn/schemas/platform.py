@@ -8,8 +8,8 @@ from tvnn.schemas.backtest import BacktestResponse
 from tvnn.schemas.common import ModelRef, Notice, Payload, Series
 from tvnn.schemas.forecast import MAX_HORIZON, ForecastResponse
 from tvnn.schemas.pattern import Pattern
+from tvnn.series.step import Step
 from tvnn.tables.hubverse import HUBVERSE_TARGET
-from tvnn.tables.step import Step
 from tvnn.tables.table import Layout
 
 

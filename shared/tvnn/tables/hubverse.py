@@ -8,7 +8,7 @@ import numpy as np
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import ForecastResponse
-from tvnn.tables.frame import Frame
+from tvnn.series.frame import Frame
 
 HUBVERSE_LEVELS = (0.01, 0.025, *(round(0.05 * n, 2) for n in range(1, 20)), 0.975, 0.99)
 HUBVERSE_TARGET = "wk inc flu hosp"

@@ -8,19 +8,19 @@ import numpy as np
 
 from tvnn.errors import InputError, quote
 from tvnn.schemas.common import Notice
-from tvnn.tables.axis import ROWS
+from tvnn.series.axis import ROWS
+from tvnn.series.frame import Frame
+from tvnn.series.gaps import gap_notices, usable_columns
+from tvnn.series.limits import MAX_SERIES, check_limit, check_shape
+from tvnn.series.repairs import Repairs
 from tvnn.tables.formats.edf import read_edf
 from tvnn.tables.formats.load import is_edf, load_sheets, read_bytes
-from tvnn.tables.frame import Frame
-from tvnn.tables.gaps import gap_notices, usable_columns
 from tvnn.tables.layout.choice import SeveralTablesError, choose_block
 from tvnn.tables.layout.orientation import orient
 from tvnn.tables.layout.records import Records
 from tvnn.tables.layout.roles import Reading
 from tvnn.tables.layout.times import step_size
-from tvnn.tables.limits import MAX_SERIES, check_limit, check_shape
 from tvnn.tables.options import ReadOptions
-from tvnn.tables.repairs import Repairs
 from tvnn.tables.table import Layout, Table
 
 __all__ = ["Layout", "SeveralTablesError", "Table", "read_layout", "read_table"]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tvnn.schemas.common import Notice, Payload
-from tvnn.tables.frame import Frame
+from tvnn.series.frame import Frame
 
 
 class Layout(Payload):

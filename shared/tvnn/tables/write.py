@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from tvnn.schemas.forecast import ForecastResponse
-from tvnn.tables.frame import Frame
+from tvnn.series.frame import Frame
 from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET, check_hubverse, hubverse_rows
 
 __all__ = [

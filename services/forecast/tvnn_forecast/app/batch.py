@@ -16,7 +16,7 @@ from tvnn.server import Catalogue, Service, json_response, parse_json
 from tvnn.server.bodies import check_cells
 from tvnn_forecast.app.parsing import Asked, cut_batch, read_request
 from tvnn_forecast.app.queries import check_reply_size, reply_cells
-from tvnn_forecast.forecaster import Forecaster
+from tvnn_forecast.inference.forecaster import Forecaster
 
 ROUTE = "/forecast/batch"
 

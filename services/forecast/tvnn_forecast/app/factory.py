@@ -3,7 +3,7 @@
 from tvnn.server import Catalogue, ServerSettings, Service
 from tvnn.store import Store
 from tvnn_forecast.app import batch, routes
-from tvnn_forecast.forecaster import Forecaster
+from tvnn_forecast.inference.forecaster import Forecaster
 
 DESCRIPTION = """\
 Forecasts of biological time series, and the dynamics behind them.

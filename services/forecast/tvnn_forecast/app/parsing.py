@@ -14,10 +14,10 @@ import numpy as np
 
 from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import DEFAULT_QUANTILES, MAX_BATCH, ForecastRequest
+from tvnn.series.arrays import Floats
+from tvnn.series.frame import Frame
 from tvnn.server.validation import validate
-from tvnn.tables.arrays import Floats
-from tvnn.tables.frame import Frame
-from tvnn_forecast.forecaster import Query
+from tvnn_forecast.inference.forecaster import Query
 
 SPACE = rb"[ \t\r\n]*+"
 OPENING = re.compile(SPACE.join([b"", rb"\{", b'"requests"', b":", rb"\["]))

@@ -1,7 +1,7 @@
 """What a forecast request will cost, known before any of the work is done."""
 
 from tvnn.errors import TooLargeError
-from tvnn_forecast.forecaster import Forecaster, Query
+from tvnn_forecast.inference.forecaster import Forecaster, Query
 
 QUICK_CELLS = 20_000
 QUICK_MODEL_BYTES = 8 * 2**20

@@ -7,14 +7,14 @@ from fastapi import Request, Response
 from tvnn.schemas.dynamics import DynamicsRequest, DynamicsResponse
 from tvnn.schemas.forecast import ForecastRequest, ForecastResponse
 from tvnn.schemas.models import ModelList
+from tvnn.series.frame import Frame
 from tvnn.server import Catalogue, Service, json_response, parse_json, problems
 from tvnn.server.bodies import SMALL_BODY_BYTES, load_json
 from tvnn.store.listing import list_versions
-from tvnn.tables.frame import Frame
 from tvnn_forecast.app.parsing import Asked, read_request
 from tvnn_forecast.app.queries import check_reply_size, is_quick, reply_cells
 from tvnn_forecast.dynamics.analyse import analyse
-from tvnn_forecast.forecaster import Forecaster
+from tvnn_forecast.inference.forecaster import Forecaster
 
 
 def install(service: Service, models: Catalogue[Forecaster]) -> None:

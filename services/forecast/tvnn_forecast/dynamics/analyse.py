@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 from tvnn.errors import quote_some
 from tvnn.schemas.common import Notice, Time
 from tvnn.schemas.dynamics import DynamicsResponse, Mode
-from tvnn.tables.frame import Frame
-from tvnn.tables.wording import count
+from tvnn.series.frame import Frame
+from tvnn.wording import count
 from tvnn_forecast.dynamics.change_points import MIN_ROWS, find_change_points
 from tvnn_forecast.dynamics.modes import leading_modes
 from tvnn_forecast.dynamics.standardised import Standardised
 
 if TYPE_CHECKING:
-    from tvnn_forecast.forecaster import Forecaster
+    from tvnn_forecast.inference.forecaster import Forecaster
 
 NOT_SEARCHED = "too_short_for_change_points"
 

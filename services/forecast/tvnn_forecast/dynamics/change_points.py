@@ -13,7 +13,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tvnn.tables.arrays import Flags, Floats
+from tvnn.series.arrays import Flags, Floats
 from tvnn_forecast.dynamics.components import principal_components
 from tvnn_forecast.dynamics.operator_fit import Indices, OperatorFits
 from tvnn_forecast.dynamics.shift_test import ShiftTest

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tvnn.tables.arrays import Floats
+from tvnn.series.arrays import Floats
 
 OVERSAMPLING = 12
 POWER_ITERATIONS = 3

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tvnn.tables.arrays import Floats
+from tvnn.series.arrays import Floats
 from tvnn_forecast.dynamics.delay_dmd import Course, decompose
 
 MIN_ROWS = 8

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from tvnn.schemas.dynamics import Loading, Mode
-from tvnn.tables.arrays import Flags, Floats
-from tvnn.tables.axis import TimeAxis
+from tvnn.series.arrays import Flags, Floats
+from tvnn.series.axis import TimeAxis
 from tvnn_forecast.dynamics.components import principal_components
 from tvnn_forecast.dynamics.courses import find_courses
 from tvnn_forecast.dynamics.delay_dmd import Course

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tvnn.tables.arrays import Floats
+from tvnn.series.arrays import Floats
 
 Indices = NDArray[np.intp]
 

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from tvnn.tables.arrays import Flags, Floats, Integers
-from tvnn.tables.frame import Frame
-from tvnn.tables.gaps import runs
+from tvnn.series.arrays import Flags, Floats, Integers
+from tvnn.series.frame import Frame
+from tvnn.series.gaps import runs
 
 # A column's long gap holds one value, which would pass for a regime and flatten the modes.
 LEAST_OBSERVED = 0.5

@@ -5,18 +5,18 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from tvnn.errors import InputError, TvnnError, quote_some
+from tvnn.progress import Progress
 from tvnn.schemas.backtest import BacktestResponse, Method, PastForecast
 from tvnn.schemas.common import Notice
-from tvnn.tables.arrays import Floats, Integers
-from tvnn.tables.frame import Frame
-from tvnn.tables.wording import count
+from tvnn.series.arrays import Floats, Integers
+from tvnn.series.frame import Frame
+from tvnn.wording import count
 from tvnn_forecast.evaluation import split
 from tvnn_forecast.evaluation.baselines import Repeater, choose_season
 from tvnn_forecast.evaluation.metrics import INTERVAL_80, LEVELS, Tally, column_ranges
 from tvnn_forecast.evaluation.verdict import NO_ERROR, verdict
-from tvnn_forecast.forecaster import Forecaster, Query
-from tvnn_forecast.prediction import Prediction
-from tvnn_forecast.training.settings import Progress
+from tvnn_forecast.inference.forecaster import Forecaster, Query
+from tvnn_forecast.inference.prediction import Prediction
 
 Forecast = tuple[Floats, Floats]  # Values, and quantiles at `LEVELS`.
 

@@ -5,8 +5,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from tvnn.tables.arrays import Floats, Integers
-from tvnn.tables.frame import Frame
+from tvnn.series.arrays import Floats, Integers
+from tvnn.series.frame import Frame
 from tvnn_forecast.dynamics.modes import leading_modes
 from tvnn_forecast.dynamics.standardised import Standardised
 from tvnn_forecast.evaluation.metrics import LEVELS, column_ranges

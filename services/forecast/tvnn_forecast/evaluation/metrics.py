@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tvnn.schemas.backtest import Method, MethodScores, Scores
-from tvnn.tables.arrays import Flags, Floats
+from tvnn.series.arrays import Flags, Floats
 from tvnn.tables.hubverse import HUBVERSE_LEVELS
 
 LEVELS = HUBVERSE_LEVELS

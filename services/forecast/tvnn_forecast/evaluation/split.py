@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tvnn.tables.arrays import Integers
-from tvnn.tables.frame import Frame
-from tvnn.tables.gaps import runs
+from tvnn.series.arrays import Integers
+from tvnn.series.frame import Frame
+from tvnn.series.gaps import runs
 
 if TYPE_CHECKING:
-    from tvnn_forecast.card import ModelCard
+    from tvnn_forecast.inference.card import ModelCard
 
 TRAINING_SHARE = 0.8
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tvnn.schemas.backtest import MethodScores
-from tvnn.tables.wording import count
+from tvnn.wording import count
 
 TIE = 0.03  # Errors this close are called the same.
 NO_ERROR = 1e-6  # As a fraction of the range.

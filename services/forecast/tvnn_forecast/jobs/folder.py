@@ -8,8 +8,8 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tvnn.schemas.jobs import Job
+from tvnn.schemas.training import TrainSettings
 from tvnn.tables.options import ReadOptions
-from tvnn_forecast.training.settings import TrainSettings
 
 
 class JobRecord(BaseModel):

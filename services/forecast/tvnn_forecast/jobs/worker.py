@@ -11,13 +11,13 @@ from pathlib import Path
 
 from tvnn.errors import InputError, TvnnError, UnavailableError
 from tvnn.problems import problem_of
+from tvnn.progress import Progress
 from tvnn.schemas.backtest import BacktestResponse
+from tvnn.series.frame import Frame
 from tvnn.store import Store
-from tvnn.tables.frame import Frame
 from tvnn.tables.read import read_table
 from tvnn_forecast.jobs.folder import JobFolder, JobRecord
 from tvnn_forecast.jobs.reports import Report
-from tvnn_forecast.training.settings import Progress
 
 Send = Callable[[Report], None]
 

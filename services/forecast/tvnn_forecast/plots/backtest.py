@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from tvnn.schemas.backtest import BacktestResponse, PastForecast
-from tvnn.tables.frame import Frame
+from tvnn.series.frame import Frame
 from tvnn_forecast.plots import canvas
 
 MAX_PANELS = 6

@@ -11,10 +11,10 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 
-from tvnn.tables.arrays import Floats, Integers
-from tvnn.tables.axis import JsonTime, TimeAxis
-from tvnn.tables.frame import Frame
-from tvnn.tables.grids import DAY, Calendar
+from tvnn.series.arrays import Floats, Integers
+from tvnn.series.axis import JsonTime, TimeAxis
+from tvnn.series.frame import Frame
+from tvnn.series.grids import DAY, Calendar
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PINK, SKY = COLOURS = (

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from tvnn.schemas.common import KoopmanMatrix
 from tvnn.schemas.dynamics import DynamicsResponse
-from tvnn.tables.frame import Frame
+from tvnn.series.frame import Frame
 from tvnn_forecast.dynamics.analyse import count_changes
 from tvnn_forecast.plots import canvas
 

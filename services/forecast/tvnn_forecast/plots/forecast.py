@@ -12,8 +12,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from tvnn.schemas.forecast import ForecastResponse
-from tvnn.tables.frame import Frame
-from tvnn.tables.wording import count
+from tvnn.series.frame import Frame
+from tvnn.wording import count
 from tvnn_forecast.plots import canvas
 
 MAX_PANELS = 20

@@ -1,1 +1,1 @@
-"""From frames to a published model. `settings` alone is free of torch."""
+"""From a user's frames to a stored version."""

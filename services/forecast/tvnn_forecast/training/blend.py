@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tvnn.tables.arrays import Floats
+from tvnn.series.arrays import Floats
 from tvnn_forecast.training.candidates import Candidate
 from tvnn_forecast.training.held_out import HeldOut
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from tvnn.tables.arrays import Flags, Floats
-from tvnn_forecast.quantiles import LOGITS, PAST_ROWS, ErrorModel, ErrorScale
+from tvnn.series.arrays import Flags, Floats
+from tvnn_forecast.inference.quantiles import LOGITS, PAST_ROWS, ErrorModel, ErrorScale
 from tvnn_forecast.training.corpus import Corpus
 from tvnn_forecast.training.fitted import Fitted
 

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from tvnn.tables.arrays import Floats
-from tvnn_forecast.model.member import Member, MemberConfig
+from tvnn.schemas.training import TrainSettings
+from tvnn.series.arrays import Floats
 from tvnn_forecast.training.folds import Fold
 from tvnn_forecast.training.held_out import HeldOut
+from tvnn_forecast.training.member import Member, MemberConfig
 from tvnn_forecast.training.members import (
     descend,
     held_out_forecasts,
@@ -18,7 +19,6 @@ from tvnn_forecast.training.members import (
     ridge_path,
     set_operator,
 )
-from tvnn_forecast.training.settings import TrainSettings
 from tvnn_forecast.training.variation import Variation
 
 RIDGES = (1e-8, 1e-5, 1e-3, 1e-2, 0.1, 0.5, 3.0)

@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from tvnn.tables.arrays import Flags, Floats, Integers
-from tvnn.tables.frame import Frame
-from tvnn.tables.gaps import runs
-from tvnn_forecast.padding import padded_rows
+from tvnn.series.arrays import Flags, Floats, Integers
+from tvnn.series.frame import Frame
+from tvnn.series.gaps import runs
+from tvnn_forecast.inference.padding import padded_rows
 
 
 @dataclass(frozen=True, eq=False)

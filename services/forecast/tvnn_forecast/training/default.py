@@ -6,13 +6,15 @@ from itertools import compress, pairwise
 import numpy as np
 import torch
 
-from tvnn.tables.frame import Frame
-from tvnn_forecast.model.adaptive import AdaptiveConfig
-from tvnn_forecast.model.ensemble import EnsembleConfig, EnsembleGlobal, Tier
-from tvnn_forecast.model.network import TVNN
+from tvnn.progress import Progress
+from tvnn.schemas.training import TrainSettings
+from tvnn.series.frame import Frame
+from tvnn_forecast.paper.network import TVNN
+from tvnn_forecast.training.adaptive import AdaptiveConfig
 from tvnn_forecast.training.blend import blend
 from tvnn_forecast.training.candidates import Candidate, Search
 from tvnn_forecast.training.corpus import Corpus
+from tvnn_forecast.training.ensemble import EnsembleConfig, EnsembleGlobal, Tier
 from tvnn_forecast.training.fitted import Fitted
 from tvnn_forecast.training.folds import CUTS, Fold
 from tvnn_forecast.training.held_out import HeldOut, held_origins, scattered_rows
@@ -23,7 +25,6 @@ from tvnn_forecast.training.local import (
     whole_series_operator,
 )
 from tvnn_forecast.training.portfolio import propose
-from tvnn_forecast.training.settings import Progress, TrainSettings
 from tvnn_forecast.training.shape import choose_shape
 from tvnn_forecast.training.tiers import choose_tiers
 

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from tvnn.errors import TvnnError
-from tvnn_forecast.card import FORECAST_GRAPH, OPERATOR_GRAPH
-from tvnn_forecast.model.network import TVNN, LocalModule, Result
-from tvnn_forecast.runtime import Graph
+from tvnn_forecast.inference.card import FORECAST_GRAPH, OPERATOR_GRAPH
+from tvnn_forecast.inference.runtime import Graph
+from tvnn_forecast.paper.network import TVNN, LocalModule, Result
 
 TOLERANCE = 5e-3
 """Of each output's size. float32 sums in another order differ by far less."""

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from tvnn.tables.arrays import Floats
-from tvnn_forecast.model.ensemble import EnsembleConfig
-from tvnn_forecast.model.network import TVNN
-from tvnn_forecast.model.stepwise import StepwiseConfig
-from tvnn_forecast.scaling import Scaling
+from tvnn.series.arrays import Floats
+from tvnn_forecast.inference.scaling import Scaling
+from tvnn_forecast.paper.network import TVNN
+from tvnn_forecast.paper.stepwise import StepwiseConfig
+from tvnn_forecast.training.ensemble import EnsembleConfig
 from tvnn_forecast.training.held_out import HeldOut
 
 

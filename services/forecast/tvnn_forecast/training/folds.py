@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tvnn.tables.arrays import Floats, Integers
-from tvnn.tables.frame import Frame
-from tvnn_forecast.model.observables import Root
-from tvnn_forecast.scaling import Scaling
+from tvnn.series.arrays import Floats, Integers
+from tvnn.series.frame import Frame
+from tvnn_forecast.inference.scaling import Scaling
 from tvnn_forecast.training.corpus import Corpus
+from tvnn_forecast.training.observables import Root
 from tvnn_forecast.training.shape import Shape
 
 CUTS = (0.6, 0.8, 1.0)

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from tvnn.errors import InputError
-from tvnn.tables.arrays import Flags, Floats, Integers
-from tvnn_forecast.scaling import Scaling
+from tvnn.series.arrays import Flags, Floats, Integers
+from tvnn_forecast.inference.scaling import Scaling
 from tvnn_forecast.training.corpus import Corpus
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tvnn.tables.arrays import Floats
-from tvnn_forecast.model.adaptive import AdaptiveConfig, AdaptiveLocal, gate, with_constant
+from tvnn.series.arrays import Floats
+from tvnn_forecast.training.adaptive import AdaptiveConfig, AdaptiveLocal, gate, with_constant
 from tvnn_forecast.training.folds import Fold
 from tvnn_forecast.training.held_out import HeldOut
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from tvnn.tables.arrays import Floats
-from tvnn_forecast.model.member import MOST_EMBEDDED_COLUMNS, Member, MemberConfig
+from tvnn.series.arrays import Floats
 from tvnn_forecast.training.folds import Fold, Windows
+from tvnn_forecast.training.member import MOST_EMBEDDED_COLUMNS, Member, MemberConfig
 
 CELLS_IN_BATCH = 192
 LEARNING_RATE = 4e-3

@@ -1,7 +1,7 @@
 """The kinds of member that the default recipe tries, on every series alike."""
 
+from tvnn.progress import Progress
 from tvnn_forecast.training.candidates import Candidate, Search
-from tvnn_forecast.training.settings import Progress
 from tvnn_forecast.training.variation import Variation
 
 HIDDEN = 64

@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from tvnn.tables.frame import Frame
-from tvnn_forecast.model.stepwise import CONTEXT_SEGMENTS
-from tvnn_forecast.scaling import Scaling
+from tvnn.progress import Progress
+from tvnn.schemas.training import TrainSettings
+from tvnn.series.frame import Frame
+from tvnn_forecast.inference.scaling import Scaling
+from tvnn_forecast.paper.fit import fit_paper
+from tvnn_forecast.paper.stepwise import CONTEXT_SEGMENTS
 from tvnn_forecast.training.corpus import Corpus
 from tvnn_forecast.training.fitted import Fitted
 from tvnn_forecast.training.held_out import HeldOut, held_origins, scattered_rows
-from tvnn_forecast.training.paper import fit_paper
-from tvnn_forecast.training.settings import Progress, TrainSettings
 
 SEGMENT = 8
 CUT = 0.8

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tvnn.tables.arrays import Floats
-from tvnn_forecast.scaling import Scaling
+from tvnn.series.arrays import Floats
+from tvnn_forecast.inference.scaling import Scaling
 from tvnn_forecast.training.corpus import Corpus
 
 MOST_ROWS = 1024

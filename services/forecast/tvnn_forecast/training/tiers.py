@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from tvnn.tables.arrays import Floats
-from tvnn_forecast.model.ensemble import Tier
-from tvnn_forecast.padding import padded_rows
+from tvnn.series.arrays import Floats
+from tvnn_forecast.inference.padding import padded_rows
 from tvnn_forecast.training.blend import votes
 from tvnn_forecast.training.candidates import Candidate
+from tvnn_forecast.training.ensemble import Tier
 from tvnn_forecast.training.folds import Fold
 from tvnn_forecast.training.held_out import HeldOut
 

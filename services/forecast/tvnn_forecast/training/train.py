@@ -8,20 +8,22 @@ import safetensors.torch
 import torch
 
 from tvnn.errors import InputError, quote_some
+from tvnn.progress import Progress
 from tvnn.schemas.common import Notice
-from tvnn.tables.arrays import Floats
-from tvnn.tables.frame import Frame
-from tvnn.tables.gaps import gap_notices, usable_columns
-from tvnn.tables.wording import count
-from tvnn_forecast import seasons
-from tvnn_forecast.arrays import ServingArrays
-from tvnn_forecast.card import (
+from tvnn.schemas.training import TrainSettings
+from tvnn.series.arrays import Floats
+from tvnn.series.frame import Frame
+from tvnn.series.gaps import gap_notices, usable_columns
+from tvnn.wording import count
+from tvnn_forecast.inference import seasons
+from tvnn_forecast.inference.card import (
     NETWORK_CONFIG,
     NETWORK_WEIGHTS,
     SERVING_ARRAYS,
     ModelCard,
     Validation,
 )
+from tvnn_forecast.inference.stored_arrays import ServingArrays
 from tvnn_forecast.training.calibrate import calibrate
 from tvnn_forecast.training.corpus import Corpus
 from tvnn_forecast.training.default import fit_default
@@ -29,7 +31,6 @@ from tvnn_forecast.training.export import export
 from tvnn_forecast.training.fitted import Fitted
 from tvnn_forecast.training.folds import principal_components
 from tvnn_forecast.training.reproduce import fit_as_published
-from tvnn_forecast.training.settings import Progress, TrainSettings
 from tvnn_forecast.training.trained import TrainedModel
 
 LEAST_ROWS = 12

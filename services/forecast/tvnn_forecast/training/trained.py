@@ -8,10 +8,11 @@ from pydantic import TypeAdapter
 
 from tvnn.schemas.common import ModelRef, Notice
 from tvnn.store import Store, StoredModel
-from tvnn_forecast.card import NETWORK_CONFIG, NETWORK_WEIGHTS, ModelCard
-from tvnn_forecast.forecaster import Forecaster
-from tvnn_forecast.model import ensemble, stepwise
-from tvnn_forecast.model.network import TVNN
+from tvnn_forecast.inference.card import NETWORK_CONFIG, NETWORK_WEIGHTS, ModelCard
+from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.paper import stepwise
+from tvnn_forecast.paper.network import TVNN
+from tvnn_forecast.training import ensemble
 
 UNSTORED = ModelRef(name="unsaved", version="0")
 

@@ -15,10 +15,10 @@ from pydantic import PositiveFloat
 from tvnn.errors import TvnnError, UnavailableError, quote
 from tvnn.schemas.common import KoopmanMatrix, ModelRef
 from tvnn.schemas.pattern import ClassifierInfo, ClassifyResponse
+from tvnn.series.arrays import Floats
 from tvnn.server import Service
 from tvnn.server.settings import EnvironmentSettings
 from tvnn.store import Store
-from tvnn.tables.arrays import Floats
 from tvnn_pattern.app.allowance import Allowance
 from tvnn_pattern.app.choice import covers, not_served
 from tvnn_pattern.classifier import Classifier, Probe, describe

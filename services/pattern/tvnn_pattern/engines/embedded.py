@@ -12,8 +12,8 @@ import transformers
 from tvnn.errors import DamagedModelError, InputError
 from tvnn.schemas.common import KoopmanMatrix
 from tvnn.schemas.pattern import ClassifyResponse
+from tvnn.series.arrays import Floats
 from tvnn.store import StoredModel
-from tvnn.tables.arrays import Floats
 from tvnn_pattern.classifier import Classifier, Protocol
 
 TOKENS_AT_ONCE = 4096

@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 
 from tvnn.errors import InputError, UnavailableError, quote
-from tvnn.tables.arrays import Floats
+from tvnn.series.arrays import Floats
 
 UNEXPECTED_REPLY = (ValueError, LookupError, TypeError)
 # vLLM says the second of a prompt that fills the context exactly.

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import StandardScaler
 
-from tvnn.tables.arrays import Floats
+from tvnn.series.arrays import Floats
 from tvnn_pattern.card import Method
 from tvnn_pattern.tuning.lessons import Lessons
 

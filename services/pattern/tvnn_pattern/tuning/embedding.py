@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from tvnn.tables.arrays import Flags, Floats
+from tvnn.series.arrays import Flags, Floats
 from tvnn_pattern.prompt import RANKS, PromptFormat
 
 WAVES = 4

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tvnn.tables.arrays import Floats
+from tvnn.series.arrays import Floats
 from tvnn_pattern.prompt import PromptFormat
 from tvnn_pattern.tuning.examples import Example
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score
 
-from tvnn.tables.arrays import Floats
+from tvnn.series.arrays import Floats
 from tvnn_pattern.card import Method, Scores
 
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tvnn.tables.arrays import Flags, Floats
-from tvnn.tables.limits import MAX_MAGNITUDE
+from tvnn.series.arrays import Flags, Floats
+from tvnn.series.limits import MAX_MAGNITUDE
 from tvnn.tables.options import DecimalMark
 
 Kinds = NDArray[np.uint8]

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tvnn.errors import InputError
+from tvnn.series.limits import MAX_CELLS, MAX_ROWS, check_limit
 from tvnn.tables.formats.cells import MOMENT, NUMBERS, matches, plain
 from tvnn.tables.formats.sheet import Cells
-from tvnn.tables.limits import MAX_CELLS, MAX_ROWS, check_limit
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # A tie goes to the first.
 VALUE = "|".join([*NUMBERS.values(), MOMENT])

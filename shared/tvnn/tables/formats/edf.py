@@ -8,15 +8,15 @@ import numpy as np
 
 from tvnn.errors import InputError, quote_some
 from tvnn.schemas.common import Notice
-from tvnn.tables.axis import Step, TimeAxis
-from tvnn.tables.frame import Frame, check_names
-from tvnn.tables.grids import NumberGrid
+from tvnn.series.axis import Step, TimeAxis
+from tvnn.series.frame import Frame, check_names
+from tvnn.series.grids import NumberGrid
+from tvnn.series.limits import MAX_MAGNITUDE, check_shape
+from tvnn.series.repairs import Repairs
+from tvnn.series.stamps import Stamps
 from tvnn.tables.layout.names import find_columns
 from tvnn.tables.layout.times import step_size
-from tvnn.tables.limits import MAX_MAGNITUDE, check_shape
 from tvnn.tables.options import ReadOptions
-from tvnn.tables.repairs import Repairs
-from tvnn.tables.stamps import Stamps
 from tvnn.tables.table import Layout, Table
 
 TIME_DECIMALS = 9

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from tvnn.errors import InputError
 from tvnn.schemas.common import Notice
+from tvnn.series.limits import MAX_BYTES, check_limit
 from tvnn.tables.formats.decimal_mark import settle_decimal
 from tvnn.tables.formats.delimited import split_cells, to_utf8
 from tvnn.tables.formats.parquet import parquet_cells
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.formats.workbook import workbook_sheets
-from tvnn.tables.limits import MAX_BYTES, check_limit
 from tvnn.tables.options import ReadOptions
 
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

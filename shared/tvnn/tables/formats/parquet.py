@@ -6,8 +6,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from tvnn.errors import InputError, quote
+from tvnn.series.limits import MAX_UNPACKED_BYTES, check_limit, check_shape
 from tvnn.tables.formats.sheet import Cells
-from tvnn.tables.limits import MAX_UNPACKED_BYTES, check_limit, check_shape
 
 TEXT = pa.large_string()
 

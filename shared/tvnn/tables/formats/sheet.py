@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tvnn.tables.arrays import Flags, Floats, Integers
+from tvnn.series.arrays import Flags, Floats, Integers
+from tvnn.series.limits import MAX_CELLS, MAX_ROWS, check_limit, check_shape
 from tvnn.tables.formats.cells import EMPTY, Kinds, classify, tidy
-from tvnn.tables.limits import MAX_CELLS, MAX_ROWS, check_limit, check_shape
 from tvnn.tables.options import DecimalMark
 
 TOP = 8

@@ -12,9 +12,9 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from tvnn.errors import InputError
 from tvnn.schemas.common import Notice
+from tvnn.series.limits import MAX_CELLS, MAX_UNPACKED_BYTES, check_limit
 from tvnn.tables.formats.decimal_mark import settle_decimal
 from tvnn.tables.formats.sheet import Cells, Sheet
-from tvnn.tables.limits import MAX_CELLS, MAX_UNPACKED_BYTES, check_limit
 from tvnn.tables.options import DecimalMark
 
 MARKED = re.compile(r"\d[.,]\d")

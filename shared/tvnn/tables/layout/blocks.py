@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tvnn.tables.arrays import Flags, Integers
+from tvnn.series.arrays import Flags, Integers
+from tvnn.series.limits import MAX_TABLES, check_limit
 from tvnn.tables.formats.cells import EMPTY, MISSING, NUMBER, TEXT, TIME, Kinds
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.layout.vocabulary import Hint, hint
-from tvnn.tables.limits import MAX_TABLES, check_limit
 
 LOOK = 40  # Rows examined on each side of a table's top edge.
 UNIT = re.compile(

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from tvnn.errors import InputError, quote
-from tvnn.tables.arrays import Flags, Integers
+from tvnn.series.arrays import Flags, Integers
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME, matches
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.layout.blocks import Block

@@ -7,11 +7,11 @@ import numpy as np
 from epiweeks import Week
 
 from tvnn.schemas.common import Notice
-from tvnn.tables.arrays import Floats
-from tvnn.tables.grids import DAY, SECOND, Precision
+from tvnn.series.arrays import Floats
+from tvnn.series.grids import DAY, SECOND, Precision
+from tvnn.series.stamps import Stamps, UnreadableTimeError, finest_precision
 from tvnn.tables.layout.dates import EPOCH
 from tvnn.tables.options import WeekSystem
-from tvnn.tables.stamps import Stamps, UnreadableTimeError, finest_precision
 
 SERIAL_OF_EPOCH = 25_569  # 1970-01-01 in a spreadsheet.
 HIGHEST = {"month": 12, "day": 31, "hour": 24, "minute": 59, "second": 59}

@@ -9,7 +9,7 @@ from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.layout.blocks import Block, find_blocks
 from tvnn.tables.layout.names import fold
 from tvnn.tables.layout.vocabulary import Hint, hint
-from tvnn.tables.wording import count
+from tvnn.wording import count
 
 MINOR = 0.25  # Of the largest table's numbers: below it, a block with no times is not data.
 LISTED = 20

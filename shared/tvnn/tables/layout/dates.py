@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tvnn.errors import InputError, quote
-from tvnn.tables.arrays import Floats
+from tvnn.series.arrays import Floats
+from tvnn.series.grids import DAY, SECOND, Precision
+from tvnn.series.stamps import Stamps, UnreadableTimeError, finest_precision
 from tvnn.tables.formats.cells import CLOCK, DATE, DURATION, WEEKDAY, ZONE, matches, plain
-from tvnn.tables.grids import DAY, SECOND, Precision
 from tvnn.tables.options import DateOrder
-from tvnn.tables.stamps import Stamps, UnreadableTimeError, finest_precision
 
 EPOCH = date(1970, 1, 1).toordinal()
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")

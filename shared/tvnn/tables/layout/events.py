@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tvnn.tables.arrays import Flags, Floats, Integers
+from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.tables.layout.body import Body
 
 MOST_KINDS = 20

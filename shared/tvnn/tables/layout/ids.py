@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from tvnn.errors import InputError
-from tvnn.tables.arrays import Floats, Integers
+from tvnn.series.arrays import Floats, Integers
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.names import fold

@@ -4,6 +4,7 @@ import numpy as np
 
 from tvnn.errors import InputError, quote_some
 from tvnn.schemas.common import Notice
+from tvnn.series.stamps import LABELLED
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME, Kinds
 from tvnn.tables.layout.blocks import Block
 from tvnn.tables.layout.body import Body
@@ -12,7 +13,6 @@ from tvnn.tables.layout.names import fold
 from tvnn.tables.layout.time_columns import find_time_columns, is_time_label, rises_evenly
 from tvnn.tables.layout.vocabulary import Hint, hint, words_of
 from tvnn.tables.options import ReadOptions
-from tvnn.tables.stamps import LABELLED
 
 FEWEST_TIMES = 4  # Columns, for a table to be taken for one with variables in rows.
 MOST_NAME_COLUMNS = 24

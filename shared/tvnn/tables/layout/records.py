@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tvnn.errors import InputError, quote
-from tvnn.tables.arrays import Floats, Integers, Objects
+from tvnn.series.arrays import Floats, Integers, Objects
+from tvnn.series.limits import check_shape
+from tvnn.series.stamps import Stamps
 from tvnn.tables.layout.ids import combine
 from tvnn.tables.layout.names import find_columns
-from tvnn.tables.limits import check_shape
-from tvnn.tables.stamps import Stamps
 
 
 @dataclass(frozen=True, eq=False)

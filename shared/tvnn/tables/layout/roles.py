@@ -7,9 +7,10 @@ import numpy as np
 
 from tvnn.errors import InputError, quote_some
 from tvnn.schemas.common import Notice
-from tvnn.tables.arrays import Flags, Objects
+from tvnn.series.arrays import Flags, Objects
+from tvnn.series.frame import check_names
+from tvnn.series.stamps import Stamps, unit_in
 from tvnn.tables.formats.cells import NUMBER, TEXT
-from tvnn.tables.frame import check_names
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.events import event_columns, event_rows
 from tvnn.tables.layout.ids import find_keys, group_rows, respell
@@ -20,9 +21,8 @@ from tvnn.tables.layout.times import read_times, timed_rows
 from tvnn.tables.layout.variables import find_variables, read_values, unused_notices
 from tvnn.tables.layout.vocabulary import Hint
 from tvnn.tables.options import ReadOptions
-from tvnn.tables.stamps import Stamps, unit_in
 from tvnn.tables.table import Layout
-from tvnn.tables.wording import count
+from tvnn.wording import count
 
 NESTED_UNITS = ({"week", "day"}, {"hour", "minute"}, {"minute", "second"})
 

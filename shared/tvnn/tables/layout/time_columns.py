@@ -5,12 +5,12 @@ from itertools import takewhile
 
 import numpy as np
 
-from tvnn.tables.arrays import Floats
+from tvnn.series.arrays import Floats
+from tvnn.series.stamps import LABELLED, unit_in
 from tvnn.tables.formats.cells import CLOCK, EMPTY, NUMBER, TEXT, TIME, matches
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.calendar_parts import CLOCK_PARTS, NUMBERED_PART, are_clock_digits
 from tvnn.tables.layout.vocabulary import Hint, calendar_part, words_of
-from tvnn.tables.stamps import LABELLED, unit_in
 
 SAMPLE = 20_000  # Rows that the choice looks at.
 TIME_PREFIXES = ("t", "tp", "time", "timepoint", "time point", "visit", "step", "cycle")

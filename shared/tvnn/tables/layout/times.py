@@ -8,9 +8,19 @@ import pyarrow.compute as pc
 
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.schemas.common import Notice
-from tvnn.tables.arrays import Flags, Floats
+from tvnn.series.arrays import Flags, Floats
+from tvnn.series.grids import DAY, SECOND
+from tvnn.series.stamps import (
+    LARGEST,
+    UNIT_OF_WORD,
+    Stamps,
+    UnreadableTimeError,
+    finest_precision,
+    parse_times,
+    unit_in,
+)
+from tvnn.series.step import SECONDS
 from tvnn.tables.formats.cells import NUMBER, TEXT, TIME, matches
-from tvnn.tables.grids import DAY, SECOND
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.calendar_parts import (
     CLOCK_PARTS,
@@ -25,16 +35,6 @@ from tvnn.tables.layout.calendar_parts import (
 from tvnn.tables.layout.dates import MONTH_NUMBER, parse_moments
 from tvnn.tables.layout.vocabulary import calendar_part, words_of
 from tvnn.tables.options import ReadOptions, WeekSystem
-from tvnn.tables.stamps import (
-    LARGEST,
-    UNIT_OF_WORD,
-    Stamps,
-    UnreadableTimeError,
-    finest_precision,
-    parse_times,
-    unit_in,
-)
-from tvnn.tables.step import SECONDS
 
 YEAR_WEEK = r"(?P<year>(?:19|20)\d\d)[-/ ]?[wW]?(?P<week>\d\d?)"
 STEP = re.compile(r"(\d{1,9}(?:\.\d{1,15})?|\.\d{1,15})? ?([a-z]*)")

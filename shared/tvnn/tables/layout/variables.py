@@ -7,13 +7,13 @@ import pyarrow.compute as pc
 
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.schemas.common import Notice
-from tvnn.tables.arrays import Floats
+from tvnn.series.arrays import Floats
+from tvnn.series.limits import MAX_MAGNITUDE
 from tvnn.tables.formats.cells import MISSING, NUMBER, NUMBERS, TIME, matches, to_numbers
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.time_columns import mostly_rises, rises_evenly
 from tvnn.tables.layout.vocabulary import Hint
-from tvnn.tables.limits import MAX_MAGNITUDE
-from tvnn.tables.wording import count
+from tvnn.wording import count
 
 KEYS = (Hint.TIME, Hint.COUNTER, Hint.CODE)
 WHOLE_KEYS = (Hint.SUBJECT, Hint.PLACE)

@@ -3,7 +3,7 @@
 from tvnn.server import Catalogue, Service
 from tvnn.store import Store
 from tvnn_forecast.app.platform import backtest, downloads, inspection, jobs, page, regimes
-from tvnn_forecast.forecaster import Forecaster
+from tvnn_forecast.inference.forecaster import Forecaster
 
 
 def install(

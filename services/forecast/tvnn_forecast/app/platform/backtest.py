@@ -3,12 +3,12 @@
 from fastapi import Request, Response
 
 from tvnn.schemas.platform import BacktestOutcome, BacktestRequest
+from tvnn.series.frame import Frame
 from tvnn.server import Catalogue, Service, json_response, problems, read_json
-from tvnn.tables.frame import Frame
 from tvnn_forecast.evaluation.backtest import backtest
 from tvnn_forecast.evaluation.shown import columns_to_show
 from tvnn_forecast.evaluation.split import has_unseen_rows
-from tvnn_forecast.forecaster import Forecaster
+from tvnn_forecast.inference.forecaster import Forecaster
 
 
 def install(app: Service, models: Catalogue[Forecaster]) -> None:

@@ -7,10 +7,10 @@ from fastapi import Request, Response
 
 from tvnn.errors import InputError
 from tvnn.schemas.platform import Example, ExampleList, ExportRequest
+from tvnn.series.limits import check_limit
 from tvnn.server import Service, json_body, problems, read_json
-from tvnn.tables.limits import check_limit
 from tvnn.tables.write import forecast_csv, frame_csv, hubverse_csv
-from tvnn_forecast.examples import EXAMPLES, example
+from tvnn_forecast.examples.catalogue import EXAMPLES, example
 
 
 class CsvResponse(Response):

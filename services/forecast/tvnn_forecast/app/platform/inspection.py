@@ -8,10 +8,10 @@ from fastapi import Response
 
 from tvnn.schemas.common import ModelRef, Notice
 from tvnn.schemas.platform import Inspection
+from tvnn.series.frame import Frame
+from tvnn.series.step import Step
 from tvnn.server import ServerSettings, Service, json_response
 from tvnn.store import Store
-from tvnn.tables.frame import Frame
-from tvnn.tables.step import Step
 from tvnn.tables.table import Layout
 from tvnn_forecast.app.platform.uploads import MAX_FORM_BYTES, MULTIPART, UploadForm
 

@@ -15,15 +15,15 @@ from tvnn.errors import TvnnError
 from tvnn.schemas.backtest import BacktestResponse
 from tvnn.schemas.common import ModelRef
 from tvnn.schemas.jobs import Job, JobList, JobTask
+from tvnn.schemas.training import TrainSettings
 from tvnn.server import Catalogue, Service, problems
 from tvnn.server.catalogue import FRESH_SECONDS
 from tvnn.store import Store, check_name
 from tvnn_forecast.app.platform.uploads import MAX_FORM_BYTES, MULTIPART, UploadForm
-from tvnn_forecast.forecaster import Forecaster
+from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.jobs.folder import JobRecord
 from tvnn_forecast.jobs.queue import JobQueue, new_job_id
 from tvnn_forecast.jobs.settings import JobSettings
-from tvnn_forecast.training.settings import TrainSettings
 
 
 class JobForm(UploadForm, TrainSettings):

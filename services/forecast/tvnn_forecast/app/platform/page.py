@@ -9,9 +9,9 @@ from starlette.types import Scope
 
 from tvnn.schemas.forecast import MAX_HORIZON
 from tvnn.schemas.platform import Platform
+from tvnn.series.limits import MAX_BYTES
 from tvnn.server import Service
 from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET
-from tvnn.tables.limits import MAX_BYTES
 from tvnn_forecast.jobs.queue import JobQueue
 
 WEB = Path(__file__).parents[2] / "web"

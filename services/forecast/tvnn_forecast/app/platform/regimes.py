@@ -11,10 +11,10 @@ from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice, Series
 from tvnn.schemas.dynamics import DynamicsRequest
 from tvnn.schemas.pattern import MAX_MATRICES, ClassifierInfo
 from tvnn.schemas.platform import Regimes
+from tvnn.series.frame import Frame
 from tvnn.server import Catalogue, Service, json_response, problems, read_json
 from tvnn.server.settings import EnvironmentSettings
-from tvnn.tables.frame import Frame
-from tvnn_forecast.forecaster import Forecaster
+from tvnn_forecast.inference.forecaster import Forecaster
 
 if TYPE_CHECKING:
     from tvnn.client import Client

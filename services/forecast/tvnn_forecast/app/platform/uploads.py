@@ -11,7 +11,7 @@ from fastapi import Form, UploadFile
 from pydantic import Field
 
 from tvnn.errors import UnavailableError
-from tvnn.tables.limits import MAX_BYTES
+from tvnn.series.limits import MAX_BYTES
 from tvnn.tables.options import ReadOptions
 
 MAX_FORM_BYTES = MAX_BYTES + 2**20

@@ -1,0 +1,1 @@
+"""Simulated series, for the page, the demo and `tvnn simulate`."""

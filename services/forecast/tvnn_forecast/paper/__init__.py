@@ -1,0 +1,1 @@
+"""The recipe as published: its network, its loss and its training loop."""

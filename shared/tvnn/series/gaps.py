@@ -1,0 +1,165 @@
+"""Missing values: short gaps are interpolated, and long ones split a series into runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tvnn.errors import quote, quote_some
+from tvnn.schemas.common import Notice
+from tvnn.series.arrays import Flags, Floats
+from tvnn.series.frame import Frame
+from tvnn.series.repairs import SHORT_GAP
+from tvnn.wording import count
+
+__all__ = ["SHORT_GAP", "Run", "gap_notices", "newest_run", "runs", "usable_columns"]
+
+LONGEST_DELAY = 26  # Rows that a column may lag the others before it counts as stopped.
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Consecutive rows with no long gap. Only a column with no value in the frame is NaN."""
+
+    start: int  # Row of the frame.
+    values: Floats
+    observed: Flags
+
+    @property
+    def stop(self) -> int:
+        return self.start + len(self.values)
+
+
+def runs(frame: Frame) -> list[Run]:
+    observed = ~np.isnan(frame.values)
+    return [_fill(frame, observed, start, stop) for start, stop in _spans(frame, observed)]
+
+
+def newest_run(frame: Frame, rows: int) -> tuple[Run, list[Notice]]:
+    """At most `rows` rows that end at the frame's last row. Empty if that lies in a long gap."""
+    total = len(frame)
+    first = max(0, total - rows)
+    newest = frame.values[first:]
+    seen = newest == newest
+    ticks = frame.axis.ticks
+    if total == 0 or (seen.all() and ticks[-1] - ticks[first] == total - first - 1):
+        return Run(first, newest, seen), []
+    observed = ~np.isnan(frame.values)
+    spans = _spans(frame, observed)
+    if not spans or spans[-1][1] < total:
+        message = f"The series ends in more than {SHORT_GAP} rows with no values."
+        return Run(total, newest[:0], seen[:0]), [Notice(code="long_gap", message=message)]
+    start = spans[-1][0]
+    # Earlier rows than are asked for still anchor an interpolation into them.
+    lead = max(start, first - SHORT_GAP - 1)
+    whole = _fill(frame, observed, lead, total)
+    cut = max(start, first) - lead
+    run = Run(lead + cut, whole.values[cut:], whole.observed[cut:])
+    notices = _fill_notices(frame.columns, run)
+    if start > first and len(spans) > 1:
+        message = (
+            f"A long gap ends at {quote(frame.axis.time(start))}, so only the "
+            f"{count(total - start, 'row')} from there on can be used."
+        )
+        notices.insert(0, Notice(code="long_gap", message=message))
+    return run, notices
+
+
+def usable_columns(frames: Sequence[Frame]) -> tuple[tuple[str, ...], list[Notice]]:
+    """The columns that are still reported in at least one of the frames, which share them."""
+    names = frames[0].columns
+    reported, current = np.zeros((2, len(names)), dtype=bool)
+    for frame in frames:
+        observed = ~np.isnan(frame.values)
+        if len(frame) and observed[-1].all():
+            return names, []
+        observed = observed[observed.any(axis=1)]
+        delay = max(SHORT_GAP, min(len(observed) // 5, LONGEST_DELAY))
+        reported |= observed.any(axis=0)
+        current |= observed[-delay - 1 :].any(axis=0)
+    notices = []
+    for code, why, which in (
+        ("empty_column", "no values", ~reported),
+        ("stopped_column", "values that stopped being reported", reported & ~current),
+    ):
+        if left_out := [names[index] for index in np.flatnonzero(which)]:
+            message = f"Left out {count(len(left_out), 'column')} with {why}: "
+            notices.append(Notice(code=code, message=f"{message}{quote_some(left_out)}."))
+    return tuple(names[index] for index in np.flatnonzero(current)), notices
+
+
+def gap_notices(frames: Sequence[Frame]) -> list[Notice]:
+    """What training and forecasting will do about the gaps in these frames."""
+    missing, splits = np.zeros(len(frames[0].columns), dtype=np.int64), 0
+    for frame in frames:
+        observed = ~np.isnan(frame.values)
+        if observed.all():
+            splits += len(frame.axis.jumps())
+            continue
+        spans = _spans(frame, observed)
+        splits += max(0, len(spans) - 1)
+        for start, stop in spans:
+            missing += stop - start - observed[start:stop].sum(axis=0)
+    notices = []
+    if missing.any():
+        names = quote_some(frames[0].columns[index] for index in np.flatnonzero(missing))
+        message = (
+            f"Found {count(int(missing.sum()), 'missing value')} in {names}. Gaps of up to "
+            f"{SHORT_GAP} rows are interpolated; over a longer one, a column holds its last value."
+        )
+        notices.append(Notice(code="missing_values", message=message))
+    if splits:
+        message = (
+            f"The data is split at {count(splits, 'long gap')} of more than {SHORT_GAP} rows. "
+            "No window crosses one."
+        )
+        notices.append(Notice(code="series_split", message=message))
+    return notices
+
+
+def _spans(frame: Frame, observed: Flags) -> list[tuple[int, int]]:
+    """Each run from its first value to its last; the newest also takes a short empty end."""
+    rows = np.flatnonzero(observed.any(axis=1))
+    if len(rows) == 0:
+        return []
+    breaks = np.flatnonzero(np.diff(frame.axis.ticks[rows]) > SHORT_GAP + 1)
+    starts, stops = rows[np.append(0, breaks + 1)], rows[np.append(breaks, -1)] + 1
+    if frame.axis.ticks[-1] - frame.axis.ticks[rows[-1]] <= SHORT_GAP:
+        stops[-1] = len(frame)
+    return list(zip(starts.tolist(), stops.tolist(), strict=True))
+
+
+def _fill(frame: Frame, observed: Flags, start: int, stop: int) -> Run:
+    values, seen = frame.values[start:stop], observed[start:stop]
+    if seen.all():
+        return Run(start, values, seen)
+    values, rows = values.copy(), np.arange(start, stop)
+    for column in np.flatnonzero(~seen.all(axis=0)):
+        cells, holes = frame.values[:, column], rows[~seen[:, column]]
+        known = rows[seen[:, column]]
+        if len(known) == 0:  # Nothing in this run: the last value before it, or the first after.
+            if observed[:start, column].any():
+                values[:, column] = cells[start - 1 - observed[:start, column][::-1].argmax()]
+            else:
+                values[:, column] = cells[observed[:, column].argmax()]
+            continue
+        after = np.searchsorted(known, holes)
+        left, right = known[np.maximum(after - 1, 0)], known[np.minimum(after, len(known) - 1)]
+        # A long gap holds the value before it: the one after would be news from the future.
+        short = right - left <= SHORT_GAP + 1
+        values[holes - start, column] = np.where(
+            short, np.interp(holes, known, cells[known]), cells[left]
+        )
+    return Run(start, values, seen)
+
+
+def _fill_notices(columns: Sequence[str], run: Run) -> list[Notice]:
+    filled = ~run.observed & ~np.isnan(run.values)
+    if not filled.any():
+        return []
+    names = quote_some(columns[index] for index in np.flatnonzero(filled.any(axis=0)).tolist())
+    message = (
+        f"Filled {count(int(filled.sum()), 'missing value')} in {names}: interpolated across "
+        f"gaps of up to {SHORT_GAP} rows, and elsewhere held at the last known value."
+    )
+    return [Notice(code="gap_filled", message=message)]

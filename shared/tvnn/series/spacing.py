@@ -1,0 +1,121 @@
+"""Finds the even spacing behind sorted times that may have jitter, repeats and gaps."""
+
+from dataclasses import dataclass
+from math import floor, log10
+
+import numpy as np
+
+from tvnn.errors import InputError
+from tvnn.series.arrays import Floats, Integers
+from tvnn.series.grids import DAY, SECOND
+
+OFF_GRID = 0.35  # Of a step: an interval further than this from a whole number of steps is odd.
+MOST_ODD = 0.25  # The share of odd intervals past which times have no step at all.
+MOST_STEPS = 1e15  # Ticks stay exact as floats.
+CLOCK_UNITS = (7 * DAY, DAY, 3600 * SECOND, 60 * SECOND, SECOND)
+
+
+@dataclass(frozen=True, eq=False)
+class Spacing:
+    """Time i is taken as `origin + ticks[i] * size`. Close neighbours may share a tick."""
+
+    origin: float
+    size: float
+    ticks: Integers
+    moved: int = 0  # How many times are not exactly on the grid.
+
+
+def find_spacing(times: Floats, *, clock: bool, size: float | None = None) -> Spacing:
+    """`clock` times are microseconds. A given `size` is used whatever the intervals."""
+    first, span = float(times[0]), float(times[-1] - times[0])
+    # Decimal fractions are inexact as floats; whole microseconds are not.
+    noise = 0.0 if clock else 8 * float(np.spacing(max(abs(first), abs(float(times[-1])))))
+    if size is not None:
+        _check_span(span, size)
+        ticks = np.floor((times + noise) / size).astype(np.int64)
+        moved = np.count_nonzero(np.abs(times - ticks * size) > noise)
+        return Spacing(float(ticks[0]) * size, size, ticks - ticks[0], int(moved))
+    if span <= noise:
+        return Spacing(first, float(DAY) if clock else 1.0, np.zeros(len(times), dtype=np.int64))
+    intervals = times[1:] - times[:-1]
+    if intervals.max() - intervals.min() <= noise < intervals[0]:
+        size = span / len(intervals)
+        size = size if clock else _roundest(size, noise / len(intervals), clock)
+        return Spacing(first, size, np.arange(len(times), dtype=np.int64))
+    size = _typical(intervals, noise, clock)
+    _check_span(span, size)
+    return _snap(times, intervals, size, noise)
+
+
+def _typical(intervals: Floats, noise: float, clock: bool) -> float:
+    """The shortest interval that is common. Longer ones are gaps, and shorter ones strays."""
+    positive = np.sort(intervals[intervals > noise])
+    if len(positive) == 0:
+        return float(intervals.sum())
+    for share in (0.15, 0.5):
+        seed = positive[int(share * (len(positive) - 1))]
+        near = positive[(positive > 0.6 * seed) & (positive < 1.45 * seed)]
+        near = positive[np.abs(positive / near[len(near) // 2] - 1) < 0.45]
+        middle, mean = float(near[len(near) // 2]), float(near.mean())
+        steps = positive / mean
+        # The length of a gap says nothing about the step: sensors restart at any moment.
+        odd = (np.abs(steps - np.maximum(np.rint(steps), 1)) > OFF_GRID) & (steps < 4)
+        if odd.mean() <= MOST_ODD and 4 * len(near) >= np.count_nonzero(steps < 4):
+            break
+    else:
+        raise InputError(
+            "The times are too uneven to have a step. Resample the series; for a file, "
+            "--step (such as --step 15min) averages its readings into even rows.",
+            code="uneven_time",
+        )
+    if np.mean(np.abs(near - middle) <= noise) > 0.9 and _roundest(middle, 0, clock) == middle:
+        return middle
+    # A rounder step is better as long as the rows do not drift away from it.
+    slack = min(0.25 * mean / len(near), max(float(np.ptp(near)) / len(near), 1e-3 * mean))
+    # Jitter cancels along a stretch of readings, so only the ends of each one blur the mean.
+    blur = 4 * float(near.std()) * (len(positive) - len(near) + 1) ** 0.5 / len(near)
+    return _roundest(mean, max(slack, min(blur, 0.03 * mean), noise), clock)
+
+
+def _roundest(size: float, slack: float, clock: bool) -> float:
+    power = floor(log10(size))
+    candidates = [float(round(size / unit) * unit) for unit in CLOCK_UNITS] if clock else []
+    candidates += [round(size, digits - power) for digits in range(15)]
+    return next((c for c in candidates if c > 0 and abs(c - size) <= slack), size)
+
+
+def _snap(times: Floats, intervals: Floats, size: float, noise: float) -> Spacing:
+    """Rows about a step apart stay neighbours, even where their phase sits between two ticks."""
+    breaks = np.flatnonzero(np.abs(intervals / size - 1) >= 0.5) + 1
+    starts, stops = np.append(0, breaks), np.append(breaks, len(times))
+    lengths = stops - starts
+    within = np.arange(len(times)) - np.repeat(starts, lengths)
+    # The newest rows set the phase, since the forecast continues them.
+    long_enough = np.flatnonzero(lengths >= min(3, lengths.max()))[-1]
+    recent = np.arange(max(starts[long_enough], stops[long_enough] - 15), stops[long_enough])
+    phases = np.sort(times[recent] - (recent - recent[-1]) * size)
+    anchor = float(phases[(len(phases) - 1) // 2])
+    # 08:00:00 is a likelier start than 07:59:59, if the jitter reaches that far.
+    on_the_step = round(anchor / size) * size
+    drift = (times - on_the_step) / size
+    drift -= np.rint(drift)
+    if abs(anchor - on_the_step) < 0.05 * size and drift.min() <= 1e-9 and drift.max() >= -1e-9:
+        anchor = on_the_step
+    offsets = np.add.reduceat((times - anchor) / size - within, starts) / lengths
+    ticks = np.repeat(np.floor(offsets + 0.5), lengths).astype(np.int64) + within
+    if np.abs(times - anchor - ticks * size).max() > 1.5 * size:  # The step itself wanders.
+        ticks = np.floor((times - anchor) / size + 0.5).astype(np.int64)
+    ticks = np.maximum.accumulate(ticks)
+    # Repeats of one time share its first tick.
+    ticks = ticks[np.searchsorted(times, times)]
+    moved = np.count_nonzero(np.abs(times - anchor - ticks * size) > noise + 1e-6 * size)
+    return Spacing(anchor + float(ticks[0]) * size, size, ticks - ticks[0], int(moved))
+
+
+def _check_span(span: float, size: float) -> None:
+    if not size > 1e-15 or span / size > MOST_STEPS:
+        raise InputError(
+            "The time step is too small beside the span of the times. Check them for a stray "
+            "value, or use another unit.",
+            code="invalid_time",
+        )
