@@ -49,3 +49,6 @@ class ReadOptions(BaseModel):
     missing: str | None = Field(
         default=None, description="More marks for a missing value, comma-separated: -999,pending."
     )
+
+    def marks(self) -> list[str]:
+        return [mark.strip() for mark in (self.missing or "").split(",") if mark.strip()]

@@ -3,8 +3,10 @@
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
+import pandas as pd
 
 from tvnn.errors import InputError, quote
 from tvnn.schemas.common import Notice
@@ -13,8 +15,11 @@ from tvnn.series.frame import Frame
 from tvnn.series.gaps import gap_notices, usable_columns
 from tvnn.series.limits import MAX_SERIES, check_limit, check_shape
 from tvnn.series.repairs import Repairs
+from tvnn.tables.formats.dataframe import to_arrow
 from tvnn.tables.formats.edf import read_edf
 from tvnn.tables.formats.load import is_edf, load_sheets, read_bytes
+from tvnn.tables.formats.sheet import Sheet
+from tvnn.tables.formats.typed import typed_sheet
 from tvnn.tables.layout.choice import SeveralTablesError, choose_block
 from tvnn.tables.layout.orientation import orient
 from tvnn.tables.layout.records import Records
@@ -26,14 +31,19 @@ from tvnn.tables.table import Layout, Table
 __all__ = ["Layout", "SeveralTablesError", "Table", "read_layout", "read_table"]
 
 
-def read_table(path: Path, options: ReadOptions | None = None) -> Table:
-    """Every series in a file, with a notice for each repair. Guesses only what the file settles."""
+def read_table(source: Path | BinaryIO | pd.DataFrame, options: ReadOptions | None = None) -> Table:
+    """Every series in a file or a DataFrame, with a notice for each repair."""
     options = options or ReadOptions()
-    data = read_bytes(path)
-    if is_edf(data):
+    if isinstance(source, pd.DataFrame):
+        columns, options = to_arrow(source, options)
+        sheets, notices = [typed_sheet(columns, options.marks())], list[Notice]()
+    elif is_edf(data := read_bytes(source)):
         return read_edf(data, options)
-    records, layout, notices = _records(data, options)
-    del data
+    else:
+        sheets, notices = load_sheets(data, options)
+        del data
+    records, layout, notices = _records(sheets, options, notices)
+    del sheets
     repairs = Repairs(step_size(options.step, records.stamps))
     frames = _frames(records, repairs)
     notices += repairs.notices()
@@ -46,10 +56,10 @@ def read_table(path: Path, options: ReadOptions | None = None) -> Table:
     return Table(frames, notices + gap_notices(frames), layout)
 
 
-def read_layout(path: Path, options: ReadOptions | None = None) -> Layout:
+def read_layout(source: Path | BinaryIO, options: ReadOptions | None = None) -> Layout:
     """The `header` and `tables` to choose among, even where `read_table` fails."""
     options = options or ReadOptions()
-    data = read_bytes(path)
+    data = read_bytes(source)
     if is_edf(data):
         return read_edf(data, ReadOptions()).layout
     # Names do not depend on the decimal mark, so an unsettled one must not stop this.
@@ -67,8 +77,9 @@ def read_layout(path: Path, options: ReadOptions | None = None) -> Layout:
     return Layout(header=header, tables=tables)
 
 
-def _records(data: bytes, options: ReadOptions) -> tuple[Records, Layout, list[Notice]]:
-    sheets, notices = load_sheets(data, options)
+def _records(
+    sheets: list[Sheet], options: ReadOptions, notices: list[Notice]
+) -> tuple[Records, Layout, list[Notice]]:
     block, tables, skipped = choose_block(sheets, options.table)
     body, turned = orient(block, options)
     reading = Reading(body, options, [*notices, *skipped, *turned])

@@ -68,7 +68,7 @@ def classify(cells: pa.Array, decimal: DecimalMark, marks: Sequence[str]) -> tup
     """The kind of each cell, and its value where it is a number. `marks` also mean missing."""
     # Most batches are all plain numbers or all ISO times, and a cast is the quickest test of that.
     if decimal == "point" and not marks and (cast := _cast(cells, pa.float64())) is not None:
-        if np.abs(cast.to_numpy()).max() <= MAX_MAGNITUDE:
+        if np.abs(cast.to_numpy()).max(initial=0) <= MAX_MAGNITUDE:
             return np.full(len(cells), NUMBER, dtype=np.uint8), cast.to_numpy()
     elif not marks and _cast(cells, pa.timestamp("us")) is not None:
         return np.full(len(cells), TIME, dtype=np.uint8), np.full(len(cells), np.nan)

@@ -3,15 +3,15 @@
 import gzip
 import io
 import zlib
-from dataclasses import replace
 from pathlib import Path
+from typing import BinaryIO
 
 from tvnn.errors import InputError
 from tvnn.schemas.common import Notice
 from tvnn.series.limits import MAX_BYTES, check_limit
 from tvnn.tables.formats.decimal_mark import settle_decimal
-from tvnn.tables.formats.delimited import split_cells, to_utf8
-from tvnn.tables.formats.parquet import parquet_cells
+from tvnn.tables.formats.delimited import decode, split_cells
+from tvnn.tables.formats.parquet import parquet_sheet
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.formats.workbook import workbook_sheets
 from tvnn.tables.options import ReadOptions
@@ -19,14 +19,19 @@ from tvnn.tables.options import ReadOptions
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(source: Path | BinaryIO) -> bytes:
+    """The whole of a file, unpacked if it is gzipped."""
     try:
-        size = path.stat().st_size
-        check_limit(size, MAX_BYTES, "bytes")
-        with path.open("rb") as file:
-            data = file.read(size) if size else _at_most(file)  # A pipe has no size.
+        if isinstance(source, Path):
+            check_limit(source.stat().st_size, MAX_BYTES, "bytes")
+            with source.open("rb") as file:
+                data = _at_most(file)
+        else:
+            source.seek(0)
+            data = _at_most(source)
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.", code="unreadable_file") from None
+        name = source if isinstance(source, Path) else "the file"
+        raise InputError(f"Cannot read {name}: {error.strerror}.", code="unreadable_file") from None
     if not data.startswith(b"\x1f\x8b"):
         return data
     try:
@@ -44,12 +49,12 @@ def is_edf(data: bytes) -> bool:
 
 
 def load_sheets(data: bytes, options: ReadOptions) -> tuple[list[Sheet], list[Notice]]:
-    marks = [mark.strip() for mark in (options.missing or "").split(",") if mark.strip()]
+    marks = options.marks()
     if data.startswith(b"PAR1") and b"\0" in data[:4096]:
-        return [replace(Sheet.of(parquet_cells(data), "point", marks), typed=True)], []
+        return [parquet_sheet(data, marks)], []
     if data.startswith(WORKBOOK_STARTS):
         return workbook_sheets(data, options.decimal, marks)
-    cells, separator = split_cells(to_utf8(data))
+    cells, separator = split_cells(decode(data))
     decimal, notices = options.decimal, list[Notice]()
     # Between commas, only a quoted number can hold one.
     if decimal is None and (separator != "," or b'"' in data):
@@ -57,7 +62,7 @@ def load_sheets(data: bytes, options: ReadOptions) -> tuple[list[Sheet], list[No
     return [Sheet.of(cells, decimal or "point", marks)], notices
 
 
-def _at_most(file: io.BufferedIOBase) -> bytes:
+def _at_most(file: BinaryIO | gzip.GzipFile) -> bytes:
     chunks: list[bytes] = []
     size = 0
     while chunk := file.read(2**24):

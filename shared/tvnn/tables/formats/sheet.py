@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tvnn.series.arrays import Flags, Floats, Integers
-from tvnn.series.limits import MAX_CELLS, MAX_ROWS, check_limit, check_shape
+from tvnn.series.limits import MAX_CELLS, check_limit, check_shape
 from tvnn.tables.formats.cells import EMPTY, Kinds, classify, tidy
 from tvnn.tables.options import DecimalMark
 
@@ -26,29 +26,23 @@ class Cells:
     texts: pa.Array
     starts: Integers
     lengths: Integers
-    stride: int = 1  # 2 where the text between cells is still in `texts`.
-
-    @classmethod
-    def of_lists(cls, rows: pa.Array) -> Self:
-        offsets = rows.offsets.to_numpy().astype(np.int64)
-        return cls(rows.values, offsets[:-1], np.diff(offsets))
 
     @classmethod
     def of_rows(cls, rows: Iterable[Sequence[str]]) -> Self:
-        kind, rest = pa.large_list(pa.large_string()), iter(rows)
-        batches, cells = [pa.array([], kind)], 0
-        while batch := list(islice(rest, 2048)):
-            cells += sum(map(len, batch))
+        texts, lengths, rest = [pa.array([], pa.large_string())], list[int](), iter(rows)
+        cells = 0
+        while batch := list(islice(rest, 512)):
+            lengths += map(len, batch)
+            texts.append(pa.array(list(chain.from_iterable(batch)), pa.large_string()))
+            cells += len(texts[-1])
             check_limit(cells, MAX_CELLS, "cells or more")
-            check_limit(2048 * (len(batches) - 1), MAX_ROWS, "rows or more")
-            batches.append(pa.array(batch, kind))
-        return cls.of_lists(pa.concat_arrays(batches))
+        counts = np.array(lengths, dtype=np.int64)
+        return cls(pa.concat_arrays(texts), np.cumsum(counts) - counts, counts)
 
     def at(self, rows: Integers, columns: Integers) -> pa.Array:
         """The places broadcast. Those past the end of their row are empty."""
         absent = np.ravel(columns >= self.lengths[rows])
         places = np.ravel(self.starts[rows] + columns)
-        places *= self.stride
         if not absent.any():
             return self.texts.take(places)
         return self.texts.take(pa.array(places, mask=absent)).fill_null("")
@@ -57,12 +51,35 @@ class Cells:
         """At random but always the same, since even steps could land on one column only."""
         total, random = int(self.lengths.sum()), np.random.default_rng(0)
         places = np.arange(total) if total <= size else np.sort(random.integers(total, size=size))
-        return self.texts.take(places * self.stride)
+        return self.texts.take(places)
+
+
+@dataclass(frozen=True, eq=False)
+class TypedCells:
+    """A row of names above typed columns. A cell becomes text only when its text is asked for."""
+
+    names: Sequence[str]
+    arrays: Sequence[pa.Array]
+
+    @property
+    def lengths(self) -> Integers:
+        return np.broadcast_to(np.int64(len(self.names)), len(self.arrays[0]) + 1)
+
+    def at(self, rows: Integers, columns: Integers) -> pa.Array:
+        rows, columns = (np.ravel(places) for places in np.broadcast_arrays(rows, columns))
+        order = np.argsort(columns, kind="stable")
+        distinct, firsts = np.unique(columns[order], return_index=True)
+        parts = [pa.array([], pa.large_string())]
+        for column, own in zip(distinct, np.split(rows[order], firsts)[1:], strict=True):
+            cells = self.arrays[column].take(pa.array(own - 1, mask=own == 0))
+            texts = cells.cast(pa.large_string()).fill_null("")
+            parts.append(pc.if_else(own == 0, self.names[column], texts))
+        return pa.concat_arrays(parts).take(np.argsort(order, kind="stable"))
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    cells: Cells
+    cells: Cells | TypedCells
     kinds: Kinds  # [rows, columns]
     numbers: Floats  # NaN wherever the kind is not NUMBER.
     rows: Integers  # The file's row behind each of these rows; its column if `flipped`.
@@ -70,7 +87,6 @@ class Sheet:
     decimal: DecimalMark
     name: str = ""
     flipped: bool = False
-    typed: bool = False  # Whether the first row is known to be the header, and the only one.
 
     @classmethod
     def of(cls, cells: Cells, decimal: DecimalMark, marks: Sequence[str], name: str = "") -> Self:
@@ -91,6 +107,18 @@ class Sheet:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def typed(self) -> bool:
+        """Whether the first row is known to be the header, and the only one."""
+        return isinstance(self.cells, TypedCells)
+
+    def timestamps(self, column: int) -> pa.Array | None:
+        """The column as it is stored, if that is as times with no zone."""
+        if not isinstance(self.cells, TypedCells) or self.flipped:
+            return None
+        stored = self.cells.arrays[self.columns[column]]
+        return stored.take(self.rows - 1) if stored.type == pa.timestamp("us") else None
 
     def take(self, rows: Selection = slice(None), columns: Selection = slice(None)) -> "Sheet":
         rows, columns = _as_slice(rows), _as_slice(columns)

@@ -35,8 +35,8 @@ def parse_moments(texts: pa.Array, order: DateOrder | None) -> Stamps:
     """Dates with or without a clock time, or clock times alone (elapsed time)."""
     with suppress(pa.ArrowInvalid):
         if texts[0].as_py()[4:5] == "-":
-            values = texts.cast(pa.timestamp("us")).cast(pa.int64()).to_numpy().astype(np.float64)
-            return _calendar(values, seconds=len(texts[-1].as_py()) > 16)
+            seconds = len(texts[-1].as_py()) > 16
+            return from_timestamps(texts.cast(pa.timestamp("us")), seconds=seconds)
     spelling = pc.utf8_lower(plain(texts))
     if matches(spelling, DURATION).any():
         spelling = pa.array([_as_clock(text) for text in spelling.to_pylist()])
@@ -66,6 +66,11 @@ def parse_moments(texts: pa.Array, order: DateOrder | None) -> Stamps:
     offsets = _spread(zones, [_offset(name) for name in names], texts, problem)
     precision = finest_precision(values, "s" if seconds else "m")
     return Stamps("calendar", values, precision, offsets, zulu=names[0].isalpha())
+
+
+def from_timestamps(times: pa.Array, *, seconds: bool) -> Stamps:
+    """`seconds` says whether they were written with seconds, as later times then are."""
+    return _calendar(times.cast(pa.int64()).to_numpy().astype(np.float64), seconds)
 
 
 def _calendar(values: Floats, seconds: bool) -> Stamps:

@@ -32,7 +32,7 @@ from tvnn.tables.layout.calendar_parts import (
     from_parts,
     from_weeks,
 )
-from tvnn.tables.layout.dates import MONTH_NUMBER, parse_moments
+from tvnn.tables.layout.dates import MONTH_NUMBER, from_timestamps, parse_moments
 from tvnn.tables.layout.vocabulary import calendar_part, words_of
 from tvnn.tables.options import ReadOptions, WeekSystem
 
@@ -101,6 +101,8 @@ def step_size(text: str | None, stamps: Stamps | None) -> float | None:
 
 
 def _one_column(body: Body, column: int, options: ReadOptions) -> tuple[Stamps, list[Notice]]:
+    if (stored := body.sheet.timestamps(column)) is not None:
+        return from_timestamps(stored, seconds=True), []
     name = body.names[column]
     weekly = "week" in map(calendar_part, words_of(name))
     if weekly or options.week_system:
