@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import tvnn  # noqa: F401  # Turns the libraries' telemetry off before any of them loads.
+
 # The models here are tiny: more threads only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 

@@ -2,10 +2,14 @@
 
 from typing import TYPE_CHECKING
 
+from tvnn import telemetry
+
 if TYPE_CHECKING:
     from tvnn.client import Client
 
 __all__ = ["Client"]
+
+telemetry.turn_off()
 
 
 def __getattr__(name: str) -> "type[Client]":

@@ -53,7 +53,7 @@ def vllm(
         )
     say(f"Starting vLLM on {stored.ref}, at port {port}.")
     # vLLM takes this process's place, so signals and the exit status are its own.
-    os.execvpe(program, command, {"VLLM_NO_USAGE_STATS": "1", **os.environ})
+    os.execvp(program, command)
 
 
 def register(app: typer.Typer) -> None:

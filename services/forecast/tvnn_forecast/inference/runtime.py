@@ -11,6 +11,9 @@ from tvnn.errors import DamagedModelError
 CELLS_IN_RUN = 100_000
 """A larger batch runs in parts, which keeps its working memory small and in the cache."""
 
+# For a caller who loaded ONNX Runtime before tvnn, and so before `tvnn.telemetry` could act.
+onnxruntime.disable_telemetry_events()
+
 
 class Graph:
     """Safe to share between threads."""
