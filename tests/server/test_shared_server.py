@@ -4,6 +4,7 @@ import json
 import select
 import shutil
 import socket
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -11,10 +12,11 @@ from contextlib import ExitStack, suppress
 
 import httpx
 import pytest
+from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.testclient import TestClient
 from playwright.sync_api import sync_playwright
 
-from tests.processes import running, wait_until
+from tests.processes import ROOT, environment, running, wait_until
 from tests.server.echo import create_app
 from tvnn.errors import InputError
 from tvnn.server import ServerSettings, run
@@ -246,6 +248,27 @@ def test_the_docs_page_works_with_nothing_from_another_site(echo):
             page.click(control)
         assert "rsv" in page.inner_text(".live-responses-table")
     assert not complaints and all(url.startswith(echo.url) for url in seen)
+
+
+def test_middleware_runs_on_routes_that_read_their_own_body():
+    service = create_app(ServerSettings())
+    service.add_middleware(GZipMiddleware, minimum_size=1)
+    with TestClient(service, base_url="http://localhost") as client:
+        assert client.post("/echo", json=SERIES).headers["content-encoding"] == "gzip"
+
+
+def test_a_log_that_nobody_reads_holds_up_neither_answers_nor_the_exit():
+    env = environment(TVNN_DRAIN_SECONDS=0)
+    with subprocess.Popen(ECHO, stderr=subprocess.PIPE, env=env, cwd=ROOT) as process:
+        try:
+            url = json.loads(process.stderr.readline())["url"]
+            with httpx.Client(base_url=url, timeout=30, trust_env=False) as client:
+                # Their lines are more than twice what a pipe holds.
+                assert all(client.post("/echo", json=SERIES).is_success for _ in range(1000))
+            process.terminate()
+            assert process.wait(30) == 0
+        finally:
+            process.kill()
 
 
 def test_keys_guard_everything_but_probes_and_docs(monkeypatch):

@@ -1,6 +1,6 @@
 """JSON in and out, several times as fast as the framework's own way."""
 
-from typing import Any
+from codecs import BOM_UTF8
 
 import orjson
 from pydantic import BaseModel
@@ -13,10 +13,9 @@ from tvnn.server.validation import Model, validate
 
 # Up to this size a body parses in a millisecond or two, which is not worth a thread.
 SMALL_BODY_BYTES = 256 * 1024
-BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
-def check_cells(body: bytes, max_cells: int) -> None:
+def parse_json(body: bytes, model: type[Model], max_cells: int) -> Model:
     """Refuses a body with too many values before the memory for them is spent."""
     # The densest JSON is `[],[],`, so a shorter body needs no counting.
     if len(body) > 1.5 * max_cells and sum(map(body.count, (b",", b"[", b"{"))) > max_cells:
@@ -24,27 +23,16 @@ def check_cells(body: bytes, max_cells: int) -> None:
             f"The body holds more than {max_cells:,} values. Send fewer rows or series at a time.",
             code="too_many_cells",
         )
-
-
-def load_json(body: bytes, max_cells: int) -> Any:
-    check_cells(body, max_cells)
     try:
-        return orjson.loads(body)
-    except orjson.JSONDecodeError:
-        pass
-    # Python writes NaN into JSON. Reading it lets validation name its place, and lets the other
-    # requests of a batch succeed. Both parsers stop at their own limit of nesting.
-    try:
-        return from_json(body.removeprefix(BYTE_ORDER_MARK), allow_inf_nan=True)
+        # Python writes NaN into JSON. Reading it lets validation name its place, and lets the
+        # other requests of a batch succeed. The parser stops at its own limit of nesting.
+        document = from_json(body.removeprefix(BOM_UTF8), allow_inf_nan=True, cache_strings="keys")
     except ValueError as error:
         raise InputError(
             f"The body is not JSON that can be read: {error}. /docs shows what to send.",
             code="invalid_json",
         ) from None
-
-
-def parse_json(body: bytes, model: type[Model], max_cells: int) -> Model:
-    return validate(load_json(body, max_cells), model)
+    return validate(document, model)
 
 
 async def read_json(request: Request, model: type[Model]) -> Model:

@@ -1,21 +1,18 @@
 """`/forecast/batch`. A request that fails, even in validation, costs the others nothing."""
 
 from collections import defaultdict
-from contextlib import suppress
 from time import perf_counter
 from typing import Any
 
-import orjson
 from fastapi import Request, Response
 
 from tvnn.errors import TooLargeError, TvnnError
 from tvnn.problems import problem_of
 from tvnn.schemas.common import Payload
-from tvnn.schemas.forecast import MAX_BATCH, BatchRequest, BatchResponse
+from tvnn.schemas.forecast import MAX_BATCH, BatchRequest, BatchResponse, ForecastRequest
 from tvnn.server import Catalogue, Service, json_response, parse_json
-from tvnn.server.bodies import check_cells
-from tvnn_forecast.app.parsing import Asked, cut_batch, read_request
-from tvnn_forecast.app.queries import check_reply_size, reply_cells
+from tvnn.server.validation import validate
+from tvnn_forecast.app.queries import Asked, check_reply_size, reply_cells
 from tvnn_forecast.inference.forecaster import Forecaster
 
 ROUTE = "/forecast/batch"
@@ -35,16 +32,12 @@ def failure(error: TvnnError) -> Result:
 
 def read_one(document: Any) -> Asked | Result:
     try:
-        return read_request(document)
+        return Asked.of(validate(document, ForecastRequest))
     except TvnnError as error:
         return failure(error)
 
 
 def read_batch(body: bytes, max_cells: int) -> list[Asked | Result]:
-    check_cells(body, max_cells)
-    if pieces := cut_batch(body):
-        with suppress(orjson.JSONDecodeError):
-            return [read_one(orjson.loads(piece)) for piece in pieces]
     documents = parse_json(body, Envelope, max_cells).requests
     if len(documents) > MAX_BATCH:
         raise TooLargeError(

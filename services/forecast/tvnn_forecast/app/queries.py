@@ -1,11 +1,28 @@
-"""What a forecast request will cost, known before any of the work is done."""
+"""A forecast request as the forecaster's query, and what answering it will cost."""
+
+from typing import NamedTuple, Self
 
 from tvnn.errors import TooLargeError
+from tvnn.schemas.common import Notice
+from tvnn.schemas.forecast import DEFAULT_QUANTILES, ForecastRequest
+from tvnn.series.frame import Frame
 from tvnn_forecast.inference.forecaster import Forecaster, Query
 
 QUICK_CELLS = 20_000
 QUICK_MODEL_BYTES = 8 * 2**20
 QUICK_GRAPH_RUNS = 4
+
+
+class Asked(NamedTuple):
+    model: str | None
+    query: Query
+    notices: list[Notice]
+
+    @classmethod
+    def of(cls, request: ForecastRequest) -> Self:
+        frame, notices = Frame.from_series(request.series)
+        levels = DEFAULT_QUANTILES if request.quantiles is None else request.quantiles
+        return cls(request.model, Query(frame, request.horizon, levels), notices)
 
 
 def reply_cells(query: Query, forecaster: Forecaster) -> int:

@@ -9,10 +9,9 @@ from tvnn.schemas.forecast import ForecastRequest, ForecastResponse
 from tvnn.schemas.models import ModelList
 from tvnn.series.frame import Frame
 from tvnn.server import Catalogue, Service, json_response, parse_json, problems
-from tvnn.server.bodies import SMALL_BODY_BYTES, load_json
+from tvnn.server.bodies import SMALL_BODY_BYTES
 from tvnn.store.listing import list_versions
-from tvnn_forecast.app.parsing import Asked, read_request
-from tvnn_forecast.app.queries import check_reply_size, is_quick, reply_cells
+from tvnn_forecast.app.queries import Asked, check_reply_size, is_quick, reply_cells
 from tvnn_forecast.dynamics.analyse import analyse
 from tvnn_forecast.inference.forecaster import Forecaster
 
@@ -22,9 +21,9 @@ def install(service: Service, models: Catalogue[Forecaster]) -> None:
 
     def read(body: bytes) -> tuple[Asked, dict[str, float]]:
         started = perf_counter()
-        document = load_json(body, max_cells)
+        request = parse_json(body, ForecastRequest, max_cells)
         parsed = perf_counter()
-        asked = read_request(document)
+        asked = Asked.of(request)
         return asked, {"parse": parsed - started, "prepare": perf_counter() - parsed}
 
     def answer(asked: Asked, forecaster: Forecaster, seconds: dict[str, float]) -> Response:
