@@ -131,7 +131,7 @@ def _print_report(report: BacktestResponse) -> None:
     lines = (line(h, [each.by_horizon[h - 1] for each in report.methods]) for h in aheads)
     output.print_table(["rows ahead", *header], lines)
 
-    names = report.forecast_columns
+    names = report.forecast_columns[:12]
     cut = f" ({len(names)} of {len(model.by_column):,})" * (len(names) < len(model.by_column))
     print(f"\nThe model, by column{cut}, in the columns' own units")
     lines = (line(name, [each.by_column[name] for each in report.methods]) for name in names)

@@ -33,7 +33,7 @@ def backtest(
     *,
     origins: int = DEFAULT_ORIGINS,
     season: int | None = None,
-    shown_columns: Sequence[str] | None = None,
+    shown_columns: Sequence[str] = (),
     progress: Progress | None = None,
 ) -> BacktestResponse:
     """Scores up to `origins` forecasts of each series, on rows after the model's training data.
@@ -44,13 +44,13 @@ def backtest(
     horizon = horizon or card.horizon
     card.step.check(frames[0].axis.step)
     frames = [frame.select(card.columns) for frame in frames]
-    shown = [name for name in shown_columns or () if name in card.columns]
+    shown = _columns_to_show(shown_columns, card.columns, origins * horizon * len(frames))
     held_out = split.has_unseen_rows(card, frames, horizon)
     cut = card.last_position if held_out else split.usual_cut(frames, horizon)
     if season is None:
         season = choose_season([frame.head(split.rows_until(frame, cut)) for frame in frames])
 
-    scorer = _Scorer(forecaster, horizon, season, shown or card.columns[:SHOWN_COLUMNS])
+    scorer = _Scorer(forecaster, horizon, season, shown)
     unscored = []
     for index, frame in enumerate(frames):
         if not scorer.add(frame, split.choose_origins(frame, cut, horizon, card.min_rows, origins)):
@@ -81,6 +81,26 @@ def backtest(
         forecasts=scorer.forecasts,
         notices=list(_notices(scorer, unscored, season)),
     )
+
+
+def backtest_if_unseen(
+    forecaster: Forecaster,
+    frames: Sequence[Frame],
+    horizon: int | None = None,
+    shown_columns: Sequence[str] = (),
+) -> BacktestResponse | None:
+    """None where the model may have been trained on all the rows that could be scored."""
+    card = forecaster.card
+    frames = [frame.select(card.columns) for frame in frames]
+    if not split.has_unseen_rows(card, frames, horizon or card.horizon):
+        return None
+    return backtest(forecaster, frames, horizon, shown_columns=shown_columns)
+
+
+def _columns_to_show(wanted: Sequence[str], columns: Sequence[str], rows: int) -> list[str]:
+    """Whose past forecasts are returned: those wanted, then as many others as there is room for."""
+    known, room = set(columns), max(SHOWN_COLUMNS, SHOWN_CELLS // rows)
+    return [name for name in dict.fromkeys([*wanted, *columns]) if name in known][:room]
 
 
 class _Scorer:

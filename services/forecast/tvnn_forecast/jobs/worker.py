@@ -9,11 +9,9 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from tvnn.errors import InputError, TvnnError, UnavailableError
+from tvnn.errors import TvnnError, UnavailableError
 from tvnn.problems import problem_of
-from tvnn.progress import Progress
-from tvnn.schemas.backtest import BacktestResponse
-from tvnn.series.frame import Frame
+from tvnn.progress import between
 from tvnn.store import Store
 from tvnn.tables.read import read_table
 from tvnn_forecast.jobs.folder import JobFolder, JobRecord
@@ -52,49 +50,33 @@ def _listen(may_publish: threading.Event) -> None:
 def _work(
     store: Store, folder: JobFolder, record: JobRecord, send: Send, may_publish: threading.Event
 ) -> Report:
-    send(Report(kind="progress", progress=0.01, stage="Reading the file"))
+    def progress(done: float, stage: str) -> None:
+        send(Report(kind="progress", progress=done, stage=stage))
+
+    progress(0.01, "Reading the file")
     table = read_table(folder.upload(record.job), record.options)
-    send(Report(kind="progress", progress=0.03, stage="Starting to train"))
+    progress(0.03, "Starting to train")
+    # Importing torch takes seconds, by which time the job is tied to its service.
+    from tvnn_forecast.training.backtest import train_and_backtest
+    from tvnn_forecast.training.train import train
+
     if record.job.task == "backtest":
-        scores = _backtest(table.frames, record, send)
+        scores = train_and_backtest(
+            table.frames,
+            record.settings,
+            shown_columns=record.shown_columns,
+            progress=between(progress, 0.05, 1),
+        )
         folder.scores_file.parent.mkdir(exist_ok=True)
         folder.scores_file.write_text(scores.model_dump_json(), encoding="utf-8")
         return Report(kind="succeeded", notices=table.notices)
 
-    # Importing torch takes seconds, by which time the job is tied to its service.
-    from tvnn_forecast.training.train import train
-
-    trained = train(table.frames, record.settings, _between(0.05, 0.95, send))
+    trained = train(table.frames, record.settings, between(progress, 0.05, 0.95))
     send(Report(kind="ready", progress=0.95, stage="Saving the model"))
     may_publish.wait()
     stored = trained.publish(store, record.job.name, new_name_only=not record.new_version)
     notices = list(dict.fromkeys([*table.notices, *trained.notices]))
     return Report(kind="succeeded", model=stored.ref, notices=notices)
-
-
-def _backtest(frames: list[Frame], record: JobRecord, send: Send) -> BacktestResponse:
-    from tvnn_forecast.evaluation.backtest import backtest
-    from tvnn_forecast.evaluation.shown import columns_to_show
-    from tvnn_forecast.evaluation.split import training_part
-    from tvnn_forecast.training.train import train
-
-    horizon = record.settings.horizon
-    older = training_part(frames, horizon)
-    left = f"Holding out the newest rows leaves {sum(map(len, older)):,} to train on."
-    if not older:
-        raise InputError(f"{left} Use a shorter horizon.", code="too_few_rows")
-    try:
-        forecaster = train(older, record.settings, _between(0.05, 0.9, send)).forecaster()
-    except InputError as error:
-        raise InputError(f"{left} {error}", code=error.code) from error
-    shown = columns_to_show(record.shown_columns, forecaster.card.columns, horizon, len(frames))
-    return backtest(forecaster, frames, shown_columns=shown, progress=_between(0.9, 1, send))
-
-
-def _between(start: float, stop: float, send: Send) -> Progress:
-    return lambda done, stage: send(
-        Report(kind="progress", progress=start + done * (stop - start), stage=stage)
-    )
 
 
 if __name__ == "__main__":
