@@ -27,6 +27,13 @@ def test_old_jobs_go_with_their_uploads_unless_they_still_run(tmp_path):
     assert sorted(tmp_path.iterdir()) == [young, busy]
 
 
+def test_an_upload_whose_service_died_while_copying_it_goes_at_once(tmp_path):
+    whole, half = aged(tmp_path, 1, 0), aged(tmp_path, 2, 0)
+    (half / "job.json").unlink()
+    JobHistory(tmp_path, keep_hours=72).clear_old()
+    assert list(tmp_path.iterdir()) == [whole]
+
+
 def test_only_the_newest_are_kept(tmp_path):
     paths = [aged(tmp_path, number, number / 100) for number in range(MOST_KEPT + 2)]
     JobHistory(tmp_path, keep_hours=72).clear_old()

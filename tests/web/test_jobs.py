@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -48,6 +50,11 @@ def gone(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def holds_data(path):
+    with suppress(OSError):
+        return path.read_bytes().startswith(b"t,x")
 
 
 def kept_data(store):
@@ -163,6 +170,34 @@ def test_the_queue_is_bounded_and_cancelling_frees_it(tmp_path, wave_csv):
         assert kept_data(tmp_path) == Store(tmp_path).refs("forecaster") == []
         assert service.client.post(f"/jobs/{first}/again").status_code == 409
         assert post(service, wave_csv, "c").status_code == 202
+
+
+def test_a_job_is_private_and_deleting_it_leaves_nothing_of_its_user(service, store):
+    content = b"t,patient-7\n1,2\n2,4\n3,1\n"
+    job = start(service, content, "patient-7", file="patient-7.csv", columns="patient-7")
+    folder = store / "jobs" / job
+    assert folder.stat().st_mode & 0o077 == 0
+    assert ended(service, job)["file"] == "patient-7.csv"
+    replies = [service.client.delete(f"/jobs/{job}"), service.client.get(f"/jobs/{job}")]
+    assert [each.json()["error"]["code"] for each in replies] == ["too_few_rows"] * 2
+    kept = [f"{path} {path.is_file() and path.read_text()}" for path in folder.rglob("*")]
+    assert "patient" not in "".join([*kept, *(each.text for each in replies)])
+
+
+def test_at_no_moment_would_killing_the_service_leave_an_upload_in_the_temp_folder(tmp_path):
+    (temp := tmp_path / "temp").mkdir()
+    content = b"t,x\n" + b"".join(b"%d,%d\n" % (row, row % 7) for row in range(300_000))
+    upload, left = {"files": {"file": ("a.csv", content)}}, []
+    with (
+        serving("forecast", tmp_path / "store", env={"TMPDIR": temp}) as service,
+        ThreadPoolExecutor() as pool,
+    ):
+        for path, data in (("/inspect", {}), ("/jobs", {"name": "a", "horizon": 4, **ENDLESS})):
+            call = pool.submit(service.client.post, path, data=data, **upload)
+            while wait([call], 0.01).not_done:
+                left += [each for each in temp.rglob("*") if holds_data(each)]
+            assert call.result().is_success
+    assert left == []
 
 
 def test_a_job_past_its_time_limit_fails(tmp_path, wave_csv):

@@ -2,7 +2,7 @@
 
 import shutil
 from pathlib import Path
-from typing import Literal
+from typing import BinaryIO, Literal
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -27,6 +27,14 @@ class JobRecord(BaseModel):
     def updated(self, **changes: object) -> "JobRecord":
         return self.model_copy(update={"job": self.job.model_copy(update=changes)})
 
+    def emptied(self) -> "JobRecord":
+        """How the job ended, without any text from its user or its file: each may name a person."""
+        job = self.job
+        error = job.error and job.error.model_copy(update={"detail": "The job has been deleted."})
+        name = job.model.name if job.model else ""
+        record = self.updated(name=name, file="", error=error, notices=[], can_run_again=False)
+        return record.model_copy(update={"options": ReadOptions(), "shown_columns": []})
+
 
 class JobFolder:
     """The service that runs a job holds its lock, and the system frees that when it dies.
@@ -43,6 +51,19 @@ class JobFolder:
 
     def upload(self, job: Job) -> Path:
         return self.data / "upload" / job.file
+
+    def create(self, job: Job, upload: BinaryIO) -> None:
+        """Claims a new folder, which only the service's own user can open, and copies the file."""
+        self.path.mkdir(mode=0o700, parents=True)
+        self.claim()
+        self.upload(job).parent.mkdir(parents=True)
+        upload.seek(0)
+        with self.upload(job).open("wb") as copy:
+            shutil.copyfileobj(upload, copy)
+
+    def half_made(self) -> bool:
+        """With a free lock, this means that its service died while it copied the upload."""
+        return self.data.exists() and not self.record_file.exists()
 
     def claim(self) -> bool:
         try:

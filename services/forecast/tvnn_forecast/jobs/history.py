@@ -45,7 +45,8 @@ class JobHistory:
         with contextlib.suppress(OSError):
             changed = {folder: folder.path.stat().st_mtime for folder in self._folders()}
             for rank, folder in enumerate(sorted(changed, key=changed.__getitem__, reverse=True)):
-                if (rank >= MOST_KEPT or changed[folder] < oldest) and folder.claim():
+                expired = rank >= MOST_KEPT or changed[folder] < oldest
+                if (expired or folder.half_made()) and folder.claim():
                     folder.delete()
 
     def _folders(self) -> list[JobFolder]:

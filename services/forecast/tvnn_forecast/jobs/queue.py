@@ -2,12 +2,11 @@
 
 import os
 import secrets
-import shutil
 import threading
 from collections import deque
 from collections.abc import Callable
 from importlib.util import find_spec
-from pathlib import Path
+from typing import BinaryIO
 
 from tvnn.errors import (
     ConflictError,
@@ -102,16 +101,13 @@ class JobQueue:
                 code="queue_full",
             )
 
-    def submit(self, record: JobRecord, upload: Path) -> Job:
+    def submit(self, record: JobRecord, upload: BinaryIO) -> Job:
         folder = JobFolder(self._history.root / record.job.id)
         with self._admitting:
             self.check(record)
             self._history.clear_old()
             try:
-                folder.upload(record.job).parent.mkdir(parents=True)
-                folder.data.chmod(0o700)
-                folder.claim()
-                shutil.move(upload, folder.upload(record.job))
+                folder.create(record.job, upload)
                 return self._enqueue(folder, record)
             except OSError as error:
                 folder.delete()
@@ -120,7 +116,8 @@ class JobQueue:
     def run_again(self, job_id: str) -> Job:
         with self._admitting:
             folder, record = self._open(job_id)
-            self.check(record)
+            if record.job.can_run_again:
+                self.check(record)
             if not (record.job.can_run_again and folder.claim()):
                 raise ConflictError(
                     f"Job {quote(job_id)} was not cut off by a restart, or its upload is gone. "
@@ -153,7 +150,7 @@ class JobQueue:
         )
 
     def cancel(self, job_id: str) -> Job:
-        """Stops the job if it has not ended, and deletes whatever data it has."""
+        """Stops the job if it has not ended, and deletes all that came from its user."""
         if run := self._runs.get(job_id):
             run.cancel()
             if not run.ended.wait(ENDING_SECONDS):
@@ -167,12 +164,12 @@ class JobQueue:
                     "Cancel it there."
                 )
             folder.delete_data()
-            if record.job.can_run_again:
-                record = record.updated(can_run_again=False)
-                try:
-                    folder.write(record)
-                except OSError as error:
-                    raise _store_failed(error) from error
+            record = record.emptied()
+            try:
+                folder.write(record)
+            except OSError as error:
+                raise _store_failed(error) from error
+            self._runs.pop(job_id, None)
             return record.job
 
     def _open(self, job_id: str) -> tuple[JobFolder, JobRecord]:

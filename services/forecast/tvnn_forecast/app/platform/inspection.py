@@ -1,6 +1,5 @@
 """How an upload reads. The service keeps nothing of it."""
 
-import hashlib
 from bisect import bisect_right
 from typing import Annotated
 
@@ -34,16 +33,13 @@ def install(app: Service, store: Store) -> None:
 def _layout(form: UploadForm) -> Layout:
     from tvnn.tables.read import read_layout  # Forecasting alone never loads pandas.
 
-    with form.saved() as path:
-        return read_layout(path, form.read_options())
+    return read_layout(form.file.file, form.read_options())
 
 
 def _inspect(form: UploadForm, store: Store, settings: ServerSettings) -> Inspection:
     from tvnn.tables.read import read_table
 
-    with form.saved() as path, path.open("rb") as file:
-        table = read_table(path, form.read_options())
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    table = read_table(form.file.file, form.read_options())
     values = min(settings.max_cells, settings.max_body_bytes // BYTES_PER_VALUE)
     frames, notices = newest_that_fit(table.frames, values)
     longest = max(table.frames, key=len)
@@ -53,7 +49,7 @@ def _inspect(form: UploadForm, store: Store, settings: ServerSettings) -> Inspec
         layout=table.layout,
         step=longest.axis.step,
         rows=sum(map(len, table.frames)),
-        sha256=digest,
+        sha256=form.sha256(),
         models=_fitting_models(store, longest),
     )
 

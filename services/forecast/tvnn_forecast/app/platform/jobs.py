@@ -113,10 +113,9 @@ def _submit(queue: JobQueue, form: JobForm) -> Job:
 
     record = form.record()
     queue.check(record)
-    with form.saved() as path:
-        # A bad file gets its answer now, and not after a wait in the queue.
-        read_table(path, record.options)
-        return queue.submit(record, path)
+    # A bad file gets its answer now, and not after a wait in the queue.
+    read_table(form.file.file, record.options)
+    return queue.submit(record, form.file.file)
 
 
 def _bring_into_service(models: Catalogue[Forecaster], ref: ModelRef) -> None:

@@ -1,16 +1,15 @@
-"""A file and the reader's options, as a multipart form."""
+"""A file and the reader's options, as a multipart form.
 
+The framework keeps the upload in a temporary file with no name, which goes with the process however
+that ends. Read it there: a named copy would outlive a crash.
+"""
+
+import hashlib
 import re
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 
 from fastapi import Form, UploadFile
 from pydantic import Field
 
-from tvnn.errors import UnavailableError
 from tvnn.series.limits import MAX_BYTES
 from tvnn.tables.options import ReadOptions
 
@@ -31,16 +30,6 @@ class UploadForm(ReadOptions):
         name = re.split(r"[/\\]", self.file.filename or "")[-1]
         return re.sub(r"[^\w. -]", "_", name)[-60:].strip(". ") or "upload"
 
-    @contextmanager
-    def saved(self) -> Iterator[Path]:
-        """The upload on disk, until the block ends."""
-        try:
-            with tempfile.TemporaryDirectory(prefix="tvnn-") as folder:
-                path = Path(folder) / self.file_name()
-                with path.open("wb") as copy:
-                    shutil.copyfileobj(self.file.file, copy)
-                yield path
-        except OSError as error:
-            raise UnavailableError(
-                f"The upload could not be saved: {error.strerror}. Try again later."
-            ) from error
+    def sha256(self) -> str:
+        self.file.file.seek(0)
+        return hashlib.file_digest(self.file.file, "sha256").hexdigest()  # type: ignore[arg-type]

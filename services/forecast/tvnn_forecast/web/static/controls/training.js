@@ -100,7 +100,7 @@ async function attend(started, source) {
     else if (job.can_run_again && job.task === "train") offerAgain(job, source);
     else if (job.error) say(failure({ message: job.error.detail }));
     else if (job.state === "cancelled")
-      say(hint(`${jobTitle(job)} was cancelled. Nothing was kept.`));
+      say(hint(`${jobTitle(started)} was cancelled. Nothing was kept.`));
   } catch (error) {
     say(failure(error));
   } finally {
