@@ -6,6 +6,8 @@ that ends. Read it there: a named copy would outlive a crash.
 
 import hashlib
 import re
+from io import BufferedIOBase
+from typing import cast
 
 from fastapi import Form, UploadFile
 from pydantic import Field
@@ -32,4 +34,4 @@ class UploadForm(ReadOptions):
 
     def sha256(self) -> str:
         self.file.file.seek(0)
-        return hashlib.file_digest(self.file.file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(cast(BufferedIOBase, self.file.file), "sha256").hexdigest()
