@@ -41,8 +41,10 @@ def test_each_series_gets_its_own_result_or_error(tvnn, panel_file):
     assert tvnn("forecast", panel_file, *PANEL, "--id", "B").code == 2
 
 
-def test_hubverse_has_23_levels_for_each_location_and_week(tvnn, panel_file):
-    text = tvnn("forecast", panel_file, *PANEL, "--format", "hubverse", "--show", "flu").out
+def test_hubverse_has_23_levels_for_each_location_and_week(tvnn, save_rows, wave_rows):
+    rows = [[at, time, round(flu), rsv] for at in ("01", "US") for time, flu, rsv in wave_rows]
+    file = save_rows([["location", "date", "flu", "rsv"], *rows])
+    text = tvnn("forecast", file, *PANEL, "--format", "hubverse", "--show", "flu").out
     rows = list(csv.DictReader(io.StringIO(text)))
     assert len(rows) == 2 * 3 * 23
     assert {row["reference_date"] for row in rows} == {"2024-10-05"}

@@ -27,5 +27,5 @@ def series_csv(series, columns=None):
 def panel_csv(series, ids=("01", "US")):
     """The series once for each id, and a subject with a single row."""
     pairs = list(zip(series["time"], series["values"], strict=True))
-    rows = [[time, id, row[0] + 10 * n] for n, id in enumerate(ids) for time, row in pairs]
+    rows = [[time, id, round(row[0]) + 10 * n] for n, id in enumerate(ids) for time, row in pairs]
     return csv_text([["date", "location", "value"], *rows, [pairs[-1][0], "72", 5]]).encode()

@@ -172,19 +172,24 @@ def test_hostile_names_stay_text_in_every_view_and_download(visit, service, publ
 
 
 def test_a_panel_gives_a_flusight_file(visit, service, publish, wave_series):
-    at = visit(service)
+    at = visit(service, refusals=[422])
     at.upload("admissions.csv", publish(panel_csv(wave_series), "panel"))
     expect(at.page.locator("#data")).to_contain_text("The stored model “panel”")
     at.button("See the forecast").click()
     at.page.get_by_label("Subject", exact=True).select_option("US")
     expect(at.page.locator("#forecast h2")).to_contain_text("US")
     panel = at.tab("Download")
-    expect(panel.get_by_label("Target")).to_be_empty()  # These values are not counts.
-    panel.get_by_label("Target").fill("wk inc flu prop ed visits")
+    at.page.locator("#horizon").fill("6")
+    at.page.locator("#horizon").blur()
+    panel.get_by_label("Target").select_option("wk inc flu prop ed visits")
+    at.button("FluSight CSV").click()
+    expect(panel).to_contain_text("proportions from 0 to 1")
+    panel.get_by_label("Target").select_option("wk inc flu hosp")
     header, *rows = rows_of(at.download("FluSight CSV"))
     assert (header[0], len(rows)) == ("reference_date", 2 * 4 * 23)
     assert {row[header.index("location")] for row in rows} == {"01", "US"}
     expect(panel).to_contain_text("Left out 72")
+    expect(panel).to_contain_text("later weeks are left out")
 
 
 def test_every_form_of_time_has_its_place_on_the_axis(visit, service):

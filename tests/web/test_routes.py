@@ -2,12 +2,14 @@
 
 import copy
 import hashlib
+import json
 
 import numpy as np
 import pytest
 
 from tests.processes import serving
 from tvnn.series.frame import Frame
+from tvnn.tables.hubverse import HUBVERSE_LEVELS
 from tvnn_forecast.app.platform.inspection import newest_that_fit
 
 
@@ -101,6 +103,25 @@ def test_export_refuses_forecasts_that_do_not_line_up(service, wave_series, spoi
     assert service.client.post("/export", json={"forecasts": [good, good]}).status_code == 200
     reply = service.client.post("/export", json={"forecasts": [good, bad]})
     assert (reply.status_code, "forecasts[1]" in reply.text) == (422, True)
+
+
+def test_export_names_the_location_that_it_leaves_out_and_checks_the_data(service, wave_series):
+    def forecast(location, rows):
+        series = {**wave_series, "id": location}
+        series |= {key: series[key][:rows] for key in ("time", "values")}
+        request = {"model": "wave", "series": series, "horizon": 4, "quantiles": HUBVERSE_LEVELS}
+        return service.client.post("/forecast", json=request).json()
+
+    forecasts = [forecast("US", 300), forecast("72", 290)]
+    body = {"forecasts": forecasts, "format": "hubverse", "column": "flu"}
+    reply = service.client.post("/export", json=body)
+    assert {line.split(",")[4] for line in reply.text.splitlines()} == {"location", "US"}
+    (notice,) = json.loads(reply.headers["x-notices"])
+    assert (notice["code"], "'72'" in notice["message"]) == ("locations_left_out", True)
+    fractions = service.client.post(
+        "/export", json={**body, "series": [{**wave_series, "id": "US"}]}
+    )
+    assert (fractions.status_code, "whole numbers" in fractions.text) == (422, True)
 
 
 def test_export_refuses_a_small_request_for_a_huge_file(service, wave_series):

@@ -61,8 +61,8 @@ def forecast(
     as_json: output.JsonOption = False,
 ) -> None:
     """Forecast past the end of a file."""
-    from tvnn.tables.hubverse import late_notices
-    from tvnn.tables.write import check_hubverse, forecast_csv, hubverse_csv
+    from tvnn.tables.hubverse import check_hubverse
+    from tvnn.tables.write import forecast_csv, hubverse_file
     from tvnn_forecast.inference.forecaster import Query
 
     suffix = SUFFIX_OF_FORMAT.get(form or "")
@@ -76,7 +76,7 @@ def forecast(
     frames = choosing.choose_frames(table.frames, ids)
     choosing.choose_names("--show", frames[0].columns, show)
     if form == "hubverse":
-        check_hubverse(frames, show[0] if show else None)
+        check_hubverse(frames, show[0] if show else None, target)
     output.print_notices(table.notices)
     notices = list(table.notices)
     if forecaster is None:
@@ -100,8 +100,9 @@ def forecast(
 
     def csv_text() -> str:
         if form == "hubverse":
-            output.print_notices(late_notices(responses))
-            return hubverse_csv(responses, target, shown[0] if shown else None)
+            text, losses = hubverse_file(responses, frames, target, shown[0] if shown else None)
+            output.print_notices(losses)
+            return text
         return forecast_csv(responses)
 
     if out is not None and out.suffix.lower() == ".png":

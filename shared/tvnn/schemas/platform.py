@@ -22,6 +22,7 @@ class Platform(Payload):
     max_horizon: int = Field(description="The most rows in one forecast.")
     hubverse_levels: list[float] = Field(description="The quantiles that a FluSight file needs.")
     hubverse_target: str = Field(description="The default target.", examples=[HUBVERSE_TARGET])
+    hubverse_targets: list[str] = Field(description="Every target that can be written.")
 
 
 class Example(Payload):
@@ -103,4 +104,9 @@ class ExportRequest(Payload):
     target: str = Field(default=HUBVERSE_TARGET, max_length=100, description="For `hubverse`.")
     column: str | None = Field(
         default=None, description="For `hubverse`: the variable, where there are several."
+    )
+    series: Annotated[list[Series], Field(fail_fast=True)] = Field(
+        default=[],
+        description="For `hubverse`: the series that were forecast, to check them against the "
+        "target's units. Without them, only the size of the forecasts is checked.",
     )

@@ -1,5 +1,10 @@
-"""Forecasts as the rows of a FluSight (hubverse) submission."""
+"""Forecasts as the rows of a FluSight submission, or the reason that the hub would refuse them.
 
+The rules are those of `hub-config/tasks.json` in cdcepi/FluSight-forecast-hub. The CDC's COVID-19
+and RSV hubs take the same file.
+"""
+
+from collections import Counter
 from collections.abc import Sequence
 from datetime import date, timedelta
 
@@ -8,10 +13,20 @@ import numpy as np
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import ForecastResponse
+from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 
 HUBVERSE_LEVELS = (0.01, 0.025, *(round(0.05 * n, 2) for n in range(1, 20)), 0.975, 0.99)
 HUBVERSE_TARGET = "wk inc flu hosp"
+PROPORTION_OF_COUNT = {
+    "wk inc flu hosp": "wk inc flu prop ed visits",
+    "wk inc covid hosp": "wk inc covid prop ed visits",
+    "wk inc rsv hosp": "wk inc rsv prop ed visits",
+}
+HUBVERSE_TARGETS = tuple(target for pair in PROPORTION_OF_COUNT.items() for target in pair)
+HORIZONS = range(-1, 4)
+# The FIPS codes of the states, the District of Columbia and Puerto Rico.
+LOCATIONS = {"US", "72", *(f"{n:02}" for n in range(1, 57) if n not in (3, 7, 14, 43, 52))}
 HEADER = (
     *("reference_date", "target", "horizon", "target_end_date"),
     *("location", "output_type", "output_type_id", "value"),
@@ -19,65 +34,143 @@ HEADER = (
 SATURDAY = 5
 
 
-def check_hubverse(frames: Sequence[Frame], column: str | None = None) -> None:
-    """Refuses data that cannot give a submission, before any time is spent on training."""
-    _variable(frames[0].columns, column)
+def check_hubverse(
+    frames: Sequence[Frame], column: str | None = None, target: str = HUBVERSE_TARGET
+) -> None:
+    """Refuses data that cannot give a submission, before any time is spent on forecasting."""
+    _check_target(target)
+    variable = _variable([frame.columns for frame in frames], column)
+    _locations([frame.id for frame in frames])
     for frame in frames:
-        _location(frame.id)
         if len(frame) > 1:
             _saturdays(frame.axis.times(len(frame), len(frame) + 2))
+        if variable in frame.columns:
+            _check_observed(frame.values[:, frame.columns.index(variable)], variable, target)
 
 
 def hubverse_rows(
-    responses: Sequence[ForecastResponse], target: str, column: str | None
-) -> list[Sequence[object]]:
+    responses: Sequence[ForecastResponse], frames: Sequence[Frame], target: str, column: str | None
+) -> tuple[list[Sequence[object]], list[Notice]]:
     """The first week after the newest data is the reference date and horizon 0.
 
     A submission has one reference date, so a location that reports late starts at a negative
-    horizon. FluSight takes -1; earlier weeks are left out.
+    horizon. `frames` are the series that were forecast. Without them, only the size of the
+    forecasts can tell counts from proportions.
     """
-    weeks = [_saturdays(response.forecast.time or [0]) for response in responses]
-    reference = max(dates[0] for dates in weeks)
+    _check_target(target)
+    variable = _variable([response.forecast.columns for response in responses], column)
+    codes = _locations([response.forecast.id for response in responses])
+    by_code = dict(zip(codes, responses, strict=True))
+    bands = {
+        code: _bands(response, variable)
+        for code, response in by_code.items()
+        if variable in response.forecast.columns
+    }
+    if frames:
+        check_hubverse(frames, variable, target)
+    else:
+        _check_forecast(np.concatenate(list(bands.values())), variable, target)
+    weeks = {code: _saturdays(by_code[code].forecast.time or [0]) for code in bands}
+    reference = max(days[0] for days in weeks.values())
+    horizons = {code: [(day - reference).days // 7 for day in weeks[code]] for code in bands}
     rows: list[Sequence[object]] = [HEADER]
-    for response, dates in zip(responses, weeks, strict=True):
-        location = _location(response.forecast.id)
-        for day, values in zip(dates, _quantiles(response, column, target), strict=True):
-            horizon = (day - reference).days // 7
-            if horizon >= -1:
+    whole = target in PROPORTION_OF_COUNT
+    for code, band in bands.items():
+        for day, horizon, values in zip(weeks[code], horizons[code], band.tolist(), strict=True):
+            if horizon in HORIZONS:
+                written = [round(value) if whole else min(value, 1.0) for value in values]
                 rows += [
-                    (reference, target, horizon, day, location, "quantile", level, value)
-                    for level, value in zip(HUBVERSE_LEVELS, values, strict=True)
+                    (reference, target, horizon, day, code, "quantile", level, value)
+                    for level, value in zip(HUBVERSE_LEVELS, written, strict=True)
                 ]
-    return rows
+    return rows, _notices(by_code, horizons)
 
 
-def late_notices(responses: Sequence[ForecastResponse]) -> list[Notice]:
-    """Names the locations that lack some or all of a submission's horizons."""
-    firsts = [_saturdays(response.forecast.time or [0])[0] for response in responses]
-    reference = max(firsts)
-    late = [r.forecast.id for r, day in zip(responses, firsts, strict=True) if day < reference]
-    if not late:
-        return []
-    message = (
-        f"The data of {quote_some(late)} ends early, so the submission lacks its last horizons, or "
-        "all of them. Add the missing weeks, or raise --horizon."
+def _notices(by_code: dict[str, ForecastResponse], horizons: dict[str, list[int]]) -> list[Notice]:
+    last = {code: each[-1] for code, each in horizons.items() if each[-1] >= HORIZONS[0]}
+    furthest, everyone = max(last.values()), len(LOCATIONS)
+    fix = "Add the missing weeks, or forecast further ahead."
+    messages = {}
+    if absent := [code for code in by_code if code not in last]:
+        messages["locations_left_out"] = (
+            f"The submission leaves out {quote_some(absent, everyone)}, whose data ends too early. "
+            f"{fix}"
+        )
+    if short := [code for code in last if last[code] < min(furthest, HORIZONS[-1])]:
+        messages["late_locations"] = (
+            f"The submission lacks the last horizons of {quote_some(short, everyone)}, whose data "
+            f"ends early. {fix}"
+        )
+    if furthest > HORIZONS[-1]:
+        messages["horizons_left_out"] = (
+            f"The hub takes horizons up to {HORIZONS[-1]}, so later weeks are left out."
+        )
+    if renamed := [code for code, each in by_code.items() if each.forecast.id != code]:
+        messages["locations_renamed"] = (
+            f"Locations are written as the hub's two-character codes: {quote_some(renamed)}."
+        )
+    return [Notice(code=code, message=message) for code, message in messages.items()]
+
+
+def _check_target(target: str) -> None:
+    if target not in HUBVERSE_TARGETS:
+        raise _refusal(
+            f"a target that takes weekly quantiles, and {quote(target)} is not one. "
+            f"Set --target to one of {quote_some(HUBVERSE_TARGETS, len(HUBVERSE_TARGETS))}"
+        )
+
+
+def _check_observed(values: Floats, variable: str, target: str) -> None:
+    whole = target in PROPORTION_OF_COUNT
+    values = values[~np.isnan(values)]
+    if (wrong := values != np.rint(values) if whole else values > 1).any():
+        raise _wrong_units(f"{quote(variable)} holds {values[wrong][-1]:.12g}", target)
+
+
+def _check_forecast(bands: Floats, variable: str, target: str) -> None:
+    if target in PROPORTION_OF_COUNT:
+        if 0 < bands.max() < 1:
+            raise _wrong_units(f"every quantile of {quote(variable)} is below 1", target)
+    elif (median := bands[:, HUBVERSE_LEVELS.index(0.5)].max()) > 1:
+        raise _wrong_units(f"{quote(variable)} is forecast to reach {median:.4g}", target)
+
+
+def _wrong_units(found: str, target: str) -> InputError:
+    if target in PROPORTION_OF_COUNT:
+        return _refusal(
+            f"whole numbers of admissions for the target {quote(target)}, but {found}. For a "
+            f"proportion of visits, set --target to {quote(PROPORTION_OF_COUNT[target])}. If "
+            "these are estimates of admissions, round them first"
+        )
+    return _refusal(
+        f"proportions from 0 to 1 for the target {quote(target)}, but {found}. "
+        "Divide percentages by 100, or set --target to one of admissions"
     )
-    return [Notice(code="late_locations", message=message)]
 
 
-def _location(name: str | None) -> str:
-    if name is None:
+def _locations(ids: Sequence[str | None]) -> list[str]:
+    """A spreadsheet saves 01 as 1, which can mean nothing else."""
+    if None in ids:
         raise _refusal("a location for each series. Name its column with --id-column")
-    return name
+    codes = [str(name).strip().upper().zfill(2) for name in ids]
+    if unknown := [name for name, code in zip(ids, codes, strict=True) if code not in LOCATIONS]:
+        raise _refusal(
+            f"each location as US or a state's FIPS code, such as 06, but found "
+            f"{quote_some(unknown)}. Name the column of codes with --id-column, or leave these out"
+        )
+    if repeated := [code for code, times in Counter(codes).items() if times > 1]:
+        raise _refusal(f"one series for each location, but {quote(repeated[0])} has several")
+    return codes
 
 
-def _variable(columns: Sequence[str], column: str | None) -> int:
+def _variable(columns_of_series: Sequence[Sequence[str]], column: str | None) -> str:
+    columns = list(dict.fromkeys(name for names in columns_of_series for name in names))
     if column is None:  # The hubs' own target files call it `value` or `observation`.
         named = [name for name in columns if name.lower() in ("value", "observation")] or columns
         column = named[0] if len(named) == 1 else None
-    if column not in columns:
+    if column is None or column not in columns:
         raise _refusal(f"one variable. Choose among {quote_some(columns)} with --columns")
-    return columns.index(column)
+    return column
 
 
 def _saturdays(times: Sequence[object]) -> list[date]:
@@ -85,7 +178,7 @@ def _saturdays(times: Sequence[object]) -> list[date]:
         dates = [date.fromisoformat(str(time)[:10]) for time in times]
     except ValueError:
         dates = []
-    weekly = all(day == dates[0] + timedelta(weeks=n) for n, day in enumerate(dates))
+    weekly = all(day - dates[0] == timedelta(weeks=n) for n, day in enumerate(dates))
     if not dates or not weekly or dates[0].weekday() != SATURDAY:
         raise _refusal(
             f"weekly data dated on Saturdays, but the forecast is for {quote_some(times, 2)}. "
@@ -94,17 +187,13 @@ def _saturdays(times: Sequence[object]) -> list[date]:
     return dates
 
 
-def _quantiles(response: ForecastResponse, column: str | None, target: str) -> list[list[float]]:
-    """[weeks, levels], non-negative and ordered; whole numbers unless the target is a share."""
-    variable = _variable(response.forecast.columns, column)
+def _bands(response: ForecastResponse, variable: str) -> Floats:
+    """[weeks, levels], non-negative and ordered."""
     if missing := [level for level in HUBVERSE_LEVELS if str(level) not in response.quantiles]:
         raise _refusal(f"its 23 quantile levels, but the forecast lacks {quote(missing[0])}")
     bands = np.array([response.quantiles[str(level)] for level in HUBVERSE_LEVELS])
-    ordered = np.sort(np.maximum(bands[:, :, variable].T, 0.0), axis=1)
-    rows: list[list[float]] = ordered.tolist()
-    if {"prop", "rate", "perc", "percent", "ili"} & set(target.lower().split()):
-        return rows
-    return [[round(value) for value in row] for row in rows]
+    place = response.forecast.columns.index(variable)
+    return np.sort(np.maximum(bands[:, :, place].T, 0.0), axis=1)
 
 
 def _refusal(need: str) -> InputError:

@@ -5,19 +5,10 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
+from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import ForecastResponse
 from tvnn.series.frame import Frame
-from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET, check_hubverse, hubverse_rows
-
-__all__ = [
-    "HUBVERSE_LEVELS",
-    "HUBVERSE_TARGET",
-    "check_hubverse",
-    "csv_text",
-    "forecast_csv",
-    "frame_csv",
-    "hubverse_csv",
-]
+from tvnn.tables.hubverse import HUBVERSE_TARGET, hubverse_rows
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
@@ -68,11 +59,15 @@ def forecast_csv(responses: Sequence[ForecastResponse]) -> str:
     return csv_text(rows)
 
 
-def hubverse_csv(
-    responses: Sequence[ForecastResponse], target: str = HUBVERSE_TARGET, column: str | None = None
-) -> str:
-    """A FluSight submission, from forecasts made at `HUBVERSE_LEVELS`."""
-    return csv_text(hubverse_rows(responses, target, column))
+def hubverse_file(
+    responses: Sequence[ForecastResponse],
+    frames: Sequence[Frame],
+    target: str = HUBVERSE_TARGET,
+    column: str | None = None,
+) -> tuple[str, list[Notice]]:
+    """A FluSight submission and its notices, from forecasts of `frames` at `HUBVERSE_LEVELS`."""
+    rows, notices = hubverse_rows(responses, frames, target, column)
+    return csv_text(rows), notices
 
 
 def _inert(cell: object) -> object:

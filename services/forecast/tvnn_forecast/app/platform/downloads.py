@@ -1,16 +1,25 @@
 """The examples and forecasts as files, from the same writers as the command line's."""
 
+import json
 from collections.abc import Sequence, Sized
 from dataclasses import replace
 
 from fastapi import Request, Response
 
 from tvnn.errors import InputError
+from tvnn.schemas.common import Notice
 from tvnn.schemas.platform import Example, ExampleList, ExportRequest
+from tvnn.series.frame import Frame
 from tvnn.series.limits import check_limit
 from tvnn.server import Service, json_body, problems, read_json
-from tvnn.tables.write import forecast_csv, frame_csv, hubverse_csv
+from tvnn.tables.write import forecast_csv, frame_csv, hubverse_file
 from tvnn_forecast.examples.catalogue import EXAMPLES, example
+
+NOTICES = "X-Notices"
+NOTICES_HEADER = {
+    "description": "A JSON list of notices, such as the locations that a submission leaves out.",
+    "schema": {"type": "string"},
+}
 
 
 class CsvResponse(Response):
@@ -36,18 +45,22 @@ def install(app: Service) -> None:
         "/export",
         response_class=CsvResponse,
         openapi_extra=json_body(ExportRequest),
+        responses={200: {"headers": {NOTICES: NOTICES_HEADER}}},
         summary="Write forecasts as CSV or as a FluSight submission",
     )
     async def export(request: Request) -> CsvResponse:
         body = await read_json(request, ExportRequest)
-        return _attachment(await app.workers.run(_write, body, app.settings.max_cells), "forecast")
+        text, notices = await app.workers.run(_write, body, app.settings.max_cells)
+        response = _attachment(text, "forecast")
+        response.headers[NOTICES] = json.dumps([notice.model_dump() for notice in notices])
+        return response
 
 
 def _attachment(text: str, name: str) -> CsvResponse:
     return CsvResponse(text, headers={"content-disposition": f'attachment; filename="{name}.csv"'})
 
 
-def _write(body: ExportRequest, max_cells: int) -> str:
+def _write(body: ExportRequest, max_cells: int) -> tuple[str, list[Notice]]:
     for index, response in enumerate(body.forecasts):
         series = response.forecast
         tables: list[Sequence[Sized]] = [series.values, *response.quantiles.values()]
@@ -66,5 +79,6 @@ def _write(body: ExportRequest, max_cells: int) -> str:
     levels = {level for each in body.forecasts for level in each.quantiles}
     check_limit(rows * len(columns) * (1 + len(levels)), max_cells, "cells")
     if body.format == "hubverse":
-        return hubverse_csv(body.forecasts, body.target, body.column)
-    return forecast_csv(body.forecasts)
+        frames = [Frame.from_series(series)[0] for series in body.series]
+        return hubverse_file(body.forecasts, frames, body.target, body.column)
+    return forecast_csv(body.forecasts), []

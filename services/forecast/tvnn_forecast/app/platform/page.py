@@ -11,7 +11,7 @@ from tvnn.schemas.forecast import MAX_HORIZON
 from tvnn.schemas.platform import Platform
 from tvnn.series.limits import MAX_BYTES
 from tvnn.server import Service
-from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET
+from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET, HUBVERSE_TARGETS
 from tvnn_forecast.jobs.queue import JobQueue
 
 WEB = Path(__file__).parents[2] / "web"
@@ -45,4 +45,5 @@ def install(app: Service, queue: JobQueue) -> None:
             max_horizon=MAX_HORIZON,
             hubverse_levels=list(HUBVERSE_LEVELS),
             hubverse_target=HUBVERSE_TARGET,
+            hubverse_targets=list(HUBVERSE_TARGETS),
         )

@@ -39,4 +39,9 @@ export async function forecastsOf(subjects, levels) {
   return { results, forecasts, left };
 }
 
-export const exported = async (body) => (await send("POST", "export", body)).blob();
+/** Saves what /export writes, and gives its notices. */
+export async function saveExport(body, name) {
+  const response = await send("POST", "export", body);
+  save(await response.blob(), name);
+  return JSON.parse(response.headers.get("X-Notices"));
+}

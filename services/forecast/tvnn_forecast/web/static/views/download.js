@@ -3,10 +3,10 @@
 import { FORECAST_KEYS, forecastPlot, recent } from "../charts/forecast.js";
 import { picture } from "../charts/png.js";
 import { exampleFile } from "../controls/upload.js";
-import { forecast } from "../core/answers.js";
+import { forecast, forecastRequest } from "../core/answers.js";
 import { ServiceError } from "../core/api.js";
 import { el, put } from "../core/dom.js";
-import { asJson, exported, fileName, forecastsOf, save } from "../core/files.js";
+import { asJson, fileName, forecastsOf, save, saveExport } from "../core/files.js";
 import { count } from "../core/format.js";
 import { button, failure, field, hint, notices } from "../core/parts.js";
 import { command, recipe } from "../core/recipe.js";
@@ -71,7 +71,7 @@ function numbers() {
   return card("The forecast", content, {
     async CSV() {
       const { forecasts, left } = await forecastsOf(chosen());
-      save(await exported({ forecasts }), fileName("forecast.csv"));
+      await saveExport({ forecasts }, fileName("forecast.csv"));
       return left;
     },
     async JSON() {
@@ -105,24 +105,18 @@ const isWeekly = () =>
   state.reading.step.size === 1;
 
 function flusight() {
-  const { reading, subject, model, variables, platform } = state;
+  const { reading, model, variables, platform } = state;
   const usual = model.columns.find((name) => /^(value|observation)$/i.test(name)) ?? variables[0];
   const column = el(
     "select",
     { id: "flusight-column" },
     model.columns.map((name) => el("option", { selected: name === usual }, name)),
   );
-  const target = el("input", { id: "flusight-target", placeholder: "wk inc flu prop ed visits" });
-  // The usual target is a count, and its values are rounded: it must not be offered for a rate.
-  function offerTarget() {
-    const at = subject.columns.indexOf(model.columns[column.selectedIndex]);
-    const counts = subject.values.every((row) => Number.isInteger(row[at] ?? 0));
-    if (["", platform.hubverse_target].includes(target.value)) {
-      target.value = counts ? platform.hubverse_target : "";
-    }
-  }
-  column.addEventListener("change", offerTarget);
-  offerTarget();
+  const target = el(
+    "select",
+    { id: "flusight-target" },
+    platform.hubverse_targets.map((name) => el("option", {}, name)),
+  );
   const location =
     reading.series.length === 1 &&
     el("input", {
@@ -131,17 +125,13 @@ function flusight() {
       placeholder: "For example US or 06",
     });
   const content = [
-    hint(
-      "The hubverse layout, with its 23 quantiles, for every location. A target that is a count gets whole numbers.",
-    ),
+    hint("The hub’s 23 quantiles for every location, up to four weeks ahead."),
     model.columns.length > 1 && field("Variable", column),
     field("Target", target),
     location && field("Location", location),
   ];
   return card("A FluSight submission", content, {
     async "FluSight CSV"() {
-      if (!target.value.trim())
-        throw new ServiceError({ detail: "Give the hub’s name for the target." });
       if (location && !location.value.trim())
         throw new ServiceError({ detail: "Give the location’s code." });
       const subjects = location
@@ -151,11 +141,11 @@ function flusight() {
       const body = {
         forecasts,
         format: "hubverse",
-        target: target.value.trim(),
+        series: subjects.map((series) => forecastRequest(series).series),
+        target: target.value,
         column: model.columns[column.selectedIndex],
       };
-      save(await exported(body), fileName("flusight.csv"));
-      return left;
+      return [...(await saveExport(body, fileName("flusight.csv"))), ...left];
     },
   });
 }
