@@ -15,7 +15,7 @@ from numpy.random import Generator
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 from tvnn_cli.output import print_table
-from tvnn_forecast.dynamics.analyse import describe
+from tvnn_forecast.dynamics.analyse import modes_and_change_points
 from tvnn_forecast.dynamics.change_points import find_change_points
 from tvnn_forecast.examples.simulate import lorenz, pendulum
 
@@ -123,7 +123,7 @@ def main() -> None:
         case = oscillator(np.random.default_rng(SEEDS[0]), 0.03, regimes=regimes)
         frame = Frame.from_values("abc", case[0])
         start = time.process_time()
-        points = describe(frame)[1]
+        points = modes_and_change_points(frame)[1]
         rows.append([len(frame), len(case[1]), len(points), time.process_time() - start])
     print()
     print_table(["rows", "changes", "reported", "CPU seconds, with the modes"], rows)

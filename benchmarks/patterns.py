@@ -19,11 +19,11 @@ from tvnn.series.frame import Frame
 from tvnn.store import Store
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.read import read_table
-from tvnn_cli.commands.finetune import tune
-from tvnn_cli.segments import labels_of
 from tvnn_forecast.examples.simulate import simulate
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.training.train import train
+from tvnn_library.segments import labels_of
+from tvnn_library.tuning import tune
 from tvnn_pattern.engines.embedded import EmbeddedClassifier
 from tvnn_pattern.tuning.examples import majority
 from tvnn_pattern.tuning.settings import COMPACT, TuneSettings

@@ -22,10 +22,11 @@ from tests.pattern.made_up import probabilities
 from tests.pattern.vllm_server import vllm_server
 from tests.processes import Running, free_port, serving
 from tvnn.store import Store, StoredModel
-from tvnn_cli.commands.finetune import print_report, tune
-from tvnn_cli.output import progress
+from tvnn_cli.reports.classification import print_scores
 from tvnn_forecast.examples.simulate import simulate
 from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_library.progress import showing
+from tvnn_library.tuning import tune
 from tvnn_pattern.card import ClassifierCard
 from tvnn_pattern.engines.embedded import EmbeddedClassifier
 from tvnn_pattern.tuning.settings import DEFAULT_STEPS, TuneSettings
@@ -51,7 +52,7 @@ def proteomics_classifier(store: Store, settings: TuneSettings) -> tuple[StoredM
     if kept:
         stored = kept[-1]
     else:
-        with progress(f"Tuning {settings.base}") as report:
+        with showing(f"Tuning {settings.base}") as report:
             forecaster = publish_forecaster(store, earlier)
             stored = tune(store, forecaster, earlier, name, settings, report).stored
     forecaster = Forecaster.load(store.open("forecaster", str(stored.needs)))
@@ -83,7 +84,7 @@ def main() -> None:
         store = Store(options.store or Path(scratch))
         settings = TuneSettings(base=options.base, steps=options.steps)
         stored, matrices, truth = proteomics_classifier(store, settings)
-        print_report(ClassifierCard(**stored.meta))
+        print_scores(ClassifierCard(**stored.meta))
         embedded = EmbeddedClassifier.load(stored).classify(matrices[:COMPARED]).model_dump()
         with behind_gateway(options.program, store, stored, TVNN_VLLM_TIMEOUT=120) as (gateway, _):
             request = {"matrices": [matrix.model_dump(mode="json") for matrix in matrices]}

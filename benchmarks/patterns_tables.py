@@ -17,9 +17,9 @@ from benchmarks.cache import cached, source_hash
 from benchmarks.report import command_line, print_table
 from tvnn.schemas.training import Recipe, TrainSettings
 from tvnn.series.arrays import Floats
-from tvnn_cli.segments import labelled_examples
 from tvnn_forecast.examples.simulate import SystemName, simulate
 from tvnn_forecast.training.train import train
+from tvnn_library.segments import labelled_examples
 from tvnn_pattern.tuning.examples import Example
 from tvnn_pattern.tuning.settings import COMPACT, TuneSettings
 from tvnn_pattern.tuning.tune import tune_classifier

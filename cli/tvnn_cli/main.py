@@ -1,31 +1,15 @@
 """Builds the command from `commands/`, and turns expected failures into one line on stderr."""
 
 import importlib
+import io
 import pkgutil
 import sys
 
 import typer
 
 from tvnn.errors import TvnnError
+from tvnn.extras import naming_the_extra
 from tvnn_cli import commands
-
-EXTRA_OF_PACKAGE = {
-    "fastapi": "forecast",
-    "onnxruntime": "forecast",
-    "prometheus_client": "forecast",
-    "pydantic_settings": "forecast",
-    "safetensors": "forecast",
-    "starlette": "forecast",
-    "structlog": "forecast",
-    "threadpoolctl": "forecast",
-    "uvicorn": "forecast",
-    "jaxtyping": "train",
-    "onnx": "train",
-    "torch": "train",
-    "peft": "finetune",
-    "sklearn": "finetune",
-    "transformers": "finetune",
-}
 
 
 def build_app() -> typer.Typer:
@@ -43,18 +27,13 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # For a terminal that lacks a letter.
     try:
-        build_app()()
+        with naming_the_extra():
+            build_app()()
     except TvnnError as error:
         message = str(error)
-    except ModuleNotFoundError as error:
-        extra = EXTRA_OF_PACKAGE.get((error.name or "").partition(".")[0])
-        if extra is None:
-            raise
-        message = (
-            f"This command needs {error.name}, from the '{extra}' extra. "
-            f'In the project\'s folder, run: pip install ".[{extra}]"'
-        )
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     print(f"error: {message}", file=sys.stderr)

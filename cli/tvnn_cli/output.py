@@ -1,12 +1,11 @@
-"""What every command prints and saves. Results go to stdout; notices and progress to stderr."""
+"""What every command prints and saves. Results go to stdout, and notices to stderr."""
 
 import os
 import secrets
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import orjson
 import typer
@@ -15,6 +14,9 @@ from rich.cells import cell_len
 
 from tvnn.errors import InputError, quote
 from tvnn.schemas.common import Notice
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 ResultOption = Annotated[
     Path | None, typer.Option("--output", "-o", help="A .csv, .json or .png file.")
@@ -33,10 +35,11 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
-def print_notices(notices: Iterable[Notice]) -> None:
-    """Each distinct message once."""
-    for message in dict.fromkeys(notice.message for notice in notices):
-        say(f"note: {message}")
+def print_notices(notices: Iterable[Notice], printed: Collection[Notice] = ()) -> None:
+    """Each once, unless it has been `printed`."""
+    for notice in dict.fromkeys(notices):
+        if notice not in printed:
+            say(f"{'error' if notice.code == 'series_left_out' else 'note'}: {notice.message}")
 
 
 def json_bytes(document: object) -> bytes:
@@ -53,6 +56,12 @@ def _plain(value: object) -> object:
 
 def print_json(document: object) -> None:
     typer.echo(json_bytes(document), nl=False)
+
+
+def print_csv(text: str) -> None:
+    if sys.stdout.isatty():
+        text = "\n".join(map(printable, text.split("\n")))
+    typer.echo(text.encode(), nl=False)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -77,35 +86,6 @@ def _cell(value: object) -> str:
     return "-" if value is None else printable(value)
 
 
-@contextmanager
-def progress(title: str) -> Iterator[Callable[[float, str], None]]:
-    """A callback for (fraction done, stage): a bar on a terminal, a few plain lines in a log."""
-    if not sys.stderr.isatty():
-        reported = -1
-
-        def log(fraction: float, stage: str) -> None:
-            nonlocal reported
-            if int(fraction * 5) > reported:
-                reported = int(fraction * 5)
-                say(f"{title}: {fraction:.0%} {stage}")
-
-        yield log
-        return
-
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TimeElapsedColumn(),
-        TextColumn("{task.fields[stage]}", markup=False),
-    )
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task(printable(title), total=1.0, stage="")
-        yield lambda fraction, stage: bar.update(task, completed=fraction, stage=printable(stage))
-
-
 def check_output(path: Path | None, suffixes: Sequence[str], source: Path | None = None) -> None:
     """Refuses a bad `-o` before any work is done. `source` is the file that the command reads."""
     if path is None:
@@ -122,6 +102,23 @@ def check_output(path: Path | None, suffixes: Sequence[str], source: Path | None
         raise InputError(f"The folder of the output {name} does not exist. Create it first.")
     if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
         raise InputError(f"The output {name} cannot be written. Choose another place.")
+
+
+def save_result(
+    path: Path | None,
+    document: object,
+    csv: Callable[[], str] | None = None,
+    figure: "Callable[[], Figure] | None" = None,
+) -> None:
+    """In the form that the suffix names, which `check_output` has allowed."""
+    if path is None:
+        return
+    if figure and path.suffix.lower() == ".png":
+        from tvnn.plots.canvas import png
+
+        write_output(path, png(figure()))
+    else:
+        write_output(path, csv() if csv and path.suffix.lower() == ".csv" else json_bytes(document))
 
 
 def write_output(path: Path, content: bytes | str) -> None:

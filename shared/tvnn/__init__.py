@@ -1,21 +1,64 @@
-"""What both services and their callers share. `tvnn.Client` calls the services."""
+"""Forecast biological time series, and name the dynamic regime that they are in.
 
+    result = tvnn.forecast(data, horizon=8)    # a DataFrame or a file's path
+    result.to_frame(), result.plot()
+
+`tvnn.Client` asks the services for the same results.
+"""
+
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from tvnn import telemetry
+from tvnn import errors, telemetry
 
 if TYPE_CHECKING:
     from tvnn.client import Client
+    from tvnn.results import Backtest, Classification, Dataset, Dynamics, Forecast
+    from tvnn_library import (
+        Classifier,
+        Model,
+        backtest,
+        classify,
+        dynamics,
+        finetune,
+        forecast,
+        load,
+        read,
+        train,
+    )
 
-__all__ = ["Client"]
+__all__ = [
+    "Backtest",
+    "Classification",
+    "Classifier",
+    "Client",
+    "Dataset",
+    "Dynamics",
+    "Forecast",
+    "Model",
+    "backtest",
+    "classify",
+    "dynamics",
+    "errors",
+    "finetune",
+    "forecast",
+    "load",
+    "read",
+    "train",
+]
 
 telemetry.turn_off()
 
+if not TYPE_CHECKING:  # Or type checkers would let any misspelt name pass.
 
-def __getattr__(name: str) -> "type[Client]":
-    """Loads the client on first use, so that the services and the command start without it."""
-    if name != "Client":
-        raise AttributeError(f"module 'tvnn' has no attribute {name!r}")
-    from tvnn.client import Client
+    def __getattr__(name):
+        """Loads each name on first use, so that the services and the command start without it."""
+        if name not in __all__:
+            raise AttributeError(f"module 'tvnn' has no attribute {name!r}")
+        if name == "Client":
+            return import_module("tvnn.client").Client
+        results = import_module("tvnn.results")
+        return getattr(results if name in results.__all__ else import_module("tvnn_library"), name)
 
-    return Client
+    def __dir__():
+        return __all__

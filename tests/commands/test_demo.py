@@ -10,11 +10,11 @@ from tests.processes import TVNN, environment
 from tvnn.errors import UnavailableError
 from tvnn.schemas.training import TrainSettings
 from tvnn.store import Store
-from tvnn_cli.commands.finetune import tune
 from tvnn_cli.demo.calls import Call, check
 from tvnn_forecast.examples.catalogue import EXAMPLES, TRAINING_ROWS, example
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.training.train import train
+from tvnn_library.tuning import tune
 from tvnn_pattern.tuning.settings import TuneSettings
 
 

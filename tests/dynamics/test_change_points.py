@@ -4,7 +4,7 @@ import pytest
 from benchmarks import change_points as cases
 from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
-from tvnn_forecast.dynamics.analyse import describe
+from tvnn_forecast.dynamics.analyse import modes_and_change_points
 from tvnn_forecast.dynamics.operator_fit import OperatorFits
 
 
@@ -42,18 +42,18 @@ def test_a_change_is_dated_on_the_users_axis_after_a_gap():
     days = (np.datetime64("2020-01-01") + np.arange(600)).astype(str)
     kept = np.r_[0:100, 160:600]
     series = Series(columns=list("abc"), values=values[kept].tolist(), time=days[kept].tolist())
-    (point,) = describe(Frame.from_series(series)[0])[1]
+    (point,) = modes_and_change_points(Frame.from_series(series)[0])[1]
     assert days[295] <= point <= days[305]
 
 
 def test_a_columns_long_gap_is_no_regime():
     values, _ = cases.oscillator(np.random.default_rng(200), 0.03, rows=1200, regimes=1)
     values[400:700, 1] = np.nan
-    assert describe(Frame.from_values("abc", values))[1] == []
+    assert modes_and_change_points(Frame.from_values("abc", values))[1] == []
 
 
 def test_a_short_series_is_not_searched_and_says_so():
-    _, points, notices = describe(Frame.from_values("a", np.sin(np.arange(40))))
+    _, points, notices = modes_and_change_points(Frame.from_values("a", np.sin(np.arange(40))))
     assert points == []
     assert "too_short_for_change_points" in [notice.code for notice in notices]
 

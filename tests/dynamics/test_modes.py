@@ -6,7 +6,7 @@ from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.read import read_table
-from tvnn_forecast.dynamics.analyse import describe
+from tvnn_forecast.dynamics.analyse import modes_and_change_points
 from tvnn_forecast.dynamics.components import leading_directions
 
 
@@ -16,7 +16,7 @@ def frame_of(values):
 
 
 def modes_of(values):
-    return describe(frame_of(values))[0]
+    return modes_and_change_points(frame_of(values))[0]
 
 
 def wave(rows, period, peak=0.0):
@@ -66,7 +66,7 @@ def test_periods_and_rates_are_in_the_users_time_unit():
     )
     series = Series(columns=["x"], values=values[:, None].tolist(), time=times.tolist())
     frame = Frame.from_series(series)[0]
-    mode = describe(frame)[0][0]
+    mode = modes_and_change_points(frame)[0][0]
     assert frame.axis.step.unit == "minute"
     assert (mode.period, mode.period_rows) == pytest.approx((60, 12))
     assert mode.growth_rate == pytest.approx(-0.002)
@@ -105,14 +105,14 @@ def test_four_unequal_outbreaks_have_a_yearly_cycle(seed):
 
 def test_noise_and_constants_have_no_modes():
     for values in (np.random.default_rng(0).normal(size=(300, 4)), np.full((50, 2), 0.1)):
-        modes, _, notices = describe(frame_of(values))
+        modes, _, notices = modes_and_change_points(frame_of(values))
         assert modes == []
         assert "no_modes" in [notice.code for notice in notices]
 
 
 def test_one_turn_is_reported_with_a_caution():
     values = np.column_stack([wave(24, 24, peak) for peak in range(0, 24, 3)])
-    modes, _, notices = describe(frame_of(values))
+    modes, _, notices = modes_and_change_points(frame_of(values))
     assert modes[0].period == pytest.approx(24)
     assert "few_cycles" in [notice.code for notice in notices]
 
@@ -129,7 +129,7 @@ def test_awkward_series_give_finite_answers(seed):
         np.arange(shape[0])[:, None] ** random.integers(0, 4, shape[1]),
     ][seed % 5].astype(float)
     values[random.random(shape) < random.choice([0, 0, 0.2, 0.9])] = np.nan
-    modes, points, _ = describe(frame_of(values))
+    modes, points, _ = modes_and_change_points(frame_of(values))
     assert sum(mode.share for mode in modes) <= 1 + 1e-9
     assert points == sorted(set(points))
     for mode in modes:
@@ -153,4 +153,4 @@ def test_the_sketched_decomposition_agrees_with_the_full_one():
 def test_real_rhythms(shared_data, name, period):
     path = shared_data / "series" / f"{name}_genes_in_rows.csv"
     (frame,) = read_table(path, ReadOptions(transpose=True)).frames
-    assert describe(frame)[0][0].period == pytest.approx(period, abs=0.5)
+    assert modes_and_change_points(frame)[0][0].period == pytest.approx(period, abs=0.5)

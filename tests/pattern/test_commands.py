@@ -18,9 +18,9 @@ from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
 from tvnn.store import Store
 from tvnn_cli.main import build_app
-from tvnn_cli.segments import labelled_examples
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.training.train import train
+from tvnn_library.segments import labelled_examples
 from tvnn_pattern.tuning.examples import majority
 
 

@@ -20,10 +20,10 @@ def store(trained_store, tmp_path_factory):
     """`wave`, and the gene example's forecaster with a classifier bound to its older version."""
     from tvnn.schemas.training import TrainSettings
     from tvnn.store import Store
-    from tvnn_cli.commands.finetune import tune
     from tvnn_forecast.examples.catalogue import TRAINING_ROWS, example
     from tvnn_forecast.inference.forecaster import Forecaster
     from tvnn_forecast.training.train import train
+    from tvnn_library.tuning import tune
     from tvnn_pattern.tuning.settings import TuneSettings
 
     root = shutil.copytree(trained_store, tmp_path_factory.mktemp("web") / "store")

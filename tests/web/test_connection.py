@@ -1,5 +1,6 @@
 """The client's retries and errors, against replies that a real service gives only under stress."""
 
+import io
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
@@ -93,12 +94,10 @@ def test_a_proxys_error_page_is_retried_and_never_echoed():
     assert len(script.requests) == 2
 
 
-def test_an_upload_is_repeated_whole_but_only_if_it_cannot_have_arrived(tmp_path):
-    file = tmp_path / "data.csv"
-    file.write_text("every,row")
+def test_an_upload_is_repeated_whole_but_only_if_it_cannot_have_arrived():
     script = Script(httpx.ConnectError(""), busy("1"), httpx.ReadError(""), GOOD)
     with pytest.raises(errors.UnavailableError, match="No answer from http://localhost"):
-        script.connection.upload("jobs", ModelRef, file, {})
+        script.connection.upload("jobs", ModelRef, "data.csv", io.BytesIO(b"every,row"), {})
     assert [b"every,row" in request.content for request in script.requests] == [True] * 3
 
 

@@ -52,8 +52,15 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train a forecaster on a file and publish it as a new version."""
-    settings = training.train_settings(
-        horizon=horizon,
+    from tvnn_library import models
+
+    folder = Store(store)
+    folder.check_can_publish("forecaster", name)
+    table = read_file(file, reading)
+    print_notices(table.notices)
+    model = models.train(
+        table,
+        horizon,
         recipe=recipe,
         seed=seed,
         steps=steps,
@@ -64,15 +71,11 @@ def train(
         mask=mask,
         epochs=epochs,
     )
-    models = Store(store)
-    models.check_can_publish("forecaster", name)
-    table = read_file(file, reading)
-    print_notices(table.notices)
-    trained, notices = training.run_training(table.frames, settings, table.notices)
-    ref = trained.publish(models, name).ref
+    print_notices(model.notices, table.notices)
+    ref = model.publish(folder, name).ref
     if as_json:
-        print_json({"model": ref, **dict(trained.card), "notices": notices})
+        print_json({"model": ref, **dict(model.card), "notices": model.notices})
         return
-    print(printable(f"Published {ref} in {models.root}"))
-    print(printable(trained.card.summary))
-    print(training.skill_sentence(trained.card))
+    print(printable(f"Published {ref} in {folder.root}"))
+    print(printable(model.card.summary))
+    print(model.skill_sentence())

@@ -10,10 +10,10 @@ import httpx
 from tvnn.errors import UnavailableError
 from tvnn.store import Store
 from tvnn.tables.write import frame_csv
-from tvnn_cli.choosing import load_forecaster
 from tvnn_cli.demo.models import HORIZON
 from tvnn_cli.output import json_bytes, printable
 from tvnn_forecast.examples.catalogue import example
+from tvnn_library.models import forecaster_of
 
 EXAMPLE = "gene"
 RECENT_ROWS = 400
@@ -55,7 +55,7 @@ def example_calls(store: Store, forecast_url: str, pattern_url: str, folder: Pat
     whole = {"model": EXAMPLE, "series": frame.to_series()}
     forecast = {"model": EXAMPLE, "series": recent.to_series(), "horizon": HORIZON}
     # The classifier reads one version of the forecaster, which need not be the newest.
-    source = load_forecaster(store.root, str(store.open("classifier", EXAMPLE).needs))
+    source = forecaster_of(store.open("classifier", EXAMPLE).needs, store.root)
     matrices = source.operators(recent).koopman()[-2:]
     upload = folder / f"{EXAMPLE}.csv"
     upload.write_text(frame_csv(frame), encoding="utf-8")

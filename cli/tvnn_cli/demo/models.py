@@ -1,14 +1,11 @@
 """Trains whichever of the examples' forecasters and classifiers a store lacks."""
 
 from tvnn.errors import ConflictError, quote
-from tvnn.schemas.training import TrainSettings
 from tvnn.store import Store
-from tvnn_cli.commands.finetune import tune
-from tvnn_cli.output import progress, say
-from tvnn_cli.training import run_training, skill_sentence
+from tvnn.tables.table import Layout, Table
+from tvnn_cli.output import say
 from tvnn_forecast.examples.catalogue import EXAMPLES, TRAINING_ROWS, example
-from tvnn_forecast.inference.forecaster import Forecaster
-from tvnn_pattern.tuning.settings import TuneSettings
+from tvnn_library import models, tuning
 
 HORIZON = 24
 STEPS = 300  # Under the usual budget, so that the first run is short.
@@ -17,35 +14,29 @@ STEPS = 300  # Under the usual budget, so that the first run is short.
 def prepare(store: Store) -> None:
     """Each model is named after its example. The example's newest rows are left unseen."""
     for name in (each.name for each in EXAMPLES):
-        forecaster = _forecaster(store, name)
+        frame = example(name).head(TRAINING_ROWS)
+        data = Table([frame], [], Layout(header=frame.columns))
+        if name not in store.names("forecaster"):
+            store.check_can_publish("forecaster", name)
+            say(f"Training the forecaster {name}")
+            model = models.train(data, HORIZON, steps=STEPS)
+            say(model.skill_sentence())
+            model.publish(store, name)
+        if not set(store.open("forecaster", name).meta["columns"]) <= set(frame.columns):
+            raise _taken(store, "forecaster", name)
         if name not in store.names("classifier"):
-            _tune(store, forecaster, name)
+            classifier = tuning.finetune(
+                data,
+                label_column="label",
+                name=name,
+                forecaster=name,
+                base="compact",
+                refit=False,
+                store=store.root,
+            )
+            say(classifier.card.summary)
         elif (needs := store.open("classifier", name).needs) is None or needs.name != name:
             raise _taken(store, "classifier", name)
-
-
-def _forecaster(store: Store, name: str) -> Forecaster:
-    frame = example(name).head(TRAINING_ROWS)
-    if name not in store.names("forecaster"):
-        store.check_can_publish("forecaster", name)
-        settings = TrainSettings(horizon=HORIZON, steps=STEPS)
-        trained, _ = run_training([frame], settings, title=f"Forecaster {name}")
-        say(skill_sentence(trained.card))
-        trained.publish(store, name)
-    forecaster = Forecaster.load(store.open("forecaster", name))
-    if not set(forecaster.card.columns) <= set(frame.columns):
-        raise _taken(store, "forecaster", name)
-    return forecaster
-
-
-def _tune(store: Store, forecaster: Forecaster, name: str) -> None:
-    frames, settings = (
-        [example(name).head(TRAINING_ROWS)],
-        TuneSettings(base="compact", refit=False),
-    )
-    with progress(f"Classifier {name}") as report:
-        tuned = tune(store, forecaster, frames, name, settings, report)
-    say(tuned.card.summary)
 
 
 def _taken(store: Store, kind: str, name: str) -> ConflictError:

@@ -1,11 +1,13 @@
 """`tvnn.Client`: one method for each thing that the services do."""
 
+import io
 import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self, TypeAlias
 from urllib.parse import quote as escape
 
 import httpx
@@ -13,8 +15,9 @@ import orjson
 from pydantic import BaseModel
 
 from tvnn.client.connection import Connection, error_of
-from tvnn.client.results import Forecast, regime_table
 from tvnn.errors import ConflictError, InputError, NotFoundError, TvnnError, quote, quote_some
+from tvnn.keywords import errors_in_python
+from tvnn.results import Backtest, Classification, Dataset, Dynamics, Forecast
 from tvnn.schemas.backtest import BacktestResponse
 from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice, Series
 from tvnn.schemas.dynamics import DynamicsResponse
@@ -28,21 +31,29 @@ from tvnn.schemas.forecast import (
 from tvnn.schemas.jobs import Job, JobTask
 from tvnn.schemas.models import ForecasterVersion, ModelList
 from tvnn.schemas.pattern import MAX_MATRICES, ClassifierInfo, ClassifierList, ClassifyResponse
+from tvnn.schemas.training import Recipe
 from tvnn.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Table: TypeAlias = "pd.DataFrame | Path | str"
+Data: TypeAlias = "Table | Dataset"
 AS_IT_IS = ReadOptions()
 POLL_SECONDS = 0.25
+
+
+class _Subjects(NamedTuple):
+    series: list[Series]
+    notices: list[Notice]
+    like: "pd.Index | None"
 
 
 class Client:
     """Calls the forecast service at `url` and the pattern service at `pattern_url`.
 
     `key` defaults to TVNN_API_KEY. Failures are raised as the classes of `tvnn.errors`.
-    Data is a DataFrame, a file's path or a `Series`; `options` are the file reader's.
+    Data is a DataFrame, a file's path, a `Dataset` or a `Series`; `options` are the file reader's.
     """
 
     def __init__(
@@ -77,21 +88,21 @@ class Client:
 
     def forecast(
         self,
-        data: "Table | Series",
+        data: "Data | Series",
         horizon: int,
         *,
         model: str | ModelRef | None = None,
         quantiles: Sequence[float] = DEFAULT_QUANTILES,
         options: ReadOptions = AS_IT_IS,
     ) -> Forecast:
-        series, notices = _one_series(data, options)
+        [series], notices, like = _read_one(data, options)
         body = _json(model=_name(model), series=series, horizon=horizon, quantiles=[*quantiles])
         response = self._forecast.call("POST", "forecast", ForecastResponse, body)
-        return Forecast.of(response, data, notices)
+        return Forecast([series], [response], notices, like)
 
     def forecast_many(
         self,
-        data: "Table | list[Series]",
+        data: "Data | list[Series]",
         horizon: int,
         *,
         model: str | ModelRef | None = None,
@@ -99,7 +110,7 @@ class Client:
         options: ReadOptions = AS_IT_IS,
     ) -> dict[str | None, Forecast | TvnnError]:
         """For each subject's id, its forecast or the reason why it has none."""
-        subjects, notices = (data, []) if isinstance(data, list) else _read(data, options)
+        subjects, notices, like = _read(data, options)
         if len({series.id for series in subjects}) < len(subjects):
             raise InputError("Two of the series have the same id. Give each its own.")
         shared = {"model": _name(model), "horizon": horizon, "quantiles": [*quantiles]}
@@ -112,26 +123,25 @@ class Client:
                 answers[series.id] = (
                     error_of(result.error)
                     if isinstance(result, BatchFailure)
-                    else Forecast.of(result, data, notices)
+                    else Forecast([series], [result], notices, like)
                 )
         return answers
 
     def dynamics(
         self,
-        data: "Table | Series",
+        data: "Data | Series",
         *,
         model: str | ModelRef | None = None,
         options: ReadOptions = AS_IT_IS,
-    ) -> DynamicsResponse:
-        series, notices = _one_series(data, options)
+    ) -> Dynamics:
+        [series], notices, like = _read_one(data, options)
         body = _json(model=_name(model), series=series)
         response = self._forecast.call("POST", "dynamics", DynamicsResponse, body)
-        together = list(dict.fromkeys([*notices, *response.notices]))
-        return response.model_copy(update={"notices": together})
+        return Dynamics([series], [response], notices, like)
 
     def classify(
         self, matrices: Sequence[KoopmanMatrix], *, model: str | ModelRef | None = None
-    ) -> ClassifyResponse:
+    ) -> Classification:
         """Labels matrices from `forecast` or `dynamics`, however many."""
         parts: list[ClassifyResponse] = []
         for start in range(0, max(len(matrices), 1), MAX_MATRICES):
@@ -139,17 +149,19 @@ class Client:
             body = _json(model=_name(chosen), matrices=[*matrices[start : start + MAX_MATRICES]])
             parts.append(self._pattern.call("POST", "classify-pattern", ClassifyResponse, body))
         patterns = [pattern for part in parts for pattern in part.patterns]
-        return ClassifyResponse(model=parts[0].model, patterns=patterns)
+        return Classification(parts[0].model, patterns, [None] * len(patterns))
 
     def regimes(
-        self, data: "Table | Series", classifier: str, *, options: ReadOptions = AS_IT_IS
+        self, data: "Data | Series", classifier: str, *, options: ReadOptions = AS_IT_IS
     ) -> "pd.DataFrame":
         """A label for each segment, through the forecaster version that the classifier reads."""
         served = self.classifiers()
         for each in served:
             if classifier in (each.name, name := f"{each.name}@{each.version}"):
-                matrices = self.dynamics(data, model=each.forecaster, options=options).matrices
-                return regime_table(self.classify(matrices, model=name).patterns, data)
+                [series], _, like = _read_one(data, options)
+                matrices = self.dynamics(series, model=each.forecaster).matrices
+                labelled = replace(self.classify(matrices, model=name), like=like)
+                return labelled.to_frame().drop(columns="id")
         names = quote_some(dict.fromkeys(each.name for each in served)) or "none"
         raise NotFoundError(
             f"There is no classifier {quote(classifier)}. Served: {names}.", code="unknown_model"
@@ -162,7 +174,7 @@ class Client:
         horizon: int,
         *,
         task: JobTask = "train",
-        recipe: Literal["default", "paper"] = "default",
+        recipe: Recipe = "default",
         seed: int = 0,
         steps: int | None = None,
         new_version: bool = False,
@@ -170,10 +182,10 @@ class Client:
     ) -> Job:
         """Uploads the data and returns at once. `wait` gives the outcome."""
         fields = {"name": name, "horizon": horizon, "task": task, "recipe": recipe, "seed": seed}
-        with _file(data, options) as (path, completed):
+        with _opened(data, options) as (file_name, file, completed):
             fields |= {"steps": steps, "new_version": new_version, **completed.model_dump()}
             given = {field: value for field, value in fields.items() if value is not None}
-            return self._forecast.upload("jobs", Job, path, given)
+            return self._forecast.upload("jobs", Job, file_name, file, given)
 
     def job(self, job: Job | str) -> Job:
         return self._forecast.call("GET", _path(job), Job)
@@ -181,6 +193,7 @@ class Client:
     def cancel(self, job: Job | str) -> Job:
         return self._forecast.call("DELETE", _path(job), Job)
 
+    @errors_in_python()
     def wait(self, job: Job | str) -> Job:
         """The job once it has succeeded. Raises its error if it fails or is cancelled."""
         while not (job := self.job(job)).finished:
@@ -191,9 +204,10 @@ class Client:
             raise ConflictError(f"Job {quote(job.id)} was cancelled.", code="cancelled")
         return job
 
-    def scores(self, job: Job | str) -> BacktestResponse:
+    def scores(self, job: Job | str) -> Backtest:
         """Waits for a job started with `task="backtest"`, and gives its scores."""
-        return self._forecast.call("GET", f"{_path(self.wait(job))}/scores", BacktestResponse)
+        path = f"{_path(self.wait(job))}/scores"
+        return Backtest.of(self._forecast.call("GET", path, BacktestResponse))
 
 
 def _name(model: str | ModelRef | None) -> str | None:
@@ -209,26 +223,32 @@ def _json(**fields: object) -> bytes:
     return orjson.dumps(fields, BaseModel.model_dump, orjson.OPT_SERIALIZE_NUMPY)
 
 
-def _read(data: Table, options: ReadOptions) -> tuple[list[Series], list[Notice]]:
-    from tvnn.client.frames import read  # The forecast service uses this client without pandas.
+def _read(data: "Data | Series | list[Series]", options: ReadOptions) -> _Subjects:
+    if isinstance(data, Series | list):
+        return _Subjects(data if isinstance(data, list) else [data], [], None)
+    read = data if isinstance(data, Dataset) else Dataset.read(data, options)
+    return _Subjects([frame.to_series() for frame in read.frames], read.notices, read.like)
 
-    return read(Path(data) if isinstance(data, str) else data, options)
 
-
-def _one_series(data: "Table | Series", options: ReadOptions) -> tuple[Series, list[Notice]]:
-    subjects, notices = ([data], []) if isinstance(data, Series) else _read(data, options)
-    if len(subjects) > 1:
-        ids = quote_some(series.id for series in subjects)
+def _read_one(data: "Data | Series", options: ReadOptions) -> _Subjects:
+    read = _read(data, options)
+    if len(read.series) > 1:
+        ids = quote_some(series.id for series in read.series)
         raise InputError(f"The data holds several subjects: {ids}. Pick one, or use forecast_many.")
-    return subjects[0], notices
+    return read
 
 
 @contextmanager
-def _file(data: Table, options: ReadOptions) -> Iterator[tuple[Path, ReadOptions]]:
+def _opened(data: Table, options: ReadOptions) -> Iterator[tuple[str, BinaryIO, ReadOptions]]:
+    """A name and bytes to upload, and the options that read them."""
     if isinstance(data, str | Path):
-        yield Path(data), options
-    else:
-        from tvnn.client.frames import as_file
+        with Path(data).open("rb") as file:
+            yield Path(data).name, file, options
+        return
+    import pyarrow.parquet
 
-        with as_file(data, options) as written:
-            yield written
+    from tvnn.tables.formats.dataframe import to_arrow
+
+    table, options = to_arrow(data, options)
+    pyarrow.parquet.write_table(table, buffer := io.BytesIO())
+    yield "DataFrame.parquet", buffer, options

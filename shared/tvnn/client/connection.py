@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 import httpx
 from pydantic import BaseModel, ValidationError
@@ -69,13 +68,13 @@ class Connection:
         )
 
     def upload(
-        self, path: str, reply: type[Reply], file: Path, fields: Mapping[str, object]
+        self, path: str, reply: type[Reply], name: str, file: BinaryIO, fields: Mapping[str, object]
     ) -> Reply:
         """Repeated only when the service cannot have taken it, so that no job starts twice."""
 
         def send() -> httpx.Response:
-            with file.open("rb") as content:
-                return self._http.post(path, data=fields, files={"file": (file.name, content)})
+            file.seek(0)
+            return self._http.post(path, data=fields, files={"file": (name, file)})
 
         return self._with_retries(send, reply, False)
 

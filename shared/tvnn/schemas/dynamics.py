@@ -4,6 +4,9 @@ from pydantic import Field
 
 from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice, Payload, Series, Time
 
+NOT_SEARCHED = "too_short_for_change_points"
+"""The code of the notice that says why `change_points` is empty."""
+
 
 class DynamicsRequest(Payload):
     """A series to describe, from its first row to its last."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from tvnn.errors import quote_some
 from tvnn.schemas.common import Notice, Time
-from tvnn.schemas.dynamics import DynamicsResponse, Mode
+from tvnn.schemas.dynamics import NOT_SEARCHED, DynamicsResponse, Mode
 from tvnn.series.frame import Frame
 from tvnn.wording import count
 from tvnn_forecast.dynamics.change_points import MIN_ROWS, find_change_points
@@ -15,15 +15,13 @@ from tvnn_forecast.dynamics.standardised import Standardised
 if TYPE_CHECKING:
     from tvnn_forecast.inference.forecaster import Forecaster
 
-NOT_SEARCHED = "too_short_for_change_points"
-
 
 def analyse(
     forecaster: "Forecaster", frame: Frame, notices: Iterable[Notice] = ()
 ) -> DynamicsResponse:
     """The matrices are the forecaster's. Modes and change points come from the series alone."""
     operators = forecaster.operators(frame)
-    modes, change_points, remarks = describe(frame.select(forecaster.card.columns))
+    modes, change_points, limits = modes_and_change_points(frame.select(forecaster.card.columns))
     return DynamicsResponse(
         model=forecaster.ref,
         id=frame.id,
@@ -31,18 +29,11 @@ def analyse(
         matrices=operators.koopman(),
         modes=modes,
         change_points=change_points,
-        notices=list(dict.fromkeys([*notices, *operators.notices, *remarks])),
+        notices=list(dict.fromkeys([*notices, *operators.notices, *limits])),
     )
 
 
-def count_changes(report: DynamicsResponse) -> str:
-    """In words, which must not pass off a series that was not searched as one with no change."""
-    if any(notice.code == NOT_SEARCHED for notice in report.notices):
-        return "too short for change points"
-    return count(len(report.change_points), "change point")
-
-
-def describe(frame: Frame) -> tuple[list[Mode], list[Time], list[Notice]]:
+def modes_and_change_points(frame: Frame) -> tuple[list[Mode], list[Time], list[Notice]]:
     """The leading modes, the change points, and what limits them."""
     series = Standardised.of(frame)
     if series is None:

@@ -12,9 +12,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from tvnn.plots import canvas
 from tvnn.schemas.backtest import BacktestResponse, PastForecast
 from tvnn.series.frame import Frame
-from tvnn_forecast.plots import canvas
 
 MAX_PANELS = 6
 MOST_HORIZONS_SHOWN = 48
@@ -25,11 +25,15 @@ LINES = {
 }
 
 
-def backtest_png(frames: Sequence[Frame], report: BacktestResponse) -> bytes:
+def backtest_figure(
+    frames: Sequence[Frame], report: BacktestResponse, shown: Sequence[str]
+) -> Figure:
+    if not frames:
+        return canvas.chart(12, 3, lambda figure: _draw_scores(report, *figure.subplots(1, 2)))
     frame_of = {frame.id: frame for frame in frames}
     groups = [list(group) for _, group in groupby(report.forecasts, lambda past: past.id)]
     room = MAX_PANELS // min(len(groups), 3)
-    columns = canvas.lively_first(frame_of[groups[0][0].id], report.forecast_columns, room)
+    columns = canvas.lively_first(frame_of[groups[0][0].id], shown, room)
     groups = groups[: MAX_PANELS // len(columns)]
     panels = list(product(groups, columns))
     across = 1 if len(panels) <= 3 else 2
@@ -55,7 +59,7 @@ def backtest_png(frames: Sequence[Frame], report: BacktestResponse) -> bytes:
         top.legend(handles=handles, loc="outside lower center", ncols=3)
         _draw_scores(report, *bottom.subplots(1, 2))
 
-    return canvas.render(12, 2 * down + 4.2, draw)
+    return canvas.chart(12, 2 * down + 4.2, draw)
 
 
 def _draw_forecasts(

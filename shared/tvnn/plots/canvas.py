@@ -2,7 +2,9 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import matplotlib.style
 import numpy as np
@@ -35,15 +37,36 @@ STYLE = {
 }
 
 
-def render(width: float, height: float, draw: Callable[[Figure], None]) -> bytes:
+class Chart(Figure):
+    """Keeps its style when it is saved, and shows in a notebook with no help from pyplot."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with _styled():
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        return png(self)
+
+
+def chart(width: float, height: float, draw: Callable[[Figure], None]) -> Figure:
+    with _styled():
+        figure = Chart(figsize=(width, height), dpi=120, layout="constrained")
+        draw(figure)
+    return figure
+
+
+def png(figure: Figure) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format="png")
+    return file.getvalue()
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         # A letter that the font lacks is drawn as a box, which says as much as the warning.
         warnings.filterwarnings("ignore", message="Glyph .* missing|Matplotlib currently does not")
-        figure = Figure(figsize=(width, height), dpi=120, layout="constrained")
-        draw(figure)
-        png = io.BytesIO()
-        figure.savefig(png, format="png")
-    return png.getvalue()
+        yield
 
 
 def rows(figure: Figure, *heights: float) -> list[SubFigure]:
@@ -113,5 +136,5 @@ class Timeline:
 
 
 def draw_history(axes: Axes, frame: Frame, column: str) -> None:
-    x, y = Timeline(frame.axis).trace(frame.values[:, frame.columns.index(column)])
+    x, y = Timeline(frame.axis).trace(frame.select([column]).values[:, 0])
     axes.plot(x, y, color=INK, linewidth=1, marker="." if len(x) <= 120 else None, markersize=3)

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tvnn.client.frames import read, time_index
+import tvnn
 from tvnn.errors import InputError
-from tvnn.tables.options import ReadOptions
 
 VALUES = {"flu": [0.1 + 0.2, 9.0, np.nan, 4.0, 7.5], "rsv": [5, 3, 8, 1, 2]}
 ROWS = [[0.1 + 0.2, 5], [9, 3], [None, 8], [4, 1], [7.5, 2]]
@@ -14,8 +13,12 @@ WEEKS = pd.date_range("2025-01-04", periods=5, freq="7D")
 
 
 def one(data, **options):
-    (series,), _ = read(data, ReadOptions(**options))
-    return series
+    (frame,) = tvnn.read(data, **options).frames
+    return frame.to_series()
+
+
+def times(data):
+    return pd.Index(tvnn.read(data).to_frame().query("column == 'flu'")["time"])
 
 
 @pytest.mark.parametrize(
@@ -31,7 +34,7 @@ def one(data, **options):
 def test_dates_in_the_index_or_a_column_give_one_series(data):
     series = one(data)
     assert (series.columns, series.values) == (["flu", "rsv"], ROWS)
-    assert time_index(series.time, like=data).equals(WEEKS)
+    assert times(data).equals(WEEKS)
 
 
 def test_pandas_own_row_labels_are_neither_time_nor_a_variable():
@@ -50,7 +53,7 @@ def test_pandas_own_row_labels_are_neither_time_nor_a_variable():
 )
 def test_times_come_back_as_they_went_in(index):
     data = pd.DataFrame(VALUES, index=index)
-    back = time_index(one(data).time, like=data)
+    back = times(data)
     assert list(back) == list(index)
     assert str(getattr(back, "tz", None)) == str(getattr(index, "tz", None))
 
@@ -58,7 +61,7 @@ def test_times_come_back_as_they_went_in(index):
 def test_a_panel_keeps_its_ids_as_text():
     index = pd.MultiIndex.from_product([["01", "NA"], WEEKS], names=["site", "date"])
     data = pd.concat([pd.DataFrame(VALUES)] * 2).set_axis(index)
-    subjects, _ = read(data, ReadOptions(id_column="site"))
+    subjects = [frame.to_series() for frame in tvnn.read(data, id_column="site").frames]
     assert [(series.id, series.values) for series in subjects] == [("01", ROWS), ("NA", ROWS)]
 
 

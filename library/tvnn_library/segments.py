@@ -2,27 +2,25 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tvnn.errors import InputError, quote, quote_some
+from tvnn.results.per_series import LEFT_OUT
 from tvnn.schemas.common import Notice
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import SHORT_GAP
+from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.inference.operators import Operators
 from tvnn_pattern.tuning.examples import Example, majority
-
-if TYPE_CHECKING:
-    from tvnn_forecast.inference.forecaster import Forecaster
-    from tvnn_forecast.inference.operators import Operators
 
 MOST_EXAMPLES = 8000
 MOST_OPERATORS = 50_000  # Labelled or not.
 
 
 def operators_of(
-    forecaster: "Forecaster", frames: Sequence[Frame], stride: int | None, notices: list[Notice]
-) -> Iterator[tuple[Frame, "Operators"]]:
+    forecaster: Forecaster, frames: Sequence[Frame], stride: int | None, notices: list[Notice]
+) -> Iterator[tuple[Frame, Operators]]:
     """A series that cannot be read, such as a short one, is left out unless all of them are."""
     failures = []
     for frame in frames:
@@ -37,11 +35,11 @@ def operators_of(
         raise failures[0][1]
     for frame, failure in failures:
         message = f"Left out the series {quote(frame.id)}. {failure}"
-        notices.append(Notice(code="series_left_out", message=message))
+        notices.append(Notice(code=LEFT_OUT, message=message))
 
 
 def labelled_examples(
-    forecaster: "Forecaster", frames: Sequence[Frame]
+    forecaster: Forecaster, frames: Sequence[Frame]
 ) -> tuple[list[Example], list[Notice]]:
     """Overlapping segments: each row starts one, unless the file is long."""
     labelled = [label for frame in frames for label in labels_of(frame) if label is not None]

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from tvnn.plots import canvas
 from tvnn.schemas.forecast import ForecastResponse
 from tvnn.series.frame import Frame
 from tvnn.wording import count
-from tvnn_forecast.plots import canvas
 
 MAX_PANELS = 20
 MAX_BANDS = 3
@@ -23,9 +23,9 @@ LEAST_HISTORY = 110
 SHADE = 0.18
 
 
-def forecast_png(
+def forecast_figure(
     results: Sequence[tuple[Frame, ForecastResponse]], columns: Sequence[str] = ()
-) -> bytes:
+) -> Figure:
     """The first series and `columns` (by default, all) that fit. The title says how many."""
     first = results[0][1]
     names = list(dict.fromkeys(name for _, each in results for name in each.forecast.columns))
@@ -57,7 +57,7 @@ def forecast_png(
             handles.append(Patch(color=canvas.BLUE, alpha=1 - (1 - SHADE) ** depth, label=name))
         figure.legend(handles=handles, loc="outside lower center", ncols=len(handles))
 
-    return canvas.render(max(9, 3.6 * across), 0.8 + down * (3.4 if down == 1 else 2.2), draw)
+    return canvas.chart(max(9, 3.6 * across), 0.8 + down * (3.4 if down == 1 else 2.2), draw)
 
 
 def _bands(levels: list[str]) -> list[tuple[str, str]]:
@@ -84,7 +84,7 @@ def _draw_panel(
 
     # Everything starts from the last row, so that a forecast of one row is still a line and a fan.
     x = canvas.Timeline(frame.axis).at_ticks(ticks[-1] + np.arange(len(values) + 1))
-    last = frame.values[-1, frame.columns.index(column)]
+    last = history.select([column]).values[-1, 0]
     line = np.append(last, values)
     for pair in bands:
         low, high = ([last, *(row[place] for row in response.quantiles[key])] for key in pair)

@@ -7,11 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 
+from tvnn.plots import canvas
 from tvnn.schemas.common import KoopmanMatrix
 from tvnn.schemas.dynamics import DynamicsResponse
 from tvnn.series.frame import Frame
-from tvnn_forecast.dynamics.analyse import count_changes
-from tvnn_forecast.plots import canvas
 
 MAX_LINES = 6
 MAX_MATRICES = 6
@@ -20,8 +19,10 @@ MAX_LOADINGS = 10
 LETTERS = "ABCDEF"
 
 
-def dynamics_png(frame: Frame, report: DynamicsResponse, columns: Sequence[str]) -> bytes:
-    """`columns` are those that were analysed. Of many, the leading mode's strongest are drawn."""
+def dynamics_figure(
+    frame: Frame, report: DynamicsResponse, columns: Sequence[str], changes: str
+) -> Figure:
+    """Of many `columns`, the leading mode's strongest are drawn. `changes` goes in a title."""
     names = list(columns)
     if len(names) > MAX_LINES and report.modes:
         names = [loading.column for loading in report.modes[0].loadings]
@@ -36,7 +37,6 @@ def dynamics_png(frame: Frame, report: DynamicsResponse, columns: Sequence[str])
         top, middle, bottom = canvas.rows(figure, 3.6, 2.6, 3.6)
         series = top.subplots()
         _draw_series(series, frame.select(names), report, matrices)
-        changes = count_changes(report)
         scales = ", each column on its own scale" if len(names) > 1 else ""
         dashed = ", dashed" if report.change_points else ""
         series.set_title(f"The series{scales}{cut}; {changes}{dashed}", pad=16)
@@ -46,7 +46,7 @@ def dynamics_png(frame: Frame, report: DynamicsResponse, columns: Sequence[str])
         _draw_eigenvalues(circle, report)
         _draw_modes(modes, loadings, report)
 
-    return canvas.render(13, 10.2, draw)
+    return canvas.chart(13, 10.2, draw)
 
 
 def _spread(matrices: Sequence[KoopmanMatrix], most: int) -> list[KoopmanMatrix]:

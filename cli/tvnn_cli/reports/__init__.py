@@ -1,0 +1,1 @@
+"""Results as text. Each module lays out what one command prints."""

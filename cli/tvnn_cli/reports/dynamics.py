@@ -1,0 +1,22 @@
+"""Each series' change points, and a table of its modes."""
+
+from tvnn.results.dynamics import Dynamics, strongest_columns, summarise
+from tvnn_cli.output import print_table, printable
+
+
+def print_dynamics(result: Dynamics) -> None:
+    for index, report in enumerate(result.responses):
+        print("\n" * bool(index) + printable(summarise(report)))
+        unit = report.time_unit
+        header = [f"period ({unit}s)" if unit else "period", f"growth rate{unit and ' per '}{unit}"]
+        rows = [
+            [
+                mode.period or "trend",
+                mode.growth_rate,
+                round(mode.share, 3),
+                strongest_columns(mode),
+            ]
+            for mode in report.modes
+        ]
+        if rows:
+            print_table([*header, "share", "strongest columns"], rows)

@@ -1,0 +1,156 @@
+"""`tvnn.train` and `tvnn.load`, and the model that they give."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Unpack
+
+from pydantic import Field
+
+from tvnn.keywords import errors_in_python
+from tvnn.schemas.common import ModelRef, Notice
+from tvnn.schemas.training import Mask, Recipe, TrainSettings
+from tvnn.store import Store, StoredModel
+from tvnn.store.manifest import MANIFEST
+from tvnn.wording import count
+from tvnn_forecast.inference.card import ModelCard
+from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_library.arguments import Horizon, ShowProgress, StoreFolder, checked, settings_from
+from tvnn_library.progress import showing
+from tvnn_library.reading import Data, Reading, dataset_of
+
+
+class Model:
+    """A forecaster in memory. Give it to `tvnn.forecast` and the others as `model`."""
+
+    def __init__(
+        self,
+        forecaster: Forecaster,
+        publish: Callable[[Store, str], StoredModel],
+        notices: Sequence[Notice] = (),
+    ) -> None:
+        self.forecaster, self.notices, self.publish = forecaster, list(notices), publish
+
+    @property
+    def ref(self) -> ModelRef:
+        """Its name and version, once it has been saved."""
+        return self.forecaster.ref
+
+    @property
+    def card(self) -> ModelCard:
+        """What it was trained on, what training chose, and how well it did."""
+        return self.forecaster.card
+
+    @errors_in_python()
+    @checked
+    def save(self, name: str, *, store: StoreFolder = None) -> ModelRef:
+        """Publishes it as the newest version of `name`, for `tvnn.load` and the services."""
+        self.forecaster = Forecaster.load(self.publish(open_store(store), name))
+        return self.ref
+
+    def skill_sentence(self) -> str:
+        scores = self.card.validation
+        forecasts = count(scores.origins, "validation forecast")
+        if scores.skill is None:
+            return (
+                "Skill against the last-value forecast is undefined: that forecast made no error."
+            )
+        return (
+            f"Skill against the last-value forecast: {scores.skill:.2f} (RMSE {scores.rmse:.3g} "
+            f"against {scores.last_value_rmse:.3g}; {forecasts})."
+        )
+
+    def __repr__(self) -> str:
+        notes = (f"note: {notice.message}" for notice in self.notices)
+        return "\n".join([f"Model {self.ref}", self.card.summary, self.skill_sentence(), *notes])
+
+
+ModelChoice = Annotated[
+    str | ModelRef | Model | None,
+    Field(description="a model's name, or a model from tvnn.train or tvnn.load"),
+]
+
+
+@checked
+def train(
+    data: Data,
+    horizon: Horizon,
+    *,
+    recipe: Recipe | None = None,
+    seed: int | None = None,
+    steps: int | None = None,
+    segment: int | None = None,
+    use_global: bool = True,
+    use_local: bool = True,
+    alpha: float | None = None,
+    mask: Mask | None = None,
+    epochs: int | None = None,
+    progress: ShowProgress = True,
+    **options: Unpack[Reading],
+) -> Model:
+    """Trains one forecaster on every series in the data. It needs the `train` extra.
+
+    The settings are those of `tvnn.schemas.training.TrainSettings`; None means its default.
+
+    >>> model = tvnn.train(table, horizon=8)
+    >>> model.save("flu")
+    """
+    settings = settings_from(
+        TrainSettings,
+        horizon=horizon,
+        recipe=recipe,
+        seed=seed,
+        steps=steps,
+        segment=segment,
+        use_global=use_global,
+        use_local=use_local,
+        alpha=alpha,
+        mask=mask,
+        epochs=epochs,
+    )
+    dataset = dataset_of(data, options)
+    with showing("Training", progress) as report:
+        from tvnn_forecast.training.train import train as fit
+
+        trained = fit(dataset.frames, settings, report)
+    notices = list(dict.fromkeys([*dataset.notices, *trained.notices]))
+    return Model(trained.forecaster(), trained.publish, notices)
+
+
+@checked
+def load(name: str | ModelRef, *, store: StoreFolder = None) -> Model:
+    """A stored forecaster: `name` for its current version, or `name@version`.
+
+    >>> tvnn.forecast(table, horizon=8, model=tvnn.load("flu"))
+    """
+    stored = open_store(store).open("forecaster", str(name))
+
+    def copy(folder: Path) -> None:
+        shutil.copytree(
+            stored.path, folder, ignore=shutil.ignore_patterns(MANIFEST), dirs_exist_ok=True
+        )
+
+    return Model(
+        Forecaster.load(stored), lambda to, name: to.publish("forecaster", name, copy, stored.meta)
+    )
+
+
+def open_store(folder: str | Path | None) -> Store:
+    return Store(None if folder is None else Path(folder))
+
+
+def forecaster_of(model: str | ModelRef | Model | None, store: str | Path | None) -> Forecaster:
+    if isinstance(model, Model):
+        return model.forecaster
+    return Forecaster.load(
+        open_store(store).open("forecaster", None if model is None else str(model))
+    )
+
+
+def training_asked(model: object, **options: object) -> tuple[bool, list[Notice]]:
+    """Whether any of these training options was given. A named model overrules them."""
+    given = [name for name, value in options.items() if value is not None]
+    if given and model is not None:
+        message = f"A model was named, so none is trained, and {given[0]} has no effect."
+        return False, [Notice(code="option_unused", message=message)]
+    return model is None, []

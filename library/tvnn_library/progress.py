@@ -1,0 +1,51 @@
+"""Shows long work on stderr: a bar on a terminal, and a few plain lines in a log or a notebook."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tvnn.progress import Progress
+
+QUIET_SECONDS = 2.0
+LINES = 5
+
+
+@contextmanager
+def showing(title: str, choice: bool | Progress = True) -> Iterator[Progress]:
+    """`choice` is the caller's own callback, or whether to show anything."""
+    if callable(choice):
+        yield choice
+    elif not choice:
+        yield lambda done, stage: None
+    elif sys.stderr.isatty():
+        yield from _bar(title)
+    else:
+        yield _lines(title)
+
+
+def _lines(title: str) -> Progress:
+    quiet_until, reported = time.monotonic() + QUIET_SECONDS, -1
+
+    def report(done: float, stage: str) -> None:
+        nonlocal reported
+        if int(done * LINES) > reported and time.monotonic() > quiet_until:
+            reported = int(done * LINES)
+            print(f"{title}: {done:.0%} {stage}", file=sys.stderr, flush=True)
+
+    return report
+
+
+def _bar(title: str) -> Iterator[Progress]:
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.fields[stage]}", markup=False),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(title, total=1.0, stage="")
+        yield lambda done, stage: bar.update(task, completed=done, stage=stage)

@@ -1,0 +1,75 @@
+"""`tvnn.read`, and how every other function takes its data."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeAlias, TypedDict, Unpack
+
+from tvnn.errors import InputError
+from tvnn.results import Dataset
+from tvnn.results.choosing import Names, choose_names
+from tvnn.series.frame import Frame
+from tvnn.tables.options import DateOrder, DecimalMark, ReadOptions, WeekSystem
+from tvnn.tables.table import Table
+from tvnn_library.arguments import checked, settings_from
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Data: TypeAlias = "pd.DataFrame | pd.Series | str | os.PathLike[str] | Table"
+
+
+class Reading(TypedDict, total=False):
+    """`ReadOptions` as keywords. Where that takes text, these also take numbers and lists."""
+
+    time_column: str | Sequence[str] | None
+    id_column: str | Sequence[str] | None
+    columns: str | Sequence[str] | None
+    transpose: bool
+    table: str | int | None
+    date_order: DateOrder | None
+    week_system: WeekSystem | None
+    decimal: DecimalMark | None
+    step: str | float | None
+    missing: str | float | Sequence[str | float] | None
+
+
+@checked
+def read(data: Data, *, label_column: str | None = None, **options: Unpack[Reading]) -> Dataset:
+    """Reads a DataFrame or a file, wide or long, and says what was assumed or repaired.
+
+    >>> data = tvnn.read(table, id_column="site")
+    >>> data.ids, data.columns, data.notices
+    """
+    return dataset_of(data, options, label_column)
+
+
+def dataset_of(data: Data, options: Reading, label_column: str | None = None) -> Dataset:
+    if not isinstance(data, Table):
+        given = {name: _as_option(name, value) for name, value in options.items()}
+        return Dataset.read(
+            data, settings_from(ReadOptions, **{"label_column": label_column, **given})
+        )
+    if options:
+        raise InputError(
+            f"`data` has been read already. Give `{next(iter(options))}` to tvnn.read."
+        )
+    return data if isinstance(data, Dataset) else Dataset(data.frames, data.notices, data.layout)
+
+
+def chosen_frames(dataset: Table, ids: Names) -> list[Frame]:
+    """Those with these ids, or all of them."""
+    if not ids:
+        return dataset.frames
+    frame_of = {frame.id: frame for frame in dataset.frames if frame.id is not None}
+    if not frame_of:
+        raise InputError("The series has no id. Leave out --id, or give --id-column.")
+    return [frame_of[name] for name in choose_names("--id", frame_of, ids)]
+
+
+def _as_option(name: str, value: object) -> object:
+    if value is None or isinstance(value, bool):
+        return value
+    if not isinstance(value, str) and hasattr(value, "__iter__"):
+        parts = [str(part) for part in value]
+        return parts if name == "columns" else ",".join(parts)
+    return [str(value)] if name == "columns" else str(value)

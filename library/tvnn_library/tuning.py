@@ -1,0 +1,118 @@
+"""`tvnn.finetune`: from labelled series to a published classifier."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Unpack
+
+from tvnn.errors import InputError, NotFoundError, quote
+from tvnn.progress import Progress
+from tvnn.results.result import Result
+from tvnn.schemas.common import ModelRef, Notice
+from tvnn.series.frame import Frame
+from tvnn.store import Store, StoredModel
+from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_library.arguments import ShowProgress, StoreFolder, checked, settings_from
+from tvnn_library.models import ModelChoice, forecaster_of, open_store
+from tvnn_library.progress import showing
+from tvnn_library.reading import Data, Reading, dataset_of
+from tvnn_library.segments import labelled_examples
+from tvnn_pattern.card import ClassifierCard
+from tvnn_pattern.prompt import Form
+from tvnn_pattern.tuning.checks import check_labels
+from tvnn_pattern.tuning.settings import TuneSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Classifier(Result):
+    """A published classifier and its held-out scores. Give it to `tvnn.classify` as `model`."""
+
+    store: Store
+    stored: StoredModel
+    forecaster: ModelRef
+    """The only version whose matrices it reads."""
+    card: ClassifierCard
+    notices: list[Notice]
+
+    @property
+    def ref(self) -> ModelRef:
+        return self.stored.ref
+
+    def summary(self) -> str:
+        return f"Classifier {self.ref}, for the forecaster {self.forecaster}. {self.card.summary}"
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Each method's scores, as means over the labels."""
+        import pandas as pd
+
+        methods = self.card.report.methods.items()
+        return pd.DataFrame([{"method": name, **dict(scores)} for name, scores in methods])
+
+
+@checked
+def finetune(
+    data: Data,
+    *,
+    label_column: str,
+    name: str,
+    forecaster: ModelChoice,
+    base: str | None = None,
+    prompt: Form | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    refit: bool | None = None,
+    store: StoreFolder = None,
+    progress: ShowProgress = True,
+    **options: Unpack[Reading],
+) -> Classifier:
+    """Tunes a language model to name the regimes in `label_column`, and publishes it as `name`.
+
+    `forecaster` is a stored one, whose matrices the classifier will read. `base` is a hub id, a
+    folder, or "compact": a small model trained from scratch. It needs the `finetune` extra.
+
+    >>> tvnn.finetune(table, label_column="phase", name="phases", forecaster="flu", base="compact")
+    """
+    settings = settings_from(
+        TuneSettings, base=base, prompt=prompt, steps=steps, seed=seed, refit=refit
+    )
+    models = open_store(store)
+    models.check_can_publish("classifier", name)
+    source = forecaster_of(forecaster, store)
+    if source.ref not in models.refs("forecaster", source.ref.name):
+        raise NotFoundError(
+            f"A classifier is bound to a stored forecaster, and --forecaster is {source.ref}, "
+            "which is not in the store. Make one with `tvnn train`, and save it.",
+            code="unknown_model",
+        )
+    dataset = dataset_of(data, options, label_column)
+    if (header := dataset.layout.label_column or label_column) in source.card.columns:
+        raise InputError(
+            f"The forecaster {source.ref} has {quote(header)} among its variables, so its "
+            "matrices would give the answer away. Train it again, with --columns naming the "
+            "measured variables only.",
+            code="label_is_a_variable",
+        )
+    with showing(f"Tuning {name}", progress) as report:
+        tuned = tune(models, source, dataset.frames, name, settings, report)
+    return replace(tuned, notices=list(dict.fromkeys([*dataset.notices, *tuned.notices])))
+
+
+def tune(
+    store: Store,
+    forecaster: Forecaster,
+    frames: Sequence[Frame],
+    name: str,
+    settings: TuneSettings,
+    progress: Progress | None = None,
+) -> Classifier:
+    """Tunes on frames that have labels, and publishes, bound to this forecaster version."""
+    examples, notices = labelled_examples(forecaster, frames)
+    check_labels(examples)  # Before the seconds that torch takes to import.
+    from tvnn_pattern.tuning.tune import tune_classifier
+
+    form = settings.prompt or forecaster.card.recipe
+    tuned = tune_classifier(examples, settings.model_copy(update={"prompt": form}), progress)
+    stored = tuned.publish(store, name)
+    return Classifier(store, stored, forecaster.ref, tuned.card, notices + tuned.notices)

@@ -1,1 +1,0 @@
-"""PNG figures of forecasts, dynamics and backtests. The service never imports these."""

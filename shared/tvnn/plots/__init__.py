@@ -1,0 +1,1 @@
+"""Figures of series, forecasts, dynamics and backtests. No service imports these."""

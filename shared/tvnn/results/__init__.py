@@ -1,0 +1,12 @@
+"""What the library's functions and `tvnn.Client` return.
+
+pandas and matplotlib are loaded only when a table or a plot is asked for.
+"""
+
+from tvnn.results.backtest import Backtest
+from tvnn.results.classification import Classification
+from tvnn.results.dataset import Dataset
+from tvnn.results.dynamics import Dynamics
+from tvnn.results.forecast import Forecast
+
+__all__ = ["Backtest", "Classification", "Dataset", "Dynamics", "Forecast"]

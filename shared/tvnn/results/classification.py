@@ -1,0 +1,87 @@
+"""A label for each segment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from statistics import fmean
+from typing import TYPE_CHECKING, NamedTuple
+
+from tvnn.results.result import Result
+from tvnn.schemas.common import ModelRef, Notice, Time
+from tvnn.schemas.pattern import Pattern
+from tvnn.series.frame import Frame
+from tvnn.wording import count
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+class Span(NamedTuple):
+    id: str | None
+    start: Time
+    end: Time
+    label: str
+    probability: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Classification(Result):
+    model: ModelRef
+    patterns: list[Pattern]
+    """By series, oldest first."""
+    ids: list[str | None]
+    """The series of each pattern."""
+    notices: list[Notice] = field(default_factory=list)
+    frames: Sequence[Frame] = ()
+    like: "pd.Index | None" = None
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self.patterns[0].probabilities)
+
+    def segments(self) -> list[Span]:
+        pairs = zip(self.ids, self.patterns, strict=True)
+        return [Span(id, p.start, p.end, p.label, p.probabilities[p.label]) for id, p in pairs]
+
+    def spans(self) -> list[Span]:
+        """Neighbouring segments that share a label, joined, with their mean probability."""
+        runs = (list(run) for _, run in groupby(self.segments(), lambda s: (s.id, s.label)))
+        return [
+            run[0]._replace(end=run[-1].end, probability=fmean(s.probability for s in run))
+            for run in runs
+        ]
+
+    def summary(self) -> str:
+        segments, spans = count(len(self.patterns), "segment"), count(len(self.spans()), "span")
+        return f"{segments} in {spans}, labelled by {self.model}."
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each segment: `id`, `start`, `end`, `label`, and `p_LABEL` for each label."""
+        import pandas as pd
+
+        chances = pd.DataFrame([pattern.probabilities for pattern in self.patterns])
+        return (
+            self._table(self.segments()).drop(columns="probability").join(chances.add_prefix("p_"))
+        )
+
+    def _preview(self) -> "pd.DataFrame":
+        return self._table(self.spans())
+
+    def _table(self, spans: list[Span]) -> "pd.DataFrame":
+        import pandas as pd
+
+        from tvnn.results.times import time_index
+
+        return pd.DataFrame(spans).assign(
+            start=time_index([span.start for span in spans], self.like),
+            end=time_index([span.end for span in spans], self.like),
+        )
+
+    def plot(self) -> "Figure":
+        """The series shaded by label or, from matrices alone, each label's probability."""
+        from tvnn.plots.series import probabilities_figure, series_figure
+
+        if not self.frames:
+            return probabilities_figure(self.patterns)
+        return series_figure(self.frames, spans=self.spans())

@@ -1,0 +1,104 @@
+"""Modes, change points and Koopman matrices of one series or several."""
+
+from typing import TYPE_CHECKING
+
+from tvnn.errors import quote, quote_some
+from tvnn.results.choosing import Names, choose_names
+from tvnn.results.per_series import PerSeries
+from tvnn.schemas.common import KoopmanMatrix, Time
+from tvnn.schemas.dynamics import NOT_SEARCHED, DynamicsResponse, Loading, Mode
+from tvnn.wording import count
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+COLUMNS_NAMED = 3
+STRONG = 0.5
+
+
+class Dynamics(PerSeries[DynamicsResponse]):
+    """Of several series, `result[id]` is one's dynamics."""
+
+    @property
+    def id(self) -> str | None:
+        return self._only("id").id
+
+    @property
+    def modes(self) -> list[Mode]:
+        """Largest share first."""
+        return self._only("modes").modes
+
+    @property
+    def change_points(self) -> list[Time]:
+        """The first time of each new regime."""
+        return self._only("change_points").change_points
+
+    @property
+    def matrices(self) -> list[KoopmanMatrix]:
+        """One for each segment, oldest first."""
+        return self._only("matrices").matrices
+
+    @property
+    def time_unit(self) -> str:
+        """Of periods and growth rates."""
+        return self.responses[0].time_unit
+
+    def summary(self) -> str:
+        if len(self.ids) == 1:
+            return summarise(self.responses[0])
+        changes = count(sum(len(each.change_points) for each in self.responses), "change point")
+        return f"The dynamics of {len(self.ids):,} series, with {changes} in all."
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each mode. A trend has no `period`."""
+        import pandas as pd
+
+        rows = [
+            (r.id, n, m.period, m.growth_rate, r.time_unit, m.share, strongest_columns(m))
+            for r in self.responses
+            for n, m in enumerate(r.modes, 1)
+        ]
+        names = ["id", "mode", "period", "growth_rate", "time_unit", "share", "strongest"]
+        return pd.DataFrame(rows, columns=names).astype({"period": float})
+
+    def loadings(self) -> "pd.DataFrame":
+        """A row for each mode and column: its `weight`, `amplitude` and first `peak`."""
+        import pandas as pd
+
+        rows = [
+            (response.id, number, *dict(loading).values())
+            for response in self.responses
+            for number, mode in enumerate(response.modes, 1)
+            for loading in mode.loadings
+        ]
+        return pd.DataFrame(rows, columns=["id", "mode", *Loading.model_fields])
+
+    def plot(self, columns: Names = None) -> "Figure":
+        """The first series, with its change points, matrices, eigenvalues and modes."""
+        from tvnn.plots.dynamics import dynamics_figure
+
+        frame, response = self.frames[0], self.responses[0]
+        shown = choose_names("`columns`", frame.columns, columns) or frame.columns
+        return dynamics_figure(frame, response, shown, count_changes(response))
+
+
+def summarise(report: DynamicsResponse) -> str:
+    subject = "" if report.id is None else f"{quote(report.id)}: "
+    changes = ", ".join(map(str, report.change_points))
+    return (
+        f"{subject}{count(len(report.matrices), 'segment')}, {count(len(report.modes), 'mode')}, "
+        f"{count_changes(report)}{changes and ': '}{changes}"
+    )
+
+
+def count_changes(report: DynamicsResponse) -> str:
+    """In words, which must not pass off a series that was not searched as one with no change."""
+    if any(notice.code == NOT_SEARCHED for notice in report.notices):
+        return "too short for change points"
+    return count(len(report.change_points), "change point")
+
+
+def strongest_columns(mode: Mode) -> str:
+    strong = (loading.column for loading in mode.loadings if loading.weight >= STRONG)
+    return quote_some(strong, COLUMNS_NAMED)

@@ -1,0 +1,34 @@
+"""Times from the wire, as pandas holds them."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from tvnn.schemas.common import Time
+from tvnn.series.stamps import ISO_START
+
+
+def index_like(data: pd.DataFrame, time_columns: Sequence[str]) -> pd.Index:
+    """An empty index with the zone or the periods of the DataFrame's times."""
+    if isinstance(data.index, pd.DatetimeIndex | pd.PeriodIndex):
+        return data.index[:0]
+    for name in time_columns:
+        if name in data.index.names:
+            return data.index.get_level_values(name)[:0]
+        if name in data.columns:
+            return data.iloc[:0].set_index(name).index.rename("time")
+    return pd.Index([], name="time")
+
+
+def time_index(times: Sequence[Time], like: pd.Index | None = None) -> pd.Index:
+    """Dates become timestamps, in the zone or the periods of `like`."""
+    first = times[0] if times else None
+    if not (isinstance(first, str) and ISO_START.match(first)) or "W" in first:
+        return pd.Index(times, name="time")
+    zoned = pd.Timestamp(first).tz
+    stamps = pd.to_datetime([str(time) for time in times], format="ISO8601", utc=zoned is not None)
+    if isinstance(like, pd.PeriodIndex):
+        return stamps.to_period(like.freqstr).rename(like.name)
+    if zoned is not None:
+        stamps = stamps.tz_convert(getattr(like, "tz", None) or zoned)
+    return stamps.rename(like.name if isinstance(like, pd.DatetimeIndex) else "time")
