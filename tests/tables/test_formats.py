@@ -111,6 +111,18 @@ def test_workbooks(read, refusal):
     assert only(read(both, table="plate")).time == ["23:45:00", "24:00:00", "24:15:00"]
 
 
+def test_a_workbooks_clock_runs_past_24_hours(read):
+    book = openpyxl.Workbook()
+    book.active.append(["Time", "A1"])
+    for row, hours in enumerate([12, 18, 24, 30, 36, 42, 48], 2):
+        book.active.append([hours / 24, row * row])
+        book.active.cell(row, 1).number_format = "h:mm:ss"
+    book.save(out := io.BytesIO())
+    assert only(read(out.getvalue())).time == [f"{hours}:00:00" for hours in range(12, 49, 6)]
+    weeks = [["week", "a"], *([date(1900, 1, 6) + timedelta(7 * n), n * n] for n in range(12))]
+    assert only(read(workbook(data=weeks))).time[-1] == "1900-03-24"
+
+
 def test_parquet(read):
     times = pd.date_range("2025-11-02 00:00", periods=3, freq="h", tz="America/New_York")
     data = {"site": ["01"] * 3 + ["NA"] * 3, "600": [1e-9, None, 0.1 + 0.2, 4, 5, 6]}
@@ -125,15 +137,18 @@ def test_gzip(read):
 
 
 def test_edf(read, refusal):
-    table = read(edf(8, 8, 1))
+    assert "1: 8 Hz ('C0', 'C1'); 2: 1 Hz ('C2')" in str(refusal(edf(8, 8, 1)))
+    table = read(edf(8, 8, 1), table="1")
     (frame,) = table.frames
     assert (frame.columns, len(frame), frame.axis.time(32)) == (("C0", "C1"), 32, 4.0)
     np.testing.assert_allclose(frame.values[:, 0], np.sin(np.arange(32)), atol=1e-4)
-    assert "'C2'" in said(table)
+    assert read(edf(8, 8, 1), table="1 Hz").frames[0].columns == ("C2",)
     assert "Zebedee" not in said(table) + table.layout.model_dump_json() + str(frame.id)
     assert len(read(edf(8, 8, 1), columns=("C2",)).frames[0]) == 4
     assert len(read(edf(8), step="0.5s").frames[0]) == 8
-    assert "discontinuous" in str(refusal(edf(8).replace(b"EDF+C", b"EDF+D")))
+    contiguous = edf(8).replace(b"EDF+C", b"EDF+D")
+    assert only(read(contiguous)) == only(read(edf(8)))
+    assert "discontinuous" in str(refusal(contiguous.replace(b"+3\x14", b"+7\x14")))
     assert "cut-off" in str(refusal(edf(8)[:-5]))
 
 

@@ -45,6 +45,15 @@ def test_one_columns_long_gap_costs_the_others_no_rows():
     assert run.values[:, 1].tolist() == [10] * (len(holes) - 1) + [20]
 
 
+def test_a_window_holds_only_what_was_known_at_its_end():
+    frame, _ = frame_of([[1, None], [None, None], [3, None], [4, 50], [5, 60]])
+    (run,) = runs(frame)
+    early, gap_closed, begun = run.as_known(np.array([[0, 1], [1, 2], [2, 3]]))
+    np.testing.assert_array_equal(early, [[1, np.nan], [1, np.nan]])
+    np.testing.assert_array_equal(gap_closed, [[2, np.nan], [3, np.nan]])
+    np.testing.assert_array_equal(begun, [[3, 50], [4, 50]])
+
+
 def test_clean_rows_are_not_copied():
     frame, _ = frame_of([1, 2, 3])
     assert np.shares_memory(newest_run(frame, 2)[0].values, frame.values)

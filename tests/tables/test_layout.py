@@ -199,7 +199,7 @@ def test_a_glucose_export_keeps_readings_only_and_echoes_no_one(read):
     header = "Index,Timestamp,Event Type,Patient Info,Glucose,Carbs,Transmitter Time"
     table = read([header, *(f"{n + 1},{row}" for n, row in enumerate(rows))])
     assert (only(table).columns, only(table).time) == (["Glucose"], times)
-    assert column(table) == [None if n in (20, 21) else 100 + n for n in range(30)]
+    assert column(table) == [40 if n in (20, 21) else 100 + n for n in range(30)]
     shown = said(table) + table.layout.model_dump_json()
     assert "Zebedee" not in shown
     assert "1961" not in shown

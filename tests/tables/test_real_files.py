@@ -44,7 +44,7 @@ def test_inspect_prints_series_that_can_be_posted_as_they_are(tmp_path):
     notices = [Notice(**notice) for notice in document["notices"]]
     assert {"rows_sorted", "decimal_comma", "missing_values"} <= {notice.code for notice in notices}
     text = run("inspect", path, "--id-column", "bed")
-    assert "'01': 3 rows × 1 variable, 2024-01-13 to 2024-01-15, step 1 day" in text
+    assert "'01': 3 rows of 1 variable, 2024-01-13 to 2024-01-15, step 1 day" in text
     assert all(notice.message in text for notice in notices)
 
 

@@ -46,7 +46,7 @@ def _summary(table: "Table") -> list[str]:
 
 def _describe(frame: "Frame") -> str:
     name = "" if frame.id is None else f"{quote(frame.id)}: "
-    size = f"{count(len(frame), 'row')} × {count(len(frame.columns), 'variable')}"
+    size = f"{count(len(frame), 'row')} of {count(len(frame.columns), 'variable')}"
     if frame.axis.step.kind == "rows":
         return f"{name}{size}"
     first, last = (quote(frame.axis.time(row)).strip("'") for row in (0, len(frame) - 1))

@@ -1,4 +1,4 @@
-"""Chooses the grid that sorted times lie on: months, weekdays, a fixed length, or numbers."""
+"""Chooses the grid that sorted times lie on: months, a schedule, a fixed length, or numbers."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -8,22 +8,25 @@ import numpy as np
 from tvnn.series.arrays import Floats, Integers
 from tvnn.series.grids import (
     DAY,
+    MONDAY,
     RESOLUTION,
     SECOND,
-    THURSDAY,
+    WEEK,
     ClockGrid,
     ElapsedGrid,
     Grid,
     MonthGrid,
     NumberGrid,
     Precision,
-    WeekdayGrid,
+    ScheduleGrid,
     Zone,
     first_days,
 )
-from tvnn.series.spacing import find_spacing
+from tvnn.series.spacing import Spacing, bins, find_spacing
 from tvnn.series.stamps import Stamps, finest_precision
-from tvnn.series.step import Step
+from tvnn.series.step import SECONDS, Step
+
+MOST_SLOTS = 7 * 1440  # A schedule's rows are at least a minute apart.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +37,14 @@ class Fit:
     moved: int = 0
 
 
-def fit_grid(stamps: Stamps, size: float | None = None) -> Fit:
-    """`size`, in the unit of the stamps' values, imposes a step."""
+def fit_grid(stamps: Stamps, step: Step | None = None) -> Fit:
+    """Without a `step`, the times show their own. For numbers, one is given in their unit."""
     if stamps.kind == "number":
-        spacing = find_spacing(stamps.values, clock=False, size=size)
-        decimals = max(_decimals(spacing.size, 12), _decimals(spacing.origin, 15, spacing.size))
-        numbers = NumberGrid(spacing.origin, spacing.size, decimals, stamps.affixes, stamps.width)
-        step = Step(kind="number", size=spacing.size, unit=stamps.unit)
-        return Fit(step, numbers, spacing.ticks, spacing.moved)
+        return _numbers(stamps, step)
     times, zone = _clock(stamps)
-    if stamps.kind == "calendar" and size is None and len(times) > 1:
+    if step is not None and step.unit in ("month", "year"):
+        return _month_bins(times, stamps.precision, zone, step)
+    if stamps.kind == "calendar" and step is None and len(times) > 1:
         intervals = times[1:] - times[:-1]
         shortest, longest = float(intervals.min()), float(intervals.max())
         fit = None
@@ -53,14 +54,33 @@ def fit_grid(stamps: Stamps, size: float | None = None) -> Fit:
             fit = _weekdays(times, stamps.precision, zone)
         if fit is not None:
             return fit
-    spacing = find_spacing(times, clock=True, size=size)
+    if step is None:
+        spacing = find_spacing(times, clock=True)
+    else:
+        spacing = bins(times, step.size * SECONDS[step.unit] * SECOND, clock=True)
     precision = stamps.precision
     if spacing.size < RESOLUTION[precision] or (precision == "M" and len(times) > 1):
         precision = finest_precision(np.array([spacing.origin, spacing.size]), "D")
-    grid: Grid = ClockGrid(precision, zone, spacing.origin, spacing.size)
-    if stamps.kind == "elapsed":
-        grid = ElapsedGrid(spacing.origin, spacing.size, precision, stamps.width)
     step = Step.of_seconds(stamps.kind, spacing.size / SECOND)
+    if stamps.kind == "elapsed":
+        grid: Grid = ElapsedGrid(spacing.origin, spacing.size, precision, stamps.width)
+    elif (fit := _opening_hours(spacing, step, precision, zone)) is not None:
+        return fit
+    else:
+        grid = ClockGrid(precision, zone, spacing.origin, spacing.size)
+    return Fit(step, grid, spacing.ticks, spacing.moved)
+
+
+def _numbers(stamps: Stamps, step: Step | None) -> Fit:
+    if step is None:
+        spacing = find_spacing(stamps.values, clock=False)
+    else:
+        spacing = bins(stamps.values, step.size, clock=False)
+    decimals = spacing.decimals
+    if decimals is None:
+        decimals = max(_decimals(spacing.size, 12), _decimals(spacing.origin, 15, spacing.size))
+    grid = NumberGrid(spacing.origin, spacing.size, decimals, stamps.affixes, stamps.width)
+    step = Step(kind="number", size=spacing.size, unit=stamps.unit)
     return Fit(step, grid, spacing.ticks, spacing.moved)
 
 
@@ -80,7 +100,7 @@ def _clock(stamps: Stamps) -> tuple[Floats, Zone | None]:
     if len(changes):
         local, universal = np.diff(stamps.values), np.diff(stamps.instants())
         usual = np.median(universal)
-        even_locally = np.sum(local == usual) > np.sum(universal == usual)
+        even_locally = np.sum(local == usual) >= np.sum(universal == usual)
         on_wall_clock = bool(local.min() >= 0 and (even_locally or usual >= 0.9 * DAY))
     times = stamps.values if on_wall_clock else stamps.instants()
     firsts = np.append(0, changes)
@@ -110,19 +130,35 @@ def _months(times: Floats, precision: Precision, zone: Zone | None, even: bool) 
         anchor = int(np.median(day))
     size = int(np.gcd.reduce(apart))
     grid = MonthGrid(precision, zone, int(months[0]), size, anchor, float(times[-1] % DAY))
-    ticks = (months - months[0]) // size
-    years = size % 12 == 0
-    step = Step(
-        kind="calendar", size=size / 12 if years else size, unit="year" if years else "month"
-    )
+    return _on_calendar(times, _month_step(size), grid, (months - months[0]) // size)
+
+
+def _month_bins(times: Floats, precision: Precision, zone: Zone | None, step: Step) -> Fit:
+    """Calendar months, quarters or years, unless the times have that step already."""
+    size = round(step.size * (12 if step.unit == "year" else 1))
+    own = _months(times, precision, zone, even=False)
+    if own is not None and own.step == _month_step(size):
+        return own
+    periods = (times // DAY).astype("M8[D]").astype("M8[M]").astype(np.int64) // size
+    grid = MonthGrid("D" if precision == "W" else precision, zone, periods[0] * size, size, 1, 0.0)
+    return _on_calendar(times, _month_step(size), grid, periods - periods[0])
+
+
+def _month_step(months: int) -> Step:
+    if months % 12:
+        return Step(kind="calendar", size=months, unit="month")
+    return Step(kind="calendar", size=months // 12, unit="year")
+
+
+def _on_calendar(times: Floats, step: Step, grid: MonthGrid | ScheduleGrid, ticks: Integers) -> Fit:
     return Fit(step, grid, ticks, int(np.count_nonzero(grid.instants(ticks) != times)))
 
 
 def _weekdays(times: Floats, precision: Precision, zone: Zone | None) -> Fit | None:
-    days = (times // DAY).astype(np.int64)
+    days = ((times - MONDAY) // DAY).astype(np.int64)
     if ((np.diff(days) == 0) & (np.diff(times) > 0)).any():
         return None
-    weeks, weekday = np.divmod(days + THURSDAY, 7)
+    weeks, weekday = np.divmod(days, 7)
     seen = np.unique(weekday)
     working = seen[-1] <= 4 and len(seen) >= 4 and weeks[-1] > weeks[0]
     if working:
@@ -132,8 +168,44 @@ def _weekdays(times: Floats, precision: Precision, zone: Zone | None) -> Fit | N
     ticks = weeks * len(seen) + np.searchsorted(seen, weekday)
     if np.mean(np.diff(ticks) <= 1) < 0.7:
         return None
-    grid = WeekdayGrid(precision, zone, tuple(seen.tolist()), float(times[-1] % DAY))
     step = Step(kind="calendar", size=7 / len(seen), unit="day")
     if working:
         step = Step(kind="calendar", size=1, unit="working day")
-    return Fit(step, grid, ticks, int(np.count_nonzero(grid.instants(ticks) != times)))
+    grid = ScheduleGrid(precision, zone, seen * float(DAY) + times[-1] % DAY)
+    return _on_calendar(times, step, grid, ticks)
+
+
+def _opening_hours(
+    spacing: Spacing, step: Step, precision: Precision, zone: Zone | None
+) -> Fit | None:
+    """A grid without the hours that are always skipped, if those explain most of the gaps."""
+    size, apart = spacing.size, np.diff(spacing.ticks)
+    if not WEEK / MOST_SLOTS <= size < DAY or DAY % size or apart.max(initial=0) < 2:
+        return None
+    if zone is not None and not zone.on_wall_clock:
+        return None
+    day, week = round(DAY / size), round(WEEK / size)
+    first, phase = divmod(spacing.origin - MONDAY, size)
+    ticks = int(first) + spacing.ticks
+    # How often each slot of the week was skipped. An outage of over a week says nothing of hours.
+    gaps = np.flatnonzero((apart > 1) & (apart <= week))
+    starts = (ticks[gaps] + 1) % week
+    edges = np.bincount(starts, minlength=2 * week)
+    edges -= np.bincount(starts + apart[gaps] - 1, minlength=2 * week)
+    skipped = edges.cumsum().reshape(2, 7, day).sum(axis=0)
+    unseen = np.bincount(ticks % week, minlength=week).reshape(7, day) == 0
+    closed = unseen & (skipped > 1) | unseen.all(axis=0) & (skipped.sum(axis=0) > 1)
+    if closed.any():  # Where nights are closed, one Saturday or Sunday is enough to show it.
+        closed[5:] |= (unseen & (skipped > 0))[5:].all(axis=1, keepdims=True)
+    if closed.mean() < 1 / 8 or skipped[closed].sum() < 0.6 * skipped.sum():
+        return None
+    slots = np.flatnonzero(~closed)
+    schedule = int((~closed).sum(axis=1).max()), len(slots)
+    grid = ScheduleGrid(precision, zone, slots * size + phase)
+    ticks = ticks // week * len(slots) + np.searchsorted(slots, ticks % week)
+    # Outages may overlap by chance; closures begin and end on time.
+    long = gaps[apart[gaps] > day / 8]
+    left = np.diff(ticks)[long]
+    if np.sum(left == 1) < max(2, np.sum(left < apart[long]) / 4):
+        return None
+    return Fit(step.model_copy(update={"schedule": schedule}), grid, ticks, spacing.moved)

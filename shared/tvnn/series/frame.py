@@ -100,7 +100,7 @@ def _places(names: Sequence[str], wanted: Sequence[str]) -> Integers:
     if missing := [name for name in wanted if name not in place]:
         raise InputError(
             f"The series lacks {count(len(missing), 'column')}: {quote_some(missing, 10)}. "
-            f"It has {quote_some(names, 10)}.",
+            f"It has {quote_some(names, 10)}. For a file, --rename gives a column another name.",
             code="missing_columns",
         )
     return np.array([place[name] for name in wanted], dtype=np.int64)

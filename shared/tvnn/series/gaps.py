@@ -2,32 +2,65 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from tvnn.errors import quote, quote_some
 from tvnn.schemas.common import Notice
-from tvnn.series.arrays import Flags, Floats
+from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame
 from tvnn.series.repairs import SHORT_GAP
 from tvnn.wording import count
 
-__all__ = ["SHORT_GAP", "Run", "gap_notices", "newest_run", "runs", "usable_columns"]
+__all__ = [
+    "SHORT_GAP",
+    "Run",
+    "gap_notices",
+    "known_windows",
+    "newest_run",
+    "runs",
+    "usable_columns",
+]
 
 LONGEST_DELAY = 26  # Rows that a column may lag the others before it counts as stopped.
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """Consecutive rows with no long gap. Only a column with no value in the frame is NaN."""
+    """Consecutive rows with no long gap, filled in as they look from the last of them.
+
+    Only a column that has had no value by then is NaN. A window that ends earlier must be cut
+    with `as_known`, since interpolation looks ahead.
+    """
 
     start: int  # Row of the frame.
     values: Floats
     observed: Flags
+    carried: Flags | bool = False  # The columns that had a value before the run.
 
     @property
     def stop(self) -> int:
         return self.start + len(self.values)
+
+    @cached_property
+    def last_known(self) -> Integers:
+        """[rows, columns]: the newest row whose value was known by each row, or -1 for none."""
+        rows = np.arange(len(self.values))[:, None]
+        known = np.where(self.observed, rows, np.where(self.carried, 0, -1))
+        return np.maximum.accumulate(known, axis=0)
+
+    def as_known(self, rows: Integers) -> Floats:
+        """Windows of `rows` [windows, length], each holding nothing from after its last row."""
+        if self.observed.all():
+            return self.values[rows]
+        return known_windows(self.values, rows, self.last_known[rows[:, -1]])
+
+
+def known_windows(values: Floats, rows: Integers, last_known: Integers) -> Floats:
+    """[windows, length, columns]. Open gaps hold their last value; columns yet to begin are NaN."""
+    held = np.minimum(rows[..., None], last_known[:, None])
+    return np.where(held < 0, np.nan, values[held, np.arange(values.shape[1])])
 
 
 def runs(frame: Frame) -> list[Run]:
@@ -54,7 +87,8 @@ def newest_run(frame: Frame, rows: int) -> tuple[Run, list[Notice]]:
     lead = max(start, first - SHORT_GAP - 1)
     whole = _fill(frame, observed, lead, total)
     cut = max(start, first) - lead
-    run = Run(lead + cut, whole.values[cut:], whole.observed[cut:])
+    carried = np.asarray(whole.observed[:cut].any(axis=0) | whole.carried)
+    run = Run(lead + cut, whole.values[cut:], whole.observed[cut:], carried)
     notices = _fill_notices(frame.columns, run)
     if start > first and len(spans) > 1:
         message = (
@@ -134,23 +168,23 @@ def _fill(frame: Frame, observed: Flags, start: int, stop: int) -> Run:
     if seen.all():
         return Run(start, values, seen)
     values, rows = values.copy(), np.arange(start, stop)
+    carried = np.zeros(len(frame.columns), dtype=bool)
     for column in np.flatnonzero(~seen.all(axis=0)):
         cells, holes = frame.values[:, column], rows[~seen[:, column]]
         known = rows[seen[:, column]]
-        if len(known) == 0:  # Nothing in this run: the last value before it, or the first after.
-            if observed[:start, column].any():
-                values[:, column] = cells[start - 1 - observed[:start, column][::-1].argmax()]
-            else:
-                values[:, column] = cells[observed[:, column].argmax()]
-            continue
-        after = np.searchsorted(known, holes)
-        left, right = known[np.maximum(after - 1, 0)], known[np.minimum(after, len(known) - 1)]
-        # A long gap holds the value before it: the one after would be news from the future.
-        short = right - left <= SHORT_GAP + 1
-        values[holes - start, column] = np.where(
-            short, np.interp(holes, known, cells[known]), cells[left]
-        )
-    return Run(start, values, seen)
+        if start and not seen[0, column]:
+            earlier = start - 1 - observed[:start, column][::-1].argmax()
+            carried[column] = observed[earlier, column]
+        if len(known):
+            after = np.searchsorted(known, holes)
+            left, right = known[np.maximum(after - 1, 0)], known[np.minimum(after, len(known) - 1)]
+            short = right - left <= SHORT_GAP + 1
+            values[holes - start, column] = np.where(
+                short, np.interp(holes, known, cells[known]), cells[left]
+            )
+        if carried[column]:
+            values[: known[0] - start if len(known) else None, column] = cells[earlier]
+    return Run(start, values, seen, carried)
 
 
 def _fill_notices(columns: Sequence[str], run: Run) -> list[Notice]:

@@ -10,7 +10,8 @@ from tvnn.series.arrays import Floats, Integers
 
 SECOND = 1_000_000  # Clock times are held in microseconds.
 DAY = 86_400 * SECOND
-THURSDAY = 3  # The weekday of day 0, 1970-01-01.
+WEEK = 7 * DAY
+MONDAY = -3 * DAY  # The start of the week that holds day 0, 1970-01-01.
 
 JsonTime = str | int | float
 Precision = Literal["M", "W", "D", "m", "s", "ms", "us"]
@@ -149,17 +150,16 @@ class MonthGrid(Calendar):
         return self.origin / self.size + ticks.astype(np.float64)
 
 
-@dataclass(frozen=True)
-class WeekdayGrid(Calendar):
-    """The same days of every week: working days, or Mondays and Thursdays."""
+@dataclass(frozen=True, eq=False)
+class ScheduleGrid(Calendar):
+    """The same moments of every week: working days, Mondays and Thursdays, or opening hours."""
 
-    weekdays: tuple[int, ...]
-    time_of_day: float
+    moments: Floats  # Since the start of Monday.
 
     def instants(self, ticks: Integers) -> Floats:
-        weeks, places = np.divmod(ticks, len(self.weekdays))
-        days: Integers = 7 * weeks + np.array(self.weekdays)[places] - THURSDAY
-        return days * float(DAY) + self.time_of_day
+        weeks, places = np.divmod(ticks, len(self.moments))
+        instants: Floats = MONDAY + weeks * float(WEEK) + self.moments[places]
+        return instants
 
     def positions(self, ticks: Integers) -> Floats:
         return ticks.astype(np.float64)

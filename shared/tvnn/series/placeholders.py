@@ -8,19 +8,28 @@ FEWEST_ROWS = 4  # To judge what a column is otherwise like.
 SMALL_COUNT = 5  # Counts below this reach 0 by chance.
 
 
-def placeholder_rows(values: Floats) -> Flags | None:
-    """Runs of all-zero rows, if some column could not have reached 0 by its ordinary moves."""
-    if values.all():
-        return None
+def zero_rows(values: Floats) -> Flags:
+    """The rows with a 0, and no other value."""
     zeros = values == 0
-    blank = zeros.any(axis=1) & (zeros | np.isnan(values)).all(axis=1)
+    return np.asarray(zeros.any(axis=1) & (zeros | np.isnan(values)).all(axis=1))
+
+
+def placeholder_rows(values: Floats) -> Flags | None:
+    """Runs of all-zero rows in an era that has ended, if some column could not have reached 0.
+
+    Zeros that keep coming back, as on closed weekends, are data.
+    """
+    blank = zero_rows(values)
     paired = blank[1:] & blank[:-1]
     if not paired.any():
         return None
+    between = np.diff(np.flatnonzero(blank), prepend=-1, append=len(blank)) - 1
     others = values[~blank]
-    if len(others) < FEWEST_ROWS or not np.nansum(np.abs(np.diff(others, axis=0))):
+    if between[-1] <= 1.5 * between[:-1].max() or len(others) < FEWEST_ROWS:
+        return None
+    if not np.nansum(np.abs(np.diff(others, axis=0))):
         return None  # A signal that is only ever on or off.
-    candidates = np.flatnonzero(~zeros[~blank].any(axis=0))
+    candidates = np.flatnonzero(~(others == 0).any(axis=0))
     if not any(_never_near_zero(others[:, column]) for column in candidates):
         return None
     in_runs: Flags = np.append(paired, False) | np.append(False, paired)

@@ -1,35 +1,48 @@
 """Puts rows in order on a regular grid. Files and JSON series get the same repairs here."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
 from tvnn.errors import InputError, quote
 from tvnn.schemas.common import Notice
-from tvnn.series.arrays import Floats, Integers
+from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.axis import ROWS, TimeAxis
+from tvnn.series.cycles import past_cycle, past_midnight
 from tvnn.series.fitting import Fit, fit_grid
-from tvnn.series.grids import DAY
 from tvnn.series.limits import check_shape
-from tvnn.series.placeholders import placeholder_rows
+from tvnn.series.placeholders import placeholder_rows, zero_rows
+from tvnn.series.spacing import newest_step_starts
 from tvnn.series.stamps import Stamps
+from tvnn.series.step import Step
 from tvnn.wording import count
 
+Repeats = Literal["mean", "sum", "last"]
+Zeros = Literal["keep", "missing"]
+
 SHORT_GAP = 6  # The most rows in a row that are interpolated.
-# The counts at which a unit starts again.
-CYCLES = {"hour": (24,), "day": (28, 29, 30, 31, 365, 366), "week": (52, 53), "month": (12,)}
+FEWEST_EMPTY = 4  # Rows, to be taken for a pattern.
 
 MESSAGES = {
     "rows_sorted": "The rows were not in time order, and were sorted.",
     "midnight_crossed": "The times pass midnight, so their hours run on past 24.",
     "cycle_crossed": "The times start again, as at a new year or day, so their count runs on.",
     "repeats_merged": "Merged {rows} that repeated the time and values of another.",
+    "repeats_combined": "Combined {rows} with another of the same time.",
+    "step_changed": "The time step changes, so {rows} from before the newest step began were left "
+    "out. For a file, --step puts every row on one grid.",
+    "empty_rows": "Left out {rows} with no values, at times that never have any.",
+    "closed_hours": "The same hours have no rows in every day or week, so forecasts skip them too.",
     "times_snapped": "Moved the times of {rows} to the nearest point of an even grid.",
     "rows_averaged": "Averaged {rows} with a neighbour that fell in the same time step.",
     "rows_missing": "Added {rows} that the times skipped, as missing values.",
-    "placeholder_zeros": "Took {rows} where every column is 0 as missing: these are "
-    "placeholders, since a column is otherwise never near 0.",
+    "placeholder_zeros": "Took {rows} where every column is 0 as placeholders for missing values. "
+    "If they are real, pass --zeros keep.",
+    "doubtful_zeros": "Kept {rows} of 0 in a column that is otherwise never near 0. If they mean "
+    "that nothing was reported, pass --zeros missing.",
     "empty_end": "Left out {rows} with no values at the end; forecasts follow the last value.",
 }
 
@@ -38,7 +51,9 @@ MESSAGES = {
 class Repairs:
     """Arranges series, and counts what it changes so that a panel gets each notice once."""
 
-    size: float | None = None  # An imposed step, in the unit of the stamps.
+    step: Step | None = None  # To average into.
+    repeats: Repeats | None = None
+    zeros: Zeros | None = None
     counts: Counter[str] = field(default_factory=Counter)
 
     def notices(self) -> list[Notice]:
@@ -49,90 +64,97 @@ class Repairs:
         ]
 
     def arrange(
-        self, values: Floats, stamps: Stamps | None, names: Integers | None = None
+        self,
+        values: Floats,
+        stamps: Stamps | None,
+        names: Integers | None = None,
+        unchosen: Floats | None = None,
     ) -> tuple[Floats, TimeAxis, Integers]:
         """The values, their axis, and the given row behind each new one (-1 for none).
 
-        `names` are the rows' numbers in messages; by default they count from 1.
+        `names` are the rows' numbers in messages; by default they count from 1. `unchosen` are
+        the file's other variables, which help to judge its zeros.
         """
         source = np.arange(len(values), dtype=np.int64)
-        if stamps is None:
-            axis = TimeAxis.of_rows(len(values))
-        else:
-            values, axis, source = self._on_grid(values, stamps, source, names)
-        if (placeholders := placeholder_rows(values)) is not None:
-            values = np.where(placeholders[:, None], np.nan, values)
-            self.counts["placeholder_zeros"] += int(placeholders.sum())
-        if len(values) > SHORT_GAP and np.isnan(values[-SHORT_GAP - 1 :]).all():
-            reported = np.flatnonzero(~np.isnan(values).all(axis=1))
-            if len(reported):
-                stop = int(reported[-1]) + 1
-                self.counts["empty_end"] += len(values) - stop
-                return values[:stop], axis.slice(0, stop), source[:stop]
-        return values, axis, source
-
-    def _on_grid(
-        self, values: Floats, stamps: Stamps, source: Integers, names: Integers | None
-    ) -> tuple[Floats, TimeAxis, Integers]:
-        if stamps.kind == "elapsed":
-            stamps = self._past_midnight(stamps)
-        elif stamps.kind == "number" and stamps.unit in CYCLES:
-            stamps = self._past_cycle(stamps)
-        instants = stamps.instants()
-        if not (instants[1:] > instants[:-1]).all():
+        if stamps is not None:
+            stamps = self._counted_on(stamps)
+            instants = stamps.instants()
             if (instants[1:] < instants[:-1]).any():
                 source = np.argsort(instants, kind="stable")
                 values, stamps = values[source], stamps.take(source)
                 self.counts["rows_sorted"] += 1
-            if self.size is None:
-                values, stamps, source = self._merge_repeats(values, stamps, source, names)
-        fit = fit_grid(stamps, self.size)
+        if self.zeros != "keep" and not values.all():
+            values = self._judge_zeros(values, None if unchosen is None else unchosen[source])
+        if np.isnan(values[-1]).all() and (reported := _reported(values)).any():
+            kept = np.arange(len(values) - reported[::-1].argmax())
+            self.counts["empty_end"] += len(values) - len(kept)
+            values, stamps, source = values[kept], stamps and stamps.take(kept), source[kept]
+        if stamps is None:
+            return values, TimeAxis.of_rows(len(values)), source
+        if self.repeats or not self.step:
+            values, stamps, source = self._merge_repeats(values, stamps, source, names)
+        return self._on_grid(values, stamps, source)
+
+    def _counted_on(self, stamps: Stamps) -> Stamps:
+        for code, repair in (("cycle_crossed", past_cycle), ("midnight_crossed", past_midnight)):
+            if (repaired := repair(stamps)) is not None:
+                self.counts[code] += 1
+                return repaired
+        return stamps
+
+    def _judge_zeros(self, values: Floats, unchosen: Floats | None) -> Floats:
+        whole = values if unchosen is None else np.hstack([values, unchosen])
+        rows = zero_rows(values) if self.zeros == "missing" else placeholder_rows(whole)
+        if rows is None:
+            return values
+        # One column cannot show that nobody reported.
+        if self.zeros is None and whole.shape[1] == 1:
+            self.counts["doubtful_zeros"] += int(rows.sum())
+            return values
+        self.counts["placeholder_zeros"] += int(rows.sum())
+        return np.where(rows[:, None], np.nan, values)
+
+    def _on_grid(
+        self, values: Floats, stamps: Stamps, source: Integers
+    ) -> tuple[Floats, TimeAxis, Integers]:
+        if self.step is None and (rows := self._rows_at_step(values, stamps)) is not None:
+            values, stamps, source = values[rows], stamps.take(rows), source[rows]
+        fit = fit_grid(stamps, self.step)
         ticks = fit.ticks
         self.counts["times_snapped"] += fit.moved
+        self.counts["closed_hours"] += fit.step.schedule is not None
         if not (ticks[1:] - ticks[:-1] == 1).all():
             values, ticks, source = self._fill_grid(values, fit, source)
-        known = len(ticks) > 1 or self.size is not None
+        known = len(ticks) > 1 or self.step is not None
         return values, TimeAxis(fit.step if known else ROWS, fit.grid, ticks), source
 
-    def _past_midnight(self, stamps: Stamps) -> Stamps:
-        """23:55, 00:00 is five minutes on, if the times otherwise rise by about as much."""
-        intervals = np.diff(stamps.values)
-        back = intervals < 0
-        if not back.any() or 2 * back.sum() > len(back) or stamps.values.max() >= DAY:
-            return stamps
-        if (intervals[back] + DAY).max() > min(DAY / 2, 3 * np.median(intervals[~back])):
-            return stamps
-        self.counts["midnight_crossed"] += 1
-        return replace(stamps, values=stamps.values + DAY * np.append(0, np.cumsum(back)))
-
-    def _past_cycle(self, stamps: Stamps) -> Stamps:
-        """Weeks 51, 52, 1, 2 are in order already. Sorting would put the newest rows first."""
-        way = -1 if 2 * np.sum(np.diff(stamps.values) < 0) > len(stamps.values) else 1
-        times = stamps.values[::way]
-        intervals = np.diff(times)
-        back = np.flatnonzero(intervals <= 0)
-        if len(back) != 1 or len(times) < 4 or times[-1] >= times[0] or times.min() < 0:
-            return stamps
-        usual, jump = np.median(intervals[intervals > 0]), intervals[back[0]]
-        cycle = next((c for c in CYCLES[stamps.unit] if c >= times.max()), None)
-        if cycle is None or not 0 < jump + cycle <= 3 * usual:
-            return stamps
-        if stamps.unit == "day" and cycle <= 31 and times[0] - times[-1] <= usual:
-            return (
-                stamps  # Days 16 to 30, then 1 to 15, are as likely two files in the wrong order.
+    def _rows_at_step(self, values: Floats, stamps: Stamps) -> Integers | None:
+        """The rows to keep, or None for all. It is the rows with values that show the step."""
+        rows = np.flatnonzero(_reported(values))
+        if start := newest_step_starts(stamps.instants()[rows]):
+            self.counts["step_changed"] += start
+            return rows[start:]
+        if len(rows) < FEWEST_EMPTY or rows[-1] - rows[0] + 1 - len(rows) < FEWEST_EMPTY:
+            return None
+        with suppress(InputError):  # Values at random times leave the grid to the empty rows.
+            own, whole = (
+                np.ptp(fit_grid(stamps.take(each)).ticks)
+                for each in (rows, np.arange(rows[0], rows[-1] + 1))
             )
-        self.counts["cycle_crossed"] += 1
-        return replace(stamps, values=(times + cycle * (np.arange(len(times)) > back[0]))[::way])
+            if own < 0.9 * whole:
+                self.counts["empty_rows"] += len(values) - len(rows)
+                return rows
+        return None
 
     def _merge_repeats(
         self, values: Floats, stamps: Stamps, source: Integers, names: Integers | None
     ) -> tuple[Floats, Stamps, Integers]:
         instants = stamps.instants()
-        starts = np.flatnonzero(np.append(True, instants[1:] != instants[:-1]))
-        if len(starts) == len(values):
+        if (later := instants[1:] != instants[:-1]).all():
             return values, stamps, source
+        starts = np.flatnonzero(np.append(True, later))
         least, most = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
-        if len(clashes := np.argwhere(least < most)):
+        if self.repeats is None and len(clashes := np.argwhere(least < most)):
             group, column = clashes[0]
             rows = np.flatnonzero(instants == instants[starts[group]])
             cells = values[rows, column]
@@ -141,13 +163,15 @@ class Repairs:
             time = fit_grid(stamps.take(rows[:1])).grid.times(np.zeros(1, dtype=np.int64))[0]
             raise InputError(
                 f"Rows {first} and {second} have the same time, {quote(time)}, but different "
-                "values. Remove one. If they belong to different subjects, send each as its own "
-                "series or, for a file, name their column with --id-column; --step averages "
-                "replicates, and the hour that a clock change repeats.",
+                "values. Remove one or, for a file, pass --repeats mean (or sum, or last). If "
+                "they belong to different subjects, send each as its own series or name their "
+                "column with --id-column. If these are not times, pass --time-column none.",
                 code="duplicate_time",
             )
-        self.counts["repeats_merged"] += len(values) - len(starts)
-        return most, stamps.take(starts), source[starts]
+        code = "repeats_combined" if self.repeats else "repeats_merged"
+        self.counts[code] += len(values) - len(starts)
+        merged = combine_rows(values, starts, self.repeats) if self.repeats else most
+        return merged, stamps.take(starts), source[starts]
 
     def _fill_grid(
         self, values: Floats, fit: Fit, source: Integers
@@ -156,9 +180,7 @@ class Repairs:
         ticks, starts = np.unique(fit.ticks, return_index=True)
         if len(ticks) < len(values):
             self.counts["rows_averaged"] += len(values) - len(ticks)
-            seen = np.add.reduceat(~np.isnan(values), starts, dtype=np.float64)
-            totals = np.add.reduceat(np.nan_to_num(values), starts)
-            values, source = totals / np.where(seen, seen, np.nan), source[starts]
+            values, source = combine_rows(values, starts, "mean"), source[starts]
         apart = np.diff(ticks)
         spans = np.append(np.where(apart <= SHORT_GAP + 1, apart, 1), 1)
         places, rows = np.cumsum(spans) - spans, int(spans.sum())
@@ -167,3 +189,21 @@ class Repairs:
         filled, origins = np.full((rows, values.shape[1]), np.nan), np.full(rows, -1)
         filled[places], origins[places] = values, source
         return filled, np.repeat(ticks - places, spans) + np.arange(rows), origins
+
+
+def combine_rows(values: Floats, starts: Integers, how: Repeats) -> Floats:
+    """One row for each stretch that begins at one of `starts`. Missing values take no part."""
+    seen = ~np.isnan(values)
+    counts = np.add.reduceat(seen, starts, dtype=np.float64)
+    if how == "last":
+        rows = np.maximum.reduceat(seen * np.arange(len(values))[:, None], starts)
+        combined = np.take_along_axis(values, rows, axis=0)
+    else:
+        combined = np.add.reduceat(np.nan_to_num(values), starts)
+        combined /= np.maximum(counts, 1) if how == "mean" else 1
+    return np.where(counts > 0, combined, np.nan)
+
+
+def _reported(values: Floats) -> Flags:
+    first = values[:, 0] == values[:, 0]
+    return first if first.all() else np.asarray((values == values).any(axis=1))

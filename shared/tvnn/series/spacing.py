@@ -6,12 +6,13 @@ from math import floor, log10
 import numpy as np
 
 from tvnn.errors import InputError
-from tvnn.series.arrays import Floats, Integers
+from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.grids import DAY, SECOND
 
 OFF_GRID = 0.35  # Of a step: an interval further than this from a whole number of steps is odd.
 MOST_ODD = 0.25  # The share of odd intervals past which times have no step at all.
 MOST_STEPS = 1e15  # Ticks stay exact as floats.
+FEWEST_ROUNDED = 8  # Intervals, to tell rounding from jitter.
 CLOCK_UNITS = (7 * DAY, DAY, 3600 * SECOND, 60 * SECOND, SECOND)
 
 
@@ -23,18 +24,12 @@ class Spacing:
     size: float
     ticks: Integers
     moved: int = 0  # How many times are not exactly on the grid.
+    decimals: int | None = None  # That the times were rounded to, if coarser than the step's own.
 
 
-def find_spacing(times: Floats, *, clock: bool, size: float | None = None) -> Spacing:
-    """`clock` times are microseconds. A given `size` is used whatever the intervals."""
-    first, span = float(times[0]), float(times[-1] - times[0])
-    # Decimal fractions are inexact as floats; whole microseconds are not.
-    noise = 0.0 if clock else 8 * float(np.spacing(max(abs(first), abs(float(times[-1])))))
-    if size is not None:
-        _check_span(span, size)
-        ticks = np.floor((times + noise) / size).astype(np.int64)
-        moved = np.count_nonzero(np.abs(times - ticks * size) > noise)
-        return Spacing(float(ticks[0]) * size, size, ticks - ticks[0], int(moved))
+def find_spacing(times: Floats, *, clock: bool) -> Spacing:
+    """`clock` times are microseconds."""
+    first, span, noise = float(times[0]), float(times[-1] - times[0]), _noise(times, clock)
     if span <= noise:
         return Spacing(first, float(DAY) if clock else 1.0, np.zeros(len(times), dtype=np.int64))
     intervals = times[1:] - times[:-1]
@@ -42,9 +37,78 @@ def find_spacing(times: Floats, *, clock: bool, size: float | None = None) -> Sp
         size = span / len(intervals)
         size = size if clock else _roundest(size, noise / len(intervals), clock)
         return Spacing(first, size, np.arange(len(times), dtype=np.int64))
+    if (rounded := _rounded(times, intervals, noise, clock)) is not None:
+        return rounded
     size = _typical(intervals, noise, clock)
     _check_span(span, size)
     return _snap(times, intervals, size, noise)
+
+
+def bins(times: Floats, size: float, *, clock: bool) -> Spacing:
+    """Rows `size` apart whatever the intervals, in phase with the newest times if they agree.
+
+    Otherwise they start at a round time or, if a day or longer, on the first day of the data.
+    """
+    noise = _noise(times, clock)
+    _check_span(float(times[-1] - times[0]), size)
+    newest = np.unique(times)[-5:]
+    steps = (newest[:, None] - newest) / size
+    agreeing = (np.abs(steps - np.rint(steps)) <= noise / size).sum(axis=1)
+    anchor = float(times[0] // DAY * DAY) if clock and size >= DAY else 0.0
+    if agreeing.max() >= max(2, len(newest) - 1):
+        anchor = float(newest[agreeing.argmax()])
+    ticks = np.floor((times - anchor + noise) / size).astype(np.int64)
+    moved = np.count_nonzero(np.abs(times - anchor - ticks * size) > noise)
+    return Spacing(anchor + float(ticks[0]) * size, size, ticks - ticks[0], int(moved))
+
+
+def newest_step_starts(times: Floats) -> int:
+    """The first time at the newest step, where that differs from the one before; otherwise 0."""
+    intervals = times[1:] - times[:-1]
+    if len(intervals) < 6 or intervals.max() < 1.5 * intervals.min():
+        return 0
+    newest = _alike(intervals, np.sort(intervals[-5:])[2])
+    start = len(newest) - 1 - int(np.where(newest, 1, -1)[::-1].cumsum().argmax())
+    if start < 4 or not newest[start]:
+        return 0
+    older = _alike(intervals, np.median(intervals[:start]))
+    ratio = abs(np.log2(np.median(intervals[:start]) / intervals[start]))
+    # Lost readings often make an interval twice or three times as long, and seldom more.
+    fewest, share = (3, 0.5) if ratio >= 2 else (8, 0.8)
+    for own, elsewhere in ((newest[start:], newest[:start]), (older[:start], older[start:])):
+        # The chance of so many such intervals, if they were only gaps or strays in the other part.
+        chance = ((elsewhere.sum() + 0.5) / (len(elsewhere) + 1)) ** own.sum()
+        if own.mean() <= share or own.sum() < fewest or chance > 1e-4:
+            return 0
+    return start + 1 if ratio > 0.5 else 0
+
+
+def _alike(intervals: Floats, usual: float) -> Flags:
+    """As February is to January."""
+    return np.asarray(np.abs(intervals - usual) < 0.12 * usual)
+
+
+def _noise(times: Floats, clock: bool) -> float:
+    """Decimal fractions are inexact as floats; whole microseconds are not."""
+    return 0.0 if clock else 8 * float(np.spacing(max(abs(times[0]), abs(times[-1]))))
+
+
+def _rounded(times: Floats, intervals: Floats, noise: float, clock: bool) -> Spacing | None:
+    """An even clock written with too few digits: 256 Hz as 0.000, 0.004, ..., 0.020, 0.023."""
+    spread, mean = float(np.ptp(intervals)), float(intervals.mean())
+    if len(intervals) < FEWEST_ROUNDED or not noise < spread < mean / 1.75:
+        return None
+    decimals = -round(log10(spread))
+    digit, ticks = 10.0**-decimals, np.arange(len(times), dtype=np.int64)
+    if abs(spread - digit) > 2 * noise + 1e-9 * digit:
+        return None
+    slope = float(np.polyfit(ticks, times - times[0], 1)[0])
+    for size in _round_sizes(slope, clock):
+        errors = times - times[0] - ticks * size
+        if np.ptp(errors) <= digit + 2 * noise:
+            shift = 0 if np.abs(errors).max() <= digit / 2 + noise else errors.max() + errors.min()
+            return Spacing(float(times[0] + shift / 2), size, ticks, decimals=max(0, decimals))
+    return None
 
 
 def _typical(intervals: Floats, noise: float, clock: bool) -> float:
@@ -68,7 +132,8 @@ def _typical(intervals: Floats, noise: float, clock: bool) -> float:
             "--step (such as --step 15min) averages its readings into even rows.",
             code="uneven_time",
         )
-    if np.mean(np.abs(near - middle) <= noise) > 0.9 and _roundest(middle, 0, clock) == middle:
+    usual = np.mean(np.abs(near - middle) <= noise) > 0.9 and _roundest(middle, 0, clock) == middle
+    if usual and abs(mean - middle) <= max(1e-3, 0.25 / len(near)) * mean:
         return middle
     # A rounder step is better as long as the rows do not drift away from it.
     slack = min(0.25 * mean / len(near), max(float(np.ptp(near)) / len(near), 1e-3 * mean))
@@ -78,10 +143,17 @@ def _typical(intervals: Floats, noise: float, clock: bool) -> float:
 
 
 def _roundest(size: float, slack: float, clock: bool) -> float:
-    power = floor(log10(size))
-    candidates = [float(round(size / unit) * unit) for unit in CLOCK_UNITS] if clock else []
-    candidates += [round(size, digits - power) for digits in range(15)]
-    return next((c for c in candidates if c > 0 and abs(c - size) <= slack), size)
+    return next((c for c in _round_sizes(size, clock) if abs(c - size) <= slack), size)
+
+
+def _round_sizes(size: float, clock: bool) -> list[float]:
+    """Steps near `size` that a device might have been set to, the roundest first."""
+    power, second = floor(log10(size)), SECOND if clock else 1
+    sizes = [float(round(size / unit) * unit) for unit in CLOCK_UNITS] if clock else []
+    short, longer = [round(size, -power), round(size, 1 - power)], range(2, 15)
+    if size < second:  # A whole number of samples a second.
+        short[1:] = sorted([short[1], second / round(second / size)], key=lambda c: abs(c - size))
+    return [c for c in (*sizes, *short, *(round(size, n - power) for n in longer)) if c > 0]
 
 
 def _snap(times: Floats, intervals: Floats, size: float, noise: float) -> Spacing:

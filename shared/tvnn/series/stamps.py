@@ -40,7 +40,7 @@ class Stamps:
     precision: Precision = "s"
     offsets: Floats | None = None  # From UTC, in microseconds.
     zulu: bool = False  # Whether an offset of zero is written Z.
-    unit: str = ""  # Of numbers.
+    unit: str = ""  # Of numbers; "day" for elapsed times that count from a numbered day.
     affixes: tuple[str, str] | None = None
     width: int = 0  # Of a zero-padded number or hour.
 
@@ -82,7 +82,7 @@ def parse_times(times: Sequence[JsonTime]) -> Stamps:
 
 def unit_in(text: str) -> str:
     """The time unit that a header or label names: 'Time [s]', 'time_h', 'CT'."""
-    words = re.findall(r"[a-z]+", text.lower())
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", text).lower())
     return next((UNIT_OF_WORD[word] for word in reversed(words) if word in UNIT_OF_WORD), "")
 
 

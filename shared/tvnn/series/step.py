@@ -3,7 +3,8 @@
 from math import isclose
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from tvnn.errors import InputError
 
@@ -32,6 +33,8 @@ class Step(BaseModel):
     kind: Literal["rows", "number", "elapsed", "calendar"] = "rows"
     size: float = 1.0
     unit: str = "row"
+    # The rows in an open day and in a week, where closed hours have none. Not stored with a model.
+    schedule: SkipJsonSchema[tuple[int, int] | None] = Field(default=None, exclude=True)
 
     @classmethod
     def of_seconds(cls, kind: Literal["elapsed", "calendar"], seconds: float) -> Self:
@@ -72,9 +75,14 @@ class Step(BaseModel):
                 code="step_mismatch",
             )
 
+    def rows_in(self, cycle: Literal["day", "week", "year"]) -> float | None:
+        """None where the unit of time is not known."""
+        if self.schedule is not None:
+            day, week = self.schedule
+            return day if cycle == "day" else week * SECONDS[cycle] / SECONDS["week"]
+        return None if self.seconds is None else round(SECONDS[cycle] / self.seconds, 9)
+
     def periods(self) -> tuple[float, ...]:
         """The day, the week and the year in rows, where each spans more than two."""
-        if self.kind != "calendar" or self.seconds is None:
-            return ()
-        rows = (round(cycle / self.seconds, 9) for cycle in (DAY, 7 * DAY, YEAR))
-        return tuple(period for period in rows if period > 2)
+        rows = (self.rows_in("day"), self.rows_in("week"), self.rows_in("year"))
+        return tuple(each for each in rows if each and each > 2 and self.kind == "calendar")

@@ -1,8 +1,11 @@
 """What a user can say about a file. A clean file needs none of it."""
 
+from collections.abc import Mapping
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from tvnn.series.repairs import Repeats, Zeros
 
 DateOrder = Literal["day-first", "month-first", "year-first"]
 WeekSystem = Literal["cdc", "iso"]
@@ -44,11 +47,47 @@ class ReadOptions(BaseModel):
     )
     step: str | None = Field(
         default=None,
-        description="Average the readings into rows this far apart: 15min, 1h, 1d, or a number.",
+        description="Average readings into rows this far apart: 15min, 1w, 3months, a number.",
     )
     missing: str | None = Field(
         default=None, description="More marks for a missing value, comma-separated: -999,pending."
     )
+    skip_rows: int | None = Field(
+        default=None, ge=0, description="How many rows to pass over at the top of the file."
+    )
+    skip_footer: int | None = Field(
+        default=None, ge=0, description="How many rows to pass over at the end of the file."
+    )
+    header_row: int | None = Field(
+        default=None, ge=0, description="The row of column names, counted from 1; 0 for none."
+    )
+    rename: str | None = Field(
+        default=None, description="New names for variables, to fit a model: ILI=flu,RSV=rsv."
+    )
+    replace: str | None = Field(
+        default=None, description="Numbers for words among the values: Low=40,High=400; or empty=0."
+    )
+    strip: str | None = Field(
+        default=None, description="Units or markers to ignore beside values, comma-separated: mg,*."
+    )
+    repeats: Repeats | None = Field(
+        default=None, description="How to combine rows that share a time. Default: refuse them."
+    )
+    zeros: Zeros | None = Field(
+        default=None, description="Whether rows of zeros are data or mean 'not reported'."
+    )
+    as_of: str | None = Field(
+        default=None, description="The column that dates each version of a row; the newest is read."
+    )
 
-    def marks(self) -> list[str]:
-        return [mark.strip() for mark in (self.missing or "").split(",") if mark.strip()]
+    @field_validator("rename", "replace", mode="before")
+    @classmethod
+    def _from_mapping(cls, given: object) -> object:
+        if isinstance(given, Mapping):
+            return ",".join(f"{old}={new}" for old, new in given.items())
+        return given
+
+
+def items(option: str | None) -> list[str]:
+    """Of a comma-separated option."""
+    return [item.strip() for item in (option or "").split(",") if item.strip()]

@@ -11,20 +11,22 @@ import pandas as pd
 from tvnn.errors import InputError, quote
 from tvnn.schemas.common import Notice
 from tvnn.series.axis import ROWS
-from tvnn.series.frame import Frame
+from tvnn.series.frame import Frame, check_names
 from tvnn.series.gaps import gap_notices, usable_columns
 from tvnn.series.limits import MAX_SERIES, check_limit, check_shape
 from tvnn.series.repairs import Repairs
+from tvnn.tables.formats.cells import Marks
 from tvnn.tables.formats.dataframe import to_arrow
 from tvnn.tables.formats.edf import read_edf
 from tvnn.tables.formats.load import is_edf, load_sheets, read_bytes
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.formats.typed import typed_sheet
 from tvnn.tables.layout.choice import SeveralTablesError, choose_block
+from tvnn.tables.layout.names import find_columns, pairs
 from tvnn.tables.layout.orientation import orient
 from tvnn.tables.layout.records import Records
 from tvnn.tables.layout.roles import Reading
-from tvnn.tables.layout.times import step_size
+from tvnn.tables.layout.times import REPLICATES, parse_step
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.table import Layout, Table
 
@@ -36,15 +38,16 @@ def read_table(source: Path | BinaryIO | pd.DataFrame, options: ReadOptions | No
     options = options or ReadOptions()
     if isinstance(source, pd.DataFrame):
         columns, options = to_arrow(source, options)
-        sheets, notices = [typed_sheet(columns, options.marks())], list[Notice]()
+        sheets, notices = [typed_sheet(columns, Marks.of(options))], list[Notice]()
     elif is_edf(data := read_bytes(source)):
-        return read_edf(data, options)
+        return _renamed(read_edf(data, options), options)
     else:
         sheets, notices = load_sheets(data, options)
         del data
     records, layout, notices = _records(sheets, options, notices)
     del sheets
-    repairs = Repairs(step_size(options.step, records.stamps))
+    repeats = options.repeats or ("mean" if REPLICATES in notices else None)
+    repairs = Repairs(parse_step(options.step, records.stamps), repeats, options.zeros)
     frames = _frames(records, repairs)
     notices += repairs.notices()
     if not options.columns:
@@ -53,21 +56,20 @@ def read_table(source: Path | BinaryIO | pd.DataFrame, options: ReadOptions | No
         frames = [replace(frame.select(names), left_out=left_out) for frame in frames]
         notices += unusable
     layout = layout.model_copy(update={"value_columns": frames[0].columns})
-    return Table(frames, notices + gap_notices(frames), layout)
+    return _renamed(Table(frames, notices + gap_notices(frames), layout), options)
 
 
 def read_layout(source: Path | BinaryIO, options: ReadOptions | None = None) -> Layout:
     """The `header` and `tables` to choose among, even where `read_table` fails."""
     options = options or ReadOptions()
     data = read_bytes(source)
-    if is_edf(data):
-        return read_edf(data, ReadOptions()).layout
-    # Names do not depend on the decimal mark, so an unsettled one must not stop this.
-    sheets, _ = load_sheets(
-        data, options.model_copy(update={"decimal": options.decimal or "point"})
-    )
     try:
-        block, tables, _ = choose_block(sheets, options.table)
+        if is_edf(data):
+            return read_edf(data, ReadOptions(table=options.table)).layout
+        # Names do not depend on the decimal mark, so an unsettled one must not stop this.
+        settled = {"decimal": options.decimal or "point", "skip_rows": options.skip_rows or 0}
+        options = options.model_copy(update=settled)
+        block, tables, _ = choose_block(load_sheets(data, options)[0], options)
     except SeveralTablesError as error:
         return Layout(header=(), tables=error.titles)
     try:
@@ -80,7 +82,7 @@ def read_layout(source: Path | BinaryIO, options: ReadOptions | None = None) -> 
 def _records(
     sheets: list[Sheet], options: ReadOptions, notices: list[Notice]
 ) -> tuple[Records, Layout, list[Notice]]:
-    block, tables, skipped = choose_block(sheets, options.table)
+    block, tables, skipped = choose_block(sheets, options)
     body, turned = orient(block, options)
     reading = Reading(body, options, [*notices, *skipped, *turned])
     records, layout = reading.run()
@@ -98,8 +100,9 @@ def _frames(records: Records, repairs: Repairs) -> list[Frame]:
         whole = len(rows) == len(order)
         values = np.ascontiguousarray(records.values if whole else records.values[rows])
         stamps = records.stamps if whole or not records.stamps else records.stamps.take(rows)
+        unchosen = None if records.unchosen is None else records.unchosen[rows]
         try:
-            values, axis, source = repairs.arrange(values, stamps, records.lines[rows])
+            values, axis, source = repairs.arrange(values, stamps, records.lines[rows], unchosen)
         except InputError as error:
             if name is None:
                 raise
@@ -111,6 +114,20 @@ def _frames(records: Records, repairs: Repairs) -> list[Frame]:
             labels = np.where(source >= 0, records.labels[rows][source], np.array(None))
         frames.append(Frame(records.columns, values, axis, name, labels))
     return _share_step(frames)
+
+
+def _renamed(table: Table, options: ReadOptions) -> Table:
+    if not options.rename:
+        return table
+    first = table.frames[0]
+    names = [*first.columns, *first.left_out]
+    for old, new in pairs(options.rename, "--rename", "old=new").items():
+        for place in find_columns((*first.columns, *first.left_out), old, "--rename"):
+            names[place] = new
+    check_names(names)
+    columns, left_out = tuple(names[: len(first.columns)]), tuple(names[len(first.columns) :])
+    frames = [replace(frame, columns=columns, left_out=left_out) for frame in table.frames]
+    return replace(table, frames=frames)
 
 
 def _share_step(frames: list[Frame]) -> list[Frame]:

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame
-from tvnn.series.gaps import runs
+from tvnn.series.gaps import known_windows, runs
 from tvnn_forecast.inference.padding import padded_rows
 
 
@@ -24,11 +24,13 @@ class Corpus:
     position: Floats
     series: Integers
     elapsed: Floats  # The share of its series' measured rows that this row completes.
+    last_known: Integers  # [rows, columns]: the newest row known by then, or -1 for none.
+    mean: Floats  # Of each column's measured values.
 
     @classmethod
     def of(cls, frames: Sequence[Frame], share: float = 1.0) -> Self:
         """From the first `share` of each frame. Gaps are filled after the cut, not across it."""
-        parts = []
+        parts, rows = [], 0
         for index, whole in enumerate(frames):
             filled = (~np.isnan(whole.values)).any(axis=1).cumsum()
             done = filled / max(1, filled[-1])
@@ -38,14 +40,16 @@ class Corpus:
                 count = np.arange(1, len(run.values) + 1)
                 place = positions[run.start : run.stop], np.full(len(count), index)
                 elapsed = done[run.start : run.stop]
-                parts.append((run.values, run.observed, count, count[::-1] - 1, *place, elapsed))
+                last = np.where(run.last_known < 0, -1, run.last_known + rows)
+                parts.append(
+                    (run.values, run.observed, count, count[::-1] - 1, *place, elapsed, last)
+                )
+                rows += len(count)
         if not parts:
             return cls.of([Frame.from_values(frames[0].columns, [[0] * len(frames[0].columns)])])
         values, observed, *rest = (np.concatenate(field) for field in zip(*parts, strict=True))
-        if (absent := np.isnan(values)).any():  # A column that one series never reports.
-            mean = np.nansum(values * observed, axis=0) / np.maximum(observed.sum(axis=0), 1)
-            values = np.where(absent, mean, values)
-        return cls(values, observed, *rest)
+        mean = values.sum(axis=0, where=observed) / np.maximum(observed.sum(axis=0), 1)
+        return cls(np.where(np.isnan(values), mean, values), observed, *(*rest, mean))
 
     @property
     def longest_run(self) -> int:
@@ -54,13 +58,6 @@ class Corpus:
     def runs(self) -> list[slice]:
         starts = np.flatnonzero(self.known == 1)
         return [slice(start, start + self.ahead[start] + 1) for start in starts]
-
-    @cached_property
-    def _last_seen(self) -> Integers:
-        rows = np.arange(len(self.values))[:, None]
-        return np.maximum.accumulate(
-            np.where(self.observed | (self.known == 1)[:, None], rows, 0), axis=0
-        )
 
     def origins(self, most: int, *, known: int, ahead: int, where: Flags | bool = True) -> Integers:
         """At most `most` origins, evenly spread, with that many rows on each side."""
@@ -71,16 +68,20 @@ class Corpus:
         edges = np.linspace(0, len(found), most + 1).astype(np.int64)
         return found[np.random.default_rng(0).integers(edges[:-1], edges[1:])]
 
-    def past(self, origins: Integers, length: int, period: float = 0) -> Floats:
-        """[origins, length, columns], as serving would see it at each origin."""
+    def past(
+        self, origins: Integers, length: int, period: float = 0, absent: Floats | float = 0.0
+    ) -> Floats:
+        """[origins, length, columns], as serving would see it at each origin.
+
+        A column that has had no value by then is `absent` throughout.
+        """
         known = self.known[origins]
         rows = (origins - known + 1)[:, None] + padded_rows(known, length, period)
         if self.observed[origins].all():
             whole: Floats = self.values[rows]
             return whole
-        # A gap that is still open at the origin was interpolated towards the future: hold instead.
-        held = np.minimum(rows[..., None], self._last_seen[origins][:, None])
-        return self.values[held, np.arange(self.values.shape[1])]
+        windows = known_windows(self.values, rows, self.last_known[origins])
+        return np.where(np.isnan(windows), absent, windows)
 
     def future(self, origins: Integers, steps: int) -> tuple[Floats, Flags]:
         """[origins, steps, columns], and which of those cells were measured and can be scored."""
@@ -97,8 +98,9 @@ class Corpus:
         """[series, columns]: each series' own spread, so that small series count in a score."""
         starts = np.flatnonzero(np.diff(self.series, prepend=-1))
         spreads = np.ones((self.series[-1] + 1, len(scale)))
-        for rows, index in zip(np.split(self.values, starts[1:]), self.series[starts], strict=True):
-            spreads[index] = (rows / scale).std(axis=0)
+        for start, stop in pairwise([*starts, len(self.values)]):
+            measured = np.ma.masked_array(self.values[start:stop], ~self.observed[start:stop])
+            spreads[self.series[start]] = (measured / scale).std(axis=0).filled(0)
         floor = np.maximum(np.median(spreads, axis=0) / 4, 1e-6)
         own: Floats = np.maximum(spreads, floor) * scale
         return own

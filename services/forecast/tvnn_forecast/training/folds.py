@@ -90,7 +90,8 @@ class Fold:
         past = torch.empty(len(origins), len(self.scaling.scale), self.shape.reach)
         for at in range(0, len(origins), 128):  # In parts, to keep the float64 copies small.
             some = origins[at : at + 128]
-            past[at : at + 128] = scaled(corpus.past(some, self.shape.reach, self.shape.period))
+            rows = corpus.past(some, self.shape.reach, self.shape.period, self.corpus.mean)
+            past[at : at + 128] = scaled(rows)
         future, measured = corpus.future(origins, -(-5 * self.shape.steps // 4))
         scored = torch.from_numpy(measured & ~self.scaling.constant).mT
         return Windows(origins, past, torch.tensor(corpus.clock(origins)), scaled(future), scored)

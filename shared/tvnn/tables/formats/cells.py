@@ -1,6 +1,8 @@
 """What each cell holds: nothing, a mark for a missing value, a number, a time or text."""
 
-from collections.abc import Sequence
+import re
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +11,7 @@ from numpy.typing import NDArray
 
 from tvnn.series.arrays import Flags, Floats
 from tvnn.series.limits import MAX_MAGNITUDE
-from tvnn.tables.options import DecimalMark
+from tvnn.tables.options import DecimalMark, ReadOptions, items
 
 Kinds = NDArray[np.uint8]
 EMPTY, MISSING, NUMBER, TIME, TEXT = range(5)
@@ -29,10 +31,13 @@ def _number(mark: str, groups: str) -> str:
 
 NUMBERS = {"point": _number(r"\.", ","), "comma": _number(",", ".")}
 CLOCK = r"\d{1,6}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\.?)?"
-ZONE = r"(?: ?(?:z|utc|gmt|[+-]\d\d(?::?\d\d)?))?"
+# After a date, more spellings can only be a time of day: 8, 08.15, 8h15.
+CLOCK_AFTER_DATE = rf"(?:{CLOCK}|(?:[01]?\d|2[0-4])(?:[.h][0-5]\d(?:\.[0-5]\d)?)?(?: ?[ap]m)?)"
+ZONE = r"(?: ?(?:z|utc|gmt|(?:utc|gmt)?[+-]\d\d?(?::?\d\d)?)| [a-z]{1,3}t)?"
 MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
 WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+WEEK = "(?:w|wk|week|kw|cw)"
 DATES = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?",
     r"\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)",
@@ -40,12 +45,34 @@ DATES = (
     rf"{MONTH}[-/ ]{DAY},?[-/ ](?:\d{{4}}|\d\d)",
     rf"\d{{4}}[-/ ]{MONTH}(?:[-/ ]\d\d?)?",
     rf"{MONTH},?[-/ ](?:\d{{4}}|\d\d)",
-    r"\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|\d{4}[-/ ]?[wqm]\d\d?(?:-\d)?|q\d[-/ ]\d{4}",
+    r"\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|\d{4}[-/ ]?[qm]\d\d?|q\d[-/ ]\d{4}",
+    rf"\d{{4}}[-/ ]?{WEEK} ?\d\d?(?:-\d)?|{WEEK} ?\d\d?,?[-/ ]\d{{4}}",
 )
 DATE = f"{WEEKDAY}(?:{'|'.join(DATES)})"
 # As plate readers write elapsed time: 1.02:30:00, 2 h 15 min.
 DURATION = r"\d{1,4}\.\d\d:\d\d:\d\d|\d{1,6} ?h ?\d\d? ?min(?: ?\d\d? ?s)?|\d{1,6} ?min ?\d\d? ?s"
-MOMENT = rf"(?:{DATE}(?:(?:t|,? +){CLOCK}{ZONE})?|-?{CLOCK}|{DURATION})"
+MOMENT = rf"(?:{DATE}(?:(?:t|,? +){CLOCK_AFTER_DATE}{ZONE})?|-?{CLOCK}|{DURATION})"
+VALUE = "|".join([*NUMBERS.values(), MOMENT])
+
+
+@dataclass(frozen=True)
+class Marks:
+    """The user's words for a missing value, and the text to ignore at either end of a value."""
+
+    missing: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, options: ReadOptions) -> Self:
+        return cls(tuple(map(str.lower, items(options.missing))), tuple(items(options.strip)))
+
+    def strip(self, cells: pa.Array) -> pa.Array:
+        """Only from a cell that is then a number or a time, so that names stay whole."""
+        if not self.ignored:
+            return cells
+        mark = "|".join(re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text) for text in self.ignored)
+        bare = pc.replace_substring_regex(tidy(cells), f"^(?:{mark}) *| *(?:{mark})$", "")
+        return pc.if_else(matches(plain(bare), VALUE), bare, cells)
 
 
 def matches(cells: pa.Array, pattern: str) -> Flags:
@@ -64,27 +91,25 @@ def plain(cells: pa.Array) -> pa.Array:
     return cells if pc.all(pc.string_is_ascii(cells)).as_py() else pc.utf8_normalize(cells, "NFKC")
 
 
-def classify(cells: pa.Array, decimal: DecimalMark, marks: Sequence[str]) -> tuple[Kinds, Floats]:
-    """The kind of each cell, and its value where it is a number. `marks` also mean missing."""
+def classify(cells: pa.Array, decimal: DecimalMark, marks: Marks) -> tuple[Kinds, Floats]:
+    """The kind of each cell, and its value where it is a number."""
     # Most batches are all plain numbers or all ISO times, and a cast is the quickest test of that.
-    if decimal == "point" and not marks and (cast := _cast(cells, pa.float64())) is not None:
+    if decimal == "point" and (cast := _cast(cells, pa.float64())) is not None:
         if np.abs(cast.to_numpy()).max(initial=0) <= MAX_MAGNITUDE:
             return np.full(len(cells), NUMBER, dtype=np.uint8), cast.to_numpy()
-    elif not marks and _cast(cells, pa.timestamp("us")) is not None:
+    elif _cast(cells, pa.timestamp("us")) is not None:
         return np.full(len(cells), TIME, dtype=np.uint8), np.full(len(cells), np.nan)
-    cells = plain(cells)
+    cells = plain(marks.strip(cells))
     kinds, numbers = np.full(len(cells), TEXT, dtype=np.uint8), np.full(len(cells), np.nan)
     numeric = matches(cells, NUMBERS[decimal])
     numbers[numeric] = to_numbers(cells.filter(numeric), decimal)
     kinds[np.abs(numbers) <= MAX_MAGNITUDE] = NUMBER
-    rest = np.flatnonzero(~numeric)
+    rest = np.flatnonzero(kinds != NUMBER)
     others = cells.take(rest)
     if matches(others, r".*\d.*").any():
         kinds[rest[matches(others, MOMENT)]] = TIME
-    known = pa.array([*MISSING_MARKS, *(mark.lower() for mark in marks)], cells.type)
-    if marks:  # -999
-        rest, others = np.arange(len(cells)), cells
-    kinds[rest[pc.is_in(pc.ascii_lower(others), known).to_numpy(zero_copy_only=False)]] = MISSING
+    known = pa.array([*MISSING_MARKS, *marks.missing], cells.type)
+    kinds[rest[pc.is_in(pc.utf8_lower(others), known).to_numpy(zero_copy_only=False)]] = MISSING
     kinds[pc.binary_length(cells).to_numpy() == 0] = EMPTY
     numbers[kinds != NUMBER] = np.nan
     return kinds, numbers

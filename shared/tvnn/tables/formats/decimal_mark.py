@@ -2,7 +2,7 @@
 
 from tvnn.errors import InputError, quote
 from tvnn.schemas.common import Notice
-from tvnn.tables.formats.cells import NUMBERS, matches, plain
+from tvnn.tables.formats.cells import NUMBERS, Marks, matches, plain
 from tvnn.tables.formats.sheet import Cells
 from tvnn.tables.options import DecimalMark
 
@@ -10,9 +10,9 @@ SAMPLE = 20_000
 MEANING = {"point": "a point marks decimals", "comma": "a comma marks decimals"}
 
 
-def settle_decimal(file: Cells, separator: str) -> tuple[DecimalMark, list[Notice]]:
+def settle_decimal(file: Cells, separator: str, marks: Marks) -> tuple[DecimalMark, list[Notice]]:
     """Numbers that can be read one way only settle it; 1,234 and 1.234 can be read both ways."""
-    cells = plain(file.sample(SAMPLE))
+    cells = plain(marks.strip(file.sample(SAMPLE)))
     point, comma = matches(cells, NUMBERS["point"]), matches(cells, NUMBERS["comma"])
     points, commas = int((point & ~comma).sum()), int((comma & ~point).sum())
     if min(points, commas) >= max(3, 0.05 * max(points, commas)):

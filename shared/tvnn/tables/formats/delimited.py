@@ -10,11 +10,10 @@ import pyarrow.compute as pc
 
 from tvnn.errors import InputError
 from tvnn.series.limits import MAX_ROWS, check_limit
-from tvnn.tables.formats.cells import MOMENT, NUMBERS, matches, plain
+from tvnn.tables.formats.cells import VALUE, matches, plain
 from tvnn.tables.formats.sheet import Cells
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # A tie goes to the first.
-VALUE = "|".join([*NUMBERS.values(), MOMENT])
 SAMPLE = 6000  # Characters from each end of the file, to find its separator in.
 
 
@@ -87,8 +86,9 @@ def _separator(sample: str) -> str:
         cells = plain(pa.array(list(chain.from_iterable(_rows(lines, separator))), pa.string()))
         values = cells.filter(matches(cells, VALUE))
         scores[separator] = pc.sum(pc.binary_length(values)).as_py() or 0
-    if scores.keys() - {" "}:
-        scores[" "] = scores.get(" ", 0) / 2  # Dates and names hold spaces of their own.
+    if marks := scores.keys() - {" "}:  # Dates and names hold spaces of their own.
+        everywhere = any(all(mark in line for line in lines[:20] if line) for mark in marks)
+        scores[" "] = -1 if everywhere else scores.get(" ", 0) / 2
     best = max(scores, key=scores.__getitem__, default=",")
     # 1,5 or 2024-01-01 08:00 under a header of one name is a single column.
     filled = pa.array([line for line in lines if line.strip()], pa.string())

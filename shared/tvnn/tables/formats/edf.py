@@ -1,21 +1,20 @@
 """EDF and EDF+ recordings. The header's patient, recording and date fields are never read."""
 
 import warnings
-from collections import Counter
 
 import edfio
 import numpy as np
 
 from tvnn.errors import InputError, quote_some
-from tvnn.schemas.common import Notice
 from tvnn.series.axis import Step, TimeAxis
 from tvnn.series.frame import Frame, check_names
 from tvnn.series.grids import NumberGrid
 from tvnn.series.limits import MAX_MAGNITUDE, check_shape
 from tvnn.series.repairs import Repairs
 from tvnn.series.stamps import Stamps
-from tvnn.tables.layout.names import find_columns
-from tvnn.tables.layout.times import step_size
+from tvnn.tables.layout.choice import SeveralTablesError
+from tvnn.tables.layout.names import find_columns, fold
+from tvnn.tables.layout.times import parse_step
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.table import Layout, Table
 
@@ -23,16 +22,10 @@ TIME_DECIMALS = 9
 
 
 def read_edf(data: bytes, options: ReadOptions) -> Table:
-    if data[192:197] == b"EDF+D":
-        raise InputError(
-            "The recording is discontinuous (EDF+D), so its samples are not evenly spaced. "
-            "Export one continuous part of it as EDF+C.",
-            code="discontinuous_recording",
-        )
     if options.time_column or options.id_column or options.label_column or options.transpose:
         raise InputError(
             "An EDF recording has its own clock and no column of times, ids or labels. "
-            "Of the options for reading, only --columns and --step apply."
+            "Of the options for reading, --columns, --table, --rename and --step apply."
         )
     try:
         # edfio warns of a cut-off file and of a channel that it cannot scale; neither may pass.
@@ -48,18 +41,16 @@ def read_edf(data: bytes, options: ReadOptions) -> Table:
 
 
 def _table(recording: edfio.Edf, options: ReadOptions) -> Table:
+    if not recording.is_continuous:
+        raise InputError(
+            "The recording is discontinuous (EDF+D), so its samples are not evenly spaced. "
+            "Export one continuous part of it as EDF+C.",
+            code="discontinuous_recording",
+        )
     header = tuple(signal.label for signal in recording.signals)
     chosen = find_columns(header, options.columns, "--columns") or range(len(header))
-    signals = [recording.signals[index] for index in chosen]
-    rate = Counter(signal.sampling_frequency for signal in signals).most_common(1)[0][0]
-    notices = []
-    if others := [signal.label for signal in signals if signal.sampling_frequency != rate]:
-        found = f"{quote_some(others)}: not sampled at {rate:g} Hz, as the other channels are"
-        if options.columns:
-            raise InputError(f"{found}. Choose channels of one rate with --columns.")
-        message = f"Left out {found}. Choose channels of one rate with --columns."
-        notices.append(Notice(code="other_rate", message=message))
-    signals = [signal for signal in signals if signal.sampling_frequency == rate]
+    signals, titles = _of_one_rate([recording.signals[index] for index in chosen], options.table)
+    rate = signals[0].sampling_frequency
     names = tuple(signal.label for signal in signals)
     check_names(names)
     check_shape(recording.num_data_records * signals[0].samples_per_data_record, len(signals))
@@ -68,10 +59,33 @@ def _table(recording: edfio.Edf, options: ReadOptions) -> Table:
         raise ValueError("The header's rate or scale is impossible.")
     step = Step(kind="number", size=1 / rate, unit="second")
     axis = TimeAxis(step, NumberGrid(0.0, step.size, TIME_DECIMALS), np.arange(len(values)))
+    notices = []
     if options.step:
         stamps = Stamps("number", axis.positions() / rate, unit="second")
-        repairs = Repairs(step_size(options.step, stamps))
+        repairs = Repairs(parse_step(options.step, stamps), zeros="keep")
         values, axis, _ = repairs.arrange(values, stamps)
-        notices += repairs.notices()
-    layout = Layout(header=header, value_columns=names, numeric_columns=header)
+        notices = repairs.notices()
+    layout = Layout(header=header, value_columns=names, numeric_columns=header, tables=titles)
     return Table([Frame(names, values, axis)], notices, layout)
+
+
+def _of_one_rate(
+    signals: list[edfio.EdfSignal], wanted: str | None
+) -> tuple[list[edfio.EdfSignal], tuple[str, ...]]:
+    """The channels of each rate are a table. Gives the wanted one, and the titles if several."""
+    rates = sorted({signal.sampling_frequency for signal in signals}, reverse=True)
+    groups = [[each for each in signals if each.sampling_frequency == rate] for rate in rates]
+    if len(groups) < 2:
+        return groups[0], ()
+    titles = tuple(
+        f"{rate:g} Hz ({quote_some(signal.label for signal in group)})"
+        for rate, group in zip(rates, groups, strict=True)
+    )
+    for number, (rate, group) in enumerate(zip(rates, groups, strict=True), 1):
+        if fold(wanted or "").replace(" ", "") in (str(number), f"{rate:g}hz"):
+            return group, titles
+    raise SeveralTablesError(
+        "The channels have different rates, so --columns must name those of one, or else each "
+        "rate is a table.",
+        titles,
+    )

@@ -9,6 +9,7 @@ from typing import BinaryIO
 from tvnn.errors import InputError
 from tvnn.schemas.common import Notice
 from tvnn.series.limits import MAX_BYTES, check_limit
+from tvnn.tables.formats.cells import Marks
 from tvnn.tables.formats.decimal_mark import settle_decimal
 from tvnn.tables.formats.delimited import decode, split_cells
 from tvnn.tables.formats.parquet import parquet_sheet
@@ -49,7 +50,7 @@ def is_edf(data: bytes) -> bool:
 
 
 def load_sheets(data: bytes, options: ReadOptions) -> tuple[list[Sheet], list[Notice]]:
-    marks = options.marks()
+    marks = Marks.of(options)
     if data.startswith(b"PAR1") and b"\0" in data[:4096]:
         return [parquet_sheet(data, marks)], []
     if data.startswith(WORKBOOK_STARTS):
@@ -58,7 +59,7 @@ def load_sheets(data: bytes, options: ReadOptions) -> tuple[list[Sheet], list[No
     decimal, notices = options.decimal, list[Notice]()
     # Between commas, only a quoted number can hold one.
     if decimal is None and (separator != "," or b'"' in data):
-        decimal, notices = settle_decimal(cells, separator)
+        decimal, notices = settle_decimal(cells, separator, marks)
     return [Sheet.of(cells, decimal or "point", marks)], notices
 
 

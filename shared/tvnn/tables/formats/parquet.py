@@ -6,11 +6,12 @@ import pyarrow.parquet as pq
 
 from tvnn.errors import InputError, quote
 from tvnn.series.limits import MAX_UNPACKED_BYTES, check_limit, check_shape
+from tvnn.tables.formats.cells import Marks
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.formats.typed import typed_sheet
 
 
-def parquet_sheet(data: bytes, marks: list[str]) -> Sheet:
+def parquet_sheet(data: bytes, marks: Marks) -> Sheet:
     try:
         table = _load(data)
         table.validate(full=True)

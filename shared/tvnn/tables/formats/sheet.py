@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.limits import MAX_CELLS, check_limit, check_shape
-from tvnn.tables.formats.cells import EMPTY, Kinds, classify, tidy
+from tvnn.tables.formats.cells import EMPTY, Kinds, Marks, classify, tidy
 from tvnn.tables.options import DecimalMark
 
 TOP = 8
@@ -29,11 +29,11 @@ class Cells:
 
     @classmethod
     def of_rows(cls, rows: Iterable[Sequence[str]]) -> Self:
-        texts, lengths, rest = [pa.array([], pa.large_string())], list[int](), iter(rows)
+        texts, lengths, rest = [pa.array([], pa.string())], list[int](), iter(rows)
         cells = 0
         while batch := list(islice(rest, 512)):
             lengths += map(len, batch)
-            texts.append(pa.array(list(chain.from_iterable(batch)), pa.large_string()))
+            texts.append(pa.array(list(chain.from_iterable(batch)), pa.string()))
             cells += len(texts[-1])
             check_limit(cells, MAX_CELLS, "cells or more")
         counts = np.array(lengths, dtype=np.int64)
@@ -85,11 +85,12 @@ class Sheet:
     rows: Integers  # The file's row behind each of these rows; its column if `flipped`.
     columns: Integers
     decimal: DecimalMark
+    marks: Marks
     name: str = ""
     flipped: bool = False
 
     @classmethod
-    def of(cls, cells: Cells, decimal: DecimalMark, marks: Sequence[str], name: str = "") -> Self:
+    def of(cls, cells: Cells, decimal: DecimalMark, marks: Marks, name: str = "") -> Self:
         height, width = len(cells.lengths), int(cells.lengths.max(initial=0))
         check_shape(height, width)
         kinds, numbers = np.empty((width, height), np.uint8), np.empty((width, height))
@@ -103,7 +104,9 @@ class Sheet:
                 found, read = classify(texts, decimal, marks)
                 kinds[left:right, top:bottom] = found.reshape(right - left, -1)
                 numbers[left:right, top:bottom] = read.reshape(right - left, -1)
-        return cls(cells, kinds.T, numbers.T, np.arange(height), np.arange(width), decimal, name)
+        return cls(
+            cells, kinds.T, numbers.T, np.arange(height), np.arange(width), decimal, marks, name
+        )
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -143,7 +146,7 @@ class Sheet:
     def texts(self, rows: Selection, columns: Selection) -> pa.Array:
         """The cells at these pairs of places, trimmed. A single row or column broadcasts."""
         places = self.rows[rows], self.columns[columns]
-        texts = tidy(self.cells.at(*(places[::-1] if self.flipped else places)))
+        texts = self.marks.strip(tidy(self.cells.at(*(places[::-1] if self.flipped else places))))
         if pc.all(pc.string_is_ascii(texts)).as_py():
             return texts
         return pc.utf8_normalize(pc.replace_substring(texts, "\u00a0", " "), "NFC")

@@ -1,17 +1,15 @@
 """Columns that know their type, from Parquet or a DataFrame. Their numbers are never text."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tvnn.series.limits import MAX_MAGNITUDE, check_shape
-from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME, classify
+from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME, Marks, classify
 from tvnn.tables.formats.sheet import Sheet, TypedCells
 
 
-def typed_sheet(table: pa.Table, marks: Sequence[str]) -> Sheet:
+def typed_sheet(table: pa.Table, marks: Marks) -> Sheet:
     """The sheet that a CSV of the table would give. Columns of lists or records are passed over."""
     flat = [at for at, kind in enumerate(table.schema.types) if not pa.types.is_nested(kind)]
     names, arrays = [table.field(at).name for at in flat], [_plain(table[at]) for at in flat]
@@ -32,7 +30,7 @@ def typed_sheet(table: pa.Table, marks: Sequence[str]) -> Sheet:
                 array.cast(pa.large_string()).fill_null(""), "point", marks
             )
     cells = TypedCells(names, arrays)
-    return Sheet(cells, kinds.T, numbers.T, np.arange(height), np.arange(width), "point")
+    return Sheet(cells, kinds.T, numbers.T, np.arange(height), np.arange(width), "point", marks)
 
 
 def _plain(chunks: pa.ChunkedArray) -> pa.Array:

@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import IO
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -13,16 +13,18 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from tvnn.errors import InputError
 from tvnn.schemas.common import Notice
 from tvnn.series.limits import MAX_CELLS, MAX_UNPACKED_BYTES, check_limit
+from tvnn.tables.formats.cells import Marks
 from tvnn.tables.formats.decimal_mark import settle_decimal
 from tvnn.tables.formats.sheet import Cells, Sheet
 from tvnn.tables.options import DecimalMark
 
+DAY_ZERO = datetime(1899, 12, 31)
 MARKED = re.compile(r"\d[.,]\d")
 FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,3})(\d{1,9})["'][^<>]*(?<!/)>""")
 
 
 def workbook_sheets(
-    data: bytes, decimal: DecimalMark | None, marks: Sequence[str]
+    data: bytes, decimal: DecimalMark | None, marks: Marks
 ) -> tuple[list[Sheet], list[Notice]]:
     sheets, notices = [], []
     for name, rows in _visible_sheets(data):
@@ -32,9 +34,11 @@ def workbook_sheets(
         ]
         mark = decimal or "point"
         if decimal is None and len(pasted) > 2:
-            mark, assumed = settle_decimal(Cells.of_rows([pasted]), ",")
+            mark, assumed = settle_decimal(Cells.of_rows([pasted]), ",", marks)
             notices += assumed
-        cells = Cells.of_rows([_text(cell, mark) for cell in row] for row in rows)
+        days = {cell.toordinal() for row in rows for cell in row if isinstance(cell, date)}
+        durations = days.isdisjoint(range(DAY_ZERO.toordinal() + 60, DAY_ZERO.toordinal() + 500))
+        cells = Cells.of_rows([_text(cell, mark, durations) for cell in row] for row in rows)
         sheets.append(Sheet.of(cells, mark, marks, name))
     return sheets, notices
 
@@ -91,9 +95,13 @@ def _area(part: IO[bytes]) -> int:
     return height * width
 
 
-def _text(cell: object, mark: DecimalMark) -> str:
+def _text(cell: object, mark: DecimalMark, durations: bool) -> str:
+    """A clock past 24 hours is stored as a date early in 1900, and `durations` reads it back."""
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0").replace(".", "." if mark == "point" else ",")
+    if durations and isinstance(cell, date) and cell.toordinal() < DAY_ZERO.toordinal() + 60:
+        moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
+        cell = moment - DAY_ZERO if moment >= DAY_ZERO else cell
     if isinstance(cell, time):
         cell = datetime.combine(datetime.min, cell) - datetime.min
     if isinstance(cell, timedelta):

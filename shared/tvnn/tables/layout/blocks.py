@@ -5,6 +5,7 @@ A table is a stretch of rows that hold numbers or times, under the row that name
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from tvnn.series.arrays import Flags, Integers
 from tvnn.series.limits import MAX_TABLES, check_limit
 from tvnn.tables.formats.cells import EMPTY, MISSING, NUMBER, TEXT, TIME, Kinds
 from tvnn.tables.formats.sheet import Sheet
-from tvnn.tables.layout.vocabulary import Hint, hint
+from tvnn.tables.layout.vocabulary import HIGH, LOW, Hint, hint
 
 LOOK = 40  # Rows examined on each side of a table's top edge.
 UNIT = re.compile(
@@ -46,7 +47,7 @@ class Block:
 
 def find_blocks(sheet: Sheet) -> list[Block]:
     if sheet.typed:
-        return [Block(sheet, 0, 1, len(sheet))] if len(sheet) > 1 else []
+        return [Block(sheet, 0, 1, len(sheet))] if len(sheet) > 1 and len(sheet.columns) else []
     kinds = sheet.kinds
     blank, worded = (kinds == EMPTY).all(axis=1), (kinds == TEXT).any(axis=1)
     data = ((kinds == NUMBER) | (kinds == TIME)).any(axis=1)
@@ -68,9 +69,46 @@ def find_blocks(sheet: Sheet) -> list[Block]:
         else:
             last.stop = stop
     for block in blocks:  # Rows of NA at the end still count.
-        while block.stop < len(sheet) and not (blank[block.stop] or worded[block.stop]):
+        while block.stop < len(sheet) and not blank[block.stop]:
+            if worded[block.stop] and not re.fullmatch(
+                f"{LOW}|{HIGH}", "".join(sheet.row(block.stop)).lower()
+            ):
+                break
             block.stop += 1
     return blocks
+
+
+def block_under(sheet: Sheet, header: int | None) -> list[Block]:
+    """The first table below the row that the user named as its header, if there is one."""
+    top = 0 if header is None else header + 1
+    for found in find_blocks(sheet.take(slice(top, None)))[:1]:
+        start = found.start
+        if found.header is not None and (sheet.kinds[top + found.header] == NUMBER).any():
+            start = found.header
+        repeats = [top + row for row in found.repeats]
+        return [Block(sheet, header, top + start, top + found.stop, repeats)]
+    return []
+
+
+def spanned_names(sheet: Sheet, row: int, start: int) -> list[str] | None:
+    """Names that each span replicates: 'Time, Drug, , ' as 'Time, Drug 1, Drug 2, Drug 3'."""
+    named = np.flatnonzero(sheet.kinds[row] != EMPTY)
+    valued = np.flatnonzero((sheet.kinds[start : start + LOOK] == NUMBER).any(axis=0))
+    if not 0 < 2 * (len(named) - 1) <= len(valued) or (sheet.kinds[row, named] != TEXT).any():
+        return None
+    spans = [valued[(valued >= a) & (valued < b)] for a, b in pairwise([*named, valued[-1] + 1])]
+    if len(spans[0]) > 1 or any(len(span) < 2 for span in spans[1:]):
+        return None
+    header = sheet.row(row)
+    if len(named) == 2 and not _names_time(sheet, row, named[0]):
+        return None  # As likely a setting and its value.
+    if sheet.cells.lengths[sheet.rows[row]] <= sheet.columns[valued[-1]] and len(named) == 2:
+        return None  # As likely numbers that hold a comma.
+    for first, span in zip(named[1:], spans[1:], strict=True):
+        name = header[first]
+        for number, column in enumerate(span, 1):
+            header[column] = f"{name} {number}"
+    return header
 
 
 def _open(sheet: Sheet, blank: Flags, last: Block | None, start: int, stop: int) -> Block | None:
@@ -84,6 +122,8 @@ def _open(sheet: Sheet, blank: Flags, last: Block | None, start: int, stop: int)
     if apart or len(columns) > 1:
         above = [row for row in range(max(after, start - LOOK), start) if not blank[row]]
         header = _worded_header(sheet, above, columns, apart)
+        if header is None and above and spanned_names(sheet, above[-1], start):
+            header = above[-1]
         if header is not None and not _heads(sheet, start, stop, evenly=False):
             skipped = [row for row in above if row > header and _is_units(sheet, row, columns)]
             return Block(sheet, header, max([header, *skipped]) + 1, stop)
@@ -148,7 +188,8 @@ def _heads(sheet: Sheet, row: int, stop: int, *, evenly: bool) -> bool:
     if not cornered or len(numbers) < 2 or (rises < 0).any() or not rises.any():
         return False
     whole = (4 * numbers == np.rint(4 * numbers)).all()
-    return bool(_names_time(sheet, row, filled[0]) or (whole and not _follows(sheet, row, kinds)))
+    named = _names_time(sheet, row, filled[0]) or hint(sheet.cell(row, filled[0])) is Hint.VARIABLE
+    return bool(named or (whole and not _follows(sheet, row, kinds)))
 
 
 def _names_time(sheet: Sheet, row: int, column: int) -> bool:
@@ -172,6 +213,13 @@ def _continues(last: Block, block: Block) -> bool:
     if last.header is None or header is None or sheet.row(header) != sheet.row(last.header):
         return False
     if (sheet.kinds[last.stop : header] != EMPTY).any():
+        return False
+    # The same first time and ids with other values begin another table.
+    one, other = sheet.row(last.start), sheet.row(min(block.start, block.stop - 1))
+    hints, kinds = list(map(hint, sheet.row(header))), sheet.kinds[last.start]
+    keys = [c for c, kind in enumerate(kinds) if kind != NUMBER or hints[c] is not Hint.NONE]
+    timed = TIME in kinds or Hint.TIME in hints
+    if timed and one != other and all(one[column] == other[column] for column in keys):
         return False
     last.repeats += range(header, block.start)
     return True

@@ -11,7 +11,7 @@ from tvnn.errors import InputError, quote
 from tvnn.series.arrays import Flags, Integers
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME, matches
 from tvnn.tables.formats.sheet import Sheet
-from tvnn.tables.layout.blocks import Block
+from tvnn.tables.layout.blocks import Block, spanned_names
 from tvnn.tables.layout.vocabulary import Hint, hint
 from tvnn.tables.write import FORMULA_STARTS
 
@@ -49,7 +49,9 @@ class Body:
         sheet = block.sheet.take(block.rows())
         if block.header is None:
             return cls.named([""] * len(sheet.columns), sheet, headed=False)
-        header = block.sheet.row(block.header)
+        header = spanned_names(block.sheet, block.header, block.start) or block.sheet.row(
+            block.header
+        )
         fields = max(index for index, name in enumerate(header) if name or index == 0) + 1
         extra = (sheet.kinds[:, fields:] == NUMBER).any(axis=1)
         if extra.any():
@@ -64,7 +66,7 @@ class Body:
         return len(self.sheet)
 
     def summary_rows(self) -> Flags:
-        """Total, Mean and the like, at the end of a column that has that word nowhere else."""
+        """Total, Mean and the like at the end; and a first or last row that adds up the others."""
         rows = np.zeros(len(self), dtype=bool)
         for row in range(len(self) - 1, max(len(self) - 10, 0), -1):
             filled = np.flatnonzero(self.sheet.kinds[row])
@@ -77,6 +79,30 @@ class Body:
             ):
                 break
             rows[row] = True
+        filled = np.flatnonzero(self.sheet.filled_rows() & ~rows)
+        for row in filled[[0, -1]] if len(filled) > 4 else ():
+            rows[row] = self._is_sum(row, filled)
+        return rows
+
+    def _is_sum(self, row: int, among: Integers) -> bool:
+        kinds = self.sheet.kinds[row]
+        if (kinds == TIME).any() or not (kinds == NUMBER).any():
+            return False
+        numbers = self.sheet.take(among, np.flatnonzero(kinds == NUMBER)).numbers
+        own, others = numbers[among == row][0], numbers[among != row]
+        if not np.allclose(np.nansum(others, axis=0), own, rtol=1e-3, atol=0):
+            return False
+        # A few small counts, or a series that doubles, may add up to their last by chance.
+        large = np.abs(own) > 2.2 * np.fmax.reduce(np.abs(others))
+        return bool((large & ((np.abs(others) > 0).sum(axis=0) > 3) & (np.abs(own) > 9)).any())
+
+    def cut_row(self) -> Flags:
+        """The last row, if it alone ends early, as when a recording stops in mid-line."""
+        rows, filled = np.zeros(len(self), dtype=bool), np.flatnonzero(self.sheet.filled_rows())
+        if len(filled) > 3 and not self.sheet.flipped:
+            lengths = self.sheet.cells.lengths[self.sheet.rows[filled]]
+            needed = self.sheet.columns[np.flatnonzero(self.sheet.kinds[filled[-2]])[-1]] + 1
+            rows[filled[-1]] = lengths[-1] < needed <= lengths[:-1].min()
         return rows
 
     def without_total_columns(self) -> "Body":
@@ -100,10 +126,17 @@ class Body:
 
     @cached_property
     def numeric(self) -> Flags:
-        """Mostly numbers, or no text at all. Notes with a number among them are text."""
+        """Mostly numbers, no text at all, or more varied in its numbers than in its words.
+
+        So "suppressed" on most rows leaves a variable, and notes with a number among them are text.
+        """
         numbers, others = self.counts[NUMBER], self.counts[TEXT] + self.counts[TIME]
-        mostly = (numbers >= others) & (4 * numbers > min(len(self), 20))
-        return np.asarray((others == 0) | mostly)
+        numeric: Flags = (others == 0) | (numbers >= others) & (4 * numbers > min(len(self), 20))
+        for column in np.flatnonzero(~numeric & (numbers > 1) & (self.counts[TIME] == 0)).tolist():
+            codes, kinds = self.sheet.codes(column)[0], self.sheet.kinds[:, column]
+            own, words = (len(np.unique(codes[kinds == kind])) for kind in (NUMBER, TEXT))
+            numeric[column] = own > words
+        return numeric
 
     def place(self, row: int, column: int | None = None) -> str:
         """Where a cell is in the file, for a message."""

@@ -55,15 +55,26 @@ def clock_of(parts: Mapping[str, Floats]) -> Floats | float:
     return ((60 * hour + minute) * 60 + second) * SECOND
 
 
-def are_clock_digits(numbers: Floats) -> bool:
-    """Whether numbers can be 0830 for 08:30."""
-    seen = numbers[~np.isnan(numbers)]
-    valid = (seen >= 0) & (seen <= 2400) & (seen % 100 < 60) & (seen % 1 == 0)
-    return bool(valid.all() and (seen >= 100).any())
+def clock_in_digits(numbers: Floats, *, of_day: bool = False) -> Stamps | None:
+    """0830 or 8.30 as 08:30, where they are more even as a clock than as plain numbers.
 
-
-def from_clock_digits(numbers: Floats) -> Stamps:
-    return Stamps("elapsed", (numbers // 100 * 60 + numbers % 100) * 60 * SECOND, "m", width=2)
+    Numbers that are known to be a time `of_day` need only be valid as a clock.
+    """
+    digits = np.rint(100 * numbers) if (numbers % 1 > 0).any() else numbers
+    distinct = np.unique(digits[~np.isnan(digits)])
+    if len(distinct) < (1 if of_day else 6) or not 0 <= distinct[0] <= distinct[-1] <= 2400:
+        return None
+    if distinct[-1] < 100 or (distinct % 100 >= 60).any():
+        return None
+    plain, clock = (
+        np.unique(np.diff(times), return_counts=True)[1].max(initial=0)
+        for times in (distinct, distinct // 100 * 60 + distinct % 100)
+    )
+    if digits is not numbers and not (distinct % 50).any():  # 8.5 is half past eight.
+        return None
+    if not of_day and not (clock > plain and clock >= 0.85 * (len(distinct) - 1)):
+        return None
+    return Stamps("elapsed", (digits // 100 * 60 + digits % 100) * 60 * SECOND, "m", width=2)
 
 
 def from_packed(numbers: Floats, *, dated: bool) -> tuple[Stamps, list[Notice]] | None:

@@ -4,11 +4,15 @@ import numpy as np
 
 from tvnn.errors import InputError, quote
 from tvnn.schemas.common import Notice
+from tvnn.series.limits import MAX_ROWS
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME
 from tvnn.tables.formats.sheet import Sheet
-from tvnn.tables.layout.blocks import Block, find_blocks
+from tvnn.tables.layout.blocks import Block, block_under, find_blocks
 from tvnn.tables.layout.names import fold
+from tvnn.tables.layout.not_tables import refuse_plate_grids, refuse_settings_on_top
+from tvnn.tables.layout.side_by_side import split_across
 from tvnn.tables.layout.vocabulary import Hint, hint
+from tvnn.tables.options import ReadOptions
 from tvnn.wording import count
 
 MINOR = 0.25  # Of the largest table's numbers: below it, a block with no times is not data.
@@ -27,15 +31,16 @@ class SeveralTablesError(InputError):
 
 
 def choose_block(
-    sheets: list[Sheet], wanted: str | None
+    sheets: list[Sheet], options: ReadOptions
 ) -> tuple[Block, tuple[str, ...], list[Notice]]:
     """The table, a description of each table if there are several, and what was passed over."""
-    found = [block for sheet in sheets for block in find_blocks(sheet)]
+    found = [block for sheet in sheets for block in _blocks(sheet, options)]
     sizes = [int((b.sheet.kinds[b.start : b.stop] == NUMBER).sum()) for b in found]
     if not any(sizes):
         raise InputError(
             "The file has no rows of numbers; it is empty or holds only text. It needs a row of "
-            "column names, then one row of values for each time.",
+            "column names, then one row of values for each time. If the numbers have a unit "
+            "beside them, name it with --strip.",
             code="no_table",
         )
     largest = max(sizes)
@@ -46,9 +51,13 @@ def choose_block(
         if _is_data(block, size / largest) or _is_like(block, main)
     ]
     titles = tuple(_describe(block) for block in tables) if len(tables) > 1 else ()
-    if wanted is None and titles:
+    block = main if options.table is None else _pick(tables, options.table.strip())
+    if options.header_row is None and not options.transpose:
+        refuse_plate_grids(block)
+    if options.table is None and titles:
         raise SeveralTablesError(f"The file holds {len(tables)} tables.", titles)
-    block = tables[0] if wanted is None else _pick(tables, wanted.strip())
+    if options.skip_rows is None:
+        refuse_settings_on_top(block)
     top = block.start if block.header is None else block.header
     filled = block.sheet.filled_rows()
     outside = int(filled.sum() - filled[block.start : block.stop].sum()) - (top < block.start)
@@ -56,10 +65,31 @@ def choose_block(
     if outside:
         message = f"Skipped {count(outside, 'row')} of titles, units or notes around the table."
         notices.append(Notice(code="rows_skipped", message=message))
-    if others := sum(bool(sheet.kinds.any()) for sheet in sheets if sheet is not block.sheet):
+    if others := sum(
+        bool(sheet.kinds.any()) for sheet in sheets if sheet.cells is not block.sheet.cells
+    ):
         message = f"Read the sheet {quote(block.sheet.name)}, and not {count(others, 'other')}."
         notices.append(Notice(code="sheets_skipped", message=message))
     return block, titles, notices
+
+
+def _blocks(sheet: Sheet, options: ReadOptions) -> list[Block]:
+    if options.skip_rows or options.skip_footer:
+        filled = np.flatnonzero(sheet.filled_rows())
+        kept = filled[: max(0, len(filled) - (options.skip_footer or 0))]
+        start = sheet.typed + min(options.skip_rows or 0, len(sheet))
+        rows = np.arange(start, kept.max(initial=-1) + 1)
+        sheet = sheet.take(np.append(0, rows) if sheet.typed else rows)
+    if options.header_row is None:
+        blocks = find_blocks(sheet)
+    elif sheet.typed:
+        raise InputError("These columns have names of their own, so --header-row does not apply.")
+    elif options.header_row == 0:
+        blocks = block_under(sheet, None)
+    else:
+        places = np.flatnonzero(sheet.rows == min(options.header_row, MAX_ROWS) - 1)
+        blocks = block_under(sheet, int(places[0])) if len(places) else []
+    return [part for block in blocks for part in split_across(block)]
 
 
 def _is_data(block: Block, share: float) -> bool:
@@ -89,7 +119,9 @@ def _is_settings(block: Block) -> bool:
 
 def _describe(block: Block) -> str:
     body = block.sheet.take(slice(block.start, block.stop))
-    size = f"{len(body):,} × {len(body.filled_columns()):,} cells from row {block.start + 1}"
+    height, width = body.filled_rows().sum(), len(body.filled_columns())
+    size = f"{height:,} × {width:,} cells from row {body.rows[0] + 1}"
+    size += f", column {body.columns[0] + 1}" if body.columns[0] else ""
     return f"{quote(block.title())} ({size})" if block.title() else size
 
 
@@ -100,6 +132,11 @@ def _pick(tables: list[Block], wanted: str) -> Block:
         [block for block in tables if fold(block.title()) == fold(wanted)],
         [block for block in tables if fold(block.sheet.name) == fold(wanted)],
         [block for block in tables if fold(wanted) in fold(block.title())],
+        [
+            b
+            for b in tables
+            if b.header is not None and fold(wanted) in map(fold, b.sheet.row(b.header))
+        ],
     ):
         if len(fitting) == 1:
             return fitting[0]

@@ -11,10 +11,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tvnn.errors import InputError, quote
-from tvnn.series.arrays import Floats
+from tvnn.series.arrays import Floats, Integers
 from tvnn.series.grids import DAY, SECOND, Precision
 from tvnn.series.stamps import Stamps, UnreadableTimeError, finest_precision
-from tvnn.tables.formats.cells import CLOCK, DATE, DURATION, WEEKDAY, ZONE, matches, plain
+from tvnn.tables.formats.cells import (
+    CLOCK_AFTER_DATE,
+    DATE,
+    DURATION,
+    MOMENT,
+    WEEK,
+    WEEKDAY,
+    ZONE,
+    matches,
+    plain,
+)
 from tvnn.tables.options import DateOrder
 
 EPOCH = date(1970, 1, 1).toordinal()
@@ -25,14 +35,19 @@ MONTH_NUMBER = {name: n for n, name in enumerate(MONTHS, 1)} | {
     "okt": 10,
     "dez": 12,
 }
-PARTS = rf"^(?P<date>(?:{DATE})?)(?:^|$|t|,? +)(?P<clock>(?:-?{CLOCK})?)(?P<zone>{ZONE})$"
+PARTS = (
+    rf"^(?P<date>(?:{DATE})?)(?:^|$|t|,? +)(?P<clock>(?:-?{CLOCK_AFTER_DATE})?)(?P<zone>{ZONE})$"
+)
 UNORDERED = re.compile(rf"{WEEKDAY}(\d\d?)[-/.](\d\d?)[-/.](\d+)")
 MONTHLY = re.compile(r"\d{4}[-/ ]?(m?\d\d?|[a-z]{3,}\.?)|\d\d?[-/]\d{4}|[a-zä]{3,}\W+\d+")
 PIVOT = 69  # Two-digit years, as strptime reads them.
 
 
-def parse_moments(texts: pa.Array, order: DateOrder | None) -> Stamps:
-    """Dates with or without a clock time, or clock times alone (elapsed time)."""
+def parse_moments(texts: pa.Array, order: DateOrder | None, beside: Floats | None = None) -> Stamps:
+    """Dates with or without a clock time, or clock times alone (elapsed time).
+
+    `beside` is the time of day in another column, which may help to settle the `order`.
+    """
     with suppress(pa.ArrowInvalid):
         if texts[0].as_py()[4:5] == "-":
             seconds = len(texts[-1].as_py()) > 16
@@ -41,11 +56,11 @@ def parse_moments(texts: pa.Array, order: DateOrder | None) -> Stamps:
     if matches(spelling, DURATION).any():
         spelling = pa.array([_as_clock(text) for text in spelling.to_pylist()])
     parts = pc.extract_regex(spelling, PARTS)
-    if parts.null_count:
-        index = pc.index(parts.is_null(), True).as_py()
-        raise UnreadableTimeError(index, texts[index], "is not a date or a time. Correct it.")
+    if not (read := matches(spelling, MOMENT)).all():
+        problem = "is not a date or a time. Correct it, or name the text around it with --strip."
+        raise UnreadableTimeError(int(read.argmin()), texts[int(read.argmin())], problem)
     dates, clocks, zones = (parts.field(name).dictionary_encode() for name in range(3))
-    spelled = clocks.dictionary.to_pylist()
+    spelled = [_with_colons(text) for text in clocks.dictionary.to_pylist()]
     clock = _spread(clocks, [_clock(text) for text in spelled], texts, "is not a valid time.")
     seconds = any(text.count(":") == 2 for text in spelled)
     days = dates.dictionary.to_pylist()
@@ -54,11 +69,14 @@ def parse_moments(texts: pa.Array, order: DateOrder | None) -> Stamps:
         return Stamps(
             "elapsed", clock, finest_precision(clock, "s" if seconds else "m"), width=width
         )
-    order = order or _settle_order(days, timed=len(spelled) > 2)
+    order = order or _settle_order(
+        days, _pass_midnight(clock if beside is None else beside, len(days))
+    )
     problem = "is not a valid date" + (f" when read {order}." if order else ".")
     values = DAY * _spread(dates, [_day(text, order) for text in days], texts, problem) + clock
-    names = [name.strip() for name in zones.dictionary.to_pylist()]
-    if names == [""]:
+    # A zone's abbreviation gives no sure offset, so those times stay on their wall clock.
+    names = [re.sub("^(?!gmt)[a-z]+t$", "", name.strip()) for name in zones.dictionary.to_pylist()]
+    if not any(names):
         if spelled == [""] and all(MONTHLY.fullmatch(text) for text in days):
             return Stamps("calendar", values, "M")
         return _calendar(values, seconds)
@@ -101,6 +119,13 @@ def _as_clock(text: str) -> str:
     return text
 
 
+def _with_colons(clock: str) -> str:
+    """8, 8.15 and 8h15 as 8:00 and 8:15."""
+    if not clock or ":" in clock:
+        return clock
+    return re.sub(r"^(\d+)(?![\d:])", r"\1:00", re.sub(r"(?<=\d)[.h](?=\d)", ":", clock))
+
+
 def _clock(text: str) -> float | None:
     if not text:
         return 0.0
@@ -116,13 +141,26 @@ def _clock(text: str) -> float | None:
 
 
 def _offset(name: str) -> float | None:
-    if name.isalpha() or not name:
+    if not (offset := re.search(r"([+-])(\d\d?):?(\d\d)?$", name)):
         return 0.0 if name else None
-    minutes = 60 * int(name[1:3]) + (int(name[-2:]) if len(name) > 3 else 0)
-    return minutes * 60 * SECOND * (-1 if name[0] == "-" else 1)
+    return int(f"{offset[1]}1") * (60 * int(offset[2]) + int(offset[3] or 0)) * 60 * SECOND
 
 
-def _settle_order(texts: Sequence[str], timed: bool) -> DateOrder | None:
+def _pass_midnight(clock: Floats, days: int) -> bool:
+    """Whether readings go round the clock, so that one day's last is next to another's first."""
+    distinct = np.unique(clock)
+    if len(distinct) < 2 or len(clock) <= days:
+        return False
+    return bool(DAY - np.ptp(distinct) <= 1.5 * np.quantile(np.diff(distinct), 0.5, method="lower"))
+
+
+def _evenness(days: Integers) -> float:
+    intervals = np.diff(np.sort(days))
+    usual = np.median(intervals)
+    return float(np.mean(np.abs(intervals - usual) <= 0.12 * usual))
+
+
+def _settle_order(texts: Sequence[str], round_the_clock: bool) -> DateOrder | None:
     """The one order under which every date such as 01/04/2025 exists."""
     unordered = [text for text in texts if UNORDERED.fullmatch(text)]
     if not unordered:
@@ -131,15 +169,16 @@ def _settle_order(texts: Sequence[str], timed: bool) -> DateOrder | None:
     readings = {order: [_day(text, order) for text in unordered] for order in orders}
     valid = {o: np.array(days) for o, days in readings.items() if None not in days}
     if len(valid) > 1 and "year-first" in valid:
-        # Most dates with a two-digit year could be year-first. That is a rival only if it packs
-        # them closer together than the usual orders do.
-        spans = {order: np.ptp(days) for order, days in valid.items()}
-        if spans.pop("year-first") >= min(spans.values()):
+        # Most dates with a two-digit year could be year-first. That is no rival if another order
+        # packs them closer together, and as evenly.
+        rival = valid["year-first"]
+        if len(rival) == 1 or any(
+            np.ptp(days) < np.ptp(rival) and _evenness(days) >= _evenness(rival) - 0.01
+            for days in valid.values()
+        ):
             del valid["year-first"]
     unbroken = {o: days for o, days in valid.items() if np.ptp(days) < len(days) > 1}
-    if (
-        timed and len(unbroken) == 1
-    ):  # Readings through the day go on past midnight, not a month on.
+    if round_the_clock and len(unbroken) == 1:
         valid = unbroken
     if len({days.tobytes() for days in valid.values()}) > 1:
         raise InputError(
@@ -172,7 +211,7 @@ def _date(text: str, order: DateOrder | None) -> date:
         rest = rest[::-1] if order == "day-first" else rest
     number = int(year) + (0 if len(year) == 4 else 1900 if int(year) >= PIVOT else 2000)
     fields = [int(field) for field in rest]
-    if words == ["w"]:
+    if words and re.fullmatch(WEEK, words[0]):
         return date.fromisocalendar(number, fields[0], (*fields, 7)[1])
     if words == ["q"]:
         return date(number, 3 * fields[0] - 2, 1)

@@ -1,18 +1,22 @@
 """Which columns tell the series of a long table apart."""
 
+import unicodedata
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from tvnn.errors import InputError
-from tvnn.series.arrays import Floats, Integers
+from tvnn.errors import InputError, quote
+from tvnn.schemas.common import Notice
+from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.names import fold
 from tvnn.tables.layout.vocabulary import Hint, words_of
+from tvnn.wording import count
 
 MOST_CANDIDATES = 24
 MOST_KEYS = 5
+DEVICE_WORDS = {"device", "transmitter", "sensor", "receiver"}  # Replaced in mid-series.
 NAMED = (Hint.SUBJECT, Hint.PLACE, Hint.VARIABLE)
 
 
@@ -35,20 +39,32 @@ def find_keys(
     # A column of few whole numbers may be an id too, unless it is the only one left to forecast.
     numbered = [c for c in free if body.numeric[c] and body.counts[NUMBER][c] and c not in worded]
     numbered = [c for c in numbered[:MOST_CANDIDATES] if len(numbered) > 1 and _is_whole(body, c)]
-    codes = {c: body.sheet.codes(c)[0] for c in [*worded[:MOST_CANDIDATES], *numbered]}
+    codes = {c: body.sheet.codes(c)[0] for c in [*keys, *worded[:MOST_CANDIDATES], *numbered]}
+    fixed = len(keys)
     while repeats and len(keys) < MOST_KEYS:
         scores = []
-        for column, own in codes.items():
-            split = combine([groups, own], len(body))
-            left, count = _repeats(split, moments), int(split.max()) + 1
-            if _explains(body, column, groups, split, repeats - left, column in numbered):
+        for column in codes.keys() - keys:
+            split = combine([groups, codes[column]], len(body))
+            left, series = _repeats(split, moments), int(split.max()) + 1
+            if column in numbered and not _explains(
+                body, column, groups, split, repeats - left, True
+            ):
+                continue
+            if left < repeats and series <= len(body) / 1.5:
                 vague = (body.hints[column] not in NAMED, "name" in words_of(body.names[column]))
-                scores.append((column in numbered, left, vague, count, column))
+                scores.append((column in numbered, left, vague, series, column))
         if not scores:
             break
         _, repeats, *_, best = min(scores)
         keys.append(best)
-        groups = combine([groups, codes.pop(best)], len(body))
+        groups = combine([groups, codes[best]], len(body))
+    # Of keys that cross, none cures many repeats alone. So each is judged beside all the others.
+    for column in reversed(keys[fixed:]):
+        without = combine([codes[key] for key in keys if key != column], len(body))
+        cured = _repeats(without, moments) - repeats
+        if not _explains(body, column, without, groups, cured, column in numbered):
+            keys.remove(column)
+            groups, repeats = without, repeats + cured
     return [*given, *sorted(keys[len(given) :])]
 
 
@@ -71,21 +87,32 @@ def group_rows(body: Body, keys: Sequence[int]) -> tuple[Integers, list[str | No
     ]
 
 
-def respell(groups: Integers, ids: list[str | None], times: Floats) -> tuple[Integers, int]:
-    """Joins `us` to `US` where it only fills in times that `US` lacks; `Aa` and `AA` stay apart.
+def respell(
+    groups: Integers, ids: list[str | None], times: Floats
+) -> tuple[Integers, list[Notice]]:
+    """Joins `us` or `US.` to `US` where it only fills in a few times that `US` lacks.
 
-    Also returns how many rows were moved.
+    `Aa` and `AA` share their times, and stay apart.
     """
     spellings: dict[str, list[int]] = {}
     for group, name in enumerate(ids):
-        spellings.setdefault(fold(name or ""), []).append(group)
-    sizes, joined = np.bincount(groups), np.arange(len(ids))
+        plain = fold(unicodedata.normalize("NFKC", name or ""))
+        spellings.setdefault(plain.strip(" .,;:*'\"`´_").lstrip("0"), []).append(group)
+    sizes, joined, notices = np.bincount(groups), np.arange(len(ids)), list[Notice]()
     for rivals in (rivals for rivals in spellings.values() if len(rivals) > 1):
         usual = max(rivals, key=sizes.__getitem__)
-        for group in (group for group in rivals if 4 * sizes[group] <= sizes[usual]):
-            if not np.isin(times[groups == group], times[groups == usual]).any():
+        for group in rivals:
+            if np.isin(times[groups == group], times[groups == usual]).any():
+                continue
+            stray, meant = quote(ids[group]), quote(ids[usual])
+            if 4 * sizes[group] <= sizes[usual]:
                 joined[group] = usual
-    return joined[groups], int(np.count_nonzero(joined[groups] != groups))
+                message = f"Read the id {stray} as {meant}, in {count(int(sizes[group]), 'row')}."
+                notices.append(Notice(code="ids_joined", message=message))
+            else:
+                message = f"The ids {stray} and {meant} look alike, and were read as two series."
+                notices.append(Notice(code="ids_alike", message=message))
+    return joined[groups], notices[:MOST_CANDIDATES]
 
 
 def combine(codes: Sequence[Integers], rows: int) -> Integers:
@@ -112,19 +139,33 @@ def _named(body: Body, columns: list[int], times: Floats | None) -> list[int]:
             alone &= words != ("name",) and not (hint is Hint.SUBJECT and "name" in words)
             if alone or (
                 1 < len(names) <= len(body) / 2
-                and (hint is Hint.SUBJECT or (in_blocks and _apart(codes, times)))
+                and (hint is Hint.SUBJECT or (in_blocks and _breaks(codes, times).any()))
             ):
                 return [column]
-    return []
+    return [column for column in columns if _takes_turns(body, column, times)][:1]
 
 
-def _apart(codes: Integers, times: Floats | None) -> bool:
-    """Whether blocks are more than phases of one run, which would follow on without a break."""
+def _takes_turns(body: Body, column: int, times: Floats | None) -> bool:
+    """One series after another: by an id, or by any first column if time breaks at each change."""
+    words = words_of(body.names[column])
+    named = words[-1:] == ("id",) and DEVICE_WORDS.isdisjoint(words)
+    if not named and (column or body.hints[column] is not Hint.NONE or times is None):
+        return False
+    codes, names = body.sheet.codes(column)
+    if times is not None:
+        codes, times = codes[np.argsort(times, kind="stable")], np.sort(times)
+    in_blocks = 0 < np.count_nonzero(np.diff(codes)) == len(names) - 1 < len(body) / 4
+    full = body.sheet.kinds[:, column].all()
+    return bool(in_blocks and full and (named or _breaks(codes, times).all()))
+
+
+def _breaks(codes: Integers, times: Floats | None) -> Flags:
+    """For each change of code, whether time jumps too. Phases of one run follow on unbroken."""
     if times is None:
-        return True
+        return np.ones(1, dtype=bool)
     intervals = np.diff(times)
     usual = np.median(intervals)
-    return bool((np.abs(intervals[np.diff(codes) != 0] - usual) > 0.5 * abs(usual)).any())
+    return np.asarray(np.abs(intervals[np.diff(codes) != 0] - usual) > 0.5 * abs(usual))
 
 
 def _overlapping(body: Body, columns: list[int], times: Floats) -> list[int]:

@@ -1,5 +1,6 @@
 """Matches the names that a user types to a header."""
 
+import re
 from collections.abc import Sequence
 
 from tvnn.errors import InputError, quote, quote_some
@@ -41,6 +42,14 @@ def find_columns(
                     )
             start = stop
     return list(dict.fromkeys(found))
+
+
+def pairs(option: str | None, flag: str, example: str) -> dict[str, str]:
+    """'a=x,b=y' as a mapping. The name on the left may hold commas and equals signs."""
+    found = re.findall(r"(.+?)=([^,=]+)(?:,|$)", (option or "")[:100_000])
+    if ",".join(map("=".join, found)) != (option or ""):
+        raise InputError(f"{flag} is {quote(option)}. Give pairs such as {flag} {example}.")
+    return {old.strip(): new.strip() for old, new in found}
 
 
 def fold(name: str) -> str:

@@ -1,5 +1,7 @@
 """Whether time runs down the rows or across the columns."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tvnn.errors import InputError, quote_some
@@ -10,12 +12,14 @@ from tvnn.tables.layout.blocks import Block
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.ids import combine
 from tvnn.tables.layout.names import fold
-from tvnn.tables.layout.time_columns import find_time_columns, is_time_label, rises_evenly
+from tvnn.tables.layout.sequences import rises_evenly
+from tvnn.tables.layout.time_columns import find_time_columns, is_time_label
 from tvnn.tables.layout.vocabulary import Hint, hint, words_of
 from tvnn.tables.options import ReadOptions
 
 FEWEST_TIMES = 4  # Columns, for a table to be taken for one with variables in rows.
 MOST_NAME_COLUMNS = 24
+MOST_HEADER_ROWS = 8
 TIMELY = (Hint.TIME, Hint.MAYBE_TIME, Hint.MAYBE_COUNTER)
 FLIPPED = Notice(
     code="transposed",
@@ -25,13 +29,31 @@ FLIPPED = Notice(
 
 def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
     """The table with its time running down, and no totals among variables that were rows."""
-    body, notices = _turn(block, options)
+    body, notices = _turn(block if options.header_row is not None else _under_times(block), options)
     if body.sheet.flipped and not options.columns:
         whole, body = body, body.without_total_columns()
         if totals := whole.names[len(body.names) :]:
             message = f"Skipped the totals in {quote_some(totals)}; --columns can name them."
             notices.append(Notice(code="rows_skipped", message=message))
     return body, notices
+
+
+def _under_times(block: Block) -> Block:
+    """Of several header rows (cycle, plate, seconds), the one that is named as the time."""
+    sheet, top = block.sheet, block.start if block.header is None else block.header
+    for row in range(top, min(top + MOST_HEADER_ROWS, block.stop - 1)):
+        kinds = sheet.kinds[row]
+        numbers, labels = (
+            sheet.numbers[row][kinds == NUMBER],
+            np.flatnonzero(kinds == TEXT).tolist(),
+        )
+        if max(len(numbers), (kinds == TIME).sum()) < FEWEST_TIMES or len(labels) > 3:
+            break
+        if any(hint(sheet.cell(row, column)) is Hint.TIME for column in labels):
+            return replace(block, header=row, start=row + 1) if row > top else block
+        if len(numbers) < FEWEST_TIMES or np.ptp(np.diff(numbers)):
+            break  # Neither a constant nor a counter, so a variable.
+    return block
 
 
 def _turn(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
@@ -43,16 +65,16 @@ def _turn(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
     time = fold(options.time_column or "")
     if time == "none" or time in map(fold, body.names[1:]) or len(numeric) < FEWEST_TIMES:
         return body, []
-    header, timely = [body.names[column] for column in numeric], False
+    header, times = [body.names[column] for column in numeric], list[int]()
     if block.header is not None:
         kinds = block.sheet.kinds[block.header, body.sheet.columns[numeric]]
-        times = sum(map(is_time_label, header)) + np.isin(kinds, (NUMBER, TIME)).sum()
-        timely = times >= 0.75 * len(header)
+        labels = np.array([*map(is_time_label, header)]) | np.isin(kinds, (NUMBER, TIME))
+        times = numeric[labels].tolist() if labels.mean() >= 0.75 else []
     elif _has_time_row(body):
         return _flip(block), [FLIPPED]
-    if not _rows_are_named(body, timely):
+    if not _rows_are_named(body, times):
         return body, []
-    if timely:
+    if times:
         return _flip(block), [FLIPPED]
     if time or (_is_sequence(body.sheet.column(0)[:200].to_pylist()) and not _is_sequence(header)):
         return body, []
@@ -71,8 +93,9 @@ def _has_time_row(body: Body) -> bool:
     return sum(hint(name) is Hint.TIME for name in names if name) == 1
 
 
-def _rows_are_named(body: Body, timely_header: bool) -> bool:
+def _rows_are_named(body: Body, headed_by_times: list[int]) -> bool:
     """By distinct words, or by gene numbers in the first column, and with no time beside them."""
+    timely_header = bool(headed_by_times)
     naming = _name_columns(body.sheet.kinds)
     if body.numeric[0]:
         numbers = body.sheet.numbers[:, 0]
@@ -89,7 +112,8 @@ def _rows_are_named(body: Body, timely_header: bool) -> bool:
         for column in naming
         if body.numeric[column] or (timely_header and not is_time_label(body.sheet.cell(0, column)))
     ]
-    times = find_time_columns(body, [c for c in passed if not body.counts[TIME][c]], ())
+    taken = {*headed_by_times, *(column for column in passed if not body.counts[TIME][column])}
+    times = find_time_columns(body, taken, ())
     if any(body.hints[column] is not Hint.NONE or not body.numeric[column] for column in times):
         return False
     rows = combine([body.sheet.codes(column)[0] for column in naming], len(body))
@@ -130,10 +154,13 @@ def _flip(block: Block) -> Body:
     naming = naming or candidates or [0]
     parts = zip(*(sheet.column(column).to_pylist() for column in naming), strict=True)
     header = [" / ".join(filter(None, cells)) for cells in parts]
+    labels = [*naming, *candidates]
     if headed:  # A corner such as "gene" names the rows, and says nothing of the times beside it.
-        corners = (sheet.cell(0, column) for column in [*naming, *candidates])
+        lone = np.flatnonzero((sheet.kinds[0, :3] == TEXT) & ~rows.kinds[:, :3].any(axis=0))
+        labels += [column for column in lone.tolist() if hint(sheet.cell(0, column)) is Hint.TIME]
+        corners = (sheet.cell(0, column) for column in labels)
         header[0] = next((corner for corner in corners if hint(corner) in TIMELY), "")
-    rest = np.setdiff1d(np.arange(len(sheet.columns)), [*candidates, *naming])
+    rest = np.setdiff1d(np.arange(len(sheet.columns)), labels)
     body = Body.named(header, sheet.take(columns=rest).flip(), headed=headed)
     if headed and not header[0]:
         numbered = 2 * np.isin(body.sheet.kinds[:, 0], (NUMBER, TIME)).sum() > len(body)

@@ -8,6 +8,7 @@ import numpy as np
 from tvnn.errors import InputError, quote
 from tvnn.series.arrays import Floats, Integers, Objects
 from tvnn.series.limits import check_shape
+from tvnn.series.repairs import Repeats, combine_rows
 from tvnn.series.stamps import Stamps
 from tvnn.tables.layout.ids import combine
 from tvnn.tables.layout.names import find_columns
@@ -22,10 +23,15 @@ class Records:
     ids: list[str | None]
     labels: Objects | None
     lines: Integers  # For messages.
+    unchosen: Floats | None = None  # The variables that --columns passed over.
 
 
 def widen(
-    records: Records, codes: Integers, names: list[str], wanted: Sequence[str] | None
+    records: Records,
+    codes: Integers,
+    names: list[str],
+    wanted: Sequence[str] | None,
+    repeats: Repeats | None,
 ) -> Records:
     """One column for each variable of a long table. Row i holds a value of `names[codes[i]]`."""
     assert records.stamps is not None  # Only repeated times make a table long.
@@ -36,13 +42,18 @@ def widen(
     values, given = np.full((len(firsts), len(names)), np.nan), records.values[:, 0]
     seen = ~np.isnan(given)
     values[rows[seen], codes[seen]] = given[seen]
-    if (clash := seen & (values[rows, codes] != given)).any():
+    if repeats is not None:
+        cells = rows * len(names) + codes
+        order = np.argsort(cells, kind="stable")
+        places, starts = np.unique(cells[order], return_index=True)
+        values.flat[places] = combine_rows(given[order, None], starts, repeats)[:, 0]
+    elif (clash := seen & (values[rows, codes] != given)).any():
         row = int(clash.argmax())
         other = np.flatnonzero(seen & (rows == rows[row]) & (codes == codes[row]))[-1]
         raise InputError(
             f"Rows {records.lines[row]} and {records.lines[other]} give different values for "
-            f"{quote(names[codes[row]])} at the same time. Remove one, or name the column that "
-            "tells them apart with --id-column.",
+            f"{quote(names[codes[row]])} at the same time. Remove one, pass --repeats mean "
+            "(or sum, or last), or name the column that tells them apart with --id-column.",
             code="duplicate_time",
         )
     picked = find_columns(names, wanted, "--columns") or list(range(len(names)))
@@ -54,4 +65,5 @@ def widen(
         groups=records.groups[firsts],
         labels=None if records.labels is None else records.labels[firsts],
         lines=records.lines[firsts],
+        unchosen=np.delete(values, picked, axis=1) if wanted else None,
     )

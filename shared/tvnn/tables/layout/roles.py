@@ -7,18 +7,21 @@ import numpy as np
 
 from tvnn.errors import InputError, quote_some
 from tvnn.schemas.common import Notice
-from tvnn.series.arrays import Flags, Objects
+from tvnn.series.arrays import Flags, Floats, Objects
 from tvnn.series.frame import check_names
 from tvnn.series.stamps import Stamps, unit_in
-from tvnn.tables.formats.cells import NUMBER, TEXT
+from tvnn.tables.formats.cells import NUMBER, TEXT, TIME
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.events import event_columns, event_rows
 from tvnn.tables.layout.ids import find_keys, group_rows, respell
 from tvnn.tables.layout.names import find_columns
 from tvnn.tables.layout.records import Records, widen
+from tvnn.tables.layout.sequences import counts_rows, wraps
 from tvnn.tables.layout.time_columns import find_time_columns
 from tvnn.tables.layout.times import read_times, timed_rows
-from tvnn.tables.layout.variables import find_variables, read_values, unused_notices
+from tvnn.tables.layout.values import read_values, unmarked
+from tvnn.tables.layout.variables import find_variables, unused_notices
+from tvnn.tables.layout.versions import end_to_end, find_version, superseded
 from tvnn.tables.layout.vocabulary import Hint
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.table import Layout
@@ -41,10 +44,13 @@ class Reading:
     variables: list[int] = field(default_factory=list)
     spread: list[int] = field(default_factory=list)  # Names the variables of a long table.
     events: list[int] = field(default_factory=list)
+    version: list[int] = field(default_factory=list)
 
     def run(self) -> tuple[Records, Layout]:
         self.label = self._given(self.options.label_column, "--label-column")[:1]
         self.keys = self._given(self.options.id_column, "--id-column")
+        self.version = self._given(self.options.as_of, "--as-of")[:1]
+        self._drop(self.body.cut_row(), "rows_skipped", "that is cut short at the end of the file")
         self._drop(self.body.summary_rows(), "rows_skipped", "of totals")
         self._find_time()
         self._drop_event_columns()
@@ -53,14 +59,13 @@ class Reading:
         self._drop_event_rows()
         groups, ids = group_rows(self.body, self.keys)
         if self.keys and self.stamps is not None:
-            groups, moved = respell(groups, ids, self.stamps.instants())
-            if moved:
-                self._note("ids_joined", f"Mended the letter case of {count(moved, 'id cell')}.")
-        values, notices = read_values(self.body, self.variables)
+            groups, notices = respell(groups, ids, self.stamps.instants())
+            self.notices += notices
+        values, notices = read_values(self.body, self.variables, self.options)
         self.notices += notices
-        lines = self.body.sheet.rows + 1
+        names, lines = self._names(self.variables), self.body.sheet.rows + 1
         records = Records(
-            self._names(self.variables), values, self.stamps, groups, ids, self._labels(), lines
+            names, values, self.stamps, groups, ids, self._labels(), lines, self._unchosen()
         )
         return self._widen(records) if self.spread else records, self._layout()
 
@@ -74,7 +79,7 @@ class Reading:
         return tuple(self.body.names[column] for column in columns)
 
     def _roles(self) -> set[int]:
-        return {*self.time, *self.keys, *self.label, *self.spread}
+        return {*self.time, *self.keys, *self.label, *self.spread, *self.version}
 
     def _free(self) -> list[int]:
         used = self._roles().union(self.variables, self.events)
@@ -112,6 +117,9 @@ class Reading:
             self.time = self._given(options.time_column, "--time-column")
         else:
             self.time = find_time_columns(self.body, self._roles(), chosen)
+            untimely = len(self.time) == 1 and self.body.hints[self.time[0]] is not Hint.TIME
+            if untimely and wraps(self.body.sheet.numbers[:, self.time[0]]):
+                self.time = []
         self.variables = find_variables(self.body, self._roles())
         if self.time:
             timed = timed_rows(self.body, self.time, self._valued())
@@ -123,7 +131,22 @@ class Reading:
             if len(self.body.names) > 1:  # In a single column, an empty row is a missing value.
                 self.body = self.body.keep(self.body.sheet.filled_rows())
         chosen = [column for column in chosen if column not in self._roles()]
-        self.variables = chosen or find_variables(self.body, self._roles())
+        self.variables = chosen or self._all_variables()
+
+    def _all_variables(self) -> list[int]:
+        body = self.body
+        found = find_variables(body, self._roles())
+        if found[:1] == [0] and body.counts[NUMBER][found[1:]].any() and not body.sheet.flipped:
+            first = body.sheet.numbers[:, 0]
+            if wraps(first) or (self.time and counts_rows(first)):
+                return found[1:]
+        return found
+
+    def _unchosen(self) -> Floats | None:
+        if not self.options.columns:
+            return None
+        others = [column for column in self._all_variables() if column not in self.variables]
+        return unmarked(self.body.sheet.take(columns=np.array(others, dtype=np.int64)))
 
     def _drop_event_columns(self) -> None:
         if self.stamps is None or not self.variables:
@@ -152,10 +175,27 @@ class Reading:
             self._drop(events, "events_skipped", "between regular readings, such as calibrations")
 
     def _find_series(self) -> None:
+        times = self.stamps.instants() if self.stamps else None
+        if times is not None and not self.options.as_of:
+            self.version = find_version(self.body, times, self._roles())
+        if times is None or not self.version:
+            return self._find_keys(times)
+        self.variables = [column for column in self.variables if column not in self.version]
+        dates = read_times(self.body, self.version, self.options)[0].instants()
+        ranks = np.unique(dates, return_inverse=True)[1]
+        self._find_keys(end_to_end(times, ranks))
+        old = superseded(self.body, self.keys + self.spread, times, ranks)
+        name = quote_some(self._names(self.version))
+        return self._drop(old, "old_versions", f"with a newer version by {name}; see --as-of")
+
+    def _find_keys(self, times: Floats | None) -> None:
         if self._is_none(self.options.id_column):
             return
-        given, times = self.keys, self.stamps.instants() if self.stamps else None
-        keys = find_keys(self.body, times, given, {*self.time, *self.label, *self._chosen()})
+        given, taken = self.keys, {*self.time, *self.label, *self.version, *self._chosen()}
+        # Rows that only log an event repeat times too, and tell no series apart.
+        read = np.asarray(self.body.sheet.kinds[:, self.variables].any(axis=1))
+        read |= 4 * read.sum() < len(read)
+        keys = find_keys(self.body.keep(read), None if times is None else times[read], given, taken)
         naming = [key for key in keys[len(given) :] if self.body.hints[key] is Hint.VARIABLE]
         self.variables = [column for column in self.variables if column not in keys]
         self.spread = naming[:1] if len(self.variables) == 1 else []
@@ -168,7 +208,15 @@ class Reading:
             self._note("id_column", f"Took each series' id from {names}; see --id-column.")
 
     def _check_keys_are_not_time(self) -> None:
-        """Weeks and their days are one time, and not a series for each week."""
+        """A second date is no id. Weeks and their days are one time, not a series for each week."""
+        dated = [key for key in self.keys if 2 * self.body.counts[TIME][key] > len(self.body)]
+        if dated and self.stamps and self.stamps.kind == "calendar":
+            raise InputError(
+                f"Times repeat, with another date in {quote_some(self._names(dated[:1]))}. If that "
+                "dates each version of a row, name it with --as-of. If it tells series apart, name "
+                "it with --id-column. To add the rows up, pass --id-column none --repeats sum.",
+                code="ambiguous_time",
+            )
         timely = [key for key in self.keys if self.body.hints[key] in (Hint.TIME, Hint.MAYBE_TIME)]
         for key, time in product(timely, self.time):
             names = self._names([key, time])
@@ -206,7 +254,7 @@ class Reading:
         wanted = None if self._chosen() else self.options.columns
         name = quote_some(self._names(self.spread))
         self._note("long_table", f"Made a variable of each name in {name}; see --id-column.")
-        return widen(records, codes, names.to_pylist(), wanted)
+        return widen(records, codes, names.to_pylist(), wanted, self.options.repeats)
 
     def _layout(self) -> Layout:
         body = self.body

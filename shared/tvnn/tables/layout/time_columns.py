@@ -5,11 +5,12 @@ from itertools import takewhile
 
 import numpy as np
 
-from tvnn.series.arrays import Floats
 from tvnn.series.stamps import LABELLED, unit_in
-from tvnn.tables.formats.cells import CLOCK, EMPTY, NUMBER, TEXT, TIME, matches
+from tvnn.tables.formats.cells import CLOCK, DATE, EMPTY, NUMBER, TEXT, TIME, matches
 from tvnn.tables.layout.body import Body
-from tvnn.tables.layout.calendar_parts import CLOCK_PARTS, NUMBERED_PART, are_clock_digits
+from tvnn.tables.layout.calendar_parts import CLOCK_PARTS, NUMBERED_PART
+from tvnn.tables.layout.replicates import split_replicate
+from tvnn.tables.layout.sequences import fits_a_day, is_clock, is_day_in_numbers, is_unnamed_clock
 from tvnn.tables.layout.vocabulary import Hint, calendar_part, words_of
 
 SAMPLE = 20_000  # Rows that the choice looks at.
@@ -27,9 +28,10 @@ def find_time_columns(body: Body, taken: Collection[int], chosen: Collection[int
     free = [column for column in np.flatnonzero(present).tolist() if column not in taken]
     numeric = [column for column in free if body.numeric[column]]
     dated = [c for c in free if counts[TIME][c] > counts[NUMBER][c] + counts[TEXT][c] / 2]
+    dated = [column for column in dated if body.hints[column] is not Hint.VERSION] or dated
     rivals = [
         *_whole_days(body, dated, numeric),
-        *_dates(body, dated, numeric),
+        *_dates(body, dated, free),
         *_calendar_parts(body, free),
         *([column] for column in numeric if body.hints[column] is Hint.TIME),
         *([column] for column in free if _is_labelled(body, column)),
@@ -46,60 +48,37 @@ def find_time_columns(body: Body, taken: Collection[int], chosen: Collection[int
     if len(numeric) > 1:
         for hints in ((Hint.MAYBE_TIME,), (Hint.MAYBE_COUNTER, Hint.COUNTER)):
             for column in others:
-                if body.hints[column] in hints and _is_clock(body.sheet.numbers[:, column]):
+                if body.hints[column] in hints and is_clock(body.sheet.numbers[:, column]):
                     return [column]
         first = numeric[0]
         # Under a header of samples, the first row is a variable like the rest.
         leading = first in others and body.hints[first] is Hint.NONE
         leading &= first == 0 or not body.sheet.flipped
-        if leading and rises_evenly(body.sheet.numbers[:, first]):
+        if leading and is_unnamed_clock(body.sheet.numbers[:, first]):
             return [first]
+    # Dates that cannot be read must be reported, not dropped as text.
+    rivals += ([c] for c in free if not body.numeric[c] and _mostly(body, c, rf"{DATE}[ t_].*\d.*"))
     return rivals[0] if rivals else []
 
 
-def rises_evenly(numbers: Floats) -> bool:
-    """By one amount, but for rounding, a few skipped rows, and restarts for each subject."""
-    rises = np.diff(numbers[~np.isnan(numbers)])
-    if len(rises) < 2 or (usual := np.median(rises)) <= 0:
-        return False
-    sizes = np.unique((rises / usual).round(6))
-    if len(sizes) == 2 and len(rises) > 8 and np.ptp(sizes) < 0.15:  # 0.33, 0.67, 1.0
-        return True
-    even = np.abs(rises / usual - 1) < 0.02
-    multiple = np.abs(rises / usual - np.rint(rises / usual)) < 0.02
-    return bool(even.mean() >= 0.8 and multiple.mean() >= 0.98)
-
-
-def mostly_rises(numbers: Floats) -> bool:
-    rises = np.diff(numbers[~np.isnan(numbers)])
-    moves = rises[rises != 0]
-    return len(moves) > 0 and bool(max((moves > 0).mean(), (moves < 0).mean()) >= 0.8)
+def _mostly(body: Body, column: int, pattern: str) -> bool:
+    return bool(2 * matches(body.sheet.column(column), pattern).sum() > len(body))
 
 
 def is_time_label(text: str) -> bool:
-    """CT18, T1, Day 3, 24h."""
-    match = LABELLED.fullmatch(text)
-    if match is None:
+    """CT18, T1, Day 3, 24h, CT18_rep2."""
+    return any(_is_time_label(each) for each in {text, split_replicate(text)[0]})
+
+
+def _is_time_label(text: str) -> bool:
+    if (match := LABELLED.fullmatch(text)) is None:
         return False
     affixes = " ".join(words_of(f"{match[1]} {match[4]}"))
     # S1 and D1 are samples and wells more often than seconds and days.
     return affixes in TIME_PREFIXES or bool(unit_in(affixes) and len(match[1].strip()) != 1)
 
 
-def _is_clock(numbers: Floats) -> bool:
-    """For a column whose name hints at time: it rises, or its values are an even grid."""
-    seen = numbers[~np.isnan(numbers)]
-    distinct, times = np.unique(seen, return_counts=True)
-    even = rises_evenly(distinct) and np.ptp(times) <= max(1, times.max() // 2)
-    rises = np.diff(seen)
-    steady = (
-        len(rises) > 0
-        and np.mean(np.abs(rises - np.median(rises)) < 0.4 * abs(np.median(rises))) >= 0.7
-    )
-    return bool(even or steady or (len(rises) > 0 and (rises > 0).all()))
-
-
-def _dates(body: Body, columns: list[int], numeric: list[int]) -> list[list[int]]:
+def _dates(body: Body, columns: list[int], free: list[int]) -> list[list[int]]:
     """Each date column, joined with the time of day if another column holds that."""
     clocks, days, moments = list[int](), list[int](), list[int]()
     for column in columns:
@@ -109,13 +88,28 @@ def _dates(body: Body, columns: list[int], numeric: list[int]) -> list[list[int]
             clocks += [column] if 2 * len(rows) > len(body) else []
         else:
             (moments if matches(cells, ".*:.*").any() else days).append(column)
-    of_day = _time_of_day(body, clocks, numeric)
     # A week is dated by its end, as the CDC and the forecast hubs do.
     days.sort(key=lambda column: {"end", "ending"}.isdisjoint(words_of(body.names[column])))
-    joined = [[day, *of_day] for day in days[:1] if of_day]
-    if joined and _distinct(body, joined[0]) <= _distinct(body, days[:1]):
-        joined = []
-    return [*joined, *([column] for column in moments + days + clocks)]
+    dates = [[column] for column in moments + days]
+    if not days:
+        return [*dates, *([column] for column in clocks)]
+    numeric = [column for column in free if body.numeric[column]]
+    if of_day := _time_of_day(body, clocks, numeric):
+        if _distinct(body, [days[0], *of_day]) <= _distinct(body, days[:1]):
+            return [*dates, *([column] for column in clocks)]
+        return [[days[0], *of_day], *dates]
+    # A clock of any other name is the time of day only if no id tells the rows of a day apart.
+    beside = (column for column in numeric if abs(column - days[0]) == 1)
+    of_day = [*clocks, *(c for c in beside if is_day_in_numbers(body.sheet.numbers[:, c]))][:1]
+    if not of_day:
+        return dates
+    ids = (c for c in free if c not in numeric or body.hints[c] in (Hint.SUBJECT, Hint.PLACE))
+    known = [
+        days[0],
+        *(c for c in ids if c not in columns and _distinct(body, [c]) <= len(body) / 2),
+    ]
+    needed = _distinct(body, known) < 0.9 * _distinct(body, [*known, *of_day])
+    return [[days[0], *of_day], *dates] if needed else dates
 
 
 def _whole_days(body: Body, dated: list[int], numeric: list[int]) -> list[list[int]]:
@@ -127,20 +121,17 @@ def _whole_days(body: Body, dated: list[int], numeric: list[int]) -> list[list[i
 
 
 def _is_time_of_day(body: Body, column: int) -> bool:
-    return bool(
-        2 * body.counts[TIME][column] > len(body)
-        and 2 * matches(body.sheet.column(column), TIME_OF_DAY).sum() > len(body)
-    )
+    return bool(2 * body.counts[TIME][column] > len(body)) and _mostly(body, column, TIME_OF_DAY)
 
 
 def _time_of_day(body: Body, clocks: list[int], numeric: list[int]) -> list[int]:
-    """A clock; or the hour, with any minute and second; or a time in digits, such as 0830."""
+    """A clock; the hour, with any minute and second; or a time in digits: 0830, 8.30."""
     named = [c for c in clocks if body.hints[c] in (Hint.TIME, Hint.MAYBE_TIME)]
     digits = [
         column
         for column in numeric
-        if words_of(body.names[column]) == ("time",) and not unit_in(body.names[column])
-        if are_clock_digits(body.sheet.numbers[:, column])
+        if body.hints[column] is Hint.TIME and not unit_in(body.names[column])
+        if not calendar_part(body.names[column]) and fits_a_day(body.sheet.numbers[:, column])
     ]
     return named[:1] or _chain(_parts(body, numeric), CLOCK_PARTS) or digits[:1]
 
@@ -152,7 +143,7 @@ def _parts(body: Body, columns: list[int]) -> dict[str | None, int]:
         part = calendar_part(body.names[column]) if body.hints[column] is Hint.TIME else None
         worded = part in ("month", "quarter", "week") and not body.counts[TIME][column]
         if worded and part != "month" and not body.numeric[column]:
-            worded = 2 * matches(body.sheet.column(column), NUMBERED_PART).sum() > len(body)
+            worded = _mostly(body, column, NUMBERED_PART)
         if worded or body.numeric[column]:
             parts.setdefault(part, column)
     return parts

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats
-from tvnn.series.grids import DAY, SECOND
+from tvnn.series.grids import DAY
 from tvnn.series.stamps import (
     LARGEST,
     UNIT_OF_WORD,
@@ -19,24 +19,29 @@ from tvnn.series.stamps import (
     parse_times,
     unit_in,
 )
-from tvnn.series.step import SECONDS
+from tvnn.series.step import SECONDS, Step
 from tvnn.tables.formats.cells import NUMBER, TEXT, TIME, matches
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.calendar_parts import (
     CLOCK_PARTS,
     NUMBERED_PART,
-    are_clock_digits,
+    clock_in_digits,
     clock_of,
-    from_clock_digits,
     from_packed,
     from_parts,
     from_weeks,
 )
 from tvnn.tables.layout.dates import MONTH_NUMBER, from_timestamps, parse_moments
+from tvnn.tables.layout.replicates import without_replicates
 from tvnn.tables.layout.vocabulary import calendar_part, words_of
 from tvnn.tables.options import ReadOptions, WeekSystem
 
 YEAR_WEEK = r"(?P<year>(?:19|20)\d\d)[-/ ]?[wW]?(?P<week>\d\d?)"
+REPLICATES = Notice(
+    code="replicates",
+    message="Took the last digit or letter of each time as a replicate, and averaged them.",
+)
+STEP_UNITS = {"w": "week", "mo": "month", "y": "year"}
 STEP = re.compile(r"(\d{1,9}(?:\.\d{1,15})?|\.\d{1,15})? ?([a-z]*)")
 
 
@@ -82,27 +87,37 @@ def read_times(body: Body, columns: list[int], options: ReadOptions) -> tuple[St
         ) from None
 
 
-def step_size(text: str | None, stamps: Stamps | None) -> float | None:
-    """`--step`, in the unit of the stamps."""
+def parse_step(text: str | None, stamps: Stamps | None) -> Step | None:
+    """`--step`; for numbers, in their own unit."""
     if text is None:
         return None
     if stamps is None:
         raise InputError("--step needs a time column. Name one with --time-column.")
     match = STEP.fullmatch(text.strip().lower())
     number, word = (float(match[1] or 1), match[2]) if match else (0.0, "")
-    unit = "week" if word == "w" else UNIT_OF_WORD.get(word, "")
-    own = 1 / SECOND if stamps.kind != "number" else SECONDS.get(stamps.unit)
-    if number and not word and stamps.kind == "number":
-        return number
-    if number and own and unit not in ("", "month", "year"):
-        return number * SECONDS[unit] * (SECOND if stamps.kind != "number" else 1 / own)
-    form = "a number" if own is None else "a length of time up to weeks, such as 15min, 1h or 1d"
+    if word in ("q", "quarter", "quarters"):
+        number, word = 3 * number, "month"
+    unit = (UNIT_OF_WORD | STEP_UNITS).get(word)
+    if number and stamps.kind == "number" and (not word or (unit and stamps.unit in SECONDS)):
+        scale = SECONDS[unit] / SECONDS[stamps.unit] if unit else 1
+        return Step(kind="number", size=number * scale, unit=stamps.unit)
+    if number and unit and stamps.kind != "number":
+        whole = stamps.kind == "calendar" and number.is_integer() and number <= 1200
+        if whole or unit not in ("month", "year"):
+            return Step(kind=stamps.kind, size=number, unit=unit)
+    unitless = stamps.kind == "number" and stamps.unit not in SECONDS
+    form = "a number" if unitless else "a length of time, such as 15min, 1h, 1d, 1w or 1month"
     raise InputError(f"--step {quote(text)} does not suit these times. Give {form}.")
 
 
 def _one_column(body: Body, column: int, options: ReadOptions) -> tuple[Stamps, list[Notice]]:
     if (stored := body.sheet.timestamps(column)) is not None:
         return from_timestamps(stored, seconds=True), []
+    labelled = not body.numeric[column] and not body.counts[TIME][column]
+    if (labelled or body.sheet.flipped) and (
+        times := without_replicates(body.sheet.column(column).to_pylist())
+    ):
+        return _replicated(times, unit_in(body.names[column])), [REPLICATES]
     name = body.names[column]
     weekly = "week" in map(calendar_part, words_of(name))
     if weekly or options.week_system:
@@ -117,9 +132,9 @@ def _one_column(body: Body, column: int, options: ReadOptions) -> tuple[Stamps, 
         numbers = _numbers(body, column)
         dated = not {"date", "datum", "datetime", "fecha", "month"}.isdisjoint(words_of(name))
         dated |= "timestamp" in words_of(name) and not unit_in(name) and bool((numbers % 1).any())
-        if words_of(name) == ("time",) and not unit_in(name) and _are_a_clock(numbers):
-            message = "Read the times as a clock: 830 is 08:30."
-            return from_clock_digits(numbers), [Notice(code="clock_digits", message=message)]
+        if not unit_in(name) and (clock := clock_in_digits(numbers)) is not None:
+            message = "Read the times as a clock: 830 or 8.30 is 08:30."
+            return clock, [Notice(code="clock_digits", message=message)]
         timed = unit_in(name) in ("millisecond", "second", "minute") and not dated
         if dated and _are_year_weeks(numbers):
             stamps, notice = from_weeks(numbers // 100, numbers % 100, _system(name, options))
@@ -130,6 +145,11 @@ def _one_column(body: Body, column: int, options: ReadOptions) -> tuple[Stamps, 
     if body.counts[TIME][column]:
         return parse_moments(texts, options.date_order), []
     return parse_times(texts.to_pylist()), []
+
+
+def _replicated(times: list[str], unit: str) -> Stamps:
+    stamps = parse_times(times)
+    return replace(stamps, affixes=None, unit=unit) if stamps.affixes == ("", "") else stamps
 
 
 def _several_columns(
@@ -143,15 +163,18 @@ def _several_columns(
             {part: _numbers(body, column) for part, column in parts.items() if part}
         ), []
     if body.counts[TIME][columns[0]] or counted:
-        if counted:
-            days = Stamps("elapsed", _numbers(body, columns[0]) * DAY, width=2)
-        else:
-            days = parse_moments(body.sheet.column(columns[0]), options.date_order)
         clock = _time_of_day(body, columns[1:])
-        if clock is not None and clock.kind == "elapsed" and (counted or days.kind == "calendar"):
-            values = days.values + clock.values
-            precision = finest_precision(values, clock.precision)
-            return replace(days, values=values, precision=precision), []
+        if clock is not None and clock.kind == "elapsed":
+            if counted:
+                days = Stamps("elapsed", _numbers(body, columns[0]) * DAY, unit="day", width=2)
+            else:
+                days = parse_moments(
+                    body.sheet.column(columns[0]), options.date_order, clock.values
+                )
+            if counted or days.kind == "calendar":
+                values = days.values + clock.values
+                precision = finest_precision(values, clock.precision)
+                return replace(days, values=values, precision=precision), []
     elif len(columns) == 2 and not {"month", "day"} & parts.keys():
         year, week = (
             _numbers(body, parts.get(p, columns[n])) for n, p in enumerate(("year", "week"))
@@ -169,8 +192,8 @@ def _time_of_day(body: Body, columns: list[int]) -> Stamps | None:
     if not body.numeric[columns[0]]:
         return parse_moments(body.sheet.column(columns[0]), None) if len(columns) == 1 else None
     parts = dict(zip(CLOCK_PARTS, (_numbers(body, column) for column in columns), strict=False))
-    if len(columns) == 1 and are_clock_digits(parts["hour"]):
-        return from_clock_digits(parts["hour"])
+    if len(columns) == 1 and (clock := clock_in_digits(parts["hour"], of_day=True)) is not None:
+        return clock
     return Stamps("elapsed", np.asarray(clock_of(parts)), "m")
 
 
@@ -180,17 +203,6 @@ def _are_year_weeks(numbers: Floats) -> bool:
     return bool(
         1900 <= years.min() <= years.max() < 2100 and weeks.min() >= 1 and 12 < weeks.max() <= 53
     )
-
-
-def _are_a_clock(numbers: Floats) -> bool:
-    """0830, 0845, 0900 are even as a clock, and uneven as numbers."""
-    if len(distinct := np.unique(numbers)) < 8 or not are_clock_digits(distinct):
-        return False
-    plain, clock = (
-        np.unique(np.diff(times), return_counts=True)[1].max()
-        for times in (distinct, from_clock_digits(distinct).values)
-    )
-    return bool(clock > plain and clock >= 0.9 * (len(distinct) - 1))
 
 
 def _numbers(body: Body, column: int) -> Floats:

@@ -16,6 +16,7 @@ class Hint(Enum):
     SUBJECT = auto()  # patient_id
     PLACE = auto()  # region, well
     VARIABLE = auto()  # Names the variable of each row, in a long table.
+    VERSION = auto()  # as_of, issue: when a row was published.
     CODE = auto()  # zip, label, Record Type
 
 
@@ -24,7 +25,8 @@ def _set(words: str) -> frozenset[str]:
 
 
 TIME_WORDS = _set(
-    "time timestamp timepoint datetime date zeit datum fecha tiempo temps elapsed epiweek yearweek"
+    "time times timestamp timestamps timepoint timepoints datetime date dates clock elapsed "
+    "epiweek yearweek zeit uhrzeit datum fecha hora tiempo temps heure"
 )
 CALENDAR_WORDS = {
     "year": _set("year yr jahr année año epiyear"),
@@ -55,7 +57,11 @@ VARIABLE_WORDS = _set(
 )
 ID_SUFFIXES = _set("id no nr num number code name")
 CODE_ENDINGS = _set(
-    "id code fips zip type label class regime flag serial lat latitude lon long longitude"
+    "id code fips zip type label class regime flag serial lat latitude lon long longitude barcode"
+)
+LOW, HIGH = "lo|low|niedrig|bajo|bas", "hi|high|hoch|alto|haut"  # Past a monitor's range.
+VERSION = re.compile(
+    r"(data )?((as ?of|issue|vintage|version|revision)( date)?|(release|snapshot) date)"
 )
 COUNTER_WORDS = _set("step cycle frame sample scan read record obs observation tick iteration seq")
 
@@ -82,6 +88,8 @@ def hint(name: str) -> Hint:
         return Hint.COUNTER if name in ("", "#") else Hint.NONE
     if words[0] == "unnamed" or words in (("index",), ("idx",), ("row",), ("row", "number")):
         return Hint.COUNTER
+    if VERSION.fullmatch(" ".join(words)):
+        return Hint.VERSION
     core = [word for word in words if word not in QUALIFIERS]
     if not WHEN_WORDS.isdisjoint(core) and all(w in WHEN_WORDS or w in UNIT_OF_WORD for w in core):
         return Hint.TIME

@@ -11,10 +11,20 @@ export const OPTION_LABELS = {
   decimal: "Decimal mark",
   missing: "Marks for missing",
   step: "Average over",
+  skip_rows: "Rows to skip at the top",
+  skip_footer: "Rows to skip at the end",
+  header_row: "Header row",
+  rename: "Rename",
+  replace: "Numbers for words",
+  strip: "Text to ignore",
+  repeats: "Rows with one time",
+  zeros: "Rows of zeros",
+  as_of: "Version column",
+  target: "Target",
 };
 
 const FLAG =
-  /(?<=^|[\s(])(?:([Pp])ass )?--([a-z-]+)( (?:\w+-first|iso|cdc|none|point|comma|\d\w*)\b)?/g;
+  /(?<=^|[\s(])(?:([Pp])ass )?--([a-z-]+)( (?:\w+-first|iso|cdc|none|point|comma|mean|sum|keep|missing|empty=0|-?\d\w*)\b)?/g;
 
 /** The service's messages name command-line options; here they name the matching control. */
 export function forPage(message) {

@@ -7,6 +7,7 @@ import { button, field, hint, stack } from "../core/parts.js";
 import { state, update } from "../core/state.js";
 
 const MOST_CHOICES = 500;
+const CHANGE_COLUMNS = ["table", "transpose", "skip_rows", "header_row"];
 let moreIsOpen = false;
 
 export function readingOptions() {
@@ -21,13 +22,14 @@ export function readingOptions() {
   const more = el(
     "details",
     { open: moreIsOpen || !reading, ontoggle: () => (moreIsOpen = Boolean(reading) && more.open) },
-    el("summary", {}, "Dates, decimals, missing values and averaging"),
+    el("summary", {}, "Dates, decimals, missing values, averaging and more"),
     el(
       "div",
       { class: "fields" },
       choice("date_order", "Find it for me", [
         ["day-first", "Day first: 31/01/2025"],
         ["month-first", "Month first: 01/31/2025"],
+        ["year-first", "Year first: 25/01/31"],
       ]),
       choice("week_system", "CDC (MMWR) weeks", [["iso", "ISO weeks"]]),
       choice("decimal", "Find it for me", [
@@ -35,7 +37,23 @@ export function readingOptions() {
         ["comma", "Comma: 1.234,5"],
       ]),
       typed("missing", "For example -999,pending"),
-      typed("step", "For example 15min or 1d"),
+      typed("step", "For example 15min, 1d or 1month"),
+      choice("repeats", "Refuse them", [
+        ["mean", "Take their mean"],
+        ["sum", "Take their sum"],
+        ["last", "Take the last"],
+      ]),
+      choice("zeros", "Find it for me", [
+        ["keep", "Keep them"],
+        ["missing", "Missing: nothing was reported"],
+      ]),
+      choice("as_of", "Find it for me", [...columns, ["none", "None"]]),
+      typed("replace", "For example Low=40,empty=0"),
+      typed("strip", "For example mg,*"),
+      typed("rename", "For example ILI=flu"),
+      typed("skip_rows", "For example 2"),
+      typed("skip_footer", "For example 1"),
+      typed("header_row", "For example 3; 0 for none"),
     ),
   );
   const automatic = (option, names) => (options[option] ? "Find it for me" : found(names));
@@ -62,9 +80,8 @@ export function readingOptions() {
 }
 
 function set(option, value) {
-  // Another table, or the same one turned over, has other columns.
-  const { time_column, id_column, columns, ...general } = state.options;
-  const kept = option === "table" || option === "transpose" ? general : state.options;
+  const { time_column, id_column, as_of, rename, columns, ...general } = state.options;
+  const kept = CHANGE_COLUMNS.includes(option) ? general : state.options;
   const options = { ...kept, [option]: value };
   if (options.columns && option.endsWith("_column"))
     options.columns = columns.filter((name) => name !== value);
@@ -97,7 +114,7 @@ function valueColumns(header) {
         (name) => !keys.includes(name),
       )
     : header;
-  const used = reading ? reading.series[0].columns : (options.columns ?? []);
+  const used = reading ? layout.value_columns : (options.columns ?? []);
   let ticked = used;
   const apply = button("Use these columns", () => set("columns", ticked), {
     id: "use-columns",

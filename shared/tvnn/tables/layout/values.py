@@ -1,0 +1,180 @@
+"""The variables' values. A word that is not understood is an error: its column is never dropped."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tvnn.errors import InputError, quote, quote_some
+from tvnn.schemas.common import Notice
+from tvnn.series.arrays import Flags, Floats, Integers
+from tvnn.series.limits import MAX_MAGNITUDE
+from tvnn.tables.formats.cells import EMPTY, MISSING, NUMBER, NUMBERS, TIME, matches, to_numbers
+from tvnn.tables.formats.sheet import Sheet
+from tvnn.tables.layout.body import Body
+from tvnn.tables.layout.names import fold, pairs
+from tvnn.tables.layout.vocabulary import HIGH, LOW
+from tvnn.tables.options import ReadOptions
+from tvnn.wording import count
+
+UNREAD = r"over|under|ovrflw|overflow|<? ?lo[dq]|bdl|\?\?+"
+GLUCOSE = re.compile(r"glu[ck]|gl[iy]c[ae]|sugar|zucker|(?<![a-z])(cgm|sgv?|egv|bg|gl)(?![a-z])")
+GLUCOSE_LIMITS = {"mg/dL": (40.0, 400.0), "mmol/L": (2.2, 22.2)}
+USUAL_MARKS = (-99, -99.9, -99.99, -999, -999.9, -9999, -99999)
+HEADER_ROWS = 30  # Words among the first of these may be a device's settings.
+
+
+def read_values(
+    body: Body, columns: list[int], options: ReadOptions
+) -> tuple[Floats, list[Notice]]:
+    """[rows, columns]."""
+    sheet = body.sheet.take(columns=np.array(columns, dtype=np.int64))
+    _check_row_lengths(body, columns)
+    values, marked = unmarked(sheet), sheet.kinds == MISSING
+    marked |= (sheet.kinds == NUMBER) & np.isnan(values)
+    words, notices = sheet.kinds >= TIME, list[Notice]()
+    if options.replace or words.any():
+        values = values.copy()
+    if options.replace:
+        rows, places = np.nonzero(np.isnan(values))
+        values[rows, places] = _replaced(sheet.texts(rows, places), options.replace)
+        marked, words = (each & np.isnan(values) for each in (marked, words))
+    elif unsure := _never_zero(sheet):
+        names = quote_some(body.names[columns[place]] for place in unsure)
+        message = (
+            f"The counts in {names} have empty cells and never a 0. Those were read as missing; "
+            "if they mean 0, pass --replace empty=0."
+        )
+        notices.append(Notice(code="empty_counts", message=message))
+    notices += _unnamed_marks(values)
+    if marked.any():
+        marks = pc.unique(sheet.texts(*np.nonzero(marked))).to_pylist()
+        message = f"Read {quote_some(marks)} as missing, in {count(int(marked.sum()), 'cell')}."
+        notices.append(Notice(code="missing_marks", message=message))
+    for place in np.flatnonzero(words.any(axis=0)):
+        if GLUCOSE.search(body.names[columns[place]].lower()):
+            notices += _glucose_limits(body, columns[place], values[:, place], words[:, place])
+    rows, places = np.nonzero(words & np.isnan(values))
+    if len(rows):
+        notices.append(_out_of_range(body, np.array(columns)[places], values, rows, places))
+    return values, notices
+
+
+def unmarked(sheet: Sheet) -> Floats:
+    """The numbers, less those that --missing names: -999 is also -999.00."""
+    marks = []
+    for mark in sheet.marks.missing:
+        with suppress(ValueError):
+            marks += [] if re.match(r"0\d", mark) else [float(mark)]  # Not the end of -999,00.
+    return (
+        np.where(np.isin(sheet.numbers, marks), np.nan, sheet.numbers) if marks else sheet.numbers
+    )
+
+
+def _unnamed_marks(values: Floats) -> list[Notice]:
+    """-999 far below all else in its column."""
+    least = np.fmin.reduce(values, initial=0)
+    for place in np.flatnonzero(np.isin(least, USUAL_MARKS)):
+        if not (values[values[:, place] > least[place], place] < least[place] / 2).any():
+            message = f"If {least[place]:g} marks a missing value, pass --missing {least[place]:g}."
+            return [Notice(code="possible_mark", message=message)]
+    return []
+
+
+def _replaced(texts: pa.Array, option: str) -> Floats:
+    numbers = {}
+    for word, number in pairs(option, "--replace", "Low=40,empty=0").items():
+        if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?", number[:50]):
+            raise InputError(f"--replace gives {quote(number)} for {quote(word)}. Give a number.")
+        numbers["" if fold(word) == "empty" else fold(word)] = float(number[:50])
+    encoded = texts.dictionary_encode()
+    found = [numbers.get(fold(text), np.nan) for text in encoded.dictionary.to_pylist()]
+    values: Floats = np.array(found, dtype=np.float64)[encoded.indices.to_numpy()]
+    return np.clip(values, -MAX_MAGNITUDE, MAX_MAGNITUDE)
+
+
+def _never_zero(sheet: Sheet) -> list[int]:
+    """Columns of small counts in which 0 may have been left out."""
+    places = np.flatnonzero((sheet.kinds == EMPTY).sum(axis=0) > 2)
+    numbers = sheet.numbers[:, places]
+    counts = (np.fmin.reduce(numbers, initial=np.inf) == 1) & ~(numbers % 1 > 0).any(axis=0)
+    return list(places[counts].tolist())
+
+
+def _glucose_limits(body: Body, column: int, values: Floats, words: Flags) -> list[Notice]:
+    """Sets Low and High to the limits of a monitor, or to a reading beyond them before."""
+    rows = np.flatnonzero(words)
+    texts = body.sheet.texts(rows, np.array([column]))
+    low, high = rows[matches(texts, LOW)], rows[matches(texts, HIGH)]
+    name, readings = body.names[column].lower(), values[~np.isnan(values)]
+    if len(low) + len(high) == 0 or len(readings) == 0:
+        return []
+    unit = "mmol/L" if "mmol" in name or ("mg" not in name and readings[0] < 35) else "mg/dL"
+    least, most = GLUCOSE_LIMITS[unit]
+    values[low] = np.fmin(least, np.fmin.accumulate(values)[low])
+    values[high] = np.fmax(most, np.fmax.accumulate(values)[high])
+    message = (
+        f"Read {count(len(low) + len(high), 'reading')} of Low or High at a glucose monitor's "
+        f"limits, {least:g} and {most:g} {unit}. For other limits, see --replace."
+    )
+    return [Notice(code="out_of_range", message=message)]
+
+
+def _out_of_range(
+    body: Body, columns: Integers, values: Floats, rows: Integers, places: Integers
+) -> Notice:
+    """Sets <20 to 20, and leaves OVRFLW missing. Any other word is refused."""
+    words = body.sheet.texts(rows, columns)
+    bounds = matches(words, f"[<>≤≥]=? ?{NUMBERS[body.sheet.decimal]}")
+    limits = pc.replace_substring_regex(words.filter(bounds), "^[<>≤≥]=? ?", "")
+    values[rows[bounds], places[bounds]] = to_numbers(limits, body.sheet.decimal)
+    known = bounds & (np.abs(values[rows, places]) <= MAX_MAGNITUDE) | matches(words, UNREAD)
+    # An instrument repeats its words. A single one may as well be a slip.
+    if len(words) == 1 or not known.all():
+        first = int(known.argmin())
+        raise InputError(
+            f"Found {quote(words[first])} in {body.place(rows[first], columns[first])}, where a "
+            f"number (within ±{MAX_MAGNITUDE:g}) should be. {_way_out(body, rows, words)}Correct "
+            "or empty the cell, name it with --missing, give its value with --replace, or choose "
+            "other columns with --columns.",
+            code="not_a_number",
+        )
+    message = (
+        f"Found {count(len(words), 'reading')} out of range: {quote_some(pc.unique(words))}. Each "
+        "is read as its limit where it gives one, and otherwise as missing; see --replace."
+    )
+    return Notice(code="out_of_range", message=message)
+
+
+def _way_out(body: Body, rows: Integers, words: pa.Array) -> str:
+    """The options that would read these words, if they are settings or numbers with a marker."""
+    number, advice = NUMBERS[body.sheet.decimal], {}
+    markers = pc.extract_regex(words, rf"^{number} ?(?P<marker>[\pL*†#!°/]{{1,8}})$")
+    marked = np.asarray(markers.is_valid())
+    if rows[0] == 0 and not marked[0]:
+        top = (body.sheet.kinds[:HEADER_ROWS] != NUMBER).any(axis=1)
+        top[rows[marked & (rows < len(top))]] = False
+        if 0 < (last := int(np.flatnonzero(top)[-1])) < len(body) / 2:
+            advice["the first rows are settings"] = f"--skip-rows {body.sheet.rows[last] + 1}"
+    if marked.any():
+        found = pc.unique(markers.filter(marked).field(0)).to_pylist()[:5]
+        advice[f"{quote_some(found)} can be ignored"] = f"--strip {','.join(found)}"
+    return f"If {' and '.join(advice)}, pass {' '.join(advice.values())}. " if advice else ""
+
+
+def _check_row_lengths(body: Body, columns: list[int]) -> None:
+    """A few short rows are damage. Many are a writer that leaves out empty cells at the end."""
+    sheet = body.sheet
+    if sheet.flipped or not columns:
+        return
+    lengths, needed = sheet.cells.lengths[sheet.rows], sheet.columns[columns].max() + 1
+    short = (lengths < needed) & sheet.kinds.any(axis=1)
+    if 0 < short.sum() <= len(body) / 2 and (sheet.kinds[~short][:, max(columns)] != 0).any():
+        row = int(short.argmax())
+        raise InputError(
+            f"Row {sheet.rows[row] + 1} has {count(int(lengths[row]), 'cell')}, but the others "
+            f"have {lengths[~short].min()}. Keep the separator where a value is missing.",
+            code="ragged_rows",
+        )
