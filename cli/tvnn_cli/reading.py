@@ -54,7 +54,8 @@ def _option(name: str) -> inspect.Parameter:
     field = ReadOptions.model_fields[name]
     # `--columns` may be repeated. The reader splits at commas, since it knows the header.
     kind: Any = list[str] | None if name == "columns" else field.annotation
-    option = typer.Option(f"--{name.replace('_', '-')}", help=field.description)
+    least = next((rule.ge for rule in field.metadata), None)
+    option = typer.Option(f"--{name.replace('_', '-')}", help=field.description, min=least)
     return inspect.Parameter(
         name,
         inspect.Parameter.KEYWORD_ONLY,

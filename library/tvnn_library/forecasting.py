@@ -11,6 +11,7 @@ from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import DEFAULT_QUANTILES, MAX_QUANTILES, ForecastResponse
 from tvnn.schemas.training import Recipe
 from tvnn_forecast.inference.forecaster import Query
+from tvnn_forecast.inference.ragged import predict_from_last_values
 from tvnn_library.arguments import Horizon, Names, Seed, ShowProgress, StoreFolder, checked
 from tvnn_library.models import ModelChoice, forecaster_of, train, training_asked
 from tvnn_library.progress import showing
@@ -62,7 +63,7 @@ def forecast(
     with showing("Forecasting", progress) as report:
         for start in range(0, len(frames), SERIES_AT_ONCE):
             queries = [Query(frame, horizon, levels) for frame in frames[start:][:SERIES_AT_ONCE]]
-            for each in forecaster.predict_many(queries):
+            for each in predict_from_last_values(forecaster.predict_many, queries):
                 outcomes.append(each if isinstance(each, TvnnError) else each.response(notices))
             report(len(outcomes) / len(frames), f"of {len(frames):,} series")
     return Forecast(frames, outcomes, notices, dataset.like)

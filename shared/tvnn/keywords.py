@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from tvnn.errors import TvnnError
 from tvnn.schemas.common import Notice
 
-VALUE = r"(?:\w+-first|iso|cdc|none|point|comma|compact|\d\w*)\b"
+VALUE = r"(?:\w+-first|iso|cdc|none|point|comma|compact|mean|sum|keep|missing|empty=0|-?\d\w*)\b"
 # A user's own text is quoted, and matches first so that it is passed over.
 PART = re.compile(
     rf"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""

@@ -1,6 +1,7 @@
 """Exports whose ids, times, headers or tables are easy to take for something else."""
 
 import re
+import shlex
 
 import pandas as pd
 import pytest
@@ -25,7 +26,8 @@ def ids(table):
 
 def advised(error):
     """The options in a message's first advice."""
-    advice = re.search(r"pass ((?:--\S+ \S+ ?)+)", str(error))[1].strip(". ").split()
+    advice = re.search(r"pass ((?:--\S+ \S+ ?)+)", str(error))[1].strip(". ")
+    advice = shlex.split(advice)
     return {f[2:].replace("-", "_"): v for f, v in zip(advice[::2], advice[1::2], strict=True)}
 
 

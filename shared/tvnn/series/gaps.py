@@ -13,15 +13,7 @@ from tvnn.series.frame import Frame
 from tvnn.series.repairs import SHORT_GAP
 from tvnn.wording import count
 
-__all__ = [
-    "SHORT_GAP",
-    "Run",
-    "gap_notices",
-    "known_windows",
-    "newest_run",
-    "runs",
-    "usable_columns",
-]
+__all__ = ["SHORT_GAP", "Run", "gap_notices", "known_windows", "newest_run", "runs", "usable_columns", "without_flags_ahead"]
 
 LONGEST_DELAY = 26  # Rows that a column may lag the others before it counts as stopped.
 
@@ -99,14 +91,25 @@ def newest_run(frame: Frame, rows: int) -> tuple[Run, list[Notice]]:
     return run, notices
 
 
+def without_flags_ahead(frame: Frame) -> Frame:
+    """Less any last rows that only hold flags of 0 or 1, as a calendar of holidays does."""
+    values = frame.values
+    if len(frame) == 0 or not np.isnan(values[-1]).any():
+        return frame
+    seen = ~np.isnan(values)
+    measures = (seen & (values != 0) & (values != 1)).any(axis=0)
+    stop = np.flatnonzero(seen[:, measures].any(axis=1)).max(initial=-1) + 1
+    return frame.head(int(stop)) if len(frame) / 2 <= stop < len(frame) else frame
+
+
 def usable_columns(frames: Sequence[Frame]) -> tuple[tuple[str, ...], list[Notice]]:
     """The columns that are still reported in at least one of the frames, which share them."""
     names = frames[0].columns
     reported, current = np.zeros((2, len(names)), dtype=bool)
     for frame in frames:
-        observed = ~np.isnan(frame.values)
-        if len(frame) and observed[-1].all():
+        if len(frame) and not np.isnan(frame.values[-1]).any():
             return names, []
+        observed = ~np.isnan(without_flags_ahead(frame).values)
         observed = observed[observed.any(axis=1)]
         delay = max(SHORT_GAP, min(len(observed) // 5, LONGEST_DELAY))
         reported |= observed.any(axis=0)

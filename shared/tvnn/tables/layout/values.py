@@ -1,6 +1,7 @@
 """The variables' values. A word that is not understood is an error: its column is never dropped."""
 
 import re
+import shlex
 from contextlib import suppress
 
 import numpy as np
@@ -160,7 +161,7 @@ def _way_out(body: Body, rows: Integers, words: pa.Array) -> str:
             advice["the first rows are settings"] = f"--skip-rows {body.sheet.rows[last] + 1}"
     if marked.any():
         found = pc.unique(markers.filter(marked).field(0)).to_pylist()[:5]
-        advice[f"{quote_some(found)} can be ignored"] = f"--strip {','.join(found)}"
+        advice[f"{quote_some(found)} can be ignored"] = f"--strip {shlex.quote(','.join(found))}"
     return f"If {' and '.join(advice)}, pass {' '.join(advice.values())}. " if advice else ""
 
 
