@@ -15,7 +15,7 @@ from tvnn_forecast.paper.fit import fit_paper
 from tvnn_forecast.paper.stepwise import CONTEXT_SEGMENTS
 
 SEGMENT = 8
-MODULES = ("model.dmd", "model.fourier", "model.loss", "model.stepwise", "training.paper")
+MODULES = ("model.dmd", "model.fourier", "paper.fit", "paper.loss", "paper.stepwise")
 
 
 def eager_paper(task: Task, **options: Any) -> Forecasts:
@@ -24,10 +24,10 @@ def eager_paper(task: Task, **options: Any) -> Forecasts:
     rows, context = task.training(), CONTEXT_SEGMENTS * SEGMENT
     cut = int(0.8 * len(rows))
     fit = fit_paper([rows[:cut]], [rows[cut - context :]], settings, SEGMENT)
-    contexts = torch.tensor((np.stack(task.histories(context)) - fit.center) / fit.scale).float()
+    contexts = torch.tensor(fit.scaling.apply(np.stack(task.histories(context)))).float()
     with torch.no_grad():
         scaled = fit.network(contexts, torch.zeros(len(contexts), 2)).forecast[:, : task.horizon]
-    return {"values": scaled.numpy() * fit.scale + fit.center}
+    return {"values": fit.scaling.undo(scaled.numpy())}
 
 
 paper_recipe = Method(

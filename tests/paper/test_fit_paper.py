@@ -20,9 +20,9 @@ def weights(result):
 
 
 def forecast(result, contexts):
-    scaled = torch.tensor((contexts - result.center) / result.scale).float()
+    scaled = torch.tensor(result.scaling.apply(contexts)).float()
     output = result.network(scaled, torch.zeros(len(scaled), 2))
-    return output.forecast.detach().numpy() * result.scale + result.center
+    return result.scaling.undo(output.forecast.detach().numpy())
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_the_seed_alone_settles_the_weights():
 def test_validation_rows_reach_neither_the_scaler_nor_the_weights():
     plain, changed = fit(epochs=1), fit(validation=[ROWS[136:260] * 3 + 1], epochs=1)
     assert torch.equal(weights(plain), weights(changed))
-    scaled = (ROWS[:200] - changed.center) / changed.scale
+    scaled = changed.scaling.apply(ROWS[:200])
     np.testing.assert_allclose([scaled.min(axis=0), scaled.max(axis=0)], [[-1] * 6, [1] * 6])
 
 

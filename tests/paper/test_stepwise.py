@@ -24,9 +24,8 @@ def ridge_dmd(previous, current):
 
 
 @pytest.mark.parametrize("columns", [1, 3, 12])
-@pytest.mark.parametrize("training", [False, True])
-def test_the_roll_out_follows_the_equations(columns, training):
-    model = network(columns=columns).train(training)
+def test_the_roll_out_follows_the_equations(columns):
+    model = network(columns=columns)
     slow, fast = model.global_module, model.local_module
     context = torch.randn(4, 64, columns)
     parts = split(context, low_pass(64, 0.3, "original"))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tvnn.series.arrays import Floats
 from tvnn_forecast.dynamics.components import leading_directions
+from tvnn_forecast.dynamics.operator_fit import operator_of
 
 Complexes = NDArray[np.complex128]
 
@@ -52,7 +53,8 @@ def decompose(components: Floats, lengths: Sequence[int], delays: int) -> list[C
         return []
     states = np.stack([before @ basis, after @ basis])
     states[1] -= states[1].mean(axis=0)
-    eigenvalues, vectors = np.linalg.eig(np.linalg.lstsq(states[0], states[1])[0].T)
+    pairs = np.hstack([*states])
+    eigenvalues, vectors = np.linalg.eig(operator_of(pairs.T @ pairs, basis.shape[1]).T)
     amounts = states @ np.linalg.pinv(vectors).T  # [before and after, windows, modes]
     shapes = (basis @ vectors).T.reshape(len(eigenvalues), -1, delays)  # [modes, columns, delays]
     sizes, next_sizes = np.linalg.norm(amounts, axis=1)

@@ -12,6 +12,13 @@ Indices = NDArray[np.intp]
 NOISE_FLOOR = 1e-4
 
 
+def operator_of(moments: Floats, inputs: int) -> Floats:
+    """The least-squares K of y′ = y · K (Eq. 13), from the sums of products of the rows (y, y′)."""
+    return np.asarray(
+        np.linalg.solve(moments[..., :inputs, :inputs], moments[..., :inputs, inputs:])
+    )
+
+
 class OperatorFits:
     """Regresses `targets` on `inputs` over ranges of cells, a cell being `cell` rows."""
 
@@ -53,7 +60,7 @@ class OperatorFits:
         """The row, within `reach` cells of `split`, where the later operator best takes over."""
         moments = self._sums[[split, stop]] - self._sums[[start, split]]
         size = self.inputs
-        operators = np.linalg.solve(moments[:, :size, :size], moments[:, :size, size:])
+        operators = operator_of(moments, size)
         covariance = self._error_products(moments).sum(axis=0)
         first = max(start, split - reach) * self.cell
         rows = self._rows[first : min(stop, split + reach) * self.cell]

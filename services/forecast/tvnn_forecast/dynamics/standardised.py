@@ -1,6 +1,6 @@
 """A series made ready for analysis: its runs end to end, each column at unit variance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import runs
+from tvnn_forecast.inference.scaling import Scaling
 
 # A column's long gap holds one value, which would pass for a regime and flatten the modes.
 LEAST_OBSERVED = 0.5
@@ -38,16 +39,12 @@ class Standardised:
         if len(kept) == 0:
             return None
         values = values[:, kept]
-        values -= values.mean(axis=0)
-        peaks = np.abs(values).max(axis=0)
-        values /= peaks  # First, so that no square underflows.
-        spreads = values.std(axis=0)
-        values /= spreads
+        scaling = replace(Scaling.fit(values), center=values.mean(axis=0))
         return cls(
             columns=tuple(frame.columns[index] for index in kept),
             sparse=tuple(frame.columns[index] for index in np.flatnonzero(~full)),
-            values=values,
-            scales=peaks * spreads,
+            values=scaling.apply(values),
+            scales=scaling.scale,
             lengths=tuple(len(run.values) for run in pieces),
             rows=np.concatenate([np.arange(run.start, run.stop) for run in pieces]),
             measured=observed[:, kept].mean(axis=1) >= 1 - MOST_FILLED,

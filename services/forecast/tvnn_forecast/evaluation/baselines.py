@@ -7,9 +7,9 @@ import numpy as np
 
 from tvnn.series.arrays import Floats, Integers
 from tvnn.series.frame import Frame
-from tvnn_forecast.dynamics.modes import leading_modes
+from tvnn_forecast.dynamics.seasons import autocorrelation, strongest_season
 from tvnn_forecast.dynamics.standardised import Standardised
-from tvnn_forecast.evaluation.metrics import LEVELS, column_ranges
+from tvnn_forecast.evaluation.metrics import LEVELS
 
 NORMAL_QUANTILES = np.array([NormalDist().inv_cdf(level) for level in LEVELS])
 
@@ -43,21 +43,13 @@ class Repeater:
 
 
 def choose_season(histories: Sequence[Frame]) -> int | None:
-    """The calendar cycle that repeats best in these rows, or else their leading oscillation."""
+    """In rows, from the longest of these series. None if it shows no cycle."""
     longest = max(histories, key=len)
-    if len(longest) == 0:
+    if (series := Standardised.of(longest)) is None:
         return None
-    lags = [round(period) for period in longest.axis.step.periods() if period < len(longest) - 1]
-    if lags:
-        return min(lags, key=lambda lag: _repeat_error(longest, lag))
-    series = Standardised.of(longest)
-    modes = leading_modes(series, longest.axis) if series else []
-    periods = (round(mode.period_rows) for mode in modes if mode.period_rows)
-    return next((period for period in periods if 2 * period <= len(longest)), None)
-
-
-def _repeat_error(frame: Frame, lag: int) -> float:
-    return float((Repeater(frame, lag).mean_error(len(frame)) / column_ranges(frame.values)).sum())
+    runs = np.split(series.values, np.cumsum(series.lengths)[:-1])
+    correlation = autocorrelation(runs, max(series.lengths) - 1)
+    return round(strongest_season(correlation, longest.axis.step.periods())) or None
 
 
 def _values_at(frame: Frame, ticks: Integers) -> Floats:

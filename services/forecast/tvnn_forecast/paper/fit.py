@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from torch import Tensor
 from tvnn.errors import InputError, TooLargeError
 from tvnn.progress import Progress
 from tvnn.schemas.training import TrainSettings
+from tvnn_forecast.inference.scaling import Scaling
 from tvnn_forecast.paper.loss import Examples, losses
 from tvnn_forecast.paper.network import TVNN
 from tvnn_forecast.paper.stepwise import StepwiseConfig, StepwiseGlobal, StepwiseLocal
@@ -31,12 +32,10 @@ MAX_COLUMNS = 256
 
 @dataclass(frozen=True)
 class PaperFit:
-    """The network works on (x − center) / scale."""
-
     network: TVNN
     config: StepwiseConfig
-    center: Rows
-    scale: Rows
+    scaling: Scaling
+    """Takes each column's training range to −1 and 1."""
     global_operator: Rows
     best_epoch: int
 
@@ -56,13 +55,13 @@ def fit_paper(
     config = _configure(train, settings, segment)
     # The authors scale all columns by one minimum and maximum. That would leave a percentage
     # beside a count as rounding noise, so each column has its own.
-    low = np.min([run.min(axis=0) for run in train if len(run)], axis=0)
-    high = np.max([run.max(axis=0) for run in train if len(run)], axis=0)
-    center, scale = low / 2 + high / 2, np.where(high > low, high / 2 - low / 2, 1.0)
+    usual = Scaling.fit(np.concatenate(train))
+    low, high = usual.low / 2, usual.high / 2
+    scaling = replace(usual, center=low + high, scale=np.where(high > low, high - low, 1.0))
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
     def scaled(runs: Sequence[Rows]) -> list[Tensor]:
-        return [torch.tensor((run - center) / scale).float().to(device) for run in runs]
+        return [torch.tensor(scaling.apply(run)).float().to(device) for run in runs]
 
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(settings.seed)
@@ -99,7 +98,7 @@ def fit_paper(
     network.load_state_dict(best_state)
     network.cpu().eval()
     operator = modules[0].koopman.detach().double().numpy() * settings.use_global
-    return PaperFit(network, config, center, scale, operator, best_epoch)
+    return PaperFit(network, config, scaling, operator, best_epoch)
 
 
 def _configure(train: Sequence[Rows], settings: TrainSettings, segment: int) -> StepwiseConfig:

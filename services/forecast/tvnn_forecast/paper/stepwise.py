@@ -113,8 +113,8 @@ class StepwiseLocal(LocalModule):
 
     def advance(self, previous: Latent, current: Latent) -> Segment:
         """Eq. 17."""
-        moved = _move(previous, current) if self.training else current @ self.fit(previous, current)
-        following: Tensor = self.coder.decode(moved + current @ self.residual)
+        operator = self.fit(previous, current) + self.residual
+        following: Tensor = self.coder.decode(current @ operator)
         return following
 
     def encode_pair(self, local_part: Float[Tensor, "batch pair columns"]) -> tuple[Latent, Latent]:
@@ -145,16 +145,6 @@ class StepwiseLocal(LocalModule):
 
 def build(config: StepwiseConfig) -> TVNN:
     return TVNN(StepwiseGlobal(config), StepwiseLocal(config)).eval()
-
-
-def _move(previous: Latent, current: Latent) -> Latent:
-    """current · K^l without forming K^l. It does not export, but it trains faster."""
-    before = previous.double()
-    gram = before @ before.mT
-    penalty = before.square().sum(dim=(1, 2), keepdim=True) * (RIDGE / min(before.shape[1:]))
-    gram = gram + (penalty + 1e-30) * torch.eye(gram.shape[1], device=gram.device)
-    weights: Tensor = torch.linalg.solve_ex(gram, current.double() @ before.mT, left=False).result
-    return weights.float() @ current
 
 
 def _global_filter(config: StepwiseConfig) -> Float[Tensor, "rows rows"]:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from tvnn.series.arrays import Floats
+from tvnn_forecast.model.dmd import ridge_operator
 from tvnn_forecast.training.adaptive import AdaptiveConfig, AdaptiveLocal, gate, with_constant
 from tvnn_forecast.training.folds import Fold
 from tvnn_forecast.training.held_out import HeldOut
@@ -107,8 +108,6 @@ def _residual(module: AdaptiveLocal, fold: Fold) -> Tensor:
     return _least_squares(newest[:, 0], (following - newest @ operator - after)[:, 0], 0.1)
 
 
-def _least_squares(inputs: Tensor, outputs: Tensor, ridge: float) -> Tensor:
-    gram = inputs.T @ inputs
-    damping = (ridge * gram.diagonal().mean() + 1e-20) * torch.eye(len(gram))
-    solution: Tensor = torch.linalg.solve(gram + damping, inputs.T @ outputs)
-    return solution
+def _least_squares(before: Tensor, after: Tensor, ridge: float) -> Tensor:
+    size = before.shape[1]  # The Gram matrix is over the coordinates: there may be no pair at all.
+    return ridge_operator(before, after, ridge, pairs=max(len(before), size), size=size)

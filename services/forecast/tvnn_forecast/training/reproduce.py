@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from tvnn.progress import Progress
+from tvnn.progress import Progress, between
 from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
 from tvnn_forecast.inference.scaling import Scaling
@@ -36,9 +36,11 @@ def fit_as_published(
         validation,
         settings,
         segment,
-        lambda done, stage: progress(0.9 * done, stage),
+        between(progress, 0, 0.9),
     )
-    scaling = replace(Scaling.fit(corpus.values), center=fit.center, scale=fit.scale)
+    scaling = replace(
+        Scaling.fit(corpus.values), center=fit.scaling.center, scale=fit.scaling.scale
+    )
     contexts = torch.tensor(scaling.apply(corpus.past(origins, fit.config.context))).float()
     with torch.no_grad():
         forecast = fit.network(contexts, torch.tensor(corpus.clock(origins))).forecast

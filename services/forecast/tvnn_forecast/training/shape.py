@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tvnn.series.arrays import Floats
+from tvnn_forecast.dynamics.seasons import autocorrelation, strongest_season
 from tvnn_forecast.inference.scaling import Scaling
 from tvnn_forecast.training.corpus import Corpus
 
@@ -53,7 +54,7 @@ def choose_shape(
     # Rows within a day follow the day. Daily rows follow the year, and lags see their week.
     phase = 0 if not covered else covered[0] if len(calendar) == 3 else covered[-1]
     lead = min(steps, 32)
-    period = _period(correlation[: max(0, widest - lead) + 1], covered)
+    period = strongest_season(correlation[: max(0, widest - lead) + 1], covered)
     phases: tuple[float, ...] = (phase, 0) if phase else (0,)
     if phase and period == phase and span < FEW_SEASONS * phase:
         # The season is plain to see, but held-out rows hold too few to judge its uses by. A member
@@ -78,31 +79,6 @@ def _segment(corpus: Corpus, correlation: Floats) -> int:
 
 
 def _autocorrelation(corpus: Corpus, lags: int) -> Floats:
-    """Averaged over columns and runs, each without its straight-line trend."""
     scaling = Scaling.fit(corpus.values)
-    columns = slice(None, None, -(-corpus.values.shape[1] // 32))
-    total = np.zeros(lags + 1)
-    for rows in sorted(corpus.runs(), key=lambda rows: rows.start - rows.stop)[:64]:
-        run = scaling.apply(corpus.values[rows][-50_000:])
-        run = run[:, columns] - run[:, columns].mean(axis=0)
-        line = np.linspace(-1, 1, len(run))[:, None]
-        run = run - line * (line * run).sum(axis=0) / np.square(line).sum()
-        run = run / (run.std(axis=0) + 1e-9)
-        power = np.square(np.abs(np.fft.rfft(run, 2 * len(run), axis=0))).sum(axis=1)
-        found = np.fft.irfft(power)[: min(len(run), lags + 1)]
-        total[: len(found)] += found
-    return total / (float(total[0]) + 1e-30)
-
-
-def _period(correlation: Floats, calendar: Sequence[float]) -> float:
-    """The calendar cycle, or else the lag, at which the series is most like itself again."""
-    rebound = correlation - np.minimum.accumulate(correlation)
-    fitting = [period for period in calendar if round(period) < len(rebound)]
-    if fitting and rebound[round(best := max(fitting, key=lambda p: rebound[round(p)]))] > 0.1:
-        return best
-    inner = correlation[1:-1]
-    peaks = 1 + np.flatnonzero((inner > correlation[:-2]) & (inner >= correlation[2:]))
-    peaks = peaks[(rebound[peaks] > 0.3) & (correlation[peaks] > 0.2)]
-    if len(peaks) == 0:
-        return 0
-    return float(peaks[correlation[peaks] >= 0.9 * correlation[peaks].max()][0])
+    longest = sorted(corpus.runs(), key=lambda rows: rows.start - rows.stop)[:64]
+    return autocorrelation((scaling.apply(corpus.values[rows]) for rows in longest), lags)

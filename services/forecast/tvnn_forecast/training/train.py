@@ -8,7 +8,7 @@ import safetensors.torch
 import torch
 
 from tvnn.errors import InputError, quote_some
-from tvnn.progress import Progress
+from tvnn.progress import Progress, between
 from tvnn.schemas.common import Notice
 from tvnn.schemas.training import TrainSettings
 from tvnn.series.arrays import Floats
@@ -40,7 +40,7 @@ SUMMARY_COLUMNS = 8
 def train(
     frames: Sequence[Frame], settings: TrainSettings, progress: Progress | None = None
 ) -> TrainedModel:
-    report = progress or (lambda done, stage: None)
+    report = between(progress, 0, 1)
     frames, corpus, notices = _gather(frames, settings)
     recipe = fit_default if settings.recipe == "default" else fit_as_published
     with _one_thread():

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import average_precision_score
+from sklearn.metrics import average_precision_score, precision_recall_fscore_support
 
 from tvnn.series.arrays import Floats
 from tvnn_pattern.card import Method, Scores
@@ -15,18 +15,22 @@ def score_labels(
     labels: Sequence[str], targets: NDArray[np.int64], probabilities: Floats
 ) -> dict[str, Scores]:
     """For each label that occurs in `targets`, against all the others."""
-    scores = {}
-    for index in np.unique(targets).tolist():
-        true, said = targets == index, probabilities.argmax(axis=1) == index
-        hits = (true & said).sum()
-        scores[labels[index]] = Scores(
-            precision=hits / max(1, said.sum()),
-            recall=hits / true.sum(),
-            f1=2 * hits / (true.sum() + said.sum()),
+    present = np.unique(targets).tolist()
+    precision, recall, f1, _ = precision_recall_fscore_support(
+        targets, probabilities.argmax(axis=1), labels=present, zero_division=0
+    )
+    return {
+        labels[index]: Scores(
+            precision=precision[at],
+            recall=recall[at],
+            f1=f1[at],
             # The paper's authors use hard labels here. A curve needs probabilities.
-            auprc=None if true.all() else average_precision_score(true, probabilities[:, index]),
+            auprc=average_precision_score(targets == index, probabilities[:, index])
+            if len(present) > 1
+            else None,
         )
-    return scores
+        for at, index in enumerate(present)
+    }
 
 
 def macro(scores: Mapping[str, Scores]) -> Scores:
