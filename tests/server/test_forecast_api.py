@@ -72,6 +72,20 @@ def test_repairs_are_reported(service, wave_request, wave_series):
     assert "gap_filled" in [notice["code"] for notice in notices]
 
 
+def test_a_column_that_ends_early_is_forecast_from_its_own_last_value(service, wave_series):
+    values = wave_series["values"]
+    ragged = {**wave_series, "values": [*values[:-2], *([None, rsv] for _, rsv in values[-2:])]}
+    request = {"series": ragged, "horizon": 4}
+    answer = service.client.post("/forecast", json=request).json()
+    cut = service.client.post(
+        "/forecast", json={"series": rows(wave_series, -2), "horizon": 6}
+    ).json()
+    assert answer["forecast"]["time"] == cut["forecast"]["time"]
+    assert answer["forecast"]["values"][0] == [cut["forecast"]["values"][0][0], values[-2][1]]
+    batch = service.client.post("/forecast/batch", json={"requests": [request]})
+    assert batch.json()["results"] == [answer]
+
+
 def bad_requests(good):
     series = good["series"]
     values = series["values"]

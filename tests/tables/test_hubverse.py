@@ -8,7 +8,7 @@ import pytest
 
 from tests.tables.series import saturdays
 from tvnn.errors import InputError
-from tvnn.schemas.common import Series
+from tvnn.schemas.common import Notice, Series
 from tvnn.schemas.forecast import ForecastResponse
 from tvnn.series.frame import Frame
 from tvnn.tables.hubverse import HUBVERSE_LEVELS, LOCATIONS, check_hubverse
@@ -27,7 +27,7 @@ def response(name, times=WEEKS[4:8], columns=("value",), levels=HUBVERSE_LEVELS,
     ones = np.ones((len(times), len(columns)))
     forecast = Series(columns=list(columns), values=ones.tolist(), time=times, id=name)
     quantiles = {str(level): (ones * (20 * level - 3) * scale).tolist() for level in levels}
-    return ForecastResponse.model_construct(forecast=forecast, quantiles=quantiles)
+    return ForecastResponse.model_construct(forecast=forecast, quantiles=quantiles, notices=[])
 
 
 def history(*values, name="US"):
@@ -71,6 +71,14 @@ def test_only_the_hubs_horizons_are_written_and_every_loss_is_named():
     assert "out '05', '06', whose" in notices.pop("locations_left_out")
     assert "of '04', whose" in notices.pop("late_locations")
     assert list(notices) == ["horizons_left_out"]
+
+
+def test_measurements_at_the_start_of_a_forecast_are_no_horizons():
+    ragged = response("US", WEEKS[2:8])
+    ragged.notices.append(Notice(code="ragged_end", message=""))
+    assert submit([ragged], history(1, 2, 3, 4)) == submit([response("US", WEEKS[4:8])])
+    with pytest.raises(InputError, match="`series`"):
+        submit([ragged])
 
 
 def test_codes_as_a_spreadsheet_saves_them_become_the_hubs():

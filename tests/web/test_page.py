@@ -192,6 +192,25 @@ def test_a_panel_gives_a_flusight_file(visit, service, publish, wave_series):
     expect(panel).to_contain_text("later weeks are left out")
 
 
+def test_a_variable_that_ends_early_is_drawn_from_its_own_last_value(visit, service, wave_series):
+    values = wave_series["values"]
+    values = [*values[:-2], *([None, rsv] for _, rsv in values[-2:])]
+    at = visit(service)
+    at.upload("ragged.csv", series_csv({**wave_series, "values": values}))
+    at.button("See the forecast").click()
+    expect(at.page.locator("#forecast")).to_contain_text("from its own last value")
+    flu, rsv = at.page.evaluate(
+        """async () => {
+            const { forecastPlot } = await import("./static/charts/forecast.js");
+            const answer = await (await import("./static/core/answers.js")).forecast();
+            return ["flu", "rsv"].map((name) => forecastPlot(answer, name)).map(
+                ({ x, lines }) => ({ x, start: lines[1].values.findIndex((y) => y != null) }));
+        }"""
+    )
+    assert set(np.diff(flu["x"])) == {7 * 86400}
+    assert (flu["start"], rsv["start"]) == (297, 299)
+
+
 def test_every_form_of_time_has_its_place_on_the_axis(visit, service):
     steps = [
         (["2024-01", "2024-02", "2024-03"], [31 * 86400, 29 * 86400]),

@@ -13,7 +13,16 @@ from tvnn.series.frame import Frame
 from tvnn.series.repairs import SHORT_GAP
 from tvnn.wording import count
 
-__all__ = ["SHORT_GAP", "Run", "gap_notices", "known_windows", "newest_run", "runs", "usable_columns", "without_flags_ahead"]
+__all__ = [
+    "SHORT_GAP",
+    "Run",
+    "gap_notices",
+    "known_windows",
+    "newest_run",
+    "runs",
+    "usable_columns",
+    "without_flags_ahead",
+]
 
 LONGEST_DELAY = 26  # Rows that a column may lag the others before it counts as stopped.
 

@@ -61,16 +61,17 @@ def hubverse_rows(
     variable = _variable([response.forecast.columns for response in responses], column)
     codes = _locations([response.forecast.id for response in responses])
     by_code = dict(zip(codes, responses, strict=True))
-    bands = {
-        code: _bands(response, variable)
-        for code, response in by_code.items()
-        if variable in response.forecast.columns
-    }
+    measured = dict(zip(_locations([frame.id for frame in frames]), frames, strict=True))
+    weeks, bands = {}, {}
+    for code, response in by_code.items():
+        if variable in response.forecast.columns:
+            days = _saturdays(response.forecast.time or [0])
+            first = _first_forecast_row(response, days, measured.get(code), variable)
+            weeks[code], bands[code] = days[first:], _bands(response, variable)[first:]
     if frames:
         check_hubverse(frames, variable, target)
     else:
         _check_forecast(np.concatenate(list(bands.values())), variable, target)
-    weeks = {code: _saturdays(by_code[code].forecast.time or [0]) for code in bands}
     reference = max(days[0] for days in weeks.values())
     horizons = {code: [(day - reference).days // 7 for day in weeks[code]] for code in bands}
     rows: list[Sequence[object]] = [HEADER]
@@ -84,6 +85,23 @@ def hubverse_rows(
                     for level, value in zip(HUBVERSE_LEVELS, written, strict=True)
                 ]
     return rows, _notices(by_code, horizons)
+
+
+def _first_forecast_row(
+    response: ForecastResponse, days: list[date], frame: Frame | None, variable: str
+) -> int:
+    """Where another column ends earlier, the first rows repeat this one's measurements."""
+    if all(notice.code != "ragged_end" for notice in response.notices):
+        return 0
+    if frame is not None and variable in frame.columns:
+        known = np.flatnonzero(~np.isnan(frame.values[:, frame.columns.index(variable)]))
+        after = str(frame.axis.time(int(known.max(initial=-1)) + 1))[:10]
+        if after in (labels := list(map(str, days))):
+            return labels.index(after)
+    raise _refusal(
+        f"the series behind the forecast of {quote(response.forecast.id)}, whose columns end in "
+        "different weeks. Send it in `series`"
+    )
 
 
 def _notices(by_code: dict[str, ForecastResponse], horizons: dict[str, list[int]]) -> list[Notice]:

@@ -14,6 +14,7 @@ from tvnn.server import Catalogue, Service, json_response, parse_json
 from tvnn.server.validation import validate
 from tvnn_forecast.app.queries import Asked, check_reply_size, reply_cells
 from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.inference.ragged import predict_from_last_values
 
 ROUTE = "/forecast/batch"
 
@@ -64,7 +65,7 @@ def install(service: Service, models: Catalogue[Forecaster]) -> None:
             else:
                 accepted[index], cells = asked.query, cells + own
         check_reply_size(cells, max_cells)
-        outcomes = forecaster.predict_many(list(accepted.values()))
+        outcomes = predict_from_last_values(forecaster.predict_many, list(accepted.values()))
         for index, outcome in zip(accepted, outcomes, strict=True):
             if isinstance(outcome, TvnnError):
                 results[index] = failure(outcome)

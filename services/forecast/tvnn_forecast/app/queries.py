@@ -2,6 +2,8 @@
 
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from tvnn.errors import TooLargeError
 from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import DEFAULT_QUANTILES, ForecastRequest
@@ -44,4 +46,6 @@ def is_quick(query: Query, forecaster: Forecaster) -> bool:
         forecaster.nbytes <= QUICK_MODEL_BYTES
         and query.horizon <= QUICK_GRAPH_RUNS * forecaster.card.graph_steps
         and reply_cells(query, forecaster) <= QUICK_CELLS
+        # Columns that end apart take a run each.
+        and not np.isnan(query.frame.values[-1]).any()
     )

@@ -4,6 +4,7 @@ from time import perf_counter
 
 from fastapi import Request, Response
 
+from tvnn.errors import TvnnError
 from tvnn.schemas.dynamics import DynamicsRequest, DynamicsResponse
 from tvnn.schemas.forecast import ForecastRequest, ForecastResponse
 from tvnn.schemas.models import ModelList
@@ -14,6 +15,7 @@ from tvnn.store.listing import list_versions
 from tvnn_forecast.app.queries import Asked, check_reply_size, is_quick, reply_cells
 from tvnn_forecast.dynamics.analyse import analyse
 from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.inference.ragged import predict_from_last_values
 
 
 def install(service: Service, models: Catalogue[Forecaster]) -> None:
@@ -29,7 +31,9 @@ def install(service: Service, models: Catalogue[Forecaster]) -> None:
     def answer(asked: Asked, forecaster: Forecaster, seconds: dict[str, float]) -> Response:
         check_reply_size(reply_cells(asked.query, forecaster), max_cells)
         started = perf_counter()
-        prediction = forecaster.predict(*asked.query)
+        [prediction] = predict_from_last_values(forecaster.predict_many, [asked.query])
+        if isinstance(prediction, TvnnError):
+            raise prediction
         predicted = perf_counter()
         response = json_response(prediction.payload(asked.notices))
         seconds |= {"model": predicted - started, "write": perf_counter() - predicted}

@@ -20,34 +20,38 @@ export function forecastPlot({ forecast, quantiles }, name) {
   const rows = past.x.length;
   const at = forecast.columns.indexOf(name);
   const observed = past.lines[0].values;
+  const times = forecast.time ?? forecast.values.map((_, row) => rows + row);
+  // Where a variable ends before the others, the forecast's rows begin within the history.
+  const positions = times.map(past.axis.position);
+  const first = past.x.findLastIndex((x) => x < positions[0]) + 1;
+  const x = [...past.x, ...positions.slice(rows - first)];
   // Each curve starts at the last observation, so that a forecast of one row can be seen too.
-  const ahead = (table) => [
-    ...Array(rows - 1).fill(null),
-    observed.at(-1),
-    ...table.map((row) => row[at] ?? null),
-  ];
+  const origin = observed.findLastIndex((value) => value != null);
+  const ahead = (table) =>
+    x
+      .map((_, row) => (row > origin ? (table[row - first]?.[at] ?? null) : null))
+      .with(origin, observed[origin] ?? null);
   const values = ahead(forecast.values);
   const [low95, low80, high80, high95] = ["0.025", "0.1", "0.9", "0.975"].map((level) =>
     ahead(quantiles[level]),
   );
-  const times = forecast.time ?? forecast.values.map((_, row) => rows + row);
   return {
     ...past,
     title: at < 0 ? `${name}: no recent values, so no forecast` : name,
-    x: [...past.x, ...times.map(past.axis.position)],
+    x,
     lines: [
-      { ...OBSERVED, values: [...observed, ...times.map(() => null)] },
+      { ...OBSERVED, values: x.map((_, row) => observed[row] ?? null) },
       { ...FORECAST, values },
     ],
     bands: [
       { lower: low95, upper: high95, fill: OUTER_BAND },
       { lower: low80, upper: high80, fill: INNER_BAND },
     ],
-    behind: (u) => rule(u, past.x.at(-1), MUTED),
+    behind: (u) => rule(u, x[origin], MUTED),
     describe: (row) =>
-      row < rows
+      row < Math.max(first, origin + 1)
         ? past.describe(row)
-        : `${writeTime(times[row - rows])}: forecast ${number(values[row])} ` +
+        : `${writeTime(times[row - first])}: forecast ${number(values[row])} ` +
           `(80%: ${number(low80[row])} to ${number(high80[row])}; ` +
           `95%: ${number(low95[row])} to ${number(high95[row])})`,
   };
