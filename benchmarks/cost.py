@@ -31,14 +31,14 @@ def contenders(stored: StoredModel, task: Task) -> dict[str, Contender]:
 
     from tvnn_forecast.inference.card import FORECAST_GRAPH, SERVING_ARRAYS
     from tvnn_forecast.inference.contexts import newest_context
-    from tvnn_forecast.inference.forecaster import Forecaster
     from tvnn_forecast.inference.runtime import Graph
     from tvnn_forecast.inference.stored_arrays import ServingArrays
+    from tvnn_forecast.inference.trained import TrainedForecaster
     from tvnn_forecast.training.trained import load_network
 
     histories = task.histories(CONTEXT)
     series = [Series(**task.data.series(origin - CONTEXT, origin)) for origin in task.origins]
-    forecaster, network = Forecaster.load(stored), load_network(stored).eval()
+    forecaster, network = TrainedForecaster.load(stored), load_network(stored).eval()
     graph = Graph((stored.path / FORECAST_GRAPH).read_bytes())
     arrays = ServingArrays.load((stored.path / SERVING_ARRAYS).read_bytes())
     inputs = []

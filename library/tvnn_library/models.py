@@ -15,6 +15,7 @@ from tvnn.store.manifest import MANIFEST
 from tvnn.wording import count
 from tvnn_forecast.inference.card import ModelCard
 from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.inference.trained import TrainedForecaster
 from tvnn_library.arguments import Horizon, ShowProgress, StoreFolder, checked, settings_from
 from tvnn_library.progress import showing
 from tvnn_library.reading import Data, Reading, dataset_of
@@ -45,7 +46,7 @@ class Model:
     @checked
     def save(self, name: str, *, store: StoreFolder = None) -> ModelRef:
         """Publishes it as the newest version of `name`, for `tvnn.load` and the services."""
-        self.forecaster = Forecaster.load(self.publish(open_store(store), name))
+        self.forecaster = TrainedForecaster.load(self.publish(open_store(store), name))
         return self.ref
 
     def skill_sentence(self) -> str:
@@ -131,7 +132,8 @@ def load(name: str | ModelRef, *, store: StoreFolder = None) -> Model:
         )
 
     return Model(
-        Forecaster.load(stored), lambda to, name: to.publish("forecaster", name, copy, stored.meta)
+        TrainedForecaster.load(stored),
+        lambda to, name: to.publish("forecaster", name, copy, stored.meta),
     )
 
 
@@ -142,7 +144,7 @@ def open_store(folder: str | Path | None) -> Store:
 def forecaster_of(model: str | ModelRef | Model | None, store: str | Path | None) -> Forecaster:
     if isinstance(model, Model):
         return model.forecaster
-    return Forecaster.load(
+    return TrainedForecaster.load(
         open_store(store).open("forecaster", None if model is None else str(model))
     )
 

@@ -4,7 +4,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tvnn_forecast.model.fourier import low_pass, segments, split
+from tvnn_forecast.model.fourier import low_pass
 
 
 def wave(length, cycles):
@@ -23,11 +23,9 @@ def test_the_parts_match_an_fft_and_sum_to_the_input(length, alpha, mask):
         spectrum[:, cycles <= int(alpha * length)] = 0
     local = np.fft.ifft(spectrum, axis=1).real
 
-    global_part, local_part = split(torch.tensor(rows).float(), low_pass(length, alpha, mask))
+    global_part = low_pass(length, alpha, mask) @ torch.tensor(rows).float()
 
-    np.testing.assert_allclose(local_part, local, atol=1e-5)
     np.testing.assert_allclose(global_part.numpy() + local, rows, atol=1e-5)
-    np.testing.assert_allclose(global_part + local_part, rows, atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -45,8 +43,3 @@ def test_the_parts_match_an_fft_and_sum_to_the_input(length, alpha, mask):
 def test_the_share_of_a_wave_that_is_global(mask, cycles, share):
     rows = wave(40, cycles)
     torch.testing.assert_close(low_pass(40, 0.3, mask) @ rows, share * rows, atol=1e-5, rtol=0)
-
-
-def test_segments_end_at_the_newest_row():
-    rows = torch.arange(11.0)[:, None]
-    assert segments(rows, 4)[..., 0].tolist() == [[3, 4, 5, 6], [7, 8, 9, 10]]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from tvnn_forecast.model.fourier import low_pass, segments, split
+from tvnn_forecast.model.fourier import low_pass
 from tvnn_forecast.paper.loss import Examples, losses
 from tvnn_forecast.paper.stepwise import RIDGE, StepwiseConfig, build
 
@@ -28,8 +28,8 @@ def test_the_roll_out_follows_the_equations(columns):
     model = network(columns=columns)
     slow, fast = model.global_module, model.local_module
     context = torch.randn(4, 64, columns)
-    parts = split(context, low_pass(64, 0.3, "original"))
-    global_parts, local_parts = (list(segments(part, 8).unbind(1)) for part in parts)
+    waves = low_pass(64, 0.3, "original") @ context
+    global_parts, local_parts = (list(part.split(8, dim=1)) for part in (waves, context - waves))
     for _ in range(3):
         global_parts.append(slow.coder.decode(slow.coder.encode(global_parts[-1]) @ slow.koopman))
         previous, current = map(fast.coder.encode, local_parts[-2:])

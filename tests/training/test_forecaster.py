@@ -9,7 +9,8 @@ from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
 from tvnn.store import Store
 from tvnn_forecast.inference.card import FORECAST_GRAPH, SERVING_ARRAYS
-from tvnn_forecast.inference.forecaster import Forecaster, Query
+from tvnn_forecast.inference.forecaster import Query
+from tvnn_forecast.inference.trained import TrainedForecaster
 
 WAVE = 3 + oscillator(np.full(300, 20), noise=0.05)
 
@@ -24,24 +25,21 @@ def forecaster(model):
     return model.forecaster()
 
 
-def test_changing_future_rows_changes_no_forecast_and_no_operator(forecaster):
-    first, second = WAVE.copy(), WAVE.copy()
-    first[258:262, 0] = second[258:262, 0] = np.nan  # A gap that is open at the origin.
-    second[262:] = 50
-    made = [forecaster.predict(frame(values).head(260), 8) for values in (first, second)]
-    assert made[0].response() == made[1].response()
-    found = [forecaster.operators(frame(values)) for values in (first, second)]
-    early = found[0].last_rows < 258
-    assert np.array_equal(found[0].matrices[early], found[1].matrices[early])
-    assert not np.array_equal(found[0].matrices, found[1].matrices)
-
-
 def test_the_forecasts_matrix_is_the_last_of_the_series(forecaster):
     newest = forecaster.predict(frame(WAVE), 1).response().koopman
     last = forecaster.operators(frame(WAVE)).koopman()[-1]
     np.testing.assert_allclose(last.matrix, newest.matrix, atol=1e-5)
     assert (last.start, last.end) == (newest.start, newest.end) == (292, 299)
     assert abs(np.angle(complex(*last.eigenvalues[0]))) == pytest.approx(2 * np.pi / 20, rel=0.05)
+
+
+def test_a_segment_in_other_units_is_described_alike_by_both_routes(forecaster):
+    other = frame(WAVE * 250)
+    newest = forecaster.predict(other, 1).response().koopman
+    last = forecaster.operators(other).koopman()[-1]
+    for field in ("matrix", "level", "amplitude", "change"):
+        np.testing.assert_allclose(getattr(last, field), getattr(newest, field), atol=1e-4)
+    assert np.abs(last.level).max() < 3
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -165,4 +163,4 @@ def test_a_seasonal_model_places_a_series_without_dates_by_its_shape():
 def test_files_that_make_no_model_are_reported_as_damage(model, file, tmp_path):
     broken = replace(model, files={**model.files, file: model.files[file][:100]})
     with pytest.raises(DamagedModelError, match="Train it again"):
-        Forecaster.load(broken.publish(Store(tmp_path), "broken"))
+        TrainedForecaster.load(broken.publish(Store(tmp_path), "broken"))

@@ -4,6 +4,7 @@ from tvnn.server import Catalogue, ServerSettings, Service
 from tvnn.store import Store
 from tvnn_forecast.app import batch, routes
 from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.inference.trained import TrainedForecaster
 
 DESCRIPTION = """\
 Forecasts of biological time series, and the dynamics behind them.
@@ -26,7 +27,7 @@ def create_app(
     models = Catalogue(
         store,
         "forecaster",
-        Forecaster.load,
+        TrainedForecaster.load,
         memory_of,
         settings.model_memory_bytes,
         service.metrics,

@@ -3,12 +3,17 @@
 from collections.abc import Sequence
 from itertools import compress
 
-from tvnn.errors import quote_some
+import numpy as np
+
+from tvnn.errors import quote, quote_some
 from tvnn.schemas.common import Notice
-from tvnn.series.arrays import Flags
+from tvnn.series.arrays import Flags, Floats
+from tvnn.series.frame import Frame
+from tvnn.wording import count
 from tvnn_forecast.inference.card import ModelCard
 from tvnn_forecast.inference.prediction import level_key
 from tvnn_forecast.inference.quantiles import ErrorModel
+from tvnn_forecast.weights import KNOTS, STEPS
 
 BOUNDED = Notice(
     code="growth_bounded",
@@ -24,19 +29,56 @@ def on_question(
     card: ModelCard, errors: ErrorModel, horizon: int, levels: tuple[float, ...]
 ) -> list[Notice]:
     """Where the horizon or the levels go beyond what training measured."""
-    notices, measured = [], min(card.horizon, card.graph_steps)
-    if horizon > measured:
-        message = (
-            f"The model was trained and checked up to {measured} rows ahead. Later rows build "
-            "on its own forecasts, and their quantiles are extrapolated."
-        )
-        notices.append(Notice(code="horizon_extended", message=message))
+    notices = _on_horizon(horizon, min(card.horizon, card.graph_steps))
     if thin := errors.thin_levels(levels):
         message = (
             f"Too few held-out errors lie beyond the levels {', '.join(map(level_key, thin))}, "
             "so those quantiles are rough. More training rows would firm them up."
         )
         notices.append(Notice(code="few_errors", message=message))
+    return notices
+
+
+def on_base_question(horizon: int, levels: tuple[float, ...]) -> list[Notice]:
+    """Where the horizon or the levels go beyond what `tvnn/base` learned."""
+    notices = _on_horizon(horizon, STEPS)
+    if outer := [level for level in levels if not KNOTS[0] <= level <= KNOTS[-1]]:
+        message = (
+            f"The model learned the levels from {KNOTS[0]} to {KNOTS[-1]}, so the quantiles at "
+            f"{', '.join(map(level_key, outer))} are extrapolated, and rough."
+        )
+        notices.append(Notice(code="few_errors", message=message))
+    return notices
+
+
+def _on_horizon(horizon: int, learned: int) -> list[Notice]:
+    if horizon <= learned:
+        return []
+    message = (
+        f"The model was trained and checked up to {learned} rows ahead. Later rows build "
+        "on its own forecasts, and their quantiles are extrapolated."
+    )
+    return [Notice(code="horizon_extended", message=message)]
+
+
+def on_cells(frame: Frame, columns: Sequence[str], values: Floats, seen: Floats) -> list[Notice]:
+    """What `tvnn/base` made of its window of values, [columns, rows], of which it used `seen`."""
+    notices = []
+    if (ignored := (values == values) > seen).any():
+        age = np.flatnonzero(ignored.any(axis=0)[::-1])[0]
+        newest = frame.axis.time(int(frame.axis.ticks.searchsorted(frame.axis.ticks[-1] - age)))
+        message = (
+            f"Ignored {count(int(ignored.sum()), 'lone value')} far from the rest, or below zero "
+            f"unlike the rest, in {quote_some(compress(columns, ignored.any(axis=1)))}. "
+            f"The newest is at {quote(newest)}."
+        )
+        notices.append(Notice(code="cell_ignored", message=message))
+    if (flat := np.fmax.reduce(values, axis=1) == np.fmin.reduce(values, axis=1)).any():
+        message = (
+            f"Nothing has changed in {quote_some(compress(columns, flat))}, so the forecast stays "
+            "there, with bands of no width."
+        )
+        notices.append(Notice(code="constant_column", message=message))
     return notices
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice
 from tvnn.series.arrays import Floats, Integers
 from tvnn.series.axis import TimeAxis
-from tvnn_forecast.inference.stored_arrays import ServingArrays
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,18 +34,21 @@ class Descriptions:
         }
 
 
-def describe(operators: Floats, segments: Floats, arrays: ServingArrays) -> Descriptions:
-    """From the graph's operators, and their segments [n, rows, columns] in training's units."""
+def summarise_operators(operators: Floats, segments: Floats) -> Descriptions:
+    """From a graph's operators, and their standardised segments [n, rows, at most 8]."""
     matrices = np.ascontiguousarray(operators.swapaxes(1, 2), dtype=np.float64)
     roots = np.linalg.eigvals(matrices).astype(np.complex128)
     sizes = np.abs(roots)
     roots = roots[np.arange(len(roots))[:, None], (-sizes).argsort(axis=1, kind="stable")]
-    encoded = (segments - arrays.summary_center) @ arrays.summary_basis
     mean, line = _mean_and_rise(segments.shape[1])
-    level = mean @ encoded
-    amplitude = np.sqrt(mean @ np.square(encoded - level[:, None]))
+    level = mean @ segments
+    amplitude = np.sqrt(mean @ np.square(segments - level[:, None]))
     eigenvalues = roots.view(np.float64).reshape(*roots.shape, 2)
-    return Descriptions(matrices, eigenvalues, sizes.max(axis=1), level, amplitude, line @ encoded)
+    return Descriptions(matrices, eigenvalues, sizes.max(axis=1), level, amplitude, line @ segments)
+
+
+def joined(parts: list[Descriptions]) -> Descriptions:
+    return Descriptions(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
 
 
 @cache

@@ -7,7 +7,7 @@ import numpy as np
 from tvnn.series.arrays import Flags, Floats
 from tvnn_forecast.inference.card import ModelCard
 from tvnn_forecast.inference.limits import Limits
-from tvnn_forecast.inference.operators import Descriptions, describe
+from tvnn_forecast.inference.operators import Descriptions, summarise_operators
 from tvnn_forecast.inference.quantiles import PAST_ROWS
 from tvnn_forecast.inference.runtime import Graph
 from tvnn_forecast.inference.stored_arrays import ServingArrays
@@ -38,7 +38,7 @@ def roll_out(
     scaling, errors, steps = arrays.scaling, arrays.errors, card.graph_steps
     limits = Limits.of(given, scaling)
     rows = limits.to_model(given)
-    made, operators, weights, clipped, apart = graph.run(
+    made, operators, weights, clipped, apart = graph.run_in_parts(
         context=scaling.for_graph(rows), clock=clock
     )
     parts, context = [scaling.undo(made)], rows
@@ -47,7 +47,9 @@ def roll_out(
     for done in range(steps, horizon, steps):
         fed = limits.bound(np.nan_to_num(parts[-1]))[0]
         context = np.concatenate([context, fed], axis=1)[:, -card.context :]
-        made, _, _, again, _ = graph.run(context=scaling.for_graph(context), clock=clock + done)
+        made, _, _, again, _ = graph.run_in_parts(
+            context=scaling.for_graph(context), clock=clock + done
+        )
         parts.append(scaling.undo(made))
         clipped = clipped + again
     forecast = (np.concatenate(parts, axis=1) if parts[1:] else parts[0])[:, :horizon]
@@ -70,7 +72,7 @@ def roll_out(
     return Rolled(
         values,
         quantiles,
-        describe(operators, rows[:, -card.segment :], arrays),
+        summarise_operators(operators, arrays.summarised(rows[:, -card.segment :])),
         weights.tolist(),
         (acted | (clipped > 0)).tolist(),
         finite.tolist(),

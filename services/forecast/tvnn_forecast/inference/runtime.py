@@ -18,12 +18,13 @@ onnxruntime.disable_telemetry_events()
 class Graph:
     """Safe to share between threads."""
 
-    def __init__(self, graph: bytes) -> None:
+    def __init__(self, graph: bytes, keep_memory: bool = False) -> None:
+        """With `keep_memory`, runs are quicker, and the largest one's memory stays in use."""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # Requests run side by side; one is too small to split.
         options.inter_op_num_threads = 1
         options.log_severity_level = 4
-        options.enable_cpu_mem_arena = False  # An arena would keep its largest batch's memory.
+        options.enable_cpu_mem_arena = keep_memory
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
@@ -33,13 +34,17 @@ class Graph:
         self._outputs = [each.name for each in self._session.get_outputs()]
 
     def run(self, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
-        """Inputs and outputs have the batch first. Inputs that the graph ignores are dropped."""
-        context = inputs["context"]
-        size = max(1, CELLS_IN_RUN * len(context) // context.size)
+        """Inputs that the graph ignores are dropped."""
+        return list(self._session.run(self._outputs, {name: inputs[name] for name in self._inputs}))
+
+    def run_in_parts(self, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
+        """For a graph whose inputs and outputs all have the batch first."""
+        first = next(iter(inputs.values()))
+        size = max(1, CELLS_IN_RUN * len(first) // first.size)
         parts = [
-            self._session.run(self._outputs, {n: inputs[n][at : at + size] for n in self._inputs})
-            for at in range(0, len(context), size)
+            self.run(**{name: value[at : at + size] for name, value in inputs.items()})
+            for at in range(0, len(first), size)
         ]
         if len(parts) == 1:
-            return list(parts[0])
+            return parts[0]
         return [np.concatenate(output) for output in zip(*parts, strict=True)]

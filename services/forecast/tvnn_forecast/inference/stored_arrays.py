@@ -21,6 +21,9 @@ class ServingArrays:
     season: Floats
     global_operator: Floats
 
+    def summarised(self, values: Floats) -> Floats:
+        return (values - self.summary_center) @ self.summary_basis
+
     def dump(self) -> bytes:
         groups: dict[str, Any] = {"": self, "scaling.": self.scaling, "errors.": self.errors}
         return safetensors.numpy.save(

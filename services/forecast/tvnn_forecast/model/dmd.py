@@ -8,6 +8,9 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
+ROUNDING = 1e-5
+"""Added to the Gram matrix's diagonal, as a share of it, so that float32 is enough."""
+
 
 def solve(
     gram: Float[Tensor, "*batch n n"], right: Float[Tensor, "*batch n k"], size: int
@@ -25,6 +28,19 @@ def solve(
         row = table[..., at, :] / column[..., at, :]
         table = table - (column - identity[:, at]) @ row
     return table[..., size:]
+
+
+def fit_operator(
+    before: Float[Tensor, "*batch m pairs"],
+    after: Float[Tensor, "*batch k pairs"],
+    weights: Float[Tensor, "*#batch 1 pairs"],
+    ridge: Float[Tensor, "*#batch 1 m"],
+    size: int,
+) -> Float[Tensor, "*batch m k"]:
+    """The K that minimises the weighted squares of y · K − y′, plus its rows' times `ridge`."""
+    moments = (before * weights) @ torch.cat([before, after], dim=-2).transpose(-1, -2)
+    gram, identity = moments[..., :size], torch.eye(size, dtype=before.dtype, device=before.device)
+    return solve(gram + identity * (ridge + ROUNDING * gram), moments[..., size:], size)
 
 
 def ridge_operator(

@@ -1,10 +1,11 @@
 """Segmentation and the Fourier split (section 2.3.1 of the paper)."""
 
+import math
 from typing import Literal
 
 import torch
 from jaxtyping import Float
-from torch import Tensor
+from torch import Tensor, nn
 
 Mask = Literal["original", "symmetric"]
 
@@ -27,18 +28,33 @@ def low_pass(length: int, alpha: float, mask: Mask) -> Float[Tensor, "length len
     return matrix
 
 
-def split(
-    rows: Float[Tensor, "*batch length columns"], filter_matrix: Float[Tensor, "length length"]
-) -> tuple[Float[Tensor, "*batch length columns"], Float[Tensor, "*batch length columns"]]:
-    """Eq. 8-10: the global part and the local part, which sum to `rows`."""
-    global_part = filter_matrix @ rows
-    return global_part, rows - global_part
+def cosines(length: int, count: int) -> Float[Tensor, "length count"]:
+    """The slowest waves of the Fourier series of a mirrored block, orthonormal.
+
+    Mirroring spares the filter the jump between a block's two ends.
+    """
+    times = (torch.arange(length) + 0.5) / length
+    waves = torch.cos(math.pi * times[:, None] * torch.arange(min(count, length)))
+    return waves / waves.square().sum(dim=0).sqrt()
 
 
-def segments(
-    rows: Float[Tensor, "*batch length columns"], segment: int
-) -> Float[Tensor, "*batch count segment columns"]:
-    """Whole segments that end at the newest row. Older rows that fill no segment are dropped."""
-    *batch, length, columns = rows.shape
-    count = length // segment
-    return rows[..., length - count * segment :, :].reshape(*batch, count, segment, columns)
+class FourierSplit(nn.Module):
+    """Eq. 8-10 on segments that double in length going back, so that the far past costs little."""
+
+    basis: Tensor
+    sizes: Tensor
+
+    def __init__(self, rows: int, waves: int = 12) -> None:
+        super().__init__()
+        lengths = [2**power for power in range(rows.bit_length() - 2, 2, -1)] + [8]
+        basis = torch.block_diag(*(cosines(n, min(waves, n // 2)) for n in lengths))  # type: ignore[no-untyped-call]
+        self.register_buffer("basis", basis, persistent=False)
+        self.register_buffer("sizes", 2 * basis.abs().amax(dim=0), persistent=False)
+
+    def forward(
+        self, rows: Float[Tensor, "*batch rows"]
+    ) -> tuple[Float[Tensor, "*batch waves"], Float[Tensor, "*batch rows"]]:
+        """The global part, as the size of each slow wave; and the local part, which is the rest."""
+        basis = self.basis[-rows.shape[-1] :]
+        slow = rows @ basis
+        return slow * self.sizes, rows - slow @ basis.T

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from tvnn.schemas.common import ModelRef, Notice
 from tvnn.store import Store, StoredModel
 from tvnn_forecast.inference.card import NETWORK_CONFIG, NETWORK_WEIGHTS, ModelCard
-from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.inference.trained import TrainedForecaster
 from tvnn_forecast.paper import stepwise
 from tvnn_forecast.paper.network import TVNN
 from tvnn_forecast.training import ensemble
@@ -24,8 +24,8 @@ class TrainedModel:
     files: dict[str, bytes]
     notices: list[Notice]
 
-    def forecaster(self) -> Forecaster:
-        return Forecaster(UNSTORED, self.card, self.files)
+    def forecaster(self) -> TrainedForecaster:
+        return TrainedForecaster(UNSTORED, self.card, self.files)
 
     def publish(self, store: Store, name: str, new_name_only: bool = False) -> StoredModel:
         def write(folder: Path) -> None:

@@ -1,0 +1,115 @@
+"""`tvnn/base`, the pretrained forecaster that every install has."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from tvnn.errors import TvnnError
+from tvnn.schemas.common import ModelRef, Notice
+from tvnn.series.arrays import Integers
+from tvnn.series.frame import Frame
+from tvnn_forecast import weights
+from tvnn_forecast.inference import notices, segments
+from tvnn_forecast.inference.base_runs import Run, run_to_horizon
+from tvnn_forecast.inference.contexts import too_few_rows
+from tvnn_forecast.inference.forecaster import Forecaster, Outcome
+from tvnn_forecast.inference.operators import Operators
+from tvnn_forecast.inference.prediction import Prediction
+from tvnn_forecast.inference.runtime import Graph
+from tvnn_forecast.inference.windows import Window, newest_window
+
+BASE = "tvnn/base"
+
+
+@cache
+def load_base() -> "BaseForecaster":
+    return BaseForecaster(weights.FOLDER)
+
+
+class BaseForecaster(Forecaster):
+    card = None
+    min_rows, context, graph_steps = weights.LEAST_ROWS, weights.CONTEXT, weights.STEPS
+    segment, operator_rows = segments.SEGMENT, segments.ROWS
+
+    def __init__(self, folder: Path) -> None:
+        """From the files that `tvnn pretrain` wrote there."""
+        graphs = [(folder / name).read_bytes() for name in (weights.GRAPH, weights.OPERATOR_GRAPH)]
+        self.ref = ModelRef(name=BASE, version=hashlib.sha256(b"".join(graphs)).hexdigest()[:8])
+        self._forecast, self._operator = Graph(graphs[0], keep_memory=True), Graph(graphs[1])
+        self.nbytes = sum(map(len, graphs))
+
+    def operators(self, frame: Frame, stride: int | None = None) -> Operators:
+        """Counted back from the last row. Each is what a forecast from its last row reports."""
+        measured = np.append(0, (frame.values == frame.values).any(axis=1).cumsum())
+        if measured[-1] < self.min_rows:
+            raise too_few_rows(frame, int(measured[-1]), self.min_rows)
+        least = min(2 * self.segment, measured[-1])
+        last = np.arange(len(frame) - 1, -1, -(stride or self.segment))[::-1]
+        first = self._first_rows(frame, last)
+        kept = (measured[last + 1] >= least) & (measured[last + 1] > measured[first])
+        if not kept.any():
+            raise too_few_rows(frame, 0, self.min_rows, "Its newest rows are empty.")
+        return Operators(
+            **vars(segments.describe_segments(self._operator, frame, last[kept])),
+            source=self.ref,
+            axis=frame.axis,
+            first_rows=first[kept],
+            last_rows=last[kept],
+            notices=[],
+        )
+
+    def _first_rows(self, frame: Frame, last_rows: Integers) -> Integers:
+        ticks = frame.axis.ticks
+        return ticks.searchsorted(ticks[last_rows] - self.segment + 1)
+
+    def _answer(
+        self, frames: list[Frame], horizon: int, levels: tuple[float, ...]
+    ) -> list[Outcome]:
+        outcomes: dict[int, Outcome] = {}
+        alike: dict[tuple[int, ...], dict[int, Window]] = {}
+        for index, frame in enumerate(frames):
+            try:
+                window = newest_window(frame)
+                alike.setdefault(window.values.shape, {})[index] = window
+            except TvnnError as error:
+                outcomes[index] = error
+        for windows in alike.values():
+            values = np.array([window.values for window in windows.values()])
+            calendar = np.array([window.calendar for window in windows.values()], np.float32)
+            made = run_to_horizon(self._forecast, values, calendar, horizon, levels)
+            for (index, window), *own in zip(windows.items(), *made, strict=True):
+                outcomes[index] = self._prediction(frames[index], window, Run(*own), levels)
+        return [outcomes[index] for index in range(len(frames))]
+
+    def _prediction(
+        self, frame: Frame, window: Window, run: Run, levels: tuple[float, ...]
+    ) -> Prediction:
+        last = np.array([len(frame) - 1])
+        koopman = segments.describe_segments(self._operator, frame, last).fields(0)
+        quantiles, bounded = np.ascontiguousarray(run.quantiles.T), bool(run.bounded.any())
+        said: list[Notice] = [
+            *window.notices,
+            *notices.on_base_question(quantiles.shape[1], levels),
+            *notices.on_cells(frame, window.columns, window.values, run.seen),
+            *[notices.BOUNDED] * bounded,
+        ]
+        return Prediction(
+            model=self.ref,
+            frame=frame,
+            columns=window.columns,
+            values=quantiles[0],
+            levels=levels,
+            quantiles=quantiles[1:],
+            segment=len(frame) - int(self._first_rows(frame, last)[0]),
+            koopman=koopman,
+            diagnostics={
+                "spectral_radius": koopman["spectral_radius"],
+                "bounded": bounded,
+                "validation_skill": None,
+                "local_weight": float(run.local_weight.mean()),
+                "rows_used": window.rows_used,
+            },
+            notices=said,
+        )

@@ -1,0 +1,1 @@
+"""Makes `tvnn/base`: simulators, the training loop and the export."""

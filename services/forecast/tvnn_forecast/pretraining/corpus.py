@@ -1,0 +1,102 @@
+"""The mix of simulators that `tvnn/base` learns from, and the batches that are cut from it."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tvnn_forecast.pretraining.simulators import epidemics, measurement, populations, signals
+from tvnn_forecast.pretraining.simulators.draws import Array, Draws
+from tvnn_forecast.pretraining.simulators.measurement import assayed, counted, exact, recorded
+from tvnn_forecast.weights import CONTEXT, LEAST_ROWS, STEPS
+
+COLUMNS = 8
+
+Calendar = tuple[float, float]
+"""The rows in the two shortest of a day, a week and a year."""
+NONE: list[Calendar] = [(0, 0)]
+WEEKS: list[Calendar] = [(52.18, 0)]
+MONTHS: list[Calendar] = [(12, 0)]
+DAYS: list[Calendar] = [(7, 365.24)]
+HOURS: list[Calendar] = [(24, 168), (24, 168), (48, 336), (96, 672), (144, 1008), (288, 0)]
+RARE: list[Calendar] = [(4, 0), (5, 260.89), (6, 42), (12, 84), (26.09, 0), (36.5, 0)]
+SURVEYS = WEEKS * 12 + MONTHS * 9 + DAYS * 6 + RARE
+ANY = SURVEYS + HOURS * 3 + NONE * 6
+
+
+class Family(NamedTuple):
+    process: Callable[[Draws], Array]
+    measure: Callable[[Draws, Array], Array]
+    calendars: Sequence[Calendar]
+    share: float
+
+
+FAMILIES = (
+    Family(signals.fluctuation, recorded, ANY, 10),
+    Family(signals.smooth_course, recorded, DAYS + HOURS + NONE, 4),
+    Family(signals.resonance, recorded, NONE * 12 + HOURS, 4),
+    Family(signals.seasons, recorded, ANY, 10),
+    Family(signals.beats, recorded, NONE, 8),
+    Family(signals.pulses, recorded, HOURS + NONE * 6, 6),
+    Family(signals.episodes, recorded, DAYS + NONE * 6, 3),
+    Family(signals.flows, recorded, NONE, 1),
+    Family(epidemics.yearly_waves, counted, WEEKS * 6 + MONTHS * 2 + [(26.09, 0)], 8),
+    Family(epidemics.transmission, counted, WEEKS * 6 + MONTHS + DAYS, 4),
+    Family(epidemics.surges, counted, WEEKS + DAYS * 2, 4),
+    Family(epidemics.outbreak, counted, WEEKS + DAYS, 2),
+    Family(populations.abundance, assayed, ANY, 7),
+    Family(populations.seasonal_abundance, assayed, SURVEYS + HOURS, 8),
+    Family(populations.community, assayed, SURVEYS + HOURS, 4),
+    Family(populations.growth, exact, NONE * 12 + HOURS + DAYS, 6),
+    Family(populations.relaxation, exact, NONE * 12 + HOURS + DAYS, 1.5),
+    Family(populations.reporter, exact, NONE, 3),
+    Family(populations.activity, assayed, HOURS, 2.5),
+    Family(populations.daylight, exact, HOURS, 2),
+    Family(populations.generations, assayed, NONE * 4 + DAYS + WEEKS, 2),
+    Family(populations.food_web, assayed, NONE * 4 + DAYS + WEEKS, 2),
+)
+
+
+class Batch(NamedTuple):
+    context: Array  # [tables, columns, rows], NaN before a series began
+    calendar: Array  # [tables, 2]
+    future: Array  # [tables, columns, STEPS]
+
+
+class Pool:
+    """Simulated tables of one length. Many contexts are cut from each."""
+
+    def __init__(self, rng: np.random.Generator, tables: int, longest: int = CONTEXT) -> None:
+        rows = longest + STEPS + measurement.LONGEST_LEAD
+        whole = sum(family.share for family in FAMILIES)
+        parts, calendars = [], []
+        for family in FAMILIES:
+            calendar = rng.choice(family.calendars, max(1, round(tables * family.share / whole)))
+            draws = Draws.start(rng, calendar.astype(np.float32), COLUMNS, rows)
+            measured = family.measure(draws, family.process(draws))
+            parts.append(measurement.staggered(draws, measured).astype(np.float32))
+            calendars.append(calendar)
+        self.values = np.concatenate(parts)
+        self.calendars = np.concatenate(calendars).astype(np.float32)
+
+    def batch(
+        self, rng: np.random.Generator, tables: int, columns: int, shortest: int, longest: int
+    ) -> Batch:
+        """Contexts of between those lengths. Many begin where their process does."""
+        size, _, rows = self.values.shape
+        chosen = rng.integers(size, size=(tables, 1))
+        # A file may also hold columns that have nothing to do with the others.
+        strangers = rng.random((tables, columns)) < 0.7 * (rng.random((tables, 1)) < 0.15)
+        source = np.where(strangers, rng.integers(size, size=strangers.shape), chosen)
+        column = (2 * rng.integers(COLUMNS, size=(tables, 1)) + np.arange(columns)) % COLUMNS
+        known = rng.integers(max(shortest, LEAST_ROWS), longest + 1, (tables, 1))
+        skipped = (rows - STEPS - known) * rng.uniform(-0.6, 1, known.shape).clip(min=0)
+        wanted = (skipped.astype(np.intp) + known + np.arange(-longest, STEPS))[:, None]
+        cut = np.take_along_axis(self.values[source, column], wanted.clip(min=0), axis=-1)
+        begun = np.arange(longest, 0, -1) <= known[:, None]
+        context = np.where(begun, cut[..., :longest], np.float32("nan"))
+        damaged = measurement.spoiled(rng, context)
+        enough = np.isfinite(damaged).sum(axis=-1, keepdims=True) >= LEAST_ROWS
+        dated = rng.random((tables, 1)) < 0.65
+        calendar = self.calendars[chosen[:, 0]] * dated
+        return Batch(np.where(enough, damaged, context), calendar, cut[..., longest:])

@@ -1,0 +1,70 @@
+"""Writes a pretrained network's files, and reads the network back from them."""
+
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from tvnn.errors import TvnnError
+from tvnn_forecast import weights
+from tvnn_forecast.inference.runtime import Graph
+from tvnn_forecast.model.network import TVNN
+from tvnn_forecast.model.served import ServedNetwork, ServedOperator
+from tvnn_forecast.model.tracing import trace
+from tvnn_forecast.pretraining.corpus import Pool
+
+FREE_AXES = {
+    "values": ("tables", "columns", "rows"),
+    "calendar": ("tables",),
+    "steps": ("steps",),
+    "scores": ("levels",),
+}
+TOLERANCE = 1e-3
+"""Of a series' range. float32 sums in another order differ by far less."""
+
+
+def write_files(network: TVNN, folder: Path) -> None:
+    """Weights are rounded to float16, which halves their file. The graph gets the same ones."""
+    rounded = {name: value.half().contiguous() for name, value in network.state_dict().items()}
+    network.load_state_dict(rounded)
+    served = ServedNetwork(network).eval()
+    graph = trace(served, _inputs(2, 3, 128, 5), served.OUTPUTS, FREE_AXES)
+    _check(served, Graph(graph), _inputs(5, 4, 448, 17))
+    example = {"states": torch.ones(1, weights.OPERATOR_SIZE, 3), "weights": torch.ones(1, 1, 2)}
+    free = {"states": ("batch", "size", "rows"), "weights": ("batch", "one", "pairs")}
+    operator = trace(ServedOperator(), example, ("operator",), free)
+    (folder / weights.WEIGHTS).write_bytes(safetensors.torch.save(rounded))
+    (folder / weights.GRAPH).write_bytes(graph)
+    (folder / weights.OPERATOR_GRAPH).write_bytes(operator)
+
+
+def load_network(folder: Path = weights.FOLDER) -> TVNN:
+    network = TVNN()
+    network.load_state_dict(safetensors.torch.load_file(folder / weights.WEIGHTS))
+    return network.eval()
+
+
+def _inputs(tables: int, columns: int, rows: int, steps: int) -> dict[str, Tensor]:
+    rng = np.random.default_rng(0)
+    context, calendar, _ = Pool(rng, 1, rows).batch(rng, tables, columns, rows // 2, rows)
+    return {
+        "values": torch.from_numpy(context).double(),
+        "calendar": torch.from_numpy(calendar),
+        "steps": torch.arange(steps),
+        "scores": torch.linspace(-3, 3, steps + 1).double(),
+    }
+
+
+@torch.no_grad()
+def _check(served: ServedNetwork, graph: Graph, inputs: dict[str, Tensor]) -> None:
+    found = graph.run(**{name: value.numpy() for name, value in inputs.items()})[0]
+    expected = served(*inputs.values())[0].numpy()
+    gaps = np.abs(found - expected).max(axis=(1, 2)) / (np.ptp(expected, axis=(1, 2)) + 1e-30)
+    if not np.median(gaps) < TOLERANCE:
+        raise TvnnError(
+            "ONNX Runtime and torch disagree on the network, so its files were not written. "
+            "Install the versions in constraints.txt.",
+            code="export_mismatch",
+        )

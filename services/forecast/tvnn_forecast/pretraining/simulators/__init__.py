@@ -1,0 +1,1 @@
+"""Simulated biological processes, and the ways in which they get measured."""
