@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-all lint
 
 demo: .venv/installed
 	$(BIN)/tvnn demo $(ARGS)
 
 test: .venv/installed
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile $(ARGS)
+
+# One at a time: each of these starts processes of its own.
+test-all: test
+	$(BIN)/pytest -m slow $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -10,6 +10,29 @@ import tvnn  # noqa: F401  # Turns the libraries' telemetry off before any of th
 # The models here are tiny: more threads only wait for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+TESTS = Path(__file__).parent
+SLOW_FILES = {
+    "commands/test_demo.py",
+    "deploy/test_probe.py",
+    "deploy/test_train_index.py",
+    "pattern/test_gateway.py",
+    "pattern/test_real_vllm.py",
+    "server/test_faults.py",
+    "server/test_schemathesis.py",
+    "server/test_shared_server.py",
+    "web/test_jobs.py",
+}
+SLOW_FIXTURES = {"browser", "pattern_service"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make test` leaves out the tests marked slow, and `make test-all` adds them."""
+    for item in items:
+        file = item.path.relative_to(TESTS).as_posix()
+        if file in SLOW_FILES or SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session")
 def shared_data():

@@ -1,13 +1,14 @@
 """`tvnn.read`, and how every other function takes its data."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias, TypedDict, Unpack
 
 from tvnn.errors import InputError
 from tvnn.results import Dataset
 from tvnn.results.choosing import Names, choose_names
 from tvnn.series.frame import Frame
+from tvnn.series.repairs import Repeats, Zeros
 from tvnn.tables.options import DateOrder, DecimalMark, ReadOptions, WeekSystem
 from tvnn.tables.table import Table
 from tvnn_library.arguments import checked, settings_from
@@ -31,6 +32,15 @@ class Reading(TypedDict, total=False):
     decimal: DecimalMark | None
     step: str | float | None
     missing: str | float | Sequence[str | float] | None
+    skip_rows: int | None
+    skip_footer: int | None
+    header_row: int | None
+    rename: str | Mapping[str, str] | None
+    replace: str | Mapping[str, float] | None
+    strip: str | Sequence[str] | None
+    repeats: Repeats | None
+    zeros: Zeros | None
+    as_of: str | None
 
 
 @checked
@@ -47,7 +57,7 @@ def dataset_of(data: Data, options: Reading, label_column: str | None = None) ->
     if not isinstance(data, Table):
         given = {name: _as_option(name, value) for name, value in options.items()}
         return Dataset.read(
-            data, settings_from(ReadOptions, **{"label_column": label_column, **given})
+            data, settings_from(ReadOptions, **{"label_column": label_column} | given)
         )
     if options:
         raise InputError(
@@ -67,9 +77,10 @@ def chosen_frames(dataset: Table, ids: Names) -> list[Frame]:
 
 
 def _as_option(name: str, value: object) -> object:
-    if value is None or isinstance(value, bool):
+    """Numbers and lists become the text that the command line would have been given."""
+    takes_text = name == "columns" or ReadOptions.model_fields[name].annotation == str | None
+    if not takes_text or value is None or isinstance(value, Mapping):
         return value
-    if not isinstance(value, str) and hasattr(value, "__iter__"):
-        parts = [str(part) for part in value]
-        return parts if name == "columns" else ",".join(parts)
-    return [str(value)] if name == "columns" else str(value)
+    given = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    parts = [str(part) for part in given]
+    return parts if name == "columns" else ",".join(parts)

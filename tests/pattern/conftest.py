@@ -1,13 +1,13 @@
 import json
 import shutil
-import subprocess
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from tests.pattern.made_up import publish_classifier
-from tests.processes import TVNN, environment
 from tvnn.store import Store
+from tvnn_cli.main import build_app
 
 
 @pytest.fixture(scope="session")
@@ -45,7 +45,8 @@ def tuned(tmp_path_factory, trained_store, wave_file):
     """A store with the forecaster `wave` and the classifier `trend`, and what finetune printed."""
     root = shutil.copytree(trained_store, tmp_path_factory.mktemp("tuned") / "store")
     options = ["--forecaster", "wave", "--label-column", "trend", "--name", "trend", "--json"]
-    command = [*TVNN, "finetune", wave_file, *options, "--base", "compact", "--steps", "150"]
-    done = subprocess.run([*command, "--store", root], capture_output=True, env=environment())
-    assert done.returncode == 0, done.stderr.decode()
+    options += ["--base", "compact", "--steps", "150", "--store", str(root)]
+    done = CliRunner().invoke(
+        build_app(), ["finetune", str(wave_file), *options], catch_exceptions=False
+    )
     return Store(root), json.loads(done.stdout)

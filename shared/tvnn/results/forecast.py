@@ -4,10 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from tvnn.keywords import errors_in_python, notices_in_python
 from tvnn.results.choosing import Names, choose_names
 from tvnn.results.per_series import PerSeries
 from tvnn.schemas.common import KoopmanMatrix
 from tvnn.schemas.forecast import Diagnostics, ForecastResponse
+from tvnn.tables.hubverse import HUBVERSE_TARGET
+from tvnn.tables.write import hubverse_file
 from tvnn.wording import count
 
 if TYPE_CHECKING:
@@ -71,6 +74,13 @@ class Forecast(PerSeries[ForecastResponse]):
 
         shown = choose_names("`columns`", self.columns, columns)
         return forecast_figure(list(zip(self.frames, self.responses, strict=True)), shown)
+
+    @errors_in_python()
+    def to_hubverse(self, target: str = HUBVERSE_TARGET, column: str | None = None) -> str:
+        """A FluSight submission as CSV text. What had to be changed for it joins `notices`."""
+        text, notices = hubverse_file(self.responses, self.frames, target, column)
+        self.notices += [each for each in notices_in_python(notices) if each not in self.notices]
+        return text
 
     def _wide(self, values_of: Callable[[ForecastResponse], Rows]) -> "pd.DataFrame":
         import pandas as pd

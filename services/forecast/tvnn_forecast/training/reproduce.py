@@ -41,7 +41,8 @@ def fit_as_published(
     scaling = replace(
         Scaling.fit(corpus.values), center=fit.scaling.center, scale=fit.scaling.scale
     )
-    contexts = torch.tensor(scaling.apply(corpus.past(origins, fit.config.context))).float()
+    past = corpus.past(origins, fit.config.context, absent=early.mean)
+    contexts = torch.tensor(scaling.apply(past)).float()
     with torch.no_grad():
         forecast = fit.network(contexts, torch.tensor(corpus.clock(origins))).forecast
     steps, size = min(settings.horizon, fit.config.steps), fit.config.operator_size

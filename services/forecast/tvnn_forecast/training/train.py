@@ -47,7 +47,7 @@ def train(
         fitted = recipe(frames, corpus, settings, report)
         report(0.95, "Exporting and checking the graph")
         origins = corpus.origins(9, known=min(fitted.min_rows, corpus.longest_run), ahead=0)
-        past = corpus.past(origins, fitted.config.context, fitted.period)
+        past = corpus.past(origins, fitted.config.context, fitted.period, corpus.mean)
         context = torch.tensor(fitted.scaling.apply(past)).float()
         clock = torch.tensor(corpus.clock(origins))
         files = export(fitted.network, context, clock, fitted.operator_rows)
