@@ -15,7 +15,7 @@ from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
 from tvnn.store import Store
 
-ROWS = 256
+REQUESTS = 256
 HORIZON = 12
 
 
@@ -40,11 +40,11 @@ def store_with_model(data: Dataset, options: argparse.Namespace) -> Iterator[Pat
         yield store.root
 
 
-def forecast_requests(data: Dataset, count: int = 256) -> list[dict[str, Any]]:
+def forecast_requests(data: Dataset, model: str = "ili", rows: int = 256) -> list[dict[str, Any]]:
     """Each has other rows and dates, so that no cache could answer for another."""
-    stops = range(len(data.values) - count, len(data.values))
+    stops = range(len(data.values) - REQUESTS, len(data.values))
     return [
-        {"model": "ili", "series": data.series(stop - ROWS, stop), "horizon": HORIZON}
+        {"model": model, "series": data.series(stop - rows, stop), "horizon": HORIZON}
         for stop in stops
     ]
 

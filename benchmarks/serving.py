@@ -1,26 +1,29 @@
-"""One ILI forecast over HTTP beside a bare FastAPI route, and a batch beside single requests."""
+"""What HTTP adds to one ILI forecast by tvnn/base, beside a bare FastAPI route; and a batch."""
 
+import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
+import orjson
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.report import command_line, print_table
-from benchmarks.served import (
-    Caller,
-    add_model_options,
-    forecast_requests,
-    on_the_wire,
-    store_with_model,
-)
+from benchmarks.served import HORIZON, REQUESTS, Caller, forecast_requests, on_the_wire
 from benchmarks.tasks import Dataset
 from tests.processes import ROOT, free_port, serving, wait_until
+from tvnn.schemas.common import Series
+from tvnn.series.frame import Frame
+from tvnn_forecast.inference.base import BASE, load_base
+
+ROWS = 512
 
 
 @contextmanager
@@ -42,24 +45,30 @@ def bare_fastapi() -> Iterator[tuple[int, int]]:
             process.terminate()
 
 
-class Timing:
-    """Wall time for each request, and the server's CPU time, which a busy machine upsets less."""
+def in_process(series: Series) -> bytes:
+    """From a Series to the reply's JSON. Reading the request's JSON counts as HTTP's cost."""
+    frame, notices = Frame.from_series(series)
+    payload = load_base().predict(frame, HORIZON).payload(notices)
+    return orjson.dumps(payload, option=orjson.OPT_SERIALIZE_NUMPY)
 
-    def __init__(self, port: int, pid: int, requests: list[bytes]) -> None:
-        self.caller, self.server, self.requests = Caller(port), psutil.Process(pid), requests
+
+class Timing:
+    """Wall time for each call, and the CPU time of `pid`, which a busy machine upsets less."""
+
+    def __init__(self, call: Callable[[Any], bytes], pid: int, requests: Sequence[object]) -> None:
+        self.call, self.process, self.requests = call, psutil.Process(pid), requests
         self.seconds: list[float] = []
         self.cpu_seconds = 0.0
-        for request in requests:
-            self.caller.call(request)
+        self.replies = [call(request) for request in requests]
 
     def take_turn(self) -> None:
-        self.cpu_seconds -= sum(self.server.cpu_times()[:2])
+        self.cpu_seconds -= sum(self.process.cpu_times()[:2])
         for request in self.requests:
             started = time.perf_counter()
-            reply = self.caller.call(request)
+            reply = self.call(request)
             self.seconds.append(time.perf_counter() - started)
             assert b'"error"' not in reply
-        self.cpu_seconds += sum(self.server.cpu_times()[:2])
+        self.cpu_seconds += sum(self.process.cpu_times()[:2])
 
     def milliseconds(self) -> np.ndarray:
         return 1000 * np.array([np.median(self.seconds), self.cpu_seconds / len(self.seconds)])
@@ -79,52 +88,57 @@ def stage_rows(metrics: str, series_of_route: dict[str, int]) -> list[list[objec
 
 def main() -> None:
     parser = command_line(__doc__)
-    add_model_options(parser)
     parser.add_argument("--rounds", type=int, default=20)
     arguments = parser.parse_args()
-    data = Dataset.read(arguments.data, "ili")
-    documents = forecast_requests(data)
+    documents = forecast_requests(Dataset.read(arguments.data, "ili"), BASE, ROWS)
     singles = [on_the_wire("/forecast", document) for document in documents]
     batch = [on_the_wire("/forecast/batch", {"requests": documents})]
+    series = [Series(**document["series"]) for document in documents]
+    assert {len(each.values) for each in series} == {ROWS}
 
     with (
-        store_with_model(data, arguments) as store,
+        tempfile.TemporaryDirectory() as store,
         bare_fastapi() as (bare_port, bare_pid),
         serving("forecast", store) as service,
     ):
-        ours = Timing(service.port, service.process.pid, singles)
-        mebibytes = ours.server.memory_info().rss / 2**20
+        direct = Timing(in_process, os.getpid(), series)
+        served = Timing(Caller(service.port).call, service.process.pid, singles)
+        assert served.replies == direct.replies
+        mebibytes = served.process.memory_info().rss / 2**20
         timings = [
-            Timing(bare_port, bare_pid, singles),
-            ours,
-            Timing(service.port, service.process.pid, batch),
+            Timing(Caller(bare_port).call, bare_pid, singles),
+            direct,
+            served,
+            Timing(Caller(service.port).call, service.process.pid, batch),
         ]
-        # In turns, so that a busy machine slows all three alike.
+        # In turns, so that a busy machine slows them all alike.
         for _ in range(arguments.rounds):
             for timing in timings:
                 timing.take_turn()
         metrics = service.client.get("/metrics").text
 
-    peer, single, whole = (timing.milliseconds() for timing in timings)
+    peer, alone, single, whole = (timing.milliseconds() for timing in timings)
     print_table(
-        "Over HTTP: 256 rows × 7 columns with dates, 12 steps, two quantiles",
-        ["", "Median", "Server's CPU time", "Target"],
+        f"{BASE}: {ROWS} rows × 7 columns with dates, {HORIZON} steps, two quantiles",
+        ["", "Median", "CPU time"],
         [
-            ["Bare FastAPI route, ms", *peer, ""],
-            ["`/forecast`, ms", *single, ""],
-            ["`/forecast/batch` of 256, ms", *whole, ""],
-            ["`/forecast` over the bare route", *single / peer, "at most 2.5"],
-            ["Series a second, batch over single", *256 * single / whole, "at least 3"],
+            ["Bare FastAPI route, ms", *peer],
+            ["The forecast in process, ms", *alone],
+            ["`/forecast`, ms", *single],
+            [f"`/forecast/batch` of {REQUESTS}, ms", *whole],
+            ["What HTTP adds, over the bare route", *(single - alone) / peer],
+            ["Series a second, batch over single", *REQUESTS * single / whole],
         ],
     )
     print_table(
         "Mean microseconds for each series, from the service's own metrics",
         ["Route", "JSON, checks and time axis", "Model and reply"],
         stage_rows(
-            metrics, dict.fromkeys(["/forecast", "/forecast/batch"], 256 * (arguments.rounds + 1))
+            metrics,
+            dict.fromkeys(["/forecast", "/forecast/batch"], REQUESTS * (arguments.rounds + 1)),
         ),
     )
-    print(f"Resident memory after 256 forecasts: {mebibytes:.0f} MiB")
+    print(f"Resident memory after {REQUESTS} forecasts: {mebibytes:.0f} MiB")
 
 
 if __name__ == "__main__":

@@ -120,6 +120,9 @@ def rehearse_training(engine: Engine, claims: dict[str, Path], request: dict[str
     url, body = "http://tvnn-forecast:8000", request | {"horizon": 16}
     with ExitStack() as stack:
         (replica,) = start(engine, stack, pods["forecast"])
+        unnamed = {"series": body["series"], "horizon": 16}
+        model = call(f"{url}/forecast", key=KEY, json=unnamed).json()["model"]
+        check(model["name"] == "tvnn/base", "an empty store answers from tvnn/base", model)
         answers = []
         for indexes in ("01", "0"):
             indexed = [
@@ -136,7 +139,7 @@ def rehearse_training(engine: Engine, claims: dict[str, Path], request: dict[str
             time.sleep(5)
             answers.append(call(f"{url}/forecast", key=KEY, json=body).json())
         names = {model["name"] for model in call(f"{url}/models", key=KEY).json()["models"]}
-        check(names == {"proteomics", "gene"}, "the Job's indexes train one model each", names)
+        check(names == {"proteomics", "gene", "tvnn/base"}, "each index trains one model", names)
         first, second = answers
         check(len(first["forecast"]["values"]) == 16, "the serving image answers /forecast")
         same = first["model"] != second["model"] and first["forecast"] == second["forecast"]

@@ -157,7 +157,7 @@ def test_a_batch_may_mix_models(store, wave_request):
             "/forecast/batch", json={"requests": requests}
         ).json()["results"]
     assert [each["model"]["name"] for each in (first, second, last)] == ["wave", "other", "wave"]
-    assert unnamed["error"]["code"] == "model_required"
+    assert unnamed["model"]["name"] == "tvnn/base"
 
 
 def test_dynamics_finds_the_waves_period(service, wave_series):
@@ -168,7 +168,7 @@ def test_dynamics_finds_the_waves_period(service, wave_series):
 
 
 def test_models_states_the_shortest_series_that_is_taken(service, wave_series):
-    (listed,) = service.client.get("/models").json()["models"]
+    listed, _ = service.client.get("/models").json()["models"]
     assert (listed["name"], listed["columns"], listed["current"]) == ("wave", ["flu", "rsv"], True)
     for count, status in ((listed["min_rows"], 200), (listed["min_rows"] - 1, 422)):
         request = {"model": f"wave@{listed['version']}", "series": rows(wave_series, count)}
@@ -208,7 +208,7 @@ def test_a_replica_starts_empty_follows_the_store_and_never_writes(tmp_path, sto
     shared = Store(tmp_path / "shared")
     with in_process(shared, page=False) as client:
         assert client.get("/readyz").is_success
-        assert client.get("/models").json() == {"models": []}
+        assert [each["name"] for each in client.get("/models").json()["models"]] == ["tvnn/base"]
         assert "tvnn train" in client.post("/forecast", json=wave_request).json()["detail"]
         assert [client.get("/").status_code, client.post("/jobs").status_code] == [404, 404]
         assert not shared.root.exists()

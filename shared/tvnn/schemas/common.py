@@ -7,6 +7,14 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Time = StrictStr | StrictInt | Number
 Matrix = Annotated[list[Annotated[list[Number], Field(fail_fast=True)]], Field(fail_fast=True)]
+ForecasterChoice = Annotated[
+    str | None,
+    Field(
+        description="`name`, `name@version`, or `tvnn/base`, which takes any columns. Left out: "
+        "the store's only forecaster if it has exactly one, and otherwise `tvnn/base`.",
+        examples=["tvnn/base"],
+    ),
+]
 
 
 class Payload(BaseModel):

@@ -2,7 +2,15 @@
 
 from pydantic import Field
 
-from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice, Payload, Series, Time
+from tvnn.schemas.common import (
+    ForecasterChoice,
+    KoopmanMatrix,
+    ModelRef,
+    Notice,
+    Payload,
+    Series,
+    Time,
+)
 
 NOT_SEARCHED = "too_short_for_change_points"
 """The code of the notice that says why `change_points` is empty."""
@@ -11,11 +19,7 @@ NOT_SEARCHED = "too_short_for_change_points"
 class DynamicsRequest(Payload):
     """A series to describe, from its first row to its last."""
 
-    model: str | None = Field(
-        default=None,
-        description="`name` or `name@version`. Optional when only one model is served.",
-        examples=["ili"],
-    )
+    model: ForecasterChoice = None
     series: Series
 
 

@@ -4,7 +4,16 @@ from typing import Annotated
 
 from pydantic import Field
 
-from tvnn.schemas.common import KoopmanMatrix, Matrix, ModelRef, Notice, Payload, Problem, Series
+from tvnn.schemas.common import (
+    ForecasterChoice,
+    KoopmanMatrix,
+    Matrix,
+    ModelRef,
+    Notice,
+    Payload,
+    Problem,
+    Series,
+)
 
 MAX_HORIZON = 1000
 MAX_QUANTILES = 99
@@ -17,11 +26,7 @@ Level = Annotated[float, Field(strict=True, gt=0, lt=1)]
 class ForecastRequest(Payload):
     """A series to continue."""
 
-    model: str | None = Field(
-        default=None,
-        description="`name` or `name@version`. Optional when only one model is served.",
-        examples=["ili"],
-    )
+    model: ForecasterChoice = None
     series: Series
     horizon: int = Field(
         strict=True, ge=1, le=MAX_HORIZON, description="Rows to forecast.", examples=[4]

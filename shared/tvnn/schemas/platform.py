@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from tvnn.schemas.backtest import BacktestResponse
-from tvnn.schemas.common import ModelRef, Notice, Payload, Series
+from tvnn.schemas.common import ForecasterChoice, ModelRef, Notice, Payload, Series
 from tvnn.schemas.forecast import MAX_HORIZON, ForecastResponse
 from tvnn.schemas.pattern import Pattern
 from tvnn.series.step import Step
@@ -52,21 +52,21 @@ class Inspection(Payload):
     rows: int = Field(description="In the whole file, over all subjects.")
     sha256: str = Field(description="Of the file's bytes.")
     models: list[ModelRef] = Field(
-        description="The current models that can read these series, those with most columns first."
+        description="The current stored models that can read these series, by most columns."
     )
 
 
 class BacktestRequest(Payload):
-    """Series to score a stored model on."""
+    """Series to score a model on."""
 
-    model: str | None = Field(
-        default=None,
-        description="`name` or `name@version`. Optional when only one model is served.",
-        examples=["ili"],
-    )
+    model: ForecasterChoice = None
     series: Annotated[list[Series], Field(fail_fast=True)] = Field(min_length=1)
     horizon: int | None = Field(
-        default=None, strict=True, ge=1, le=MAX_HORIZON, description="Default: the trained one."
+        default=None,
+        strict=True,
+        ge=1,
+        le=MAX_HORIZON,
+        description="Default: the trained one. `tvnn/base` needs it.",
     )
     shown_columns: Annotated[list[str], Field(fail_fast=True)] = Field(
         default=[], description="Whose past forecasts come first, where not all fit in the reply."
@@ -74,7 +74,7 @@ class BacktestRequest(Payload):
 
 
 class BacktestOutcome(Payload):
-    """A stored model is scored only on rows later than its training data."""
+    """A trained model is scored only on rows later than its training data."""
 
     scores: BacktestResponse | None = Field(
         description="null if there are too few such rows. Start a job with `task=backtest` then: "

@@ -88,7 +88,7 @@ class Catalogue(Generic[Model]):
             # While this thread looks for a newer version, other requests keep the one in service.
             self._chosen[choice] = previous[0], time.monotonic() + REFRESH_SECONDS
         try:
-            loaded = self._first_sound(self.store.resolve(self.kind, choice))
+            loaded = self.find(choice)
         except TvnnError as error:
             if previous and error.code == "store_not_readable":
                 return previous[0].model
@@ -97,6 +97,10 @@ class Catalogue(Generic[Model]):
         loaded.used = time.monotonic()
         self._chosen[choice] = loaded, loaded.used + FRESH_SECONDS
         return loaded.model
+
+    def find(self, choice: str | None) -> Loaded[Model]:
+        """Asks the store what `choice` means now."""
+        return self._first_sound(self.store.resolve(self.kind, choice))
 
     def refresh(self) -> None:
         """Forgets removed versions. Loads new ones, if their name is in use or there is room."""

@@ -1,5 +1,6 @@
 """A forecast request as the forecaster's query, and what answering it will cost."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from tvnn_forecast.inference.forecaster import Forecaster, Query
 QUICK_CELLS = 20_000
 QUICK_MODEL_BYTES = 8 * 2**20
 QUICK_GRAPH_RUNS = 4
+QUICK_COLUMN_RUNS = 32
 
 
 class Asked(NamedTuple):
@@ -28,7 +30,7 @@ class Asked(NamedTuple):
 
 
 def reply_cells(query: Query, forecaster: Forecaster) -> int:
-    return query.horizon * len(forecaster.card.columns) * (1 + len(query.levels))
+    return query.horizon * _width(query, forecaster) * (1 + len(query.levels))
 
 
 def check_reply_size(cells: int, max_cells: int) -> None:
@@ -42,10 +44,16 @@ def check_reply_size(cells: int, max_cells: int) -> None:
 
 def is_quick(query: Query, forecaster: Forecaster) -> bool:
     """Whether it takes so few milliseconds that handing it to a thread would be a loss."""
+    runs = math.ceil(query.horizon / forecaster.graph_steps)
     return (
         forecaster.nbytes <= QUICK_MODEL_BYTES
-        and query.horizon <= QUICK_GRAPH_RUNS * forecaster.card.graph_steps
+        and runs <= QUICK_GRAPH_RUNS
+        and runs * _width(query, forecaster) <= QUICK_COLUMN_RUNS
         and reply_cells(query, forecaster) <= QUICK_CELLS
         # Columns that end apart take a run each.
         and not np.isnan(query.frame.values[-1]).any()
     )
+
+
+def _width(query: Query, forecaster: Forecaster) -> int:
+    return len((forecaster.card or query.frame).columns)

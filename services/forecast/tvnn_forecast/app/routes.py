@@ -9,16 +9,16 @@ from tvnn.schemas.dynamics import DynamicsRequest, DynamicsResponse
 from tvnn.schemas.forecast import ForecastRequest, ForecastResponse
 from tvnn.schemas.models import ModelList
 from tvnn.series.frame import Frame
-from tvnn.server import Catalogue, Service, json_response, parse_json, problems
+from tvnn.server import Service, json_response, parse_json, problems
 from tvnn.server.bodies import SMALL_BODY_BYTES
-from tvnn.store.listing import list_versions
+from tvnn_forecast.app.forecasters import Forecasters
 from tvnn_forecast.app.queries import Asked, check_reply_size, is_quick, reply_cells
 from tvnn_forecast.dynamics.analyse import analyse
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.ragged import predict_from_last_values
 
 
-def install(service: Service, models: Catalogue[Forecaster]) -> None:
+def install(service: Service, models: Forecasters) -> None:
     max_cells, workers = service.settings.max_cells, service.workers
 
     def read(body: bytes) -> tuple[Asked, dict[str, float]]:
@@ -96,8 +96,6 @@ def install(service: Service, models: Catalogue[Forecaster]) -> None:
     async def dynamics(request: Request) -> Response:
         return await workers.run(describe, await request.body())
 
-    @service.get("/models", tags=["forecast"], summary="The stored forecasters")
+    @service.get("/models", tags=["forecast"], summary="The stored forecasters, and tvnn/base")
     def list_models() -> ModelList:
-        models.refresh()
-        versions = list_versions(models.store, "forecaster", damage=models.damage)
-        return ModelList.model_validate({"models": versions})
+        return models.listing()

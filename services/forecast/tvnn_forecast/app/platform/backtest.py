@@ -1,4 +1,4 @@
-"""Scores a stored model, on rows that it has not seen."""
+"""Scores a model, on rows that it has not seen."""
 
 from fastapi import Request, Response
 

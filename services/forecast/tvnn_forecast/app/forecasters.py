@@ -1,0 +1,45 @@
+"""The forecasters that the service answers for: the store's, and `tvnn/base`."""
+
+from tvnn.schemas.models import ForecasterVersion, ModelList
+from tvnn.server import Catalogue
+from tvnn.server.catalogue import Loaded
+from tvnn.server.metrics import Metrics
+from tvnn.store import Store
+from tvnn.store.listing import list_versions
+from tvnn_forecast.inference.base import BASE, load_base
+from tvnn_forecast.inference.choice import built_in
+from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.inference.trained import TrainedForecaster
+
+
+class Forecasters(Catalogue[Forecaster]):
+    def __init__(self, store: Store, max_bytes: int, metrics: Metrics) -> None:
+        super().__init__(store, "forecaster", TrainedForecaster.load, _memory, max_bytes, metrics)
+        self._base = load_base()
+
+    def find(self, choice: str | None) -> Loaded[Forecaster]:
+        """With no choice: the store's only forecaster, and otherwise `tvnn/base`."""
+        if choice is None and len(self.store.names(self.kind)) != 1:
+            choice = BASE
+        if choice is not None and (base := built_in(choice)):
+            return Loaded(base, size=0, used=0)
+        return super().find(choice)
+
+    def listing(self) -> ModelList:
+        self.refresh()
+        base = ForecasterVersion(
+            **dict(self._base.ref),
+            created=None,
+            current=True,
+            withdrawn=False,
+            error=None,
+            min_rows=self._base.min_rows,
+            context=self._base.context,
+        )
+        stored = list_versions(self.store, self.kind, damage=self.damage)
+        return ModelList.model_validate({"models": [*stored, base]})
+
+
+def _memory(forecaster: Forecaster) -> int:
+    """ONNX Runtime holds the file, the weights and a packed copy, and about 2 MiB of its own."""
+    return 3 * forecaster.nbytes + 2 * 2**20
