@@ -214,7 +214,7 @@ def test_a_second_date_of_another_name_is_asked_about(read, refusal):
 def test_an_unlabelled_sum_is_no_row(read):
     rows = [f"{a},{a % 7 + 0.5}" for a in VALUES[:20]]
     sums = f"{sum(VALUES[:20])},{sum(a % 7 + 0.5 for a in VALUES[:20])}"
-    for content in ([*rows, sums], [sums, *rows]):
+    for content in ([*rows, sums], [sums, *rows], [*rows, sums, "61.5,3.25"]):
         assert column(read(["a,b", *content])) == VALUES[:20]
 
 
@@ -315,3 +315,27 @@ def test_tables_that_repeat_their_header_and_their_times(read, refusal):
         for s, rows in ((1, first), (2, second))
     ]
     assert ids(read([*sites[0], *sites[1]])) == ["1", "2"]
+
+
+@pytest.mark.parametrize("spelling", ["%b %d", "%d.%m.", "%d.%m"])
+def test_days_with_no_year_are_not_sorted_as_something_else(read, refusal, spelling):
+    content = lines("date,y", stamped(spelling, "D"))
+    assert "has no year" in str(refusal(content))
+    assert column(read(content, time_column="none")) == VALUES
+
+
+def test_times_in_digits(read):
+    weeks = [f"{2024 + n // 52}.{n % 52 + 1:02}" for n in range(40, 70)]
+    assert only(read(lines("week,y", weeks))).time[11:13] == ["2024-12-28", "2025-01-04"]
+    assert only(read(lines("month,y", stamped("%Y.%m", "MS")))).time[-1] == "2030-03"
+    assert only(read(lines("month,y", stamped("%b-%y", "MS")))).time[-1] == "2030-03"
+    assert only(read(lines("at,y", stamped("%Y%m%dT%H%M%S")))).time[1] == "2025-03-14T20:15"
+    rows = [f"{value},{1_700_000_000 + n}" for n, value in enumerate(VALUES)]
+    assert only(read(["eeg,lsl", *rows])).columns == ["eeg"]
+
+
+def test_a_loggers_rows_of_units_under_its_header(read):
+    rows = [f"{time},{n}" for n, time in enumerate(stamped("%F %T"))]
+    assert only(read(["TIMESTAMP,RECORD,AirT", *lines("TS,RN,Deg C\n,,Avg", rows)])).columns == [
+        "AirT"
+    ]

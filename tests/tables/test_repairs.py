@@ -229,3 +229,10 @@ def test_a_rounded_clock_with_lost_packets_and_jitter(read, rate):
     (frame,) = read(lines([f"{time:.3f}" for time in times], samples + 1)).frames
     assert frame.values[np.isfinite(frame.values)].tolist() == (samples + 1).tolist()
     assert frame.axis.step.size == pytest.approx(1 / rate, rel=1e-4)
+
+
+@pytest.mark.parametrize("hours", [("08", "12", "18"), ("06", "18", "22"), ("08", "17")])
+def test_rounds_at_set_hours_keep_their_times(read, hours):
+    times = [f"{day}T{hour}:00" for day in DAYS.date[:10] for hour in hours]
+    table = read(lines(times))
+    assert (only(table).time, following(table)) == (times, [f"2025-02-13T{hours[0]}:00"])

@@ -54,6 +54,8 @@ def fit_grid(stamps: Stamps, step: Step | None = None) -> Fit:
             fit = _weekdays(times, stamps.precision, zone)
         if fit is not None:
             return fit
+        if shortest < longest and (fit := _daily_rounds(times, stamps.precision, zone)) is not None:
+            return fit
     if step is None:
         spacing = find_spacing(times, clock=True)
     else:
@@ -173,6 +175,20 @@ def _weekdays(times: Floats, precision: Precision, zone: Zone | None) -> Fit | N
         step = Step(kind="calendar", size=1, unit="working day")
     grid = ScheduleGrid(precision, zone, seen * float(DAY) + times[-1] % DAY)
     return _on_calendar(times, step, grid, ticks)
+
+
+def _daily_rounds(times: Floats, precision: Precision, zone: Zone | None) -> Fit | None:
+    """A few readings at set but uneven hours of each day: 08:00, 12:00 and 18:00."""
+    hours = np.unique(times % DAY)
+    if not 2 <= len(hours) <= min(12, len(times) / 3):
+        return None
+    size = float(np.gcd.reduce(np.append(np.diff(hours), DAY).astype(np.int64)))
+    if size == np.diff(hours).min():
+        return None  # They lie on an even grid.
+    spacing = Spacing(float(times[0]), size, ((times - times[0]) // size).astype(np.int64))
+    step = Step.of_seconds("calendar", round(DAY / SECOND / len(hours)))
+    fit = _opening_hours(spacing, step, precision, zone)
+    return fit if fit is not None and np.mean(np.diff(fit.ticks) == 1) >= 0.7 else None
 
 
 def _opening_hours(

@@ -13,7 +13,7 @@ from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.grids import RESOLUTION, SECOND, JsonTime, Precision
 
 ISO_SHAPE = re.compile(r"0000-00-00(?:[T ]00:00(?::00(?:\.0{1,6})?)?)?")
-ISO_START = re.compile(r"\d{4}-(?:\d\d|W\d\d)", re.ASCII)
+ISO_START = re.compile(r"\d{4}(?:-\d\d|-W\d\d|\d{4}T)", re.ASCII)
 ELAPSED = re.compile(r"(-?)(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d{1,9})?))?", re.ASCII)
 LABELLED = re.compile(r"([^\d]{0,40}?)((?<![A-Za-z])-)?(\d{1,15}(?:\.\d{1,15})?)([^\d]{0,20})")
 ZEROED = str.maketrans("123456789", "000000000")

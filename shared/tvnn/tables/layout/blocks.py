@@ -5,7 +5,6 @@ A table is a stretch of rows that hold numbers or times, under the row that name
 
 import re
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 import numpy as np
 
@@ -96,7 +95,7 @@ def spanned_names(sheet: Sheet, row: int, start: int) -> list[str] | None:
     valued = np.flatnonzero((sheet.kinds[start : start + LOOK] == NUMBER).any(axis=0))
     if not 0 < 2 * (len(named) - 1) <= len(valued) or (sheet.kinds[row, named] != TEXT).any():
         return None
-    spans = [valued[(valued >= a) & (valued < b)] for a, b in pairwise([*named, valued[-1] + 1])]
+    spans = np.split(valued, np.searchsorted(valued, named))[1:]
     if len(spans[0]) > 1 or any(len(span) < 2 for span in spans[1:]):
         return None
     header = sheet.row(row)
@@ -125,7 +124,8 @@ def _open(sheet: Sheet, blank: Flags, last: Block | None, start: int, stop: int)
         if header is None and above and spanned_names(sheet, above[-1], start):
             header = above[-1]
         if header is not None and not _heads(sheet, start, stop, evenly=False):
-            skipped = [row for row in above if row > header and _is_units(sheet, row, columns)]
+            worded = [r for r in above if r > header and (sheet.kinds[r, columns] == TEXT).any()]
+            skipped = [row for row in worded if len(columns) > 1 or _is_units(sheet, row, columns)]
             return Block(sheet, header, max([header, *skipped]) + 1, stop)
     if apart or last is None or last.header is None:
         # Settings such as "Date, 2024-01-01" may sit right on top of a header that holds numbers.
@@ -148,8 +148,11 @@ def _worded_header(sheet: Sheet, rows: list[int], columns: Integers, apart: bool
     if len(columns) > 1:  # A title is one cell; pandas leaves one name out, but not the last.
         named &= (words + marks > 1) | (cells[:, -1] != EMPTY)
     found = [rows[index] for index in np.flatnonzero(named)]
-    if len(found) > 1 and found[-2] == found[-1] - 1 and _is_units(sheet, found[-1], columns):
-        return found[-2]
+    if len(found) > 1 and found[-2] == found[-1] - 1:
+        upper, lower = (sheet.texts(np.array([row]), columns).to_pylist() for row in found[-2:])
+        timely = all(upper) and hint(upper[0]) is Hint.TIME and hint(lower[0]) is not Hint.TIME
+        if (timely and len(set(upper)) == len(upper) > 1) or _is_units(sheet, found[-1], columns):
+            return found[-2]
     return found[-1] if found else None
 
 

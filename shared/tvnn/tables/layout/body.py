@@ -80,8 +80,10 @@ class Body:
                 break
             rows[row] = True
         filled = np.flatnonzero(self.sheet.filled_rows() & ~rows)
-        for row in filled[[0, -1]] if len(filled) > 4 else ():
-            rows[row] = self._is_sum(row, filled)
+        if len(filled) > 4:
+            rows[filled[0]] = self._is_sum(filled[0], filled)
+            for stop in range(len(filled), len(filled) - 3, -1):  # A mean or so may follow it.
+                rows[filled[stop - 1 :]] |= self._is_sum(filled[stop - 1], filled[:stop])
         return rows
 
     def _is_sum(self, row: int, among: Integers) -> bool:

@@ -96,8 +96,8 @@ def respell(
     """
     spellings: dict[str, list[int]] = {}
     for group, name in enumerate(ids):
-        plain = fold(unicodedata.normalize("NFKC", name or ""))
-        spellings.setdefault(plain.strip(" .,;:*'\"`´_").lstrip("0"), []).append(group)
+        plain = fold(unicodedata.normalize("NFKC", name or "")).replace(" ", "")
+        spellings.setdefault(plain.strip(".,;:*'\"`´_").lstrip("0"), []).append(group)
     sizes, joined, notices = np.bincount(groups), np.arange(len(ids)), list[Notice]()
     for rivals in (rivals for rivals in spellings.values() if len(rivals) > 1):
         usual = max(rivals, key=sizes.__getitem__)
@@ -146,10 +146,10 @@ def _named(body: Body, columns: list[int], times: Floats | None) -> list[int]:
 
 
 def _takes_turns(body: Body, column: int, times: Floats | None) -> bool:
-    """One series after another: by an id, or by any first column if time breaks at each change."""
+    """One series after another: by an id, or by any words if time breaks at each change."""
     words = words_of(body.names[column])
     named = words[-1:] == ("id",) and DEVICE_WORDS.isdisjoint(words)
-    if not named and (column or body.hints[column] is not Hint.NONE or times is None):
+    if not named and (body.hints[column] is not Hint.NONE or times is None):
         return False
     codes, names = body.sheet.codes(column)
     if times is not None:

@@ -32,13 +32,16 @@ def wraps(numbers: Floats) -> bool:
 
 
 def is_unnamed_clock(numbers: Floats) -> bool:
-    """Even numbers, a clock in digits, or a count of seconds or their fractions since 1970."""
+    """Even numbers, or a clock in digits."""
+    return rises_evenly(numbers) or (clock_in_digits(numbers) is not None and mostly_rises(numbers))
+
+
+def is_unix_time(numbers: Floats) -> bool:
+    """Seconds, or their fractions, since 1970."""
     least, most = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
-    unix = any(
-        1e9 * per < least < most < min(3e9 * per, 1.01 * least) for per in (1, 1e3, 1e6, 1e9)
-    )
-    timely = unix or clock_in_digits(numbers) is not None
-    return rises_evenly(numbers) or (timely and mostly_rises(numbers))
+    units = (1, 1e3, 1e6, 1e9)
+    recent = any(1e9 * per < least < most < min(3e9 * per, 1.01 * least) for per in units)
+    return recent and mostly_rises(numbers)
 
 
 def mostly_rises(numbers: Floats) -> bool:

@@ -20,9 +20,10 @@ def split_across(block: Block) -> list[Block]:
     named = np.array([hint(name) is Hint.TIME for name in names]) & (numeric > 0)
     times = np.flatnonzero((2 * (kinds == TIME).sum(axis=0) > filled) | named).tolist()
     edges, first = [0], times[0] if times else 0
+    last = np.flatnonzero(numeric).max(initial=0)
     for before, column in pairwise(times):
         between = list(range(before + 1, column))
-        if not numeric[between].any() or not numeric[column + 1 :].any():
+        if not numeric[between].any() or column >= last:
             continue
         empty = [c for c in between if not filled[c] and not names[c]]
         twin = names[column] and _stem(names, column) == _stem(names, first)

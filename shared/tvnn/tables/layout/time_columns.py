@@ -10,7 +10,13 @@ from tvnn.tables.formats.cells import CLOCK, DATE, EMPTY, NUMBER, TEXT, TIME, ma
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.calendar_parts import CLOCK_PARTS, NUMBERED_PART
 from tvnn.tables.layout.replicates import split_replicate
-from tvnn.tables.layout.sequences import fits_a_day, is_clock, is_day_in_numbers, is_unnamed_clock
+from tvnn.tables.layout.sequences import (
+    fits_a_day,
+    is_clock,
+    is_day_in_numbers,
+    is_unix_time,
+    is_unnamed_clock,
+)
 from tvnn.tables.layout.vocabulary import Hint, calendar_part, words_of
 
 SAMPLE = 20_000  # Rows that the choice looks at.
@@ -56,8 +62,14 @@ def find_time_columns(body: Body, taken: Collection[int], chosen: Collection[int
         leading &= first == 0 or not body.sheet.flipped
         if leading and is_unnamed_clock(body.sheet.numbers[:, first]):
             return [first]
+        edges = others[:10] + others[-10:]
+        rivals[:0] = ([column] for column in edges if is_unix_time(body.sheet.numbers[:, column]))
     # Dates that cannot be read must be reported, not dropped as text.
-    rivals += ([c] for c in free if not body.numeric[c] and _mostly(body, c, rf"{DATE}[ t_].*\d.*"))
+    rivals += (
+        [c]
+        for c in free
+        if not body.numeric[c] and _mostly(body, c, rf"({DATE}|\d{{8}})[ t_].*\d.*")
+    )
     return rivals[0] if rivals else []
 
 

@@ -20,7 +20,7 @@ from tvnn.series.stamps import (
     unit_in,
 )
 from tvnn.series.step import SECONDS, Step
-from tvnn.tables.formats.cells import NUMBER, TEXT, TIME, matches
+from tvnn.tables.formats.cells import MONTH, NUMBER, TEXT, TIME, matches
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.calendar_parts import (
     CLOCK_PARTS,
@@ -83,7 +83,9 @@ def read_times(body: Body, columns: list[int], options: ReadOptions) -> tuple[St
     except UnreadableTimeError as error:
         place = body.place(error.index, columns[0] if len(columns) == 1 else None)
         raise InputError(
-            f"The time in {place}, {quote(error.found)}, {error.problem}", code=error.code
+            f"The time in {place}, {quote(error.found)}, {error.problem} To read the rows in "
+            "their order, with no times, pass --time-column none.",
+            code=error.code,
         ) from None
 
 
@@ -119,6 +121,7 @@ def _one_column(body: Body, column: int, options: ReadOptions) -> tuple[Stamps, 
     ):
         return _replicated(times, unit_in(body.names[column])), [REPLICATES]
     name = body.names[column]
+    _refuse_days_without_year(body, column)
     weekly = "week" in map(calendar_part, words_of(name))
     if weekly or options.week_system:
         texts = body.sheet.column(column)
@@ -130,13 +133,15 @@ def _one_column(body: Body, column: int, options: ReadOptions) -> tuple[Stamps, 
             return stamps, [notice]
     if body.numeric[column]:
         numbers = _numbers(body, column)
-        dated = not {"date", "datum", "datetime", "fecha", "month"}.isdisjoint(words_of(name))
+        if calendar_part(name) in ("week", "month") and _are_dotted_periods(numbers):
+            numbers = np.rint(100 * numbers)
+        dated = _is_dated(name)
         dated |= "timestamp" in words_of(name) and not unit_in(name) and bool((numbers % 1).any())
         if not unit_in(name) and (clock := clock_in_digits(numbers)) is not None:
             message = "Read the times as a clock: 830 or 8.30 is 08:30."
             return clock, [Notice(code="clock_digits", message=message)]
         timed = unit_in(name) in ("millisecond", "second", "minute") and not dated
-        if dated and _are_year_weeks(numbers):
+        if (dated or weekly) and _are_year_weeks(numbers):
             stamps, notice = from_weeks(numbers // 100, numbers % 100, _system(name, options))
             return stamps, [notice]
         packed = None if timed else from_packed(numbers, dated=dated)
@@ -195,6 +200,33 @@ def _time_of_day(body: Body, columns: list[int]) -> Stamps | None:
     if len(columns) == 1 and (clock := clock_in_digits(parts["hour"], of_day=True)) is not None:
         return clock
     return Stamps("elapsed", np.asarray(clock_of(parts)), "m")
+
+
+def _refuse_days_without_year(body: Body, column: int) -> None:
+    """'Mar 14' is not March 2014 beside 'Mar 15', and a date of 14.03 is no number."""
+    top = body.sheet.texts(np.arange(min(len(body), 200)), np.array([column]))
+    if matches(top, rf"{MONTH}[-/ ]\d\d").all():
+        months = pc.utf8_slice_codeunits(top, 0, 3).to_numpy(zero_copy_only=False)
+        yearless = 2 * np.sum(
+            (months[1:] == months[:-1]) & (np.diff(body.sheet.codes(column)[0][:200]) != 0)
+        ) > len(top)
+    else:
+        yearless = _is_dated(body.names[column]) and matches(top, r"[0-3]?\d\.[0-3]\d\.?").all()
+    if yearless:
+        raise UnreadableTimeError(0, top[0], "has no year. Add it.")
+
+
+def _is_dated(name: str) -> bool:
+    return not {"date", "datum", "datetime", "fecha", "month"}.isdisjoint(words_of(name))
+
+
+def _are_dotted_periods(numbers: Floats) -> bool:
+    """2025.05, for a week or a month."""
+    periods = 100 * (numbers % 1)
+    whole = np.abs(periods - np.rint(periods)) < 1e-6
+    return bool(
+        (whole & (periods > 0.5) & (periods < 53.5) & (numbers > 1900) & (numbers < 2100)).all()
+    )
 
 
 def _are_year_weeks(numbers: Floats) -> bool:

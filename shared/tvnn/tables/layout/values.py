@@ -138,8 +138,8 @@ def _out_of_range(
         raise InputError(
             f"Found {quote(words[first])} in {body.place(rows[first], columns[first])}, where a "
             f"number (within ±{MAX_MAGNITUDE:g}) should be. {_way_out(body, rows, words)}Correct "
-            "or empty the cell, name it with --missing, give its value with --replace, or choose "
-            "other columns with --columns.",
+            "or empty the cell, name it with --missing, give its value with --replace (as in "
+            "Low=40), or choose other columns with --columns.",
             code="not_a_number",
         )
     message = (
@@ -154,10 +154,10 @@ def _way_out(body: Body, rows: Integers, words: pa.Array) -> str:
     number, advice = NUMBERS[body.sheet.decimal], {}
     markers = pc.extract_regex(words, rf"^{number} ?(?P<marker>[\pL*†#!°/]{{1,8}})$")
     marked = np.asarray(markers.is_valid())
-    if rows[0] == 0 and not marked[0]:
+    if rows[0] == 0 and not marked[0] and body.numeric.all():
         top = (body.sheet.kinds[:HEADER_ROWS] != NUMBER).any(axis=1)
         top[rows[marked & (rows < len(top))]] = False
-        if 0 < (last := int(np.flatnonzero(top)[-1])) < len(body) / 2:
+        if (last := int(np.flatnonzero(top)[-1])) < len(body) / 2:
             advice["the first rows are settings"] = f"--skip-rows {body.sheet.rows[last] + 1}"
     if marked.any():
         found = pc.unique(markers.filter(marked).field(0)).to_pylist()[:5]

@@ -63,7 +63,9 @@ LOW, HIGH = "lo|low|niedrig|bajo|bas", "hi|high|hoch|alto|haut"  # Past a monito
 VERSION = re.compile(
     r"(data )?((as ?of|issue|vintage|version|revision)( date)?|(release|snapshot) date)"
 )
-COUNTER_WORDS = _set("step cycle frame sample scan read record obs observation tick iteration seq")
+COUNTER_WORDS = _set(
+    "step cycle frame sample scan read record obs observation tick iteration seq epoch line packet"
+)
 
 
 @lru_cache(maxsize=4096)
