@@ -6,6 +6,7 @@ import pytest
 from tests.series import codes, frame, oscillator, trained
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import usable_columns
+from tvnn_forecast.inference.base import load_base
 from tvnn_forecast.inference.forecaster import Query
 from tvnn_forecast.inference.ragged import predict_from_last_values
 from tvnn_forecast.training.corpus import Corpus
@@ -14,9 +15,9 @@ ROWS = 200
 WAVES = 3 + np.hstack([oscillator(np.full(ROWS, period), noise=0.05) for period in (20, 13)])[:, :3]
 
 
-@pytest.fixture(scope="module")
-def forecaster():
-    return trained(frame(WAVES), 8).forecaster()
+@pytest.fixture(scope="module", params=["trained", "pretrained"])
+def forecaster(request):
+    return trained(frame(WAVES), 8).forecaster() if request.param == "trained" else load_base()
 
 
 def gappy_pair(seed):
@@ -57,6 +58,18 @@ def test_a_later_cell_changes_no_earlier_forecast(forecaster, seed):
             assert str(first) == str(second)
         else:
             assert first.response() == second.response()
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_later_cell_changes_no_earlier_matrix(forecaster, seed):
+    *tables, row = gappy_pair(seed)
+    one, other = (forecaster.operators(frame(table), stride=1) for table in tables)
+    rows, first, second = np.intersect1d(one.last_rows, other.last_rows, return_indices=True)
+    early = rows < row
+    assert early.any()
+    for name in ("matrices", "level", "amplitude"):
+        before, after = getattr(one, name)[first[early]], getattr(other, name)[second[early]]
+        np.testing.assert_allclose(before, after, rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(30))
