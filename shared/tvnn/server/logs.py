@@ -64,6 +64,9 @@ def json_logging(level: str) -> Iterator[None]:
     handler.setLevel(level.upper())
     handler.setFormatter(JsonLine())
     logging.raiseExceptions = False  # A full queue would be reported on stderr.
+    # No line names its source, thread or process, and finding them is much of a line's cost.
+    logging._srcfile = None
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     logging.getLogger("tvnn").setLevel(level.upper())
