@@ -56,7 +56,7 @@ def forecast(
     frames, notices = chosen_frames(dataset, id), dataset.notices + unused
     if training:
         model = train(dataset, horizon, recipe=recipe, seed=seed, steps=steps, progress=progress)
-        notices = [*model.notices, Notice(code="trained", message=model.skill_sentence())]
+        notices = [*model.notices, Notice(code="trained", message=model.summary())]
     forecaster = forecaster_of(model, store)
     levels = DEFAULT_QUANTILES if quantiles is None else quantiles
     outcomes: list[ForecastResponse | TvnnError] = []

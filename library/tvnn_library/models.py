@@ -7,13 +7,16 @@ from typing import Annotated, Unpack
 
 from pydantic import Field
 
+from tvnn.errors import InputError
 from tvnn.keywords import errors_in_python
 from tvnn.schemas.common import ModelRef, Notice
 from tvnn.schemas.training import Mask, Recipe, TrainSettings
 from tvnn.store import Store, StoredModel
 from tvnn.store.manifest import MANIFEST
 from tvnn.wording import count
+from tvnn_forecast.inference.base import BASE
 from tvnn_forecast.inference.card import ModelCard
+from tvnn_forecast.inference.choice import built_in
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.trained import TrainedForecaster
 from tvnn_library.arguments import Horizon, ShowProgress, StoreFolder, checked, settings_from
@@ -30,7 +33,7 @@ class Model:
         publish: Callable[[Store, str], StoredModel],
         notices: Sequence[Notice] = (),
     ) -> None:
-        self.forecaster, self.notices, self.publish = forecaster, list(notices), publish
+        self.forecaster, self.publish, self.notices = forecaster, publish, list(notices)
 
     @property
     def ref(self) -> ModelRef:
@@ -38,8 +41,8 @@ class Model:
         return self.forecaster.ref
 
     @property
-    def card(self) -> ModelCard:
-        """What it was trained on, what training chose, and how well it did."""
+    def card(self) -> ModelCard | None:
+        """Its training data, what training chose, and how well it did. None for `tvnn/base`."""
         return self.forecaster.card
 
     @errors_in_python()
@@ -49,21 +52,23 @@ class Model:
         self.forecaster = TrainedForecaster.load(self.publish(open_store(store), name))
         return self.ref
 
-    def skill_sentence(self) -> str:
+    def summary(self) -> str:
+        """What training chose, and the skill that it reached."""
+        if self.card is None:
+            return "Pretrained on simulations. It takes any columns, at any step."
         scores = self.card.validation
-        forecasts = count(scores.origins, "validation forecast")
         if scores.skill is None:
-            return (
-                "Skill against the last-value forecast is undefined: that forecast made no error."
+            skill = " is undefined: that forecast made no error"
+        else:
+            skill = (
+                f": {scores.skill:.2f} (RMSE {scores.rmse:.3g} against "
+                f"{scores.last_value_rmse:.3g}; {count(scores.origins, 'validation forecast')})"
             )
-        return (
-            f"Skill against the last-value forecast: {scores.skill:.2f} (RMSE {scores.rmse:.3g} "
-            f"against {scores.last_value_rmse:.3g}; {forecasts})."
-        )
+        return f"{self.card.summary} Skill against the last-value forecast{skill}."
 
     def __repr__(self) -> str:
         notes = (f"note: {notice.message}" for notice in self.notices)
-        return "\n".join([f"Model {self.ref}", self.card.summary, self.skill_sentence(), *notes])
+        return "\n".join([f"Model {self.ref}", self.summary(), *notes])
 
 
 ModelChoice = Annotated[
@@ -120,21 +125,23 @@ def train(
 
 @checked
 def load(name: str | ModelRef, *, store: StoreFolder = None) -> Model:
-    """A stored forecaster: `name` for its current version, or `name@version`.
+    """A forecaster: `name` for its current version, `name@version`, or "tvnn/base".
 
     >>> tvnn.forecast(table, horizon=8, model=tvnn.load("flu"))
     """
-    stored = open_store(store).open("forecaster", str(name))
+    source, forecaster = open_store(store), forecaster_of(name, store)
 
-    def copy(folder: Path) -> None:
-        shutil.copytree(
-            stored.path, folder, ignore=shutil.ignore_patterns(MANIFEST), dirs_exist_ok=True
-        )
+    def publish(target: Store, new_name: str) -> StoredModel:
+        if forecaster.card is None:
+            raise InputError(f"{BASE} is in every install, so there is nothing to save.")
+        stored, skip = source.read("forecaster", forecaster.ref), shutil.ignore_patterns(MANIFEST)
 
-    return Model(
-        TrainedForecaster.load(stored),
-        lambda to, name: to.publish("forecaster", name, copy, stored.meta),
-    )
+        def copy(folder: Path) -> None:
+            shutil.copytree(stored.path, folder, ignore=skip, dirs_exist_ok=True)
+
+        return target.publish("forecaster", new_name, copy, stored.meta)
+
+    return Model(forecaster, publish)
 
 
 def open_store(folder: str | Path | None) -> Store:
@@ -144,9 +151,8 @@ def open_store(folder: str | Path | None) -> Store:
 def forecaster_of(model: str | ModelRef | Model | None, store: str | Path | None) -> Forecaster:
     if isinstance(model, Model):
         return model.forecaster
-    return TrainedForecaster.load(
-        open_store(store).open("forecaster", None if model is None else str(model))
-    )
+    choice = BASE if model is None else str(model)
+    return built_in(choice) or TrainedForecaster.load(open_store(store).open("forecaster", choice))
 
 
 def training_asked(model: object, **options: object) -> tuple[bool, list[Notice]]:
@@ -155,4 +161,4 @@ def training_asked(model: object, **options: object) -> tuple[bool, list[Notice]
     if given and model is not None:
         message = f"A model was named, so none is trained, and {given[0]} has no effect."
         return False, [Notice(code="option_unused", message=message)]
-    return model is None, []
+    return bool(given), []

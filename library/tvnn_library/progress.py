@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from tvnn.progress import Progress
 
 QUIET_SECONDS = 2.0
+LONGEST_SILENCE = 60.0
 LINES = 5
 
 
@@ -25,12 +26,13 @@ def showing(title: str, choice: bool | Progress = True) -> Iterator[Progress]:
 
 
 def _lines(title: str) -> Progress:
-    quiet_until, reported = time.monotonic() + QUIET_SECONDS, -1
+    last_line, reported = time.monotonic(), -1
 
     def report(done: float, stage: str) -> None:
-        nonlocal reported
-        if int(done * LINES) > reported and time.monotonic() > quiet_until:
-            reported = int(done * LINES)
+        nonlocal last_line, reported
+        waited = time.monotonic() - last_line
+        if waited > QUIET_SECONDS and (int(done * LINES) > reported or waited > LONGEST_SILENCE):
+            last_line, reported = time.monotonic(), int(done * LINES)
             print(f"{title}: {done:.0%} {stage}", file=sys.stderr, flush=True)
 
     return report

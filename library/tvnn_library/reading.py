@@ -54,15 +54,12 @@ def read(data: Data, *, label_column: str | None = None, **options: Unpack[Readi
 
 
 def dataset_of(data: Data, options: Reading, label_column: str | None = None) -> Dataset:
+    named = {"label_column": label_column, **options}
+    given = {name: _as_option(name, value) for name, value in named.items() if value is not None}
     if not isinstance(data, Table):
-        given = {name: _as_option(name, value) for name, value in options.items()}
-        return Dataset.read(
-            data, settings_from(ReadOptions, **{"label_column": label_column} | given)
-        )
-    if options:
-        raise InputError(
-            f"`data` has been read already. Give `{next(iter(options))}` to tvnn.read."
-        )
+        return Dataset.read(data, settings_from(ReadOptions, **given))
+    if given:
+        raise InputError(f"`data` is read already. Give `{next(iter(given))}` to tvnn.read.")
     return data if isinstance(data, Dataset) else Dataset(data.frames, data.notices, data.layout)
 
 
@@ -79,7 +76,7 @@ def chosen_frames(dataset: Table, ids: Names) -> list[Frame]:
 def _as_option(name: str, value: object) -> object:
     """Numbers and lists become the text that the command line would have been given."""
     takes_text = name == "columns" or ReadOptions.model_fields[name].annotation == str | None
-    if not takes_text or value is None or isinstance(value, Mapping):
+    if not takes_text or isinstance(value, Mapping):
         return value
     given = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
     parts = [str(part) for part in given]

@@ -45,7 +45,7 @@ def labelled_examples(
     labelled = [label for frame in frames for label in labels_of(frame) if label is not None]
     rows = sum(map(len, frames))
     stride = math.ceil(max(1, len(labelled) / MOST_EXAMPLES, rows / MOST_OPERATORS))
-    reach = forecaster.card.operator_rows
+    reach = forecaster.operator_rows
     examples: list[Example] = []
     notices: list[Notice] = []
     for series, (frame, operators) in enumerate(operators_of(forecaster, frames, stride, notices)):
@@ -59,7 +59,7 @@ def labelled_examples(
                 examples.append(Example(series, range(first, last + 1), reads, matrix, label))
     if lost := sorted(set(map(str, labelled)) - {example.label for example in examples}):
         message = (
-            f"Left out {quote_some(lost)}: in no segment of {forecaster.card.segment} rows is it "
+            f"Left out {quote_some(lost)}: in no segment of {forecaster.segment} rows is it "
             "the commonest label."
         )
         notices.append(Notice(code="label_left_out", message=message))

@@ -10,7 +10,7 @@ from tvnn.results.result import Result
 from tvnn.schemas.common import ModelRef, Notice
 from tvnn.series.frame import Frame
 from tvnn.store import Store, StoredModel
-from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.inference.trained import TrainedForecaster
 from tvnn_library.arguments import ShowProgress, StoreFolder, checked, settings_from
 from tvnn_library.models import ModelChoice, forecaster_of, open_store
 from tvnn_library.progress import showing
@@ -55,7 +55,7 @@ class Classifier(Result):
 def finetune(
     data: Data,
     *,
-    label_column: str,
+    label_column: str | None = None,
     name: str,
     forecaster: ModelChoice,
     base: str | None = None,
@@ -69,8 +69,9 @@ def finetune(
 ) -> Classifier:
     """Tunes a language model to name the regimes in `label_column`, and publishes it as `name`.
 
-    `forecaster` is a stored one, whose matrices the classifier will read. `base` is a hub id, a
-    folder, or "compact": a small model trained from scratch. It needs the `finetune` extra.
+    Labels that were named to `tvnn.read` need no naming again. `forecaster` is a stored one, whose
+    matrices the classifier will read. `base` is a hub id, a folder, or "compact": a small model
+    trained from scratch. It needs the `finetune` extra.
 
     >>> tvnn.finetune(table, label_column="phase", name="phases", forecaster="flu", base="compact")
     """
@@ -80,14 +81,17 @@ def finetune(
     models = open_store(store)
     models.check_can_publish("classifier", name)
     source = forecaster_of(forecaster, store)
-    if source.ref not in models.refs("forecaster", source.ref.name):
+    stored = models.refs("forecaster", source.ref.name)
+    if not isinstance(source, TrainedForecaster) or source.ref not in stored:
         raise NotFoundError(
             f"A classifier is bound to a stored forecaster, and --forecaster is {source.ref}, "
             "which is not in the store. Make one with `tvnn train`, and save it.",
             code="unknown_model",
         )
     dataset = dataset_of(data, options, label_column)
-    if (header := dataset.layout.label_column or label_column) in source.card.columns:
+    if (header := dataset.layout.label_column) is None:
+        raise InputError("The data has no labels. Name their column with --label-column.")
+    if header in source.card.columns:
         raise InputError(
             f"The forecaster {source.ref} has {quote(header)} among its variables, so its "
             "matrices would give the answer away. Train it again, with --columns naming the "
@@ -101,7 +105,7 @@ def finetune(
 
 def tune(
     store: Store,
-    forecaster: Forecaster,
+    forecaster: TrainedForecaster,
     frames: Sequence[Frame],
     name: str,
     settings: TuneSettings,

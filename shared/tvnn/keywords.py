@@ -42,4 +42,5 @@ def _respelled(part: re.Match[str]) -> str:
     keyword = part["flag"].replace("-", "_")
     if values := part["values"]:
         return " or ".join(f'`{keyword}="{value}"`' for value in values.split(" or "))
-    return "`transpose=True`" if keyword == "transpose" else f"`{keyword}`"
+    is_switch = keyword == "transpose" and not part.string.startswith(" is ", part.end())
+    return f"`{keyword}=True`" if is_switch else f"`{keyword}`"

@@ -5,6 +5,8 @@ import pytest
 from tvnn.schemas.backtest import BacktestResponse
 from tvnn.schemas.dynamics import DynamicsResponse
 from tvnn.store import Store
+from tvnn_forecast.pretraining import pretrain
+from tvnn_forecast.pretraining.plan import Plan
 
 
 def test_train_publishes_with_its_settings_and_no_label(tvnn, save_rows, wave_rows, tmp_path):
@@ -42,6 +44,24 @@ def test_backtest_trains_on_the_older_rows_only(tvnn, panel_file, tmp_path):
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_backtest_trains_only_when_asked(tvnn, wave_file):
+    def model(*options):
+        return tvnn("backtest", wave_file, "--horizon", 2, "--json", *options).json()["model"]
+
+    assert model() == model("--model", "tvnn/base")
+    assert (model()["name"], model("--train", "--steps", 0)["name"]) == ("tvnn/base", "unsaved")
+    ended = tvnn("backtest", wave_file, "--horizon", 2, "--train", "--model", "wave")
+    assert (ended.code, "--train" in ended.err) == (2, True)
+
+
+def test_pretrain_hands_its_options_to_the_job(tvnn, monkeypatch, tmp_path):
+    calls = []
+    monkeypatch.setattr(pretrain, "pretrain", lambda *arguments: calls.append(arguments[:3]))
+    options = "--steps", 3, "--seed", 5, "--no-local", "--device", "cpu"
+    assert tvnn("pretrain", "-o", tmp_path, *options).code == 0
+    assert calls == [(tmp_path, Plan(steps=3, seed=5, use_local=False), "cpu")]
+
+
 def test_backtest_of_a_stored_model_says_that_it_saw_the_rows(tvnn, wave_file, tmp_path):
     ended = tvnn("backtest", wave_file, "--model", "wave", "--horizon", 4, "-o", tmp_path / "s.csv")
     assert ended.out.startswith("The model may have been trained on these rows")
@@ -58,9 +78,13 @@ def test_backtest_of_a_short_file_explains_its_cut(tvnn, save_rows, wave_rows):
         assert f"the other {kept} of 10" in ended.err
 
 
-def test_dynamics_gives_dated_matrices_and_the_period_in_weeks(tvnn, wave_file, tmp_path):
-    ended = tvnn("dynamics", wave_file, "--json", "-o", tmp_path / "out.png")
+@pytest.mark.parametrize(("options", "name"), [((), "tvnn/base"), (("--model", "wave"), "wave")])
+def test_dynamics_gives_dated_matrices_and_the_period_in_weeks(
+    tvnn, wave_file, tmp_path, options, name
+):
+    ended = tvnn("dynamics", wave_file, *options, "--json", "-o", tmp_path / "out.png")
     report = DynamicsResponse.model_validate(ended.json())
+    assert report.model.name == name
     assert (report.modes[0].period, report.time_unit) == (pytest.approx(26, abs=0.1), "week")
     assert report.change_points == []
     assert report.matrices[0].start < report.matrices[0].end < report.matrices[1].start

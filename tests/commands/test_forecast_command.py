@@ -50,12 +50,13 @@ def test_hubverse_has_23_levels_for_each_location_and_week(tvnn, save_rows, wave
     assert {row["reference_date"] for row in rows} == {"2024-10-05"}
 
 
-def test_without_a_model_it_trains_and_stores_nothing(tvnn, save_rows, wave_rows, tmp_path):
+def test_with_a_training_option_it_trains_and_stores_nothing(tvnn, save_rows, wave_rows, tmp_path):
     names = ["$\\bad{$ [red]流感", "=1+1\x1b[2J"]
     file, store = save_rows([["date", *names], *wave_rows]), tmp_path / "store"
     options = ("--horizon", 3, "--steps", 0, "--store", store)
     ended = tvnn("forecast", file, *options, "--json", "-o", tmp_path / "out.png")
     assert ended.json()["forecast"]["columns"][0] == names[0]
+    assert ended.json()["model"]["name"] == "unsaved"
     assert (tmp_path / "out.png").exists()
     table = tvnn("forecast", file, *options)
     assert names[0] in table.out

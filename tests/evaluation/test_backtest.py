@@ -7,8 +7,9 @@ from tvnn.errors import InputError
 from tvnn.schemas.common import Series
 from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
-from tvnn_forecast.evaluation.backtest import backtest
+from tvnn_forecast.evaluation.backtest import backtest, backtest_if_unseen
 from tvnn_forecast.evaluation.split import training_part
+from tvnn_forecast.inference.base import load_base
 from tvnn_forecast.training.train import train
 
 
@@ -59,6 +60,18 @@ def test_a_series_too_short_to_score_is_named(forecaster, frame):
     report = backtest(forecaster, [replace(frame, id="A"), replace(frame.slice(297, 300), id="B")])
     assert report.series == 1
     assert any("'B'" in notice.message for notice in report.notices)
+
+
+def test_the_pretrained_model_is_scored_on_the_newest_fifth_of_each_series(frame):
+    early, late = replace(frame.head(100), id="early"), replace(frame.slice(150, 300), id="late")
+    report = backtest_if_unseen(load_base(), [early, late], 4)
+    assert (report.held_out, report.series) == (True, 2)
+    firsts = {past.id: past.time[0] for past in reversed(report.forecasts)}
+    assert firsts == {"early": frame.axis.time(80), "late": frame.axis.time(270)}
+    with pytest.raises(InputError, match="Give a horizon"):
+        backtest(load_base(), [frame])
+    with pytest.raises(InputError, match="needs 4 rows"):
+        backtest(load_base(), [frame.head(6)], 8)
 
 
 def test_missing_truth_is_left_out_and_constant_columns_stay_defined(forecaster, frame):

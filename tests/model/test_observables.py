@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from tvnn_forecast.training.observables import Root, cosines, earlier_cycles, fourier_basis
+from tvnn_forecast.model.fourier import cosines
+from tvnn_forecast.training.observables import Root, earlier_cycles, fourier_basis
 
 
 @pytest.mark.parametrize("degree", [1, 2, 4])

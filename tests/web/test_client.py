@@ -38,6 +38,16 @@ def test_a_dataframe_gets_the_apis_numbers_on_its_own_index(client, service, wav
     assert plain.forecast.to_numpy().tolist() == expected["forecast"]["values"]
 
 
+def test_the_client_and_the_library_give_the_same_results(client, wave):
+    for name, arguments in (("forecast", [4]), ("dynamics", [])):
+        remote = getattr(client, name)(wave, *arguments, model="tvnn/base")
+        local = getattr(tvnn, name)(wave, *arguments)
+        assert type(remote) is type(local)
+        assert remote.to_payload() == local.to_payload()
+        pd.testing.assert_frame_equal(remote.to_frame(), local.to_frame())
+        assert remote.plot().axes
+
+
 def test_repairs_made_before_sending_are_reported(client, wave):
     result = client.forecast(wave.iloc[::-1], 4, model="wave")
     assert any("sorted" in notice.message.lower() for notice in result.notices)
@@ -76,8 +86,9 @@ def test_more_matrices_than_one_request_takes_are_labelled_in_order(client):
     series = example("gene").to_series()
     matrices = client.dynamics(series, model=classifier.forecaster).matrices
     matrices = (matrices * MAX_MATRICES)[: MAX_MATRICES + 3]
-    patterns = client.classify(matrices).patterns
-    assert [each.start for each in patterns] == [each.start for each in matrices]
+    labelled = client.classify(matrices)
+    assert [each.start for each in labelled.patterns] == [each.start for each in matrices]
+    assert len(labelled.plot().axes[0].lines) == 2
 
 
 def test_a_backtest_job_scores_a_dataframe_and_publishes_nothing(client, wave):
@@ -85,7 +96,7 @@ def test_a_backtest_job_scores_a_dataframe_and_publishes_nothing(client, wave):
     assert next(model for model in before if model.name == "wave").summary
     job = client.start_job(wave, "wave", 8, task="backtest", steps=0)
     scores = client.scores(job)
-    assert scores.held_out
+    assert (type(scores), scores.held_out, len(scores.plot().axes)) == (tvnn.Backtest, True, 2)
     assert scores.skill > 0.5
     assert min(past.time[0] for past in scores.forecasts) == str(wave.index[240].date())
     assert client.models() == before

@@ -54,7 +54,6 @@ def finetune(
     print_notices(table.notices)
     tuned = tuning.finetune(
         table,
-        label_column=label_column,
         name=name,
         forecaster=forecaster,
         base=base,

@@ -74,8 +74,7 @@ def train(
     print_notices(model.notices, table.notices)
     ref = model.publish(folder, name).ref
     if as_json:
-        print_json({"model": ref, **dict(model.card), "notices": model.notices})
+        print_json({"model": ref, **dict(model.card or {}), "notices": model.notices})
         return
     print(printable(f"Published {ref} in {folder.root}"))
-    print(printable(model.card.summary))
-    print(model.skill_sentence())
+    print(printable(model.summary()))

@@ -15,19 +15,18 @@ def prepare(store: Store) -> None:
     """Each model is named after its example. The example's newest rows are left unseen."""
     for name in (each.name for each in EXAMPLES):
         frame = example(name).head(TRAINING_ROWS)
-        data = Table([frame], [], Layout(header=frame.columns))
+        data = Table([frame], [], Layout(header=frame.columns, label_column="label"))
         if name not in store.names("forecaster"):
             store.check_can_publish("forecaster", name)
             say(f"Training the forecaster {name}")
             model = models.train(data, HORIZON, steps=STEPS)
-            say(model.skill_sentence())
+            say(model.summary())
             model.publish(store, name)
         if not set(store.open("forecaster", name).meta["columns"]) <= set(frame.columns):
             raise _taken(store, "forecaster", name)
         if name not in store.names("classifier"):
             classifier = tuning.finetune(
                 data,
-                label_column="label",
                 name=name,
                 forecaster=name,
                 base="compact",

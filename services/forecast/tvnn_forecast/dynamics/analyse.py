@@ -21,7 +21,9 @@ def analyse(
 ) -> DynamicsResponse:
     """The matrices are the forecaster's. Modes and change points come from the series alone."""
     operators = forecaster.operators(frame)
-    modes, change_points, limits = modes_and_change_points(frame.select(forecaster.card.columns))
+    modes, change_points, limits = modes_and_change_points(
+        frame.select((forecaster.card or frame).columns)
+    )
     return DynamicsResponse(
         model=forecaster.ref,
         id=frame.id,

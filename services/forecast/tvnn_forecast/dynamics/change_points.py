@@ -14,9 +14,9 @@ from itertools import pairwise
 import numpy as np
 
 from tvnn.series.arrays import Flags, Floats
-from tvnn_forecast.dynamics.components import principal_components
 from tvnn_forecast.dynamics.operator_fit import Indices, OperatorFits
 from tvnn_forecast.dynamics.shift_test import ShiftTest
+from tvnn_forecast.inference.components import principal_components
 
 MIN_ROWS = 64
 MAX_COMPONENTS = 4

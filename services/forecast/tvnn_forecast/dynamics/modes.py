@@ -7,10 +7,10 @@ import numpy as np
 from tvnn.schemas.dynamics import Loading, Mode
 from tvnn.series.arrays import Flags, Floats
 from tvnn.series.axis import TimeAxis
-from tvnn_forecast.dynamics.components import principal_components
 from tvnn_forecast.dynamics.courses import find_courses
 from tvnn_forecast.dynamics.delay_dmd import Course
 from tvnn_forecast.dynamics.standardised import Standardised
+from tvnn_forecast.inference.components import principal_components
 
 MAX_MODES = 8
 MAX_COMPONENTS = 8

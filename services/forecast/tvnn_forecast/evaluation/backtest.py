@@ -38,29 +38,28 @@ def backtest(
 ) -> BacktestResponse:
     """Scores up to `origins` forecasts of each series, on rows after the model's training data.
 
-    Where there are no such rows it scores the newest fifth, and `held_out` is false.
+    Where there are no such rows it scores the newest fifth, and `held_out` is false. `tvnn/base`
+    has seen no series, and is scored on the newest fifth of each.
     """
-    card = forecaster.card
-    horizon = horizon or card.horizon
-    card.step.check(frames[0].axis.step)
-    frames = [frame.select(card.columns) for frame in frames]
-    shown = _columns_to_show(shown_columns, card.columns, origins * horizon * len(frames))
-    held_out = split.has_unseen_rows(card, frames, horizon)
-    cut = card.last_position if held_out else split.usual_cut(frames, horizon)
+    frames, horizon = _matched(forecaster, frames, horizon)
+    cuts, held_out = split.choose_cuts(forecaster.card, frames, horizon)
+    pairs = list(zip(frames, cuts, strict=True))
     if season is None:
-        season = choose_season([frame.head(split.rows_until(frame, cut)) for frame in frames])
+        season = choose_season([frame.head(split.rows_until(frame, cut)) for frame, cut in pairs])
 
-    scorer = _Scorer(forecaster, horizon, season, shown)
+    columns, min_rows = frames[0].columns, forecaster.min_rows
+    shown = _columns_to_show(shown_columns, columns, origins * horizon * len(frames))
+    scorer = _Scorer(forecaster, horizon, season, columns, shown)
     unscored = []
-    for index, frame in enumerate(frames):
-        if not scorer.add(frame, split.choose_origins(frame, cut, horizon, card.min_rows, origins)):
+    for index, (frame, cut) in enumerate(pairs):
+        if not scorer.add(frame, split.choose_origins(frame, cut, horizon, min_rows, origins)):
             unscored.append(frame.id)
         if progress:
             progress((index + 1) / len(frames), "scoring")
     methods = [scores for name, tally in scorer.tallies.items() if (scores := tally.scores(name))]
     if not methods:
         raise next(iter(scorer.failures), None) or InputError(
-            f"A backtest needs {count(card.min_rows, 'row')} to forecast from and {horizon:,} more "
+            f"A backtest needs {count(min_rows, 'row')} to forecast from and {horizon:,} more "
             "to compare with, with no long gap, at the end of the data. The longest series has "
             f"{count(max(map(len, frames)), 'row')}. Use a shorter horizon or more rows.",
             code="too_few_rows",
@@ -90,11 +89,22 @@ def backtest_if_unseen(
     shown_columns: Sequence[str] = (),
 ) -> BacktestResponse | None:
     """None where the model may have been trained on all the rows that could be scored."""
-    card = forecaster.card
-    frames = [frame.select(card.columns) for frame in frames]
-    if not split.has_unseen_rows(card, frames, horizon or card.horizon):
+    frames, horizon = _matched(forecaster, frames, horizon)
+    if not split.choose_cuts(forecaster.card, frames, horizon)[1]:
         return None
     return backtest(forecaster, frames, horizon, shown_columns=shown_columns)
+
+
+def _matched(
+    forecaster: Forecaster, frames: Sequence[Frame], horizon: int | None
+) -> tuple[list[Frame], int]:
+    """The frames with the model's columns, and the horizon, which is by default its own."""
+    if (card := forecaster.card) is not None:
+        card.step.check(frames[0].axis.step)
+        horizon = horizon or card.horizon
+    if horizon is None:
+        raise InputError(f"Give a horizon: {forecaster.ref.name} was not trained for any one.")
+    return [frame.select((card or frames[0]).columns) for frame in frames], horizon
 
 
 def _columns_to_show(wanted: Sequence[str], columns: Sequence[str], rows: int) -> list[str]:
@@ -107,14 +117,19 @@ class _Scorer:
     """Scores the model and the baselines on the same cells."""
 
     def __init__(
-        self, forecaster: Forecaster, horizon: int, season: int | None, shown: Sequence[str]
+        self,
+        forecaster: Forecaster,
+        horizon: int,
+        season: int | None,
+        columns: Sequence[str],
+        shown: Sequence[str],
     ) -> None:
         self.forecaster, self.horizon, self.shown = forecaster, horizon, shown
         self.lags: dict[Method, int] = {"last_value": 1}
         if season:
             self.lags["seasonal"] = season
         methods: list[Method] = ["tvnn", *self.lags]
-        self.tallies = {method: Tally(horizon, forecaster.card.columns) for method in methods}
+        self.tallies = {method: Tally(horizon, columns) for method in methods}
         self.forecasts: list[PastForecast] = []
         self.failures: list[TvnnError] = []
         self.origins = 0
@@ -180,8 +195,8 @@ def _for_every_column(prediction: Prediction, columns: tuple[str, ...]) -> Forec
 def _notices(scorer: _Scorer, unscored: list[str | None], season: int | None) -> Iterator[Notice]:
     if unscored:
         message = (
-            f"All series are cut at the same time, and {len(unscored):,} have too few rows after "
-            f"it to be scored: {quote_some(unscored)}."
+            f"{len(unscored):,} of the series have too few rows, before or after the time at which "
+            f"scoring begins, to be scored: {quote_some(unscored)}."
         )
         yield Notice(code="series_not_scored", message=message)
     if scorer.failures:

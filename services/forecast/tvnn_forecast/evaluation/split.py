@@ -1,16 +1,13 @@
-"""Where training ends and scoring begins. A panel is cut at one time, so no series sees ahead."""
+"""Where training ends and scoring begins. For training, a panel is cut at one time."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tvnn.series.arrays import Integers
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import runs
-
-if TYPE_CHECKING:
-    from tvnn_forecast.inference.card import ModelCard
+from tvnn_forecast.inference.card import ModelCard
 
 TRAINING_SHARE = 0.8
 
@@ -35,15 +32,21 @@ def rows_until(frame: Frame, position: float) -> int:
     return int(earlier[-1]) + 1 if len(earlier) else 0
 
 
-def has_unseen_rows(card: "ModelCard", frames: Sequence[Frame], horizon: int) -> bool:
-    """Whether a whole forecast fits after the model's training data.
+def choose_cuts(
+    card: ModelCard | None, frames: Sequence[Frame], horizon: int
+) -> tuple[list[float], bool]:
+    """For each series, the position after which it is scored; and whether those rows are unseen.
 
-    Dates cannot be compared with row numbers, so then no row is known to be unseen.
+    They are where a whole forecast fits after the model's training data. Dates cannot be compared
+    with row numbers, so then no row is known to be unseen.
     """
-    return frames[0].axis.step.kind == card.step.kind and any(
+    if card is None:
+        return [usual_cut([frame], horizon) for frame in frames], True
+    unseen = frames[0].axis.step.kind == card.step.kind and any(
         len(choose_origins(frame, card.last_position, horizon, card.min_rows, 1))
         for frame in frames
     )
+    return [card.last_position if unseen else usual_cut(frames, horizon)] * len(frames), unseen
 
 
 def choose_origins(frame: Frame, cut: float, horizon: int, min_rows: int, count: int) -> Integers:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tvnn.series.arrays import Floats, Integers
 from tvnn.series.frame import Frame
-from tvnn_forecast.dynamics.components import leading_directions
+from tvnn_forecast.inference.components import leading_directions
 from tvnn_forecast.inference.forecaster import CELLS_IN_GROUP
 from tvnn_forecast.inference.operators import Descriptions, joined, summarise_operators
 from tvnn_forecast.inference.runtime import Graph

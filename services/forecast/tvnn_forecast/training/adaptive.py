@@ -142,7 +142,9 @@ class AdaptiveLocal(LocalModule):
         errors = torch.stack(trials, dim=1) - newest[:, None, 1:]
         squared = (errors * errors).sum(dim=(2, 3)) + 1e-9
         rivals = squared[:, 1:] * squared.new_tensor([1, 1 / LAST_VALUE_MARGIN])
-        return rivals.amin(dim=1) / squared[:, 0]
+        # Rows that stand still, such as the zeros after a weekly total, show no grasp of anything.
+        moved = (newest[:, 1:] - newest[:, -1:]).abs().amax(dim=(1, 2)) > 1e-6
+        return rivals.amin(dim=1) / squared[:, 0] * moved.float()
 
     def forward(
         self,

@@ -1,8 +1,5 @@
 """Writes a network as ONNX graphs, and checks them against torch before anyone can serve them."""
 
-import io
-import warnings
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -10,6 +7,7 @@ from torch import Tensor, nn
 from tvnn.errors import TvnnError
 from tvnn_forecast.inference.card import FORECAST_GRAPH, OPERATOR_GRAPH
 from tvnn_forecast.inference.runtime import Graph
+from tvnn_forecast.model.tracing import trace
 from tvnn_forecast.paper.network import TVNN, LocalModule, Result
 
 TOLERANCE = 5e-3
@@ -37,22 +35,10 @@ def export(network: TVNN, context: Tensor, clock: Tensor, operator_rows: int) ->
 
 @torch.no_grad()
 def _checked(module: nn.Module, inputs: dict[str, Tensor], outputs: tuple[str, ...]) -> bytes:
-    file = io.BytesIO()
-    with warnings.catch_warnings():
-        # The tracing exporter is deprecated, but takes a second where torch.export takes twenty.
-        # Tracing on one window and checking on several shows that no size was baked in.
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            module,
-            tuple(value[:1] for value in inputs.values()),
-            file,  # type: ignore[arg-type]
-            dynamo=False,
-            opset_version=20,
-            input_names=list(inputs),
-            output_names=list(outputs),
-            dynamic_axes={name: {0: "batch"} for name in (*inputs, *outputs)},
-        )
-    served = Graph(file.getvalue()).run(**{name: value.numpy() for name, value in inputs.items()})
+    # Tracing on one window and checking on several shows that no size was baked in.
+    first = {name: value[:1] for name, value in inputs.items()}
+    graph = trace(module, first, outputs, dict.fromkeys([*inputs, *outputs], ("batch",)))
+    served = Graph(graph).run(**{name: value.numpy() for name, value in inputs.items()})
     for name, found, eager in zip(outputs, served, module(*inputs.values()), strict=True):
         if name in ("forecast", "operator") and not _agree(found, eager.numpy()):
             raise TvnnError(
@@ -60,7 +46,7 @@ def _checked(module: nn.Module, inputs: dict[str, Tensor], outputs: tuple[str, .
                 "Install the versions in constraints.txt, or try another seed.",
                 code="export_mismatch",
             )
-    return file.getvalue()
+    return graph
 
 
 def _agree(found: np.ndarray, expected: np.ndarray) -> bool:

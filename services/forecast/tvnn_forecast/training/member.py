@@ -12,7 +12,8 @@ from jaxtyping import Float
 from pydantic import BaseModel, ConfigDict
 from torch import Tensor, nn
 
-from tvnn_forecast.training.observables import cosines, earlier_cycles, fourier_basis, phase_waves
+from tvnn_forecast.model.fourier import cosines
+from tvnn_forecast.training.observables import earlier_cycles, fourier_basis, phase_waves
 
 SPREAD_FLOOR = 0.1
 POOLED_FEATURES = 23

@@ -6,6 +6,8 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
+from tvnn_forecast.model.fourier import cosines
+
 NEWEST_ROWS = 8
 HARMONICS = 4
 
@@ -43,16 +45,6 @@ class Root(nn.Module):
 
     def _where_rooted(self, changed: Tensor, rows: Tensor) -> Tensor:
         return changed if all(self.rooted.flatten().tolist()) else changed.where(self.rooted, rows)
-
-
-def cosines(length: int, count: int) -> Float[Tensor, "length count"]:
-    """The slowest waves of the Fourier series of a mirrored block, orthonormal.
-
-    Mirroring spares the filter the jump between a block's two ends.
-    """
-    times = (torch.arange(length) + 0.5) / length
-    waves = torch.cos(math.pi * times[:, None] * torch.arange(min(count, length)))
-    return waves / waves.square().sum(dim=0).sqrt()
 
 
 def fourier_basis(context: int, alpha: float) -> Float[Tensor, "context features"]:
