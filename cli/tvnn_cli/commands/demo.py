@@ -1,11 +1,5 @@
 """`tvnn demo`: trains the simulated examples once, and serves them."""
 
-import signal
-import sys
-import tempfile
-import time
-from contextlib import ExitStack, suppress
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -35,46 +29,11 @@ def demo(
 ) -> None:
     """Train the examples once, then run the page and both services on this machine."""
     from tvnn_cli.demo.models import prepare
+    from tvnn_cli.demo.run import run
 
     models = Store(store)
     prepare(models)
     if only_prepare:
         print(f"The demo's models are in {models.root}")
-        return
-    # By default these signals end the process at once, which would leave its services running.
-    for name in {"SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
-        signal.signal(signal.Signals[name], lambda number, _: sys.exit(128 + number))
-    with tempfile.TemporaryDirectory(prefix="tvnn-demo-") as folder:
-        _serve(models, port, pattern_port, Path(folder), check)
-
-
-def _serve(store: Store, port: int, pattern_port: int, folder: Path, check: bool) -> None:
-    import httpx
-
-    from tvnn.server import ServerSettings
-    from tvnn_cli.demo import calls
-    from tvnn_cli.demo.services import started
-
-    keys = ServerSettings.load().api_keys
-    headers = {"authorization": f"Bearer {keys[0]}"} if keys else {}
-    with ExitStack() as stack:
-        client = stack.enter_context(httpx.Client(headers=headers, timeout=120, trust_env=False))
-        options = ["--store", str(store.root)]
-        pattern = stack.enter_context(started("pattern", pattern_port, folder, *options))
-        options += ["--pattern-url", pattern.address()]
-        forecast = stack.enter_context(started("forecast", port, folder, *options))
-        examples = calls.example_calls(store, forecast.address(), pattern.address(), folder)
-        for child in (forecast, pattern):
-            child.wait_until_ready(client)
-        if check:
-            calls.check(examples, client)
-            print(f"All {len(examples)} calls succeeded.")
-            return
-        with suppress(KeyboardInterrupt):
-            print(*(call.curl(bool(keys)) for call in examples), sep="\n")
-            print(f"\nThe services' logs are in {folder}")
-            print(f"The page is at {forecast.address()}/ (Ctrl-C stops the demo)", flush=True)
-            while True:
-                time.sleep(0.5)
-                forecast.check_running()
-                pattern.check_running()
+    else:
+        run(models, port, pattern_port, check)

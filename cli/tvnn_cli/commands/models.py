@@ -1,30 +1,18 @@
 """`tvnn models`: lists, shows, rolls back and removes models."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated
 
-import orjson
 import typer
 
-from tvnn.errors import InputError, NotFoundError, quote, quote_some
 from tvnn.store import Kind, Store
-from tvnn.store.listing import list_versions
-from tvnn_cli.output import JsonOption, print_json, print_table, printable, say
+from tvnn_cli.output import JsonOption, print_json, say
+from tvnn_cli.reports.models import print_details, print_versions
 from tvnn_cli.store_option import StoreOption
-
-KINDS: tuple[Kind, ...] = get_args(Kind)
-LONGEST_VALUE = 300
-
-
-class KindChoice(StrEnum):
-    forecaster = "forecaster"
-    classifier = "classifier"
-
 
 Choice = Annotated[str, typer.Argument(metavar="NAME[@VERSION]", show_default=False)]
 KindOption = Annotated[
-    KindChoice | None,
+    Kind | None,
     typer.Option(help="Needed only where a forecaster and a classifier share the name."),
 ]
 
@@ -38,54 +26,20 @@ def options_of(context: typer.Context, store: Path | None, as_json: bool) -> tup
     return Store(Path(root) if root else None), as_json or outer.get("as_json", False)
 
 
-def kind_of(store: Store, choice: str, given: KindChoice | None) -> Kind:
-    name = choice.partition("@")[0]
-    kinds = [kind for kind in KINDS if given in (None, kind) and store.refs(kind, name)]
-    exact = [kind for kind in kinds if choice in map(str, store.refs(kind, name))]
-    if not kinds:
-        names = [each for kind in KINDS if given in (None, kind) for each in store.names(kind)]
-        raise NotFoundError(
-            f"There is no {given or 'model'} {quote(name)} in {store.root}. "
-            f"Stored: {quote_some(names) or 'none'}."
-        )
-    if len(exact or kinds) > 1:
-        raise InputError(f"A forecaster and a classifier are both named {quote(name)}. Add --kind.")
-    return (exact or kinds)[0]
-
-
-def row_of(entry: dict[str, Any]) -> list[object]:
-    state = next((key for key in ("error", "current", "withdrawn") if entry[key]), "")
-    if needs := entry.get("forecaster"):
-        about = f"reads {needs['name']}@{needs['version']}"
-    elif "columns" in entry:
-        about = f"horizon {entry['horizon']}; {quote_some(entry['columns'], 3)}"
-    else:
-        about = ""
-    return [
-        entry["kind"],
-        f"{entry['name']}@{entry['version']}",
-        entry["created"] and f"{entry['created']:%Y-%m-%d %H:%M}",
-        "damaged" if state == "error" else state,
-        about,
-    ]
-
-
 def list_models(
     context: typer.Context, store: StoreOption = None, as_json: JsonOption = False
 ) -> None:
     """List every model and version, checking their files."""
     if context.invoked_subcommand:
         return
+    from tvnn_library import stored
+
     models, as_json = options_of(context, store, as_json)
-    entries = [
-        {"kind": kind, **entry}
-        for kind in KINDS
-        for entry in list_versions(models, kind, verify=True)
-    ]
+    entries = stored.list_all(models)
     if as_json:
         print_json({"models": entries})
     elif entries:
-        print_table(["kind", "model", "published (UTC)", "state", ""], map(row_of, entries))
+        print_versions(entries)
     else:
         say(f"There is no model in {models.root}. Make one with `tvnn train`.")
 
@@ -98,22 +52,14 @@ def show(
     as_json: JsonOption = False,
 ) -> None:
     """Show all that is known of one version."""
+    from tvnn_library import stored
+
     models, as_json = options_of(context, store, as_json)
-    found = kind_of(models, choice, kind)
-    stored = models.open(found, choice)
-    entry = next(
-        entry
-        for entry in list_versions(models, found)
-        if (entry["name"], entry["version"]) == (stored.ref.name, stored.ref.version)
-    )
-    entry = {"kind": found, **entry, "path": str(stored.path)}
+    entry = stored.details(models, choice, kind)
     if as_json:
-        return print_json(entry)
-    for key, value in entry.items():
-        text = orjson.dumps(value).decode() if isinstance(value, dict | list) else str(value)
-        if value is not None:
-            cut = "… (--json has it all)" if len(text) > LONGEST_VALUE else ""
-            print(printable(f"{key}: {text[:LONGEST_VALUE]}{cut}"))
+        print_json(entry)
+    else:
+        print_details(entry)
 
 
 def rollback(
@@ -124,8 +70,10 @@ def rollback(
     as_json: JsonOption = False,
 ) -> None:
     """Go back one version, or to the one named. Deletes nothing; running services follow."""
+    from tvnn_library import stored
+
     models, as_json = options_of(context, store, as_json)
-    current = models.rollback(kind_of(models, choice, kind), choice)
+    current = stored.roll_back(models, choice, kind)
     if as_json:
         print_json({"current": current})
     else:
@@ -143,14 +91,10 @@ def remove(
     as_json: JsonOption = False,
 ) -> None:
     """Delete a version for good. Refused while a classifier needs it."""
+    from tvnn_library import stored
+
     models, as_json = options_of(context, store, as_json)
-    found = kind_of(models, choice, kind)
-    if len(versions := models.refs(found, choice)) > 1 and not all_versions:
-        raise InputError(
-            f"{quote(choice)} has {len(versions)} versions. Name one, such as {versions[0]}, "
-            "or add --all-versions."
-        )
-    removed = models.remove(found, choice)
+    removed = stored.remove(models, choice, kind, all_versions)
     if as_json:
         print_json({"removed": removed})
     else:
