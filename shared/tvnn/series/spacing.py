@@ -1,5 +1,7 @@
 """Finds the even spacing behind sorted times that may have jitter, repeats and gaps."""
 
+from collections.abc import Iterator
+from itertools import chain
 from dataclasses import dataclass
 from math import floor, log10
 
@@ -146,14 +148,15 @@ def _roundest(size: float, slack: float, clock: bool) -> float:
     return next((c for c in _round_sizes(size, clock) if abs(c - size) <= slack), size)
 
 
-def _round_sizes(size: float, clock: bool) -> list[float]:
+def _round_sizes(size: float, clock: bool) -> Iterator[float]:
     """Steps near `size` that a device might have been set to, the roundest first."""
     power, second = floor(log10(size)), SECOND if clock else 1
     sizes = [float(round(size / unit) * unit) for unit in CLOCK_UNITS] if clock else []
-    short, longer = [round(size, -power), round(size, 1 - power)], range(2, 15)
+    short = [round(size, -power), round(size, 1 - power)]
     if size < second:  # A whole number of samples a second.
         short[1:] = sorted([short[1], second / round(second / size)], key=lambda c: abs(c - size))
-    return [c for c in (*sizes, *short, *(round(size, n - power) for n in longer)) if c > 0]
+    exact = (round(size, digits - power) for digits in range(2, 15))
+    return (each for each in chain(sizes, short, exact) if each > 0)
 
 
 def _snap(times: Floats, intervals: Floats, size: float, noise: float) -> Spacing:

@@ -30,8 +30,8 @@ def decode(data: bytes) -> str:
 
 def split_cells(text: str) -> tuple[Cells, str]:
     """The cells of a text, and the separator between them."""
-    # Python's csv module, used carelessly on Windows, ends lines with \r\r\n.
-    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    if "\r" in text:  # Python's csv module, used carelessly on Windows, ends lines with \r\r\n.
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     check_limit(text.count("\n"), MAX_ROWS, "rows")
     separator = _separator(
         text if len(text) <= 2 * SAMPLE else f"{text[:SAMPLE]}\n{text[-SAMPLE:]}"
