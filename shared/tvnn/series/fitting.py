@@ -1,40 +1,28 @@
 """Chooses the grid that sorted times lie on: months, a schedule, a fixed length, or numbers."""
 
-from dataclasses import dataclass
 from decimal import Decimal
 
 import numpy as np
 
-from tvnn.series.arrays import Floats, Integers
+from tvnn.series.arrays import Floats
 from tvnn.series.grids import (
     DAY,
-    MONDAY,
     RESOLUTION,
     SECOND,
-    WEEK,
     ClockGrid,
     ElapsedGrid,
+    Fit,
     Grid,
     MonthGrid,
     NumberGrid,
     Precision,
-    ScheduleGrid,
     Zone,
     first_days,
 )
-from tvnn.series.spacing import Spacing, bins, find_spacing
+from tvnn.series.schedules import fit_daily_rounds, fit_opening_hours, fit_weekdays
+from tvnn.series.spacing import bins, find_spacing
 from tvnn.series.stamps import Stamps, finest_precision
 from tvnn.series.step import SECONDS, Step
-
-MOST_SLOTS = 7 * 1440  # A schedule's rows are at least a minute apart.
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    step: Step
-    grid: Grid
-    ticks: Integers  # One for each time; never falling.
-    moved: int = 0
 
 
 def fit_grid(stamps: Stamps, step: Step | None = None) -> Fit:
@@ -51,10 +39,10 @@ def fit_grid(stamps: Stamps, step: Step | None = None) -> Fit:
         if longest >= 28 * DAY:
             fit = _months(times, stamps.precision, zone, even=shortest == longest)
         if fit is None and shortest < longest and longest > 1.5 * DAY:
-            fit = _weekdays(times, stamps.precision, zone)
+            fit = fit_weekdays(times, stamps.precision, zone)
+        if fit is None and shortest < longest:
+            fit = fit_daily_rounds(times, stamps.precision, zone)
         if fit is not None:
-            return fit
-        if shortest < longest and (fit := _daily_rounds(times, stamps.precision, zone)) is not None:
             return fit
     if step is None:
         spacing = find_spacing(times, clock=True)
@@ -66,7 +54,7 @@ def fit_grid(stamps: Stamps, step: Step | None = None) -> Fit:
     step = Step.of_seconds(stamps.kind, spacing.size / SECOND)
     if stamps.kind == "elapsed":
         grid: Grid = ElapsedGrid(spacing.origin, spacing.size, precision, stamps.width)
-    elif (fit := _opening_hours(spacing, step, precision, zone)) is not None:
+    elif (fit := fit_opening_hours(spacing, step, precision, zone)) is not None:
         return fit
     else:
         grid = ClockGrid(precision, zone, spacing.origin, spacing.size)
@@ -132,7 +120,7 @@ def _months(times: Floats, precision: Precision, zone: Zone | None, even: bool) 
         anchor = int(np.median(day))
     size = int(np.gcd.reduce(apart))
     grid = MonthGrid(precision, zone, int(months[0]), size, anchor, float(times[-1] % DAY))
-    return _on_calendar(times, _month_step(size), grid, (months - months[0]) // size)
+    return Fit.on_calendar(times, _month_step(size), grid, (months - months[0]) // size)
 
 
 def _month_bins(times: Floats, precision: Precision, zone: Zone | None, step: Step) -> Fit:
@@ -143,85 +131,10 @@ def _month_bins(times: Floats, precision: Precision, zone: Zone | None, step: St
         return own
     periods = (times // DAY).astype("M8[D]").astype("M8[M]").astype(np.int64) // size
     grid = MonthGrid("D" if precision == "W" else precision, zone, periods[0] * size, size, 1, 0.0)
-    return _on_calendar(times, _month_step(size), grid, periods - periods[0])
+    return Fit.on_calendar(times, _month_step(size), grid, periods - periods[0])
 
 
 def _month_step(months: int) -> Step:
     if months % 12:
         return Step(kind="calendar", size=months, unit="month")
     return Step(kind="calendar", size=months // 12, unit="year")
-
-
-def _on_calendar(times: Floats, step: Step, grid: MonthGrid | ScheduleGrid, ticks: Integers) -> Fit:
-    return Fit(step, grid, ticks, int(np.count_nonzero(grid.instants(ticks) != times)))
-
-
-def _weekdays(times: Floats, precision: Precision, zone: Zone | None) -> Fit | None:
-    days = ((times - MONDAY) // DAY).astype(np.int64)
-    if ((np.diff(days) == 0) & (np.diff(times) > 0)).any():
-        return None
-    weeks, weekday = np.divmod(days, 7)
-    seen = np.unique(weekday)
-    working = seen[-1] <= 4 and len(seen) >= 4 and weeks[-1] > weeks[0]
-    if working:
-        seen = np.arange(5)
-    elif len(seen) in (1, 7) or np.bincount(weekday)[seen].min() < 3:
-        return None
-    ticks = weeks * len(seen) + np.searchsorted(seen, weekday)
-    if np.mean(np.diff(ticks) <= 1) < 0.7:
-        return None
-    step = Step(kind="calendar", size=7 / len(seen), unit="day")
-    if working:
-        step = Step(kind="calendar", size=1, unit="working day")
-    grid = ScheduleGrid(precision, zone, seen * float(DAY) + times[-1] % DAY)
-    return _on_calendar(times, step, grid, ticks)
-
-
-def _daily_rounds(times: Floats, precision: Precision, zone: Zone | None) -> Fit | None:
-    """A few readings at set but uneven hours of each day: 08:00, 12:00 and 18:00."""
-    hours = np.unique(times % DAY)
-    if not 2 <= len(hours) <= min(12, len(times) / 3):
-        return None
-    size = float(np.gcd.reduce(np.append(np.diff(hours), DAY).astype(np.int64)))
-    if size == np.diff(hours).min():
-        return None  # They lie on an even grid.
-    spacing = Spacing(float(times[0]), size, ((times - times[0]) // size).astype(np.int64))
-    step = Step.of_seconds("calendar", round(DAY / SECOND / len(hours)))
-    fit = _opening_hours(spacing, step, precision, zone)
-    return fit if fit is not None and np.mean(np.diff(fit.ticks) == 1) >= 0.7 else None
-
-
-def _opening_hours(
-    spacing: Spacing, step: Step, precision: Precision, zone: Zone | None
-) -> Fit | None:
-    """A grid without the hours that are always skipped, if those explain most of the gaps."""
-    size, apart = spacing.size, np.diff(spacing.ticks)
-    if not WEEK / MOST_SLOTS <= size < DAY or DAY % size or apart.max(initial=0) < 2:
-        return None
-    if zone is not None and not zone.on_wall_clock:
-        return None
-    day, week = round(DAY / size), round(WEEK / size)
-    first, phase = divmod(spacing.origin - MONDAY, size)
-    ticks = int(first) + spacing.ticks
-    # How often each slot of the week was skipped. An outage of over a week says nothing of hours.
-    gaps = np.flatnonzero((apart > 1) & (apart <= week))
-    starts = (ticks[gaps] + 1) % week
-    edges = np.bincount(starts, minlength=2 * week)
-    edges -= np.bincount(starts + apart[gaps] - 1, minlength=2 * week)
-    skipped = edges.cumsum().reshape(2, 7, day).sum(axis=0)
-    unseen = np.bincount(ticks % week, minlength=week).reshape(7, day) == 0
-    closed = unseen & (skipped > 1) | unseen.all(axis=0) & (skipped.sum(axis=0) > 1)
-    if closed.any():  # Where nights are closed, one Saturday or Sunday is enough to show it.
-        closed[5:] |= (unseen & (skipped > 0))[5:].all(axis=1, keepdims=True)
-    if closed.mean() < 1 / 8 or skipped[closed].sum() < 0.6 * skipped.sum():
-        return None
-    slots = np.flatnonzero(~closed)
-    schedule = int((~closed).sum(axis=1).max()), len(slots)
-    grid = ScheduleGrid(precision, zone, slots * size + phase)
-    ticks = ticks // week * len(slots) + np.searchsorted(slots, ticks % week)
-    # Outages may overlap by chance; closures begin and end on time.
-    long = gaps[apart[gaps] > day / 8]
-    left = np.diff(ticks)[long]
-    if np.sum(left == 1) < max(2, np.sum(left < apart[long]) / 4):
-        return None
-    return Fit(step.model_copy(update={"schedule": schedule}), grid, ticks, spacing.moved)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal, Protocol
+from typing import Literal, Protocol, Self
 
 import numpy as np
 
 from tvnn.series.arrays import Floats, Integers
+from tvnn.series.step import Step
 
 SECOND = 1_000_000  # Clock times are held in microseconds.
 DAY = 86_400 * SECOND
@@ -163,6 +164,22 @@ class ScheduleGrid(Calendar):
 
     def positions(self, ticks: Integers) -> Floats:
         return ticks.astype(np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Where some times lie on a grid."""
+
+    step: Step
+    grid: Grid
+    ticks: Integers  # One for each time; never falling.
+    moved: int = 0  # How many times are not exactly on the grid.
+
+    @classmethod
+    def on_calendar(
+        cls, times: Floats, step: Step, grid: MonthGrid | ScheduleGrid, ticks: Integers
+    ) -> Self:
+        return cls(step, grid, ticks, int(np.count_nonzero(grid.instants(ticks) != times)))
 
 
 def first_days(months: Integers) -> Integers:

@@ -12,7 +12,8 @@ from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.axis import ROWS, TimeAxis
 from tvnn.series.cycles import past_cycle, past_midnight
-from tvnn.series.fitting import Fit, fit_grid
+from tvnn.series.fitting import fit_grid
+from tvnn.series.grids import Fit
 from tvnn.series.limits import check_shape
 from tvnn.series.placeholders import placeholder_rows, zero_rows
 from tvnn.series.spacing import newest_step_starts
