@@ -7,7 +7,7 @@ import numpy as np
 
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.schemas.common import Notice
-from tvnn.series.arrays import Floats, Integers
+from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import newest_run, usable_columns
 from tvnn.wording import count
@@ -22,6 +22,7 @@ from tvnn_forecast.inference.stored_arrays import ServingArrays
 class Context:
     rows: Floats
     """[card.context, columns], in the user's units, with no NaN."""
+    measured: Flags
     position: float
     known: int
     reported: list[int] | None
@@ -53,7 +54,7 @@ def too_few_rows(frame: Frame, found: int, needed: int, why: str = "") -> InputE
 def newest_context(frame: Frame, card: ModelCard, arrays: ServingArrays) -> Context:
     frame, notices = matched(frame, card)
     run, repairs = newest_run(frame, card.context)
-    rows, known, reported = run.values, len(run.values), None
+    rows, measured, known, reported = run.values, run.observed, len(run.values), None
     if known < card.min_rows:
         gap = "".join(notice.message for notice in repairs if notice.code == "long_gap")
         raise too_few_rows(frame, known, card.min_rows, gap)
@@ -74,8 +75,9 @@ def newest_context(frame: Frame, card: ModelCard, arrays: ServingArrays) -> Cont
         position = likeliest_position(arrays.scaling.apply(rows), arrays.season, card.calendar)
         notices.append(SEASON_INFERRED)
     if known < card.context:
-        rows = rows.take(_padding(known, card.context, card.period), axis=0)
-    return Context(rows, position, known, reported, notices)
+        padding = _padding(known, card.context, card.period)
+        rows, measured = rows.take(padding, axis=0), measured.take(padding, axis=0)
+    return Context(rows, measured, position, known, reported, notices)
 
 
 @lru_cache(maxsize=256)

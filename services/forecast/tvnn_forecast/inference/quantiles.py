@@ -47,13 +47,23 @@ class ErrorScale:
         raised = np.square(np.maximum(roots, 0))
         return np.where(self.rooted, raised if self.exponents[0] == 0.5 else raised * raised, roots)
 
-    def doubts(self, past: Floats, known: Floats, forecast: Floats, apart: Floats) -> Floats:
+    def doubts(
+        self, past: Floats, measured: Flags, known: Floats, forecast: Floats, apart: Floats
+    ) -> Floats:
         """[batch, 3, columns]: the mean size of the newest changes, of those further back, and of
-        the members' disagreement. `known` counts the real rows of `past`."""
+        the members' disagreement. `known` counts the real rows of `past`, and changes are taken
+        between its `measured` cells only: a line across a gap would look calm."""
         rows, steps = past.shape[1], apart.shape[1]
         roots = self.root(np.concatenate([past, forecast, forecast + apart], axis=1))
-        moves = np.abs(roots[:, 1:rows] - roots[:, : rows - 1])
-        changes = _averages(rows)[np.minimum(known, rows).astype(np.intp)] @ moves
+        weights = _averages(rows)[np.minimum(known, rows).astype(np.intp)]
+        if measured.all():
+            changes = weights @ np.abs(roots[:, 1:rows] - roots[:, : rows - 1])
+        else:
+            last = np.maximum.accumulate(measured * np.arange(rows)[:, None], axis=1)
+            moves = np.abs(np.diff(np.take_along_axis(roots, last, axis=1), axis=1))
+            shares = weights @ measured[:, 1:]
+            changes = weights @ moves / np.maximum(shares, 1e-9)
+            changes = np.where(shares > 0, changes, changes[:, 1:])
         gaps = (roots[:, -steps:] - roots[:, rows:-steps]).sum(axis=1, keepdims=True) / steps
         return np.concatenate([changes, gaps], axis=1)
 

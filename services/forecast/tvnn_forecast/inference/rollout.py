@@ -31,6 +31,7 @@ def roll_out(
     card: ModelCard,
     arrays: ServingArrays,
     given: Floats,
+    measured: Flags,
     clock: Floats,
     horizon: int,
     levels: tuple[float, ...],
@@ -43,7 +44,7 @@ def roll_out(
     )
     parts, context = [scaling.undo(made)], rows
     past, near = rows[:, -PAST_ROWS:] / scaling.scale, parts[0] / scaling.scale
-    doubts = errors.scale.doubts(past, clock[:, 1], near, apart)
+    doubts = errors.scale.doubts(past, measured[:, -PAST_ROWS:], clock[:, 1], near, apart)
     for done in range(steps, horizon, steps):
         fed = limits.bound(np.nan_to_num(parts[-1]))[0]
         context = np.concatenate([context, fed], axis=1)[:, -card.context :]

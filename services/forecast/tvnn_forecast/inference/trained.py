@@ -110,7 +110,10 @@ class TrainedForecaster(Forecaster):
         card = self.card
         given = np.array([context.rows for context in contexts])
         clock = np.array([(context.position, context.known) for context in contexts])
-        rolled = roll_out(self._forecast, card, self._arrays, given, clock, horizon, levels)
+        measured = np.array([context.measured for context in contexts])
+        rolled = roll_out(
+            self._forecast, card, self._arrays, given, measured, clock, horizon, levels
+        )
         shared = on_question(card, self._arrays.errors, horizon, levels)
         for at, (frame, context) in enumerate(zip(frames, contexts, strict=True)):
             if not rolled.finite[at]:

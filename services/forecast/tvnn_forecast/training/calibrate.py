@@ -19,7 +19,9 @@ PRIOR_WINDOWS = 8
 
 def calibrate(fitted: Fitted, corpus: Corpus) -> ErrorModel:
     held, scaling = fitted.held, fitted.scaling
-    past = corpus.past(held.origins, min(PAST_ROWS, fitted.config.context)) / scaling.scale
+    length = min(PAST_ROWS, fitted.config.context)
+    past = corpus.past(held.origins, length) / scaling.scale
+    seen = corpus.observed[corpus.rows_before(held.origins, length)]
     forecast, truth = fitted.held_forecast / scaling.scale, held.truth / scaling.scale
     apart = fitted.held_disagreement / scaling.scale
     measured, known = held.measured, corpus.clock(held.origins)[:, 1]
@@ -31,7 +33,8 @@ def calibrate(fitted: Fitted, corpus: Corpus) -> ErrorModel:
 
     def pinball(exponents: Exponents) -> float:
         scale = ErrorScale(scaling.fades[columns], np.array(exponents), np.empty(0))
-        doubts = scale.doubts(past[rows, :, columns], known[rows], some[0], apart[rows, :, columns])
+        before = past[rows, :, columns], seen[rows, :, columns]
+        doubts = scale.doubts(*before, known[rows], some[0], apart[rows, :, columns])
         model = _fit(scale, doubts, *some, weight > 0, held.windows)
         miss = some[1][:, None] - model.quantiles(doubts, some[0], JUDGED_LEVELS)
         return float(
@@ -51,7 +54,7 @@ def calibrate(fitted: Fitted, corpus: Corpus) -> ErrorModel:
         if newest + of_members + level <= 1
     ]
     scale = ErrorScale(scaling.fades, np.array(min(forms, key=pinball)), np.empty(0))
-    doubts = scale.doubts(past, known, forecast, apart)
+    doubts = scale.doubts(past, seen, known, forecast, apart)
     return _fit(scale, doubts, forecast, truth, measured, held.windows)
 
 

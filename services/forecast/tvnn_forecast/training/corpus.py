@@ -68,6 +68,11 @@ class Corpus:
         edges = np.linspace(0, len(found), most + 1).astype(np.int64)
         return found[np.random.default_rng(0).integers(edges[:-1], edges[1:])]
 
+    def rows_before(self, origins: Integers, length: int, period: float = 0) -> Integers:
+        """[origins, length]: the rows of each origin's window."""
+        known = self.known[origins]
+        return (origins - known + 1)[:, None] + padded_rows(known, length, period)
+
     def past(
         self, origins: Integers, length: int, period: float = 0, absent: Floats | float = 0.0
     ) -> Floats:
@@ -75,8 +80,7 @@ class Corpus:
 
         A column that has had no value by then is `absent` throughout.
         """
-        known = self.known[origins]
-        rows = (origins - known + 1)[:, None] + padded_rows(known, length, period)
+        rows = self.rows_before(origins, length, period)
         if self.observed[origins].all():
             whole: Floats = self.values[rows]
             return whole
