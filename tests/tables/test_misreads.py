@@ -188,6 +188,11 @@ def test_an_id_with_a_slip_joins_its_series(read, usual, stray):
     assert "ids_joined" in codes(table)
 
 
+def test_any_other_id_of_one_row_is_pointed_out(read):
+    rows = [f"{place},{week}" for place in ("CA", "US") for week in WEEKS]
+    assert "the id 'USA'" in said(read(lines("location,date,y", [*rows[:-1], f"USA,{WEEKS[-1]}"])))
+
+
 def versions(name):
     rows = [
         f"{WEEKS[version]},{place},{week},{100 * version + n}"

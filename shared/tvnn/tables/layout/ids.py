@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from tvnn.errors import InputError, quote
+from tvnn.errors import InputError, quote, quote_some
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT
@@ -112,7 +112,13 @@ def respell(
             else:
                 message = f"The ids {stray} and {meant} look alike, and were read as two series."
                 notices.append(Notice(code="ids_alike", message=message))
-    return joined[groups], notices[:MOST_CANDIDATES]
+    notices = notices[:MOST_CANDIDATES]
+    rare = (sizes <= 2) & (8 * sizes <= sizes.max()) & (joined == np.arange(len(ids)))
+    if rare.any():
+        names = quote_some(ids[group] for group in np.flatnonzero(rare))
+        message = f"Only a row or two have the id {names}. If that is a slip, correct it."
+        notices.append(Notice(code="rare_id", message=message))
+    return joined[groups], notices
 
 
 def combine(codes: Sequence[Integers], rows: int) -> Integers:
