@@ -1,8 +1,8 @@
 """Finds the even spacing behind sorted times that may have jitter, repeats and gaps."""
 
 from collections.abc import Iterator
-from itertools import chain
 from dataclasses import dataclass
+from itertools import chain
 from math import floor, log10
 
 import numpy as np
