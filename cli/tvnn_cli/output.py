@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from rich.cells import cell_len
 
 from tvnn.errors import InputError, quote
+from tvnn.results.per_series import LEFT_OUT
 from tvnn.schemas.common import Notice
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ def print_notices(notices: Iterable[Notice], printed: Collection[Notice] = ()) -
     """Each once, unless it has been `printed`."""
     for notice in dict.fromkeys(notices):
         if notice not in printed:
-            say(f"{'error' if notice.code == 'series_left_out' else 'note'}: {notice.message}")
+            say(f"{'error' if notice.code == LEFT_OUT else 'note'}: {notice.message}")
 
 
 def json_bytes(document: object) -> bytes:

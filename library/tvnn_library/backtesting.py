@@ -80,4 +80,5 @@ def backtest(
                 shown_columns=shown,
                 progress=report,
             )
+    choose_names("--show", scores.methods[0].by_column, shown)  # The model may lack one.
     return Backtest.of(scores, frames, dataset.notices + unused)

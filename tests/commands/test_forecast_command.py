@@ -86,6 +86,13 @@ def test_bad_options_get_one_line(tvnn, wave_file, options, words):
     assert words in ended.err
 
 
+@pytest.mark.parametrize("command", ["forecast", "backtest"])
+def test_a_column_that_the_model_lacks_cannot_be_shown(tvnn, save_rows, wave_rows, command):
+    file = save_rows([["date", "flu", "rsv", "covid"], *([*row, row[1] ** 2] for row in wave_rows)])
+    ended = tvnn(command, file, *STORED, "--show", "covid")
+    assert (ended.code, "--show names 'covid'" in ended.err) == (2, True)
+
+
 def test_a_failure_leaves_the_input_and_an_old_output(tvnn, wave_file, tmp_path):
     before, link, old = wave_file.read_bytes(), tmp_path / "link.csv", tmp_path / "old.csv"
     link.symlink_to(wave_file)

@@ -48,6 +48,7 @@ def test_pandas_own_row_labels_are_neither_time_nor_a_variable():
         pd.date_range("2025-11-02", periods=5, freq="h", tz="America/New_York", name="at"),
         pd.period_range("2024-11", periods=5, freq="M"),
         pd.period_range("2025-01-04", periods=5, freq="W-SAT"),
+        pd.to_timedelta([0, 90, 180, 270, 360], unit="s"),
         pd.Index([0.25, 0.5, 0.75, 1.0, 1.25], name="time_h"),
     ],
 )

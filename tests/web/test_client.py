@@ -68,6 +68,8 @@ def test_errors_are_ours(client, wave):
         client.forecast(wave, 4, model="flu")
     with pytest.raises(InputError, match="horizon"):
         client.forecast(wave, 0, model="wave")
+    with pytest.raises(InputError, match="`data`"):
+        client.forecast([1, 2, 3], 4)
     with pytest.raises(NotFoundError, match="stability"):
         client.regimes(wave, "other")
     with pytest.raises(NotFoundError):

@@ -70,6 +70,7 @@ def forecast(
         steps=steps,
         store=store,
     )
+    choose_names("--show", result.columns, show)
     output.print_notices(result.notices, table.notices)
 
     def csv_text() -> str:

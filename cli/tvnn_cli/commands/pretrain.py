@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from tvnn_cli import training
 from tvnn_cli.output import printable
 from tvnn_forecast.pretraining.plan import Plan
 
@@ -24,12 +25,8 @@ def pretrain(
     ],
     steps: Annotated[int, typer.Option(min=1, help="Gradient steps.")] = USUAL.steps,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Fixes the result.")] = USUAL.seed,
-    no_global: Annotated[
-        bool, typer.Option("--no-global", help="Switch off the global Koopman module.")
-    ] = False,
-    no_local: Annotated[
-        bool, typer.Option("--no-local", help="Switch off the DMD module.")
-    ] = False,
+    no_global: training.NoGlobalOption = False,
+    no_local: training.NoLocalOption = False,
     device: Annotated[
         Literal["cpu", "cuda"] | None, typer.Option(help="Default: CUDA where there is one.")
     ] = None,

@@ -29,12 +29,8 @@ def train(
     seed: training.SeedOption = 0,
     steps: training.StepsOption = None,
     segment: Annotated[int | None, typer.Option(help=FIELDS["segment"].description)] = None,
-    no_global: Annotated[
-        bool, typer.Option("--no-global", help="Switch off the global Koopman module.")
-    ] = False,
-    no_local: Annotated[
-        bool, typer.Option("--no-local", help="Switch off the DMD module.")
-    ] = False,
+    no_global: training.NoGlobalOption = False,
+    no_local: training.NoLocalOption = False,
     alpha: Annotated[float, typer.Option(help=FIELDS["alpha"].description)] = FIELDS[
         "alpha"
     ].default,

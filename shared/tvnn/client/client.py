@@ -224,17 +224,21 @@ def _json(**fields: object) -> bytes:
 
 
 def _read(data: "Data | Series | list[Series]", options: ReadOptions) -> _Subjects:
-    if isinstance(data, Series | list):
-        return _Subjects(data if isinstance(data, list) else [data], [], None)
+    if isinstance(data, Series):
+        return _Subjects([data], [], None)
+    if isinstance(data, list):
+        if not all(isinstance(each, Series) for each in data):
+            raise InputError("`data` is a list, so each item must be a tvnn.schemas.common.Series.")
+        return _Subjects(data, [], None)
     read = data if isinstance(data, Dataset) else Dataset.read(data, options)
     return _Subjects([frame.to_series() for frame in read.frames], read.notices, read.like)
 
 
 def _read_one(data: "Data | Series", options: ReadOptions) -> _Subjects:
     read = _read(data, options)
-    if len(read.series) > 1:
+    if len(read.series) != 1:
         ids = quote_some(series.id for series in read.series)
-        raise InputError(f"The data holds several subjects: {ids}. Pick one, or use forecast_many.")
+        raise InputError(f"The data holds {len(read.series):,} subjects: {ids}. Pick one, or use forecast_many.")
     return read
 
 

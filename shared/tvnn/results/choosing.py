@@ -1,6 +1,6 @@
 """Picks series or columns by name."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from tvnn.errors import InputError, quote_some
 
@@ -9,7 +9,10 @@ Names = str | Sequence[str] | None
 
 def choose_names(option: str, known: Collection[str], wanted: Names) -> list[str]:
     """`wanted` without repeats; empty if the option was left out."""
-    names = list(dict.fromkeys([wanted] if isinstance(wanted, str) else wanted or ()))
+    if wanted is None:
+        return []
+    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+    names = list(dict.fromkeys(map(str, wanted if several else [wanted])))
     if unknown := [name for name in names if name not in known]:
         raise InputError(f"{option} names {quote_some(unknown)}. Choose from {quote_some(known)}.")
     return names

@@ -74,7 +74,7 @@ class Dataset(Result, Table):
         """Long: `id`, `time`, `column`, `value`."""
         from tvnn.results.long_form import Block, long_form
 
-        blocks = (Block(f.id, f.axis.times(), f.columns, {"value": f.values}) for f in self.frames)
+        blocks = [Block(f.id, f.axis.times(), f.columns, {"value": f.values}) for f in self.frames]
         return long_form(blocks, self.like)
 
     def _preview(self) -> "pd.DataFrame":

@@ -1,6 +1,6 @@
 """Wide blocks of numbers as one long table."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,15 +19,17 @@ class Block(NamedTuple):
     """Each is [times, columns]."""
 
 
-def long_form(blocks: Iterable[Block], like: pd.Index | None) -> pd.DataFrame:
+def long_form(blocks: Sequence[Block], like: pd.Index | None) -> pd.DataFrame:
     """A row for each id, column and time, in that order, and a column for each measure."""
-    parts = []
-    for id, times, columns, measures in blocks:
-        keys = {
-            "id": id,
-            "time": time_index(times, like).take(np.tile(np.arange(len(times)), len(columns))),
-            "column": np.repeat(np.array(columns, dtype=object), len(times)),
-        }
-        numbers = {name: np.asarray(each, float).ravel("F") for name, each in measures.items()}
-        parts.append(pd.DataFrame(keys | numbers))
-    return pd.concat(parts, ignore_index=True)
+    sizes = [len(block.times) * len(block.columns) for block in blocks]
+    times = [time for block in blocks for time in [*block.times] * len(block.columns)]
+    keys = {
+        "id": np.repeat(np.array([block.id for block in blocks], dtype=object), sizes),
+        "time": time_index(times, like),
+        "column": [name for block in blocks for name in block.columns for _ in block.times],
+    }
+    numbers = {
+        name: np.concatenate([np.asarray(each.measures[name], float).ravel("F") for each in blocks])
+        for name in blocks[0].measures
+    }
+    return pd.DataFrame(keys | numbers)

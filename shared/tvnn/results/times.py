@@ -10,7 +10,7 @@ from tvnn.series.stamps import ISO_START
 
 def index_like(data: pd.DataFrame, time_columns: Sequence[str]) -> pd.Index:
     """An empty index with the zone or the periods of the DataFrame's times."""
-    if isinstance(data.index, pd.DatetimeIndex | pd.PeriodIndex):
+    if isinstance(data.index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex):
         return data.index[:0]
     for name in time_columns:
         if name in data.index.names:
@@ -21,12 +21,14 @@ def index_like(data: pd.DataFrame, time_columns: Sequence[str]) -> pd.Index:
 
 
 def time_index(times: Sequence[Time], like: pd.Index | None = None) -> pd.Index:
-    """Dates become timestamps, in the zone or the periods of `like`."""
+    """Dates become timestamps, in the zone or the periods of `like`; seconds, its durations."""
     first = times[0] if times else None
+    if isinstance(like, pd.TimedeltaIndex) and not isinstance(first, str):
+        return pd.to_timedelta(pd.Index(times), unit="s").rename(like.name)
     if not (isinstance(first, str) and ISO_START.match(first)) or "W" in first:
         return pd.Index(times, name="time")
     zoned = pd.Timestamp(first).tz
-    stamps = pd.to_datetime([str(time) for time in times], format="ISO8601", utc=zoned is not None)
+    stamps = pd.to_datetime(list(map(str, times)), format="ISO8601", utc=zoned is not None)
     if isinstance(like, pd.PeriodIndex):
         return stamps.to_period(like.freqstr).rename(like.name)
     if zoned is not None:
