@@ -21,5 +21,7 @@ StepsOption = Annotated[
     int | None,
     typer.Option(help="Train with this gradient budget. 0 fits in closed form, in a few seconds."),
 ]
-NoGlobalOption = Annotated[bool, typer.Option("--no-global", help="Switch off the global Koopman module.")]
+NoGlobalOption = Annotated[
+    bool, typer.Option("--no-global", help="Switch off the global Koopman module.")
+]
 NoLocalOption = Annotated[bool, typer.Option("--no-local", help="Switch off the DMD module.")]

@@ -238,7 +238,9 @@ def _read_one(data: "Data | Series", options: ReadOptions) -> _Subjects:
     read = _read(data, options)
     if len(read.series) != 1:
         ids = quote_some(series.id for series in read.series)
-        raise InputError(f"The data holds {len(read.series):,} subjects: {ids}. Pick one, or use forecast_many.")
+        raise InputError(
+            f"The data holds {len(read.series):,} subjects: {ids}. Pick one, or use forecast_many."
+        )
     return read
 
 
