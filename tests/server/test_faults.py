@@ -15,7 +15,7 @@ import httpx
 import orjson
 import pytest
 
-from tests.processes import ROOT, TVNN, environment, serving, wait_until
+from tests.processes import ROOT, TVNN, environment, running, serving, wait_until
 from tests.server.publishing import publish_copy
 from tvnn.errors import UnavailableError
 from tvnn.store import Store
@@ -229,3 +229,50 @@ def test_a_truncated_model_file(store, wave_request, tmp_path):
         publish_copy(store, source=elsewhere)
         assert service.client.post("/forecast", json=wave_request).is_success
         assert service.client.get("/readyz").is_success
+
+
+def test_a_request_that_outlasts_the_shutdown_gets_a_503_and_does_not_delay_the_exit():
+    echo = [sys.executable, "-m", "tests.server.echo"]
+    with running(echo, env={"TVNN_SHUTDOWN_SECONDS": 1}) as service, ThreadPoolExecutor() as pool:
+        call = pool.submit(service.client.get, "/sleep/3600")
+        wait_until(lambda: "tvnn_in_flight 1.0" in service.client.get("/metrics").text)
+        service.process.terminate()
+        reply = call.result()
+        assert (reply.status_code, reply.json()["code"]) == (503, "shutting_down")
+        assert service.process.wait(60) == 0
+        assert service.events("stopped") and not service.events("Exception in ASGI application")
+
+
+def test_a_store_that_vanishes_is_reported_and_its_loaded_models_serve(store, wave_request):
+    (only,) = store.refs("forecaster")
+
+    def ask(model):
+        return service.client.post("/forecast", json={**wave_request, "model": model})
+
+    with serving("forecast", store.root) as service:
+        away = store.root.rename(store.root.with_name("away"))
+        wait_until(lambda: service.events("store unreadable"))
+        for model in ("wave", str(only), None):
+            assert ask(model).json()["model"]["version"] == only.version
+        assert ask("tvnn/base").is_success
+        for reply in (ask("other"), service.client.get("/models")):
+            assert (reply.status_code, reply.json()["code"]) == (503, "store_not_readable")
+        assert "tvnn_store_readable 0.0" in service.client.get("/metrics").text
+        away.rename(store.root)
+        wait_until(lambda: "tvnn_store_readable 1.0" in service.client.get("/metrics").text)
+        store.remove("forecaster", "wave")
+        wait_until(lambda: ask("wave").status_code == 404)
+
+
+def test_a_full_temp_folder_is_the_services_fault(small_disk, tmp_path):
+    def inspect(rows):
+        content = b"t,x\n" + b"".join(b"%d,%d\n" % (row, row % 7) for row in range(rows))
+        return service.client.post("/inspect", files={"file": ("a.csv", content)})
+
+    with serving("forecast", tmp_path / "store", env={"TMPDIR": small_disk}) as service:
+        reply = inspect(700_000)
+        assert (reply.status_code, reply.json()["code"]) == (503, "temp_not_writable")
+        assert (
+            "No space left" in wait_until(lambda: service.events("upload not saved"))[0]["detail"]
+        )
+        assert inspect(200_000).is_success

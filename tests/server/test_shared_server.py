@@ -1,6 +1,7 @@
 """Access, limits and operations, on the smallest service, as a real process."""
 
 import json
+import mimetypes
 import select
 import shutil
 import socket
@@ -269,6 +270,12 @@ def test_a_log_that_nobody_reads_holds_up_neither_answers_nor_the_exit():
             assert process.wait(30) == 0
         finally:
             process.kill()
+
+
+def test_scripts_keep_their_type_whatever_the_system_says():
+    mimetypes.add_type("text/plain", ".js")
+    with in_process() as client:
+        assert client.get("/docs/docs.js").headers["content-type"].startswith("text/javascript")
 
 
 def test_keys_guard_everything_but_probes_and_docs(monkeypatch):

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 
 import structlog
 
-from tvnn.errors import DamagedModelError, NotFoundError, TvnnError
+from tvnn.errors import DamagedModelError, NotFoundError, TvnnError, UnavailableError
 from tvnn.schemas.common import ModelRef
 from tvnn.server.metrics import Metrics
 from tvnn.store import Kind, Store, StoredModel
@@ -57,6 +57,7 @@ class Catalogue(Generic[Model]):
         self._damaged: dict[ModelRef, Damage] = {}
         self._chosen: dict[str | None, tuple[Loaded[Model], float]] = {}
         self._ever_loaded: set[ModelRef] = set()
+        self._current: list[ModelRef] = []
         self._lock = threading.Lock()
         metrics.model_bytes.set_function(self.bytes_loaded)
         metrics.damaged.set_function(lambda: len(self._damaged))
@@ -90,8 +91,9 @@ class Catalogue(Generic[Model]):
         try:
             loaded = self.find(choice)
         except TvnnError as error:
-            if previous and error.code == "store_not_readable":
-                return previous[0].model
+            last = previous[0] if previous else self._last_known(choice)
+            if last and error.code == "store_not_readable":
+                return last.model
             self._chosen.pop(choice, None)
             raise
         loaded.used = time.monotonic()
@@ -100,10 +102,12 @@ class Catalogue(Generic[Model]):
 
     def find(self, choice: str | None) -> Loaded[Model]:
         """Asks the store what `choice` means now."""
+        self._check_store()
         return self._first_sound(self.store.resolve(self.kind, choice))
 
     def refresh(self) -> None:
         """Forgets removed versions. Loads new ones, if their name is in use or there is room."""
+        self._check_store()
         known = {*self._ever_loaded.copy(), *self._damaged.copy()}
         stored = set(self.store.refs(self.kind))
         if removed := known - stored:
@@ -113,13 +117,16 @@ class Catalogue(Generic[Model]):
                 for ref in removed:
                     self._damaged.pop(ref, None)
         in_use = {ref.name for ref in self._loaded.copy()}
+        current = []
         for name in sorted({ref.name for ref in stored}):
-            if name in in_use or self.bytes_loaded() < self._max_bytes / 2:
-                with suppress(DamagedModelError, NotFoundError):
-                    refs = self.store.resolve(self.kind, name)
-                    # One that was pushed out waits for a request, or two would take turns for ever.
-                    if not (refs[0] in self._ever_loaded and refs[0] not in self._damaged):
-                        self._first_sound(refs)
+            with suppress(DamagedModelError, NotFoundError):
+                refs = self.store.resolve(self.kind, name)
+                current.append(refs[0])
+                wanted = name in in_use or self.bytes_loaded() < self._max_bytes / 2
+                # One that was pushed out waits for a request, or two would take turns for ever.
+                if wanted and not (refs[0] in self._ever_loaded and refs[0] not in self._damaged):
+                    self._first_sound(refs)
+        self._current = current
 
     async def check_ready(self) -> None:
         """Ready unless the store has models and none of them can be served."""
@@ -137,8 +144,10 @@ class Catalogue(Generic[Model]):
                 await asyncio.sleep(REFRESH_SECONDS)
                 try:
                     await asyncio.to_thread(self.refresh)
+                    self._metrics.store_readable.set(1)
                 except TvnnError as error:
                     log.warning("store unreadable", detail=str(error))
+                    self._metrics.store_readable.set(0)
 
         await asyncio.to_thread(self.refresh)
         task = asyncio.create_task(keep_refreshing())
@@ -148,6 +157,23 @@ class Catalogue(Generic[Model]):
             task.cancel()
             with suppress(asyncio.CancelledError):
                 await task
+
+    def _check_store(self) -> None:
+        """A volume that is unmounted looks like an empty store, but no model was removed."""
+        if self._ever_loaded and not self.store.has_held(self.kind):
+            raise UnavailableError(
+                "The store's folder has vanished. Bring it back, or restart the service to begin "
+                "with an empty one.",
+                code="store_not_readable",
+            )
+
+    def _last_known(self, choice: str | None) -> Loaded[Model] | None:
+        """What `choice` meant when the store was last read, if that is loaded."""
+        meanings: dict[str | None, ModelRef] = {str(ref): ref for ref in self._loaded.copy()}
+        meanings |= {ref.name: ref for ref in self._current}
+        if len(self._current) == 1:
+            meanings[None] = self._current[0]
+        return self._loaded.get(meanings[choice]) if choice in meanings else None
 
     def _first_sound(self, refs: list[ModelRef]) -> Loaded[Model]:
         failures = []

@@ -1,5 +1,6 @@
 """What every request passes through: access, limits, then headers, metrics and a log line."""
 
+import asyncio
 import itertools
 import logging
 import re
@@ -8,6 +9,7 @@ import time
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from tvnn.errors import UnavailableError
 from tvnn.server import logs
 from tvnn.server.access import Access
 from tvnn.server.limits import Capacity, Intake
@@ -71,6 +73,12 @@ class Gate:
         try:
             await self._admit(scope["path"], headers, intake)
             await self._inner(scope, intake.receive, reply)
+        except asyncio.CancelledError:
+            # Only a shutdown cancels a request. Raised again, this would be logged as a bug.
+            if not status:
+                message = "The service shut down before it had answered. Send the request again."
+                cut_off = UnavailableError(message, code="shutting_down")
+                await problem_response(cut_off)(scope, receive, reply)
         except Exception as error:
             if not status:
                 await problem_response(error)(scope, receive, reply)

@@ -40,6 +40,10 @@ class Metrics:
         self.damaged = Gauge(
             "tvnn_damaged_versions", "Versions that are being skipped.", registry=registry
         )
+        self.store_readable = Gauge(
+            "tvnn_store_readable", "0 while the store cannot be read.", registry=registry
+        )
+        self.store_readable.set(1)
         # Looking up a labelled child costs more than using it.
         self._requests = cache(requests.labels)
         self._seconds = cache(seconds.labels)

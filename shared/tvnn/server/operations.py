@@ -1,5 +1,6 @@
 """The routes that every service has: probes, metrics and the API's own documentation."""
 
+import mimetypes
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -12,11 +13,22 @@ from tvnn.schemas.common import Health
 
 STATIC = Path(__file__).parent / "static"
 DOCS_PATHS = ("/docs", "/docs/*", "/openapi.json")
+# On Windows these would come from the registry, where other programs change them, and a browser
+# runs no script that is sent as plain text.
+MEDIA_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+}
 
 
 def install(
     app: FastAPI, registry: CollectorRegistry, check_ready: Callable[[], Awaitable[None]]
 ) -> None:
+    for suffix, media_type in MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
+
     @app.get("/livez", tags=["operations"], summary="Is the process answering?")
     async def livez() -> Health:
         return Health()

@@ -1,5 +1,6 @@
 """Every failure leaves as application/problem+json."""
 
+import structlog
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -16,6 +17,8 @@ FRAMEWORK_PROBLEMS = {
     404: ("unknown_path", "Nothing is served at this path. /docs lists the endpoints."),
     405: ("wrong_method", "This path takes another method. /docs lists the endpoints."),
 }
+
+log = structlog.get_logger()
 
 
 class Refusal(HTTPException):
@@ -37,6 +40,10 @@ def explain(error: Exception) -> Problem:
             return problem_of(describe_failures(error.errors()))
         case Refusal():
             return make_problem(error.status_code, error.code, error.detail)
+        case HTTPException(status_code=400, __cause__=OSError(strerror=reason)):
+            log.error("upload not saved", detail=reason)
+            detail = f"The service cannot write to its temporary folder: {reason}. Try again later."
+            return make_problem(503, "temp_not_writable", detail)
         case HTTPException(status_code=400):
             return make_problem(422, "invalid_input", f"The body cannot be read: {error.detail}")
         case HTTPException():

@@ -1,9 +1,11 @@
-"""Runs a service under uvicorn until a signal, and then lets its requests finish."""
+"""Runs a service under uvicorn until a signal, lets its requests finish, and ends the process."""
 
 import gc
+import os
 import signal
 import socket
 import sys
+import threading
 from types import FrameType
 
 import structlog
@@ -19,6 +21,7 @@ from tvnn.server.settings import ServerSettings
 BACKLOG = 2048
 # Longer than the idle time of common proxies, so that they are the ones to close a connection.
 KEEP_ALIVE_SECONDS = 75
+EXIT_SECONDS = 1
 
 
 def check_exposure(settings: ServerSettings) -> None:
@@ -78,6 +81,14 @@ class Server(uvicorn.Server):
             threads=self._service.settings.threads,
         )
 
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().shutdown(sockets)
+        structlog.get_logger().info("stopped")
+        # Python would wait for any thread that still computes for a request that was cut off.
+        timer = threading.Timer(EXIT_SECONDS, os._exit, [0])
+        timer.daemon = True
+        timer.start()
+
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Unlike uvicorn's, does not raise the signal again: an orderly stop exits with 0."""
         self.force_exit = self.should_exit and sig == signal.SIGINT
@@ -93,4 +104,3 @@ def run(service: Service, port: int) -> None:
     sys.setswitchinterval(0.001)
     with listen(settings.host, port) as listener, json_logging(settings.log_level):
         Server(service, listener).run()
-        structlog.get_logger().info("stopped")

@@ -46,6 +46,10 @@ class Store:
         chosen = root or os.environ.get("TVNN_STORE") or user_data_path("tvnn", False) / "store"
         self.root = Path(chosen).expanduser().absolute()
 
+    def has_held(self, kind: Kind) -> bool:
+        """True from the first publication on, even when every model has been removed."""
+        return f"{kind}s" in entries(self.root)
+
     def names(self, kind: Kind) -> list[str]:
         return sorted(name for name in entries(self.root / f"{kind}s") if self.refs(kind, name))
 

@@ -19,9 +19,11 @@ class Forecasters(Catalogue[Forecaster]):
 
     def find(self, choice: str | None) -> Loaded[Forecaster]:
         """With no choice: the store's only forecaster, and otherwise `tvnn/base`."""
-        if choice is None and len(self.store.names(self.kind)) != 1:
-            choice = BASE
-        if choice is not None and (base := built_in(choice)):
+        if choice is None:
+            self._check_store()
+            names = self.store.names(self.kind)
+            choice = names[0] if len(names) == 1 else BASE
+        if base := built_in(choice):
             return Loaded(base, size=0, used=0)
         return super().find(choice)
 

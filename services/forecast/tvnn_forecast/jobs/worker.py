@@ -22,7 +22,10 @@ Send = Callable[[Report], None]
 
 def main(store: Store, folder: JobFolder) -> None:
     may_publish = threading.Event()
-    threading.Thread(target=_listen, args=(may_publish,), daemon=True).start()
+    # On Windows, a library that loads while a thread waits on stdin itself can hang.
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    threading.Thread(target=_listen, args=(pipe, may_publish), daemon=True).start()
     # Whatever a library prints goes to stderr, and cannot be taken for a report.
     with os.fdopen(os.dup(1), "w", encoding="utf-8") as reports:
         os.dup2(2, 1)
@@ -41,8 +44,8 @@ def main(store: Store, folder: JobFolder) -> None:
             send(Report(kind="failed", error=problem_of(failure)))
 
 
-def _listen(may_publish: threading.Event) -> None:
-    while os.read(0, 1):
+def _listen(pipe: int, may_publish: threading.Event) -> None:
+    while os.read(pipe, 1):
         may_publish.set()
     os._exit(1)
 
