@@ -42,6 +42,13 @@ def test_an_empty_store_is_ready_and_answers_every_route(client, empty, wave_ser
     wave, short = post("/forecast/batch", requests=requests)["results"]
     assert (wave, short["forecast"]["time"]) == (answer, list(range(4, 12)))
 
+    dynamics = post("/dynamics", series=wave_series)
+    newest = dynamics["matrices"][-1]
+    np.testing.assert_allclose(newest["matrix"], answer["koopman"]["matrix"], atol=1e-5)
+    assert dynamics["modes"][0]["period"] == pytest.approx(26, rel=0.05)
+
+    scores = post("/backtest", series=[wave_series], horizon=8)["scores"]
+    assert (scores["model"], scores["held_out"]) == (answer["model"], True)
     assert post("/regimes", series=wave_series)["notices"][0]["code"] == "no_classifier"
     assert not empty.root.exists()
 
