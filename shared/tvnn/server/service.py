@@ -40,8 +40,8 @@ class Service(FastAPI):
             separate_input_output_schemas=False,
             generate_unique_id_function=lambda route: route.name,
             lifespan=Service._live,
-            # Where a host has set up OpenTelemetry, these would quote the values in a request.
-            telemetry={"logs": False},
+            # Its records would quote a request's values, and each request would look for a reader.
+            telemetry={"tracing": False, "metrics": False, "logs": False},
         )
         self.settings = settings
         self.metrics = Metrics()

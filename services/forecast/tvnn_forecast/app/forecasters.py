@@ -17,6 +17,9 @@ class Forecasters(Catalogue[Forecaster]):
         super().__init__(store, "forecaster", TrainedForecaster.load, _memory, max_bytes, metrics)
         self._base = load_base()
 
+    def peek(self, choice: str | None) -> Forecaster | None:
+        return self._base if choice == BASE else super().peek(choice)
+
     def find(self, choice: str | None) -> Loaded[Forecaster]:
         """With no choice: the store's only forecaster, and otherwise `tvnn/base`."""
         if choice is None:
