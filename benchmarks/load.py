@@ -1,6 +1,6 @@
 """The forecast service under load on loopback: capacity, overload, probes, memory and answers.
 
-Bounded: four fixed rates, then --requests forecasts. Exits 1 if a target is missed.
+Bounded: four fixed rates, then --requests forecasts. Exits 1 if a check fails.
 """
 
 import asyncio
@@ -208,7 +208,7 @@ async def measure(load: Load, seconds: float, requests: int) -> bool:
         ("Answers equal serial ones, byte for byte", f"{wrong} differ", wrong == 0),
     ]
     rows = [[name, found, "yes" if holds else "NO"] for name, found, holds in checks]
-    print_table("Targets", ["Target", "Found", "Holds"], rows)
+    print_table("Checks", ["Check", "Found", "Holds"], rows)
     return all(holds for _, _, holds in checks)
 
 
