@@ -3,7 +3,7 @@
 import os
 import secrets
 import sys
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -79,6 +79,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
             padding = " " * (width - cell_len(text))
             cells.append(padding + text if right else text + padding)
         print("  ".join(cells).rstrip())
+
+
+def print_records(records: Sequence[Mapping[str, object]]) -> None:
+    """A table under the records' own keys, less any that is None in all of them."""
+    names = [name for name in records[0] if any(each[name] is not None for each in records)]
+    header = [name.replace("_", " ") for name in names]
+    print_table(header, ([each[name] for name in names] for each in records))
 
 
 def _cell(value: object) -> str:

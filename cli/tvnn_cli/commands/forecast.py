@@ -1,11 +1,13 @@
 """`tvnn forecast`: continues each series of a file past its end."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
 
 import typer
 
 from tvnn.errors import InputError, quote
-from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET, check_hubverse
+from tvnn.schemas.events import EVENT_PATHS
+from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET, check_hubverse, needs_paths
 from tvnn.tables.options import ReadOptions
 from tvnn_cli import choosing, output, training
 from tvnn_cli.reading import FileArgument, read_file, with_read_options
@@ -13,6 +15,11 @@ from tvnn_cli.store_option import StoreOption
 
 Format = Literal["table", "csv", "json", "hubverse"]
 SUFFIX_OF_FORMAT = {"csv": ".csv", "hubverse": ".csv", "json": ".json"}
+
+
+def _limit_option(side: str) -> Any:
+    words = f"The chance of a value {side} X, at each row and at any. May be repeated."
+    return typer.Option(metavar="[COLUMN=]X", help=words)
 
 
 def register(app: typer.Typer) -> None:
@@ -28,12 +35,26 @@ def forecast(
     quantiles: Annotated[
         str | None, typer.Option(metavar="LEVELS", help="Between 0 and 1. Default: 0.1,0.9.")
     ] = None,
+    samples: Annotated[
+        int | None, typer.Option(metavar="N", help="Whole paths, which --seed fixes.")
+    ] = None,
+    above: Annotated[list[str] | None, _limit_option("above")] = None,
+    below: Annotated[list[str] | None, _limit_option("below")] = None,
+    peaks: Annotated[
+        bool, typer.Option("--peaks", help="When each column will be highest, and how high.")
+    ] = False,
     out: output.ResultOption = None,
     form: Annotated[
         Format | None,
         typer.Option("--format", help="hubverse is a FluSight submission. Default: table."),
     ] = None,
-    target: Annotated[str, typer.Option(help="The hubverse target.")] = HUBVERSE_TARGET,
+    target: Annotated[
+        str, typer.Option(help="The hubverse target, or several with commas.")
+    ] = HUBVERSE_TARGET,
+    peak_weeks: Annotated[
+        str | None,
+        typer.Option(metavar="FIRST,LAST", help="For a peak target: the season's Saturdays."),
+    ] = None,
     ids: choosing.IdOption = None,
     show: choosing.ShowOption = None,
     recipe: training.RecipeOption = None,
@@ -42,7 +63,7 @@ def forecast(
     store: StoreOption = None,
     as_json: output.JsonOption = False,
 ) -> None:
-    """Forecast past the end of a file. It trains only if given --recipe, --seed or --steps."""
+    """Forecast past the end of a file. It trains only if given a training option."""
     from tvnn.results.choosing import choose_names
     from tvnn.tables.write import forecast_csv, hubverse_file
     from tvnn_cli.reports.forecast import print_forecast
@@ -54,16 +75,21 @@ def forecast(
     if as_json and out is None and form not in (None, "json"):
         raise InputError(f"--json and --format {form} both need stdout. Drop one, or add -o FILE.")
     levels = _levels(quantiles, hubverse=form == "hubverse")
+    thresholds = [*_thresholds("above", above), *_thresholds("below", below)]
     table = read_file(file, reading)
     column = next(iter(choose_names("--show", table.frames[0].columns, show)), None)
     if form == "hubverse":
-        check_hubverse(chosen_frames(table, ids), column, target)
+        check_hubverse(chosen_frames(table, ids), column, target, peak_weeks)
+        samples = samples or (EVENT_PATHS if needs_paths(target) else None)
     output.print_notices(table.notices)
     result = forecasting.forecast(
         table,
         horizon,
         model=model,
         quantiles=levels,
+        samples=samples,
+        thresholds=thresholds,
+        peaks=peaks,
         id=ids,
         recipe=recipe,
         seed=seed,
@@ -76,7 +102,7 @@ def forecast(
     def csv_text() -> str:
         if form != "hubverse":
             return forecast_csv(result.responses)
-        text, notices = hubverse_file(result.responses, result.frames, target, column)
+        text, notices = hubverse_file(result.responses, result.frames, target, column, peak_weeks)
         output.print_notices(notices)
         return text
 
@@ -87,6 +113,17 @@ def forecast(
         output.print_csv(csv_text())
     elif out is None or form == "table":
         print_forecast(result, show)
+
+
+def _thresholds(side: str, texts: list[str] | None) -> Iterator[dict[str, object]]:
+    for text in texts or ():
+        column, _, number = text.rpartition("=")
+        try:
+            yield {"column": column or None, side: float(number)}
+        except ValueError:
+            raise InputError(
+                f"--{side} is {quote(text)}. Give a number, or a column and one: glucose=70."
+            ) from None
 
 
 def _levels(text: str | None, hubverse: bool) -> list[float] | None:

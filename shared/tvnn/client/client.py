@@ -3,11 +3,11 @@
 import io
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self, TypeAlias, TypedDict, Unpack
 from urllib.parse import quote as escape
 
 import httpx
@@ -21,6 +21,7 @@ from tvnn.results import Backtest, Classification, Dataset, Dynamics, Forecast
 from tvnn.schemas.backtest import BacktestResponse
 from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice, Series
 from tvnn.schemas.dynamics import DynamicsResponse
+from tvnn.schemas.events import Bound, Threshold, thresholds_of
 from tvnn.schemas.forecast import (
     DEFAULT_QUANTILES,
     MAX_BATCH,
@@ -47,6 +48,17 @@ class _Subjects(NamedTuple):
     series: list[Series]
     notices: list[Notice]
     like: "pd.Index | None"
+
+
+class Paths(TypedDict, total=False):
+    """What `tvnn.forecast` takes of the same names."""
+
+    samples: int | None
+    seed: int
+    above: Bound
+    below: Bound
+    thresholds: Sequence[Threshold | Mapping[str, object]]
+    peaks: bool
 
 
 class Client:
@@ -94,9 +106,10 @@ class Client:
         model: str | ModelRef | None = None,
         quantiles: Sequence[float] = DEFAULT_QUANTILES,
         options: ReadOptions = AS_IT_IS,
+        **paths: Unpack[Paths],
     ) -> Forecast:
         [series], notices, like = _read_one(data, options)
-        body = _json(model=_name(model), series=series, horizon=horizon, quantiles=[*quantiles])
+        body = _json(series=series, **_question(model, horizon, quantiles, paths))
         response = self._forecast.call("POST", "forecast", ForecastResponse, body)
         return Forecast([series], [response], notices, like)
 
@@ -108,12 +121,13 @@ class Client:
         model: str | ModelRef | None = None,
         quantiles: Sequence[float] = DEFAULT_QUANTILES,
         options: ReadOptions = AS_IT_IS,
+        **paths: Unpack[Paths],
     ) -> dict[str | None, Forecast | TvnnError]:
         """For each subject's id, its forecast or the reason why it has none."""
         subjects, notices, like = _read(data, options)
         if len({series.id for series in subjects}) < len(subjects):
             raise InputError("Two of the series have the same id. Give each its own.")
-        shared = {"model": _name(model), "horizon": horizon, "quantiles": [*quantiles]}
+        shared = _question(model, horizon, quantiles, paths)
         answers: dict[str | None, Forecast | TvnnError] = {}
         for start in range(0, len(subjects), MAX_BATCH):
             batch = subjects[start : start + MAX_BATCH]
@@ -212,6 +226,15 @@ class Client:
 
 def _name(model: str | ModelRef | None) -> str | None:
     return None if model is None else str(model)
+
+
+def _question(
+    model: str | ModelRef | None, horizon: int, quantiles: Sequence[float], paths: Paths
+) -> dict[str, object]:
+    """A forecast request without its series."""
+    if limits := list(thresholds_of(paths.pop("above", None), paths.pop("below", None))):
+        paths["thresholds"] = [*paths.get("thresholds", ()), *limits]
+    return {"model": _name(model), "horizon": horizon, "quantiles": [*quantiles], **paths}
 
 
 def _path(job: Job | str) -> str:

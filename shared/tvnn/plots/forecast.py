@@ -13,6 +13,7 @@ from matplotlib.patches import Patch
 
 from tvnn.plots import canvas
 from tvnn.schemas.forecast import ForecastResponse
+from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 from tvnn.wording import count
 
@@ -21,6 +22,7 @@ MAX_BANDS = 3
 HISTORY_IN_HORIZONS = 6
 LEAST_HISTORY = 110
 SHADE = 0.18
+MAX_PATHS = 15
 
 
 def forecast_figure(
@@ -55,7 +57,12 @@ def forecast_figure(
         for depth, (low, high) in enumerate(bands, 1):
             name = f"quantile {low}" if low == high else f"quantiles {low} to {high}"
             handles.append(Patch(color=canvas.BLUE, alpha=1 - (1 - SHADE) ** depth, label=name))
-        figure.legend(handles=handles, loc="outside lower center", ncols=len(handles))
+        if first.samples:
+            handles.append(Line2D([], [], color=canvas.BLUE, linewidth=0.5, label="some paths"))
+        if first.peaks:
+            words = "peak: chance by row, and height"
+            handles.append(Line2D([], [], color=canvas.ORANGE, marker="^", label=words))
+        figure.legend(handles=handles, loc="outside lower center", ncols=min(5, len(handles)))
 
     return canvas.chart(max(9, 3.6 * across), 0.8 + down * (3.4 if down == 1 else 2.2), draw)
 
@@ -92,3 +99,20 @@ def _draw_panel(
         axes.fill_between(x, low, upper, color=canvas.BLUE, alpha=SHADE, linewidth=0)
     axes.plot(x, line, color=canvas.BLUE, linewidth=1.8, marker="." if len(x) < 14 else None)
     axes.axvline(x[0], color=canvas.GREY, linewidth=0.6, linestyle=":")
+    for path in (response.samples or [])[:MAX_PATHS]:
+        axes.plot(x, [last, *(row[place] for row in path)], color=canvas.BLUE, lw=0.5, alpha=0.5)
+    _draw_events(axes, x[1:], response, column)
+
+
+def _draw_events(axes: Axes, x: Floats, response: ForecastResponse, column: str) -> None:
+    for each in (each for each in response.thresholds or () if each.column == column):
+        axes.axhline(each.value, color=canvas.RED, linewidth=0.9, linestyle="--")
+        words, place = f"{each} at any row: {each.any:.0%}", axes.get_yaxis_transform()
+        axes.text(0.01, each.value, words, color=canvas.RED, va="bottom", transform=place)
+    for peak in (each for each in response.peaks or () if each.column == column):
+        chances, heights = np.array(peak.by_step), list(peak.quantiles.values())
+        bars, floor = 0.15 * chances / chances.max(), axes.get_xaxis_transform()
+        axes.vlines(x, 0, bars, canvas.ORANGE, linewidth=2, transform=floor)
+        middle = x[chances.cumsum().searchsorted(0.5)]
+        axes.vlines(middle, heights[0], heights[-1], canvas.ORANGE)
+        axes.plot(middle, peak.quantiles["0.5"], "^", color=canvas.ORANGE)

@@ -1,7 +1,7 @@
 """Wide blocks of numbers as one long table."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ class Block(NamedTuple):
     id: str | None
     times: Sequence[Time]
     columns: Sequence[str]
-    measures: Mapping[str, Floats | Sequence[Sequence[float | None]]]
+    measures: Mapping[Any, Floats | Sequence[Sequence[float | None]]]
     """Each is [times, columns]."""
 
 

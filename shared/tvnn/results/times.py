@@ -1,6 +1,6 @@
 """Times from the wire, as pandas holds them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -18,6 +18,14 @@ def index_like(data: pd.DataFrame, time_columns: Sequence[str]) -> pd.Index:
         if name in data.columns:
             return data.iloc[:0].set_index(name).index.rename("time")
     return pd.Index([], name="time")
+
+
+def timed_table(
+    rows: Sequence[Mapping[str, object]], times: Sequence[str], like: pd.Index | None
+) -> pd.DataFrame:
+    """The rows as a table, in which the columns `times` hold times."""
+    table = pd.DataFrame(rows)
+    return table.assign(**{name: time_index(table[name].tolist(), like) for name in times})
 
 
 def time_index(times: Sequence[Time], like: pd.Index | None = None) -> pd.Index:

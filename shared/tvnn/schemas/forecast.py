@@ -14,6 +14,7 @@ from tvnn.schemas.common import (
     Problem,
     Series,
 )
+from tvnn.schemas.events import Chance, Events, Peak, if_asked
 
 MAX_HORIZON = 1000
 MAX_QUANTILES = 99
@@ -23,7 +24,7 @@ DEFAULT_QUANTILES = (0.1, 0.9)
 Level = Annotated[float, Field(strict=True, gt=0, lt=1)]
 
 
-class ForecastRequest(Payload):
+class ForecastRequest(Events):
     """A series to continue."""
 
     model: ForecasterChoice = None
@@ -61,9 +62,23 @@ class ForecastResponse(Payload):
     quantiles: dict[str, Matrix] = Field(
         description="For each level, as an exact decimal, rows shaped like the forecast's."
     )
+    samples: Annotated[
+        list[Matrix] | None, if_asked("Whole paths, each shaped like the forecast.")
+    ] = None
+    thresholds: Annotated[
+        list[Chance] | None, if_asked("For each threshold, and each column that it covers.")
+    ] = None
+    peaks: Annotated[list[Peak] | None, if_asked("For each column.")] = None
     koopman: KoopmanMatrix
     diagnostics: Diagnostics
     notices: list[Notice]
+
+    def by_step(self) -> list[tuple[str, str, list[float]]]:
+        """Each event's column, its name, and its chance at each row."""
+        return [
+            *((each.column, str(each), each.by_step) for each in self.thresholds or ()),
+            *((each.column, "peak", each.by_step) for each in self.peaks or ()),
+        ]
 
 
 class BatchRequest(Payload):

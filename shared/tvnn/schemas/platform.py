@@ -22,7 +22,7 @@ class Platform(Payload):
     max_horizon: int = Field(description="The most rows in one forecast.")
     hubverse_levels: list[float] = Field(description="The quantiles that a FluSight file needs.")
     hubverse_target: str = Field(description="The default target.", examples=[HUBVERSE_TARGET])
-    hubverse_targets: list[str] = Field(description="Every target that can be written.")
+    hubverse_targets: list[str] = Field(description="Every target of weekly quantiles.")
 
 
 class Example(Payload):
@@ -101,7 +101,17 @@ class ExportRequest(Payload):
     format: Literal["csv", "hubverse"] = Field(
         default="csv", description="`hubverse` is a FluSight submission."
     )
-    target: str = Field(default=HUBVERSE_TARGET, max_length=100, description="For `hubverse`.")
+    target: str = Field(
+        default=HUBVERSE_TARGET,
+        max_length=200,
+        description="For `hubverse`: one, or several with commas.",
+    )
+    peak_weeks: str | None = Field(
+        default=None,
+        max_length=100,
+        description="For a peak target: the season's first and last Saturday.",
+        examples=["2025-11-22,2026-05-30"],
+    )
     column: str | None = Field(
         default=None, description="For `hubverse`: the variable, where there are several."
     )

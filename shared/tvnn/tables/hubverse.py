@@ -5,16 +5,20 @@ and RSV hubs take the same file.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 
 import numpy as np
 
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.schemas.common import Notice
+from tvnn.schemas.events import EVENT_PATHS
 from tvnn.schemas.forecast import ForecastResponse
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
+from tvnn.tables import hubverse_events as events
+from tvnn.tables.hubverse_events import refusal
+from tvnn.tables.options import items
 
 HUBVERSE_LEVELS = (0.01, 0.025, *(round(0.05 * n, 2) for n in range(1, 20)), 0.975, 0.99)
 HUBVERSE_TARGET = "wk inc flu hosp"
@@ -35,29 +39,44 @@ SATURDAY = 5
 
 
 def check_hubverse(
-    frames: Sequence[Frame], column: str | None = None, target: str = HUBVERSE_TARGET
+    frames: Sequence[Frame],
+    column: str | None = None,
+    target: str = HUBVERSE_TARGET,
+    peak_weeks: str | None = None,
 ) -> None:
     """Refuses data that cannot give a submission, before any time is spent on forecasting."""
-    _check_target(target)
+    targets = _targets(target)
     variable = _variable([frame.columns for frame in frames], column)
     _locations([frame.id for frame in frames])
+    if set(targets) & set(events.PEAK_TARGETS):
+        events.season_weeks(peak_weeks)
     for frame in frames:
         if len(frame) > 1:
             _saturdays(frame.axis.times(len(frame), len(frame) + 2))
         if variable in frame.columns:
-            _check_observed(frame.values[:, frame.columns.index(variable)], variable, target)
+            values = frame.values[:, frame.columns.index(variable)]
+            _check_observed(values, variable, _weekly_target(targets))
+
+
+def needs_paths(target: str) -> bool:
+    return any(each in events.PATH_TARGETS for each in _targets(target))
 
 
 def hubverse_rows(
-    responses: Sequence[ForecastResponse], frames: Sequence[Frame], target: str, column: str | None
+    responses: Sequence[ForecastResponse],
+    frames: Sequence[Frame],
+    target: str,
+    column: str | None,
+    peak_weeks: str | None = None,
 ) -> tuple[list[Sequence[object]], list[Notice]]:
     """The first week after the newest data is the reference date and horizon 0.
 
     A submission has one reference date, so a location that reports late starts at a negative
     horizon. `frames` are the series that were forecast. Without them, only the size of the
-    forecasts can tell counts from proportions.
+    forecasts can tell counts from proportions. `target` may name several, with commas.
     """
-    _check_target(target)
+    targets = _targets(target)
+    weekly = _weekly_target(targets)
     variable = _variable([response.forecast.columns for response in responses], column)
     codes = _locations([response.forecast.id for response in responses])
     by_code = dict(zip(codes, responses, strict=True))
@@ -69,22 +88,72 @@ def hubverse_rows(
             first = _first_forecast_row(response, days, measured.get(code), variable)
             weeks[code], bands[code] = days[first:], _bands(response, variable)[first:]
     if frames:
-        check_hubverse(frames, variable, target)
+        check_hubverse(frames, variable, target, peak_weeks)
     else:
-        _check_forecast(np.concatenate(list(bands.values())), variable, target)
+        _check_forecast(np.concatenate(list(bands.values())), variable, weekly)
     reference = max(days[0] for days in weeks.values())
     horizons = {code: [(day - reference).days // 7 for day in weeks[code]] for code in bands}
     rows: list[Sequence[object]] = [HEADER]
-    whole = target in PROPORTION_OF_COUNT
-    for code, band in bands.items():
+    whole = weekly in PROPORTION_OF_COUNT
+    for code, band in bands.items() if weekly in targets else ():
         for day, horizon, values in zip(weeks[code], horizons[code], band.tolist(), strict=True):
             if horizon in HORIZONS:
                 written = [round(value) if whole else min(value, 1.0) for value in values]
                 rows += [
-                    (reference, target, horizon, day, code, "quantile", level, value)
+                    (reference, weekly, horizon, day, code, "quantile", level, value)
                     for level, value in zip(HUBVERSE_LEVELS, written, strict=True)
                 ]
-    return rows, _notices(by_code, horizons)
+    for code in bands if needs_paths(target) else ():
+        if horizons[code][-1] >= HORIZONS[0]:
+            course = _course(by_code[code], measured.get(code), variable, weeks[code])
+            if events.RATE_CHANGE in targets:
+                people = events.population(measured[code], variable)
+                rows += [
+                    (reference, events.RATE_CHANGE, horizon, day, code, "pmf", name, chance)
+                    for horizon, day, name, chance in events.rate_changes(course, reference, people)
+                ]
+            rows += _peak_rows(course, targets, peak_weeks, reference, code)
+    notices = _notices(by_code, horizons)
+    if set(targets) & set(events.PEAK_TARGETS):
+        notices = [each for each in notices if each.code != "horizons_left_out"]
+    return rows, notices
+
+
+def _course(
+    response: ForecastResponse, frame: Frame | None, variable: str, weeks: list[date]
+) -> events.Course:
+    if frame is None or not response.samples:
+        raise refusal(
+            f"the series and {EVENT_PATHS:,} or so samples of its forecast for the rate-change "
+            f"and peak targets, and {quote(response.forecast.id)} lacks one. Ask for --samples"
+        )
+    paths = np.array(response.samples)[:, -len(weeks) :, response.forecast.columns.index(variable)]
+    past = zip(frame.axis.times(), frame.select([variable]).values[:, 0].tolist(), strict=True)
+    return {
+        date.fromisoformat(str(time)[:10]): np.broadcast_to(value, len(paths))
+        for time, value in past
+        if value == value
+    } | dict(zip(weeks, np.rint(paths.T).clip(0), strict=True))
+
+
+def _peak_rows(
+    course: events.Course, targets: list[str], peak_weeks: str | None, reference: date, code: str
+) -> list[Sequence[object]]:
+    if not set(targets) & set(events.PEAK_TARGETS):
+        return []
+    season = events.season_weeks(peak_weeks)
+    chances, heights = events.season_peak(course, season, code)
+    sizes = map(round, np.quantile(heights, HUBVERSE_LEVELS).tolist())
+    answers: dict[str, tuple[str, Iterable[tuple[object, float]]]] = {
+        events.PEAK_WEEK: ("pmf", zip(season, chances, strict=True)),
+        events.PEAK_HEIGHT: ("quantile", zip(HUBVERSE_LEVELS, sizes, strict=True)),
+    }
+    return [
+        (reference, target, "NA", "NA", code, kind, key, value)
+        for target, (kind, pairs) in answers.items()
+        if target in targets
+        for key, value in pairs
+    ]
 
 
 def _first_forecast_row(
@@ -98,7 +167,7 @@ def _first_forecast_row(
         after = str(frame.axis.time(int(known.max(initial=-1)) + 1))[:10]
         if after in (labels := list(map(str, days))):
             return labels.index(after)
-    raise _refusal(
+    raise refusal(
         f"the series behind the forecast of {quote(response.forecast.id)}, whose columns end in "
         "different weeks. Send it in `series`"
     )
@@ -130,12 +199,21 @@ def _notices(by_code: dict[str, ForecastResponse], horizons: dict[str, list[int]
     return [Notice(code=code, message=message) for code, message in messages.items()]
 
 
-def _check_target(target: str) -> None:
-    if target not in HUBVERSE_TARGETS:
-        raise _refusal(
-            f"a target that takes weekly quantiles, and {quote(target)} is not one. "
-            f"Set --target to one of {quote_some(HUBVERSE_TARGETS, len(HUBVERSE_TARGETS))}"
+def _targets(target: str) -> list[str]:
+    targets, known = items(target) or [target], (*HUBVERSE_TARGETS, *events.PATH_TARGETS)
+    if unknown := [each for each in targets if each not in known]:
+        raise refusal(
+            f"one of the hubs' targets, and {quote(unknown[0])} is not one. "
+            f"Set --target to one of {quote_some(known, len(known))}"
         )
+    if len({_weekly_target([each]) for each in targets}) > 1:
+        raise refusal(f"targets that one series can give, but found {quote_some(targets)}")
+    return targets
+
+
+def _weekly_target(targets: list[str]) -> str:
+    """The one whose units the data must have."""
+    return HUBVERSE_TARGET if targets[0] in events.PATH_TARGETS else targets[0]
 
 
 def _check_observed(values: Floats, variable: str, target: str) -> None:
@@ -155,12 +233,12 @@ def _check_forecast(bands: Floats, variable: str, target: str) -> None:
 
 def _wrong_units(found: str, target: str) -> InputError:
     if target in PROPORTION_OF_COUNT:
-        return _refusal(
+        return refusal(
             f"whole numbers of admissions for the target {quote(target)}, but {found}. For a "
             f"proportion of visits, set --target to {quote(PROPORTION_OF_COUNT[target])}. If "
             "these are estimates of admissions, round them first"
         )
-    return _refusal(
+    return refusal(
         f"proportions from 0 to 1 for the target {quote(target)}, but {found}. "
         "Divide percentages by 100, or set --target to one of admissions"
     )
@@ -169,15 +247,15 @@ def _wrong_units(found: str, target: str) -> InputError:
 def _locations(ids: Sequence[str | None]) -> list[str]:
     """A spreadsheet saves 01 as 1, which can mean nothing else."""
     if None in ids:
-        raise _refusal("a location for each series. Name its column with --id-column")
+        raise refusal("a location for each series. Name its column with --id-column")
     codes = [str(name).strip().upper().zfill(2) for name in ids]
     if unknown := [name for name, code in zip(ids, codes, strict=True) if code not in LOCATIONS]:
-        raise _refusal(
+        raise refusal(
             f"each location as US or a state's FIPS code, such as 06, but found "
             f"{quote_some(unknown)}. Name the column of codes with --id-column, or leave these out"
         )
     if repeated := [code for code, times in Counter(codes).items() if times > 1]:
-        raise _refusal(f"one series for each location, but {quote(repeated[0])} has several")
+        raise refusal(f"one series for each location, but {quote(repeated[0])} has several")
     return codes
 
 
@@ -187,7 +265,7 @@ def _variable(columns_of_series: Sequence[Sequence[str]], column: str | None) ->
         named = [name for name in columns if name.lower() in ("value", "observation")] or columns
         column = named[0] if len(named) == 1 else None
     if column is None or column not in columns:
-        raise _refusal(f"one variable. Choose among {quote_some(columns)} with --columns")
+        raise refusal(f"one variable. Choose among {quote_some(columns)} with --columns")
     return column
 
 
@@ -198,7 +276,7 @@ def _saturdays(times: Sequence[object]) -> list[date]:
         dates = []
     weekly = all(day - dates[0] == timedelta(weeks=n) for n, day in enumerate(dates))
     if not dates or not weekly or dates[0].weekday() != SATURDAY:
-        raise _refusal(
+        raise refusal(
             f"weekly data dated on Saturdays, but the forecast is for {quote_some(times, 2)}. "
             "Date each week by the Saturday that ends it"
         )
@@ -208,11 +286,7 @@ def _saturdays(times: Sequence[object]) -> list[date]:
 def _bands(response: ForecastResponse, variable: str) -> Floats:
     """[weeks, levels], non-negative and ordered."""
     if missing := [level for level in HUBVERSE_LEVELS if str(level) not in response.quantiles]:
-        raise _refusal(f"its 23 quantile levels, but the forecast lacks {quote(missing[0])}")
+        raise refusal(f"its 23 quantile levels, but the forecast lacks {quote(missing[0])}")
     bands = np.array([response.quantiles[str(level)] for level in HUBVERSE_LEVELS])
     place = response.forecast.columns.index(variable)
     return np.sort(np.maximum(bands[:, :, place].T, 0.0), axis=1)
-
-
-def _refusal(need: str) -> InputError:
-    return InputError(f"The hubverse format needs {need}.", code="not_hubverse")

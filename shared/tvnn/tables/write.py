@@ -37,15 +37,17 @@ def frame_csv(frame: Frame, time_name: str | None = None, label_name: str = "lab
 def forecast_csv(responses: Sequence[ForecastResponse]) -> str:
     """One row for each series and time: id (if any), time, the variables, then their quantiles.
 
-    Cells are empty where a series has no forecast for a variable.
+    Chances and samples follow. Cells are empty where a series has no forecast for a variable.
     """
     columns = list(dict.fromkeys(name for each in responses for name in each.forecast.columns))
     levels = list(dict.fromkeys(level for each in responses for level in each.quantiles))
     with_id = any(response.forecast.id is not None for response in responses)
     keys = [_unused(name, columns) for name in (["id", "time"] if with_id else ["time"])]
     bands = [f"{column}_q{level}" for level in levels for column in columns]
-    rows: list[Sequence[object]] = [[*keys, *columns, *bands]]
-    for response in responses:
+    events = [_event_columns(response) for response in responses]
+    extras = list(dict.fromkeys(name for each in events for name in each))
+    rows: list[Sequence[object]] = [[*keys, *columns, *bands, *extras]]
+    for response, asked in zip(responses, events, strict=True):
         series = response.forecast
         own = {name: place for place, name in enumerate(series.columns)}
         tables = [series.values, *map(response.quantiles.get, levels)]
@@ -55,8 +57,26 @@ def forecast_csv(responses: Sequence[ForecastResponse]) -> str:
                 for table in tables
                 for name in columns
             ]
+            cells += [asked[name][row] if name in asked else None for name in extras]
             rows.append([series.id, time, *cells] if with_id else [time, *cells])
     return csv_text(rows)
+
+
+def _event_columns(response: ForecastResponse) -> dict[str, Sequence[float]]:
+    """What holds for the whole forecast, such as a peak's height, is repeated in each row."""
+    rows = len(response.forecast.values)
+    found: dict[str, Sequence[float]] = {
+        f"{column}_{event.replace(' ', '_')}": chances
+        for column, event, chances in response.by_step()
+    }
+    for each in response.thresholds or ():
+        found[f"{each.column}_{str(each).replace(' ', '_')}_any"] = [each.any] * rows
+    for peak in response.peaks or ():
+        found |= {f"{peak.column}_peak_q{q}": [size] * rows for q, size in peak.quantiles.items()}
+    for number, path in enumerate(response.samples or ()):
+        pairs = zip(response.forecast.columns, zip(*path, strict=True), strict=True)
+        found |= {f"{column}_sample{number}": values for column, values in pairs}
+    return found
 
 
 def hubverse_file(
@@ -64,9 +84,10 @@ def hubverse_file(
     frames: Sequence[Frame],
     target: str = HUBVERSE_TARGET,
     column: str | None = None,
+    peak_weeks: str | None = None,
 ) -> tuple[str, list[Notice]]:
     """A FluSight submission and its notices, from forecasts of `frames` at `HUBVERSE_LEVELS`."""
-    rows, notices = hubverse_rows(responses, frames, target, column)
+    rows, notices = hubverse_rows(responses, frames, target, column, peak_weeks)
     return csv_text(rows), notices
 
 

@@ -13,8 +13,8 @@ from tvnn.schemas.forecast import MAX_BATCH, BatchRequest, BatchResponse, Foreca
 from tvnn.server import Catalogue, Service, json_response, parse_json
 from tvnn.server.validation import validate
 from tvnn_forecast.app.queries import Asked, check_reply_size, reply_cells
+from tvnn_forecast.inference.events import answer_queries
 from tvnn_forecast.inference.forecaster import Forecaster
-from tvnn_forecast.inference.ragged import predict_from_last_values
 
 ROUTE = "/forecast/batch"
 
@@ -65,7 +65,7 @@ def install(service: Service, models: Catalogue[Forecaster]) -> None:
             else:
                 accepted[index], cells = asked.query, cells + own
         check_reply_size(cells, max_cells)
-        outcomes = predict_from_last_values(forecaster.predict_many, list(accepted.values()))
+        outcomes = answer_queries(forecaster, list(accepted.values()))
         for index, outcome in zip(accepted, outcomes, strict=True):
             if isinstance(outcome, TvnnError):
                 results[index] = failure(outcome)

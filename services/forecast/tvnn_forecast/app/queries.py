@@ -7,8 +7,10 @@ import numpy as np
 
 from tvnn.errors import TooLargeError
 from tvnn.schemas.common import Notice
+from tvnn.schemas.events import Events
 from tvnn.schemas.forecast import DEFAULT_QUANTILES, ForecastRequest
 from tvnn.series.frame import Frame
+from tvnn_forecast.inference.events import path_cells
 from tvnn_forecast.inference.forecaster import Forecaster, Query
 
 QUICK_CELLS = 20_000
@@ -26,18 +28,24 @@ class Asked(NamedTuple):
     def of(cls, request: ForecastRequest) -> Self:
         frame, notices = Frame.from_series(request.series)
         levels = DEFAULT_QUANTILES if request.quantiles is None else request.quantiles
-        return cls(request.model, Query(frame, request.horizon, levels), notices)
+        events = None
+        if request.wanted:  # Not the request itself, which would keep the series' lists alive.
+            events = Events(**{name: getattr(request, name) for name in Events.model_fields})
+        return cls(request.model, Query(frame, request.horizon, levels, events), notices)
 
 
 def reply_cells(query: Query, forecaster: Forecaster) -> int:
-    return query.horizon * _width(query, forecaster) * (1 + len(query.levels))
+    """With the paths behind its events."""
+    width = _width(query, forecaster)
+    paths = path_cells(query.events, query.horizon, width)
+    return paths + query.horizon * width * (1 + len(query.levels))
 
 
 def check_reply_size(cells: int, max_cells: int) -> None:
     if cells > max_cells:
         raise TooLargeError(
-            f"The reply would hold {cells:,} values, and the limit is {max_cells:,}. "
-            "Ask for a shorter horizon, fewer quantiles or fewer series at a time.",
+            f"The reply would take {cells:,} values, and the limit is {max_cells:,}. Ask for a "
+            "shorter horizon, or fewer quantiles, samples, thresholds, columns or series.",
             code="too_many_cells",
         )
 
@@ -46,7 +54,8 @@ def is_quick(query: Query, forecaster: Forecaster) -> bool:
     """Whether it takes so few milliseconds that handing it to a thread would be a loss."""
     runs = math.ceil(query.horizon / forecaster.graph_steps)
     return (
-        forecaster.nbytes <= QUICK_MODEL_BYTES
+        query.events is None
+        and forecaster.nbytes <= QUICK_MODEL_BYTES
         and runs <= QUICK_GRAPH_RUNS
         and runs * _width(query, forecaster) <= QUICK_COLUMN_RUNS
         and reply_cells(query, forecaster) <= QUICK_CELLS

@@ -14,8 +14,8 @@ from tvnn.server.bodies import SMALL_BODY_BYTES
 from tvnn_forecast.app.forecasters import Forecasters
 from tvnn_forecast.app.queries import Asked, check_reply_size, is_quick, reply_cells
 from tvnn_forecast.dynamics.analyse import analyse
+from tvnn_forecast.inference.events import answer_queries
 from tvnn_forecast.inference.forecaster import Forecaster
-from tvnn_forecast.inference.ragged import predict_from_last_values
 
 
 def install(service: Service, models: Forecasters) -> None:
@@ -31,7 +31,7 @@ def install(service: Service, models: Forecasters) -> None:
     def answer(asked: Asked, forecaster: Forecaster, seconds: dict[str, float]) -> Response:
         check_reply_size(reply_cells(asked.query, forecaster), max_cells)
         started = perf_counter()
-        [prediction] = predict_from_last_values(forecaster.predict_many, [asked.query])
+        [prediction] = answer_queries(forecaster, [asked.query])
         if isinstance(prediction, TvnnError):
             raise prediction
         predicted = perf_counter()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tvnn.errors import InputError, TooLargeError, TvnnError
 from tvnn.schemas.common import ModelRef
+from tvnn.schemas.events import Events
 from tvnn.schemas.forecast import DEFAULT_QUANTILES, MAX_HORIZON, MAX_QUANTILES
 from tvnn.series.frame import Frame
 from tvnn_forecast.inference.card import ModelCard
@@ -23,6 +24,8 @@ class Query(NamedTuple):
     frame: Frame
     horizon: int
     levels: Sequence[float] = DEFAULT_QUANTILES
+    events: Events | None = None
+    """Answered by `events.answer_queries`, not by the forecaster."""
 
 
 class Forecaster(ABC):
@@ -51,7 +54,7 @@ class Forecaster(ABC):
         """Queries with the same horizon and levels share graph runs. None affects another."""
         outcomes: dict[int, Outcome] = {}
         groups: dict[tuple[int, tuple[float, ...], int], list[int]] = {}
-        for index, (frame, horizon, levels) in enumerate(queries):
+        for index, (frame, horizon, levels, *_) in enumerate(queries):
             width = len((self.card or frame).columns)
             groups.setdefault((horizon, tuple(sorted({*levels})), width), []).append(index)
         for (horizon, levels, width), members in groups.items():

@@ -1,7 +1,7 @@
 """One forecast, as arrays, and its form on the wire."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -27,6 +27,9 @@ class Prediction:
     koopman: dict[str, Any]
     diagnostics: dict[str, Any]
     notices: list[Notice]
+    measured: dict[int, int] = field(default_factory=dict)
+    """By a column's place, how many of its first rows are measurements, where columns end apart."""
+    events: dict[str, Any] = field(default_factory=dict)
 
     def payload(self, extra_notices: Iterable[Notice] = ()) -> dict[str, Any]:
         """A ForecastResponse with arrays in it, for orjson: far quicker than the model itself."""
@@ -41,6 +44,7 @@ class Prediction:
                 "id": self.frame.id,
             },
             "quantiles": dict(zip(map(level_key, self.levels), self.quantiles, strict=True)),
+            **self.events,
             "koopman": {
                 **self.koopman,
                 "source": ref,
@@ -52,8 +56,12 @@ class Prediction:
         }
 
     def response(self, extra_notices: Iterable[Notice] = ()) -> ForecastResponse:
-        text = orjson.dumps(self.payload(extra_notices), option=orjson.OPT_SERIALIZE_NUMPY)
-        return ForecastResponse.model_validate_json(text)
+        plain = self.payload(extra_notices)
+        events = {name: plain.pop(name) for name in self.events}
+        if "samples" in events:
+            events["samples"] = events["samples"].tolist()
+        text = orjson.dumps(plain, option=orjson.OPT_SERIALIZE_NUMPY)
+        return ForecastResponse.model_validate_json(text).model_copy(update=events)
 
 
 @lru_cache(maxsize=256)

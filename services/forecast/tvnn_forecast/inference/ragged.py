@@ -69,4 +69,5 @@ def _by_column(predict_many: PredictMany, query: Query, made: Prediction) -> Out
         values=values[0],
         quantiles=values[1:],
         notices=notices,
+        measured=dict(enumerate((ends - first).tolist())),
     )

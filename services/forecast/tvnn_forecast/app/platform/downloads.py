@@ -63,10 +63,15 @@ def _attachment(text: str, name: str) -> CsvResponse:
 def _write(body: ExportRequest, max_cells: int) -> tuple[str, list[Notice]]:
     for index, response in enumerate(body.forecasts):
         series = response.forecast
-        tables: list[Sequence[Sized]] = [series.values, *response.quantiles.values()]
+        tables: list[Sequence[Sized]] = [
+            series.values,
+            *response.quantiles.values(),
+            *(response.samples or ()),
+        ]
         if (
             not series.time
             or any(len(table) != len(series.time) for table in tables)
+            or any(len(chances) != len(series.time) for *_, chances in response.by_step())
             or any(len(row) != len(series.columns) for table in tables for row in table)
         ):
             raise InputError(
@@ -77,8 +82,13 @@ def _write(body: ExportRequest, max_cells: int) -> tuple[str, list[Notice]]:
     rows = sum(len(each.forecast.values) for each in body.forecasts)
     columns = {name for each in body.forecasts for name in each.forecast.columns}
     levels = {level for each in body.forecasts for level in each.quantiles}
-    check_limit(rows * len(columns) * (1 + len(levels)), max_cells, "cells")
+    samples = max(len(each.samples or ()) for each in body.forecasts)
+    events = {event[:2] for each in body.forecasts for event in each.by_step()}
+    peaks = (peak for each in body.forecasts for peak in each.peaks or ())
+    heights = {(peak.column, level) for peak in peaks for level in peak.quantiles}
+    width = len(columns) * (1 + len(levels) + samples) + 2 * len(events) + len(heights)
+    check_limit(rows * width, max_cells, "cells")
     if body.format == "hubverse":
         frames = [Frame.from_series(series)[0] for series in body.series]
-        return hubverse_file(body.forecasts, frames, body.target, body.column)
+        return hubverse_file(body.forecasts, frames, body.target, body.column, body.peak_weeks)
     return forecast_csv(body.forecasts), []
