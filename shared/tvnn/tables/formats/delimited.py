@@ -1,20 +1,31 @@
 """CSV, TSV and their relatives."""
 
 import csv
-import io
+import re
+from collections.abc import Iterator
 from itertools import chain
 
 import charset_normalizer
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
 
 from tvnn.errors import InputError
-from tvnn.series.limits import MAX_ROWS, check_limit
+from tvnn.series.limits import MAX_CELLS, MAX_ROWS, check_limit
 from tvnn.tables.formats.cells import VALUE, matches, plain
 from tvnn.tables.formats.sheet import Cells
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # A tie goes to the first.
 SAMPLE = 6000  # Characters from each end of the file, to find its separator in.
+PIECE = 2**18  # Characters that are split at a time.
+ROW_END = "\n\x1e\n"
+AS_TEXT = arrow_csv.ConvertOptions(
+    column_types={"cell": pa.string()},
+    null_values=[ROW_END.strip("\n")],
+    strings_can_be_null=True,
+    quoted_strings_can_be_null=False,
+    check_utf8=False,
+)
 
 
 def decode(data: bytes) -> str:
@@ -38,20 +49,51 @@ def split_cells(text: str) -> tuple[Cells, str]:
     )
     if _lacks_corner(text, separator):
         text = f'""{separator}{text}'
-    # An unclosed quote would swallow every later row, and this end mark with them.
-    lines = chain(io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8"), ["\n", "\0"])
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        cells = Cells.of_rows(reader)
-        if cells.texts[-1].as_py() == "\0":
-            return cells, separator
-        place = f"in row {len(cells.starts)}"
-    except csv.Error:
-        place = f"before line {reader.line_num}"
-    raise InputError(
-        f'A quotation mark (") {place} is never closed. Close it or remove it.',
-        code="unreadable_file",
-    )
+    pieces = _pieces(text, separator)
+    del text  # So that it is freed before the pieces are joined.
+    return Cells.of_pieces(pieces), separator
+
+
+def _pieces(text: str, separator: str) -> Iterator[pa.Array]:
+    """The cells of some whole rows at a time, with a null after each row."""
+    start, size, rows = 0, PIECE, 0
+    while start < len(text):
+        stop = text.find("\n", start + size) + 1 or len(text)
+        cells = _tokenise(text[start:stop].removesuffix("\n") + "\n", separator)
+        if not cells[-1].is_valid:
+            yield cells
+            start, size, rows = stop, PIECE, rows + cells.null_count
+        elif stop < len(text):  # The piece ends between quotes.
+            size *= 4
+        else:
+            raise InputError(
+                f'A quotation mark (") in row {rows + cells.null_count + 1} is never closed. '
+                "Close it or remove it.",
+                code="unreadable_file",
+            )
+
+
+def _tokenise(lines: str, separator: str) -> pa.Array:
+    """Arrow wants rows of one length, and exports have many. So each cell is given as a row."""
+    if separator == " ":
+        lines = re.sub("  +", " ", lines).replace("\n ", "\n").lstrip(" ")
+    flat = lines.replace("\n", ROW_END).replace(separator, "\n")
+    if quoted := '"' in flat:
+        flat = re.sub('\n +"', '\n"', flat)
+    data = flat.encode()
+    if len(data) > MAX_CELLS:  # One endless row.
+        check_limit(data.count(b"\n"), MAX_CELLS, "cells or more")
+    cells = arrow_csv.read_csv(
+        pa.py_buffer(data),
+        arrow_csv.ReadOptions(column_names=["cell"], block_size=len(data), use_threads=False),
+        arrow_csv.ParseOptions(
+            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+        ),
+        AS_TEXT,
+    )["cell"].combine_chunks()
+    for given, meant in ((ROW_END, "\r"), ("\n", separator), ("\r", "\n")) if quoted else ():
+        cells = pc.replace_substring(cells, given, meant)
+    return cells
 
 
 def _rows(lines: list[str], separator: str) -> list[list[str]]:

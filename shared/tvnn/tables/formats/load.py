@@ -64,10 +64,7 @@ def load_sheets(data: bytes, options: ReadOptions) -> tuple[list[Sheet], list[No
 
 
 def _at_most(file: BinaryIO | gzip.GzipFile) -> bytes:
-    chunks: list[bytes] = []
-    size = 0
-    while chunk := file.read(2**24):
-        chunks.append(chunk)
-        size += len(chunk)
-        check_limit(size, MAX_BYTES, "bytes or more, unpacked")
-    return b"".join(chunks)
+    data = io.BytesIO()
+    while data.write(file.read(2**20)):
+        check_limit(data.tell(), MAX_BYTES, "bytes or more, unpacked")
+    return data.getvalue()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice, pairwise
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -28,16 +28,25 @@ class Cells:
     lengths: Integers
 
     @classmethod
-    def of_rows(cls, rows: Iterable[Sequence[str]]) -> Self:
-        texts, lengths, rest = [pa.array([], pa.string())], list[int](), iter(rows)
-        cells = 0
-        while batch := list(islice(rest, 512)):
-            lengths += map(len, batch)
-            texts.append(pa.array(list(chain.from_iterable(batch)), pa.string()))
-            cells += len(texts[-1])
+    def of_pieces(cls, pieces: Iterable[pa.Array]) -> Self:
+        """Of cells with a null after each row."""
+        parts, cells = [pa.array([], pa.string())], 0
+        for piece in pieces:
+            parts.append(piece)
+            cells += len(piece) - piece.null_count
             check_limit(cells, MAX_CELLS, "cells or more")
-        counts = np.array(lengths, dtype=np.int64)
-        return cls(pa.concat_arrays(texts), np.cumsum(counts) - counts, counts)
+        texts = pa.concat_arrays(parts)
+        del parts
+        pa.default_memory_pool().release_unused()  # Or the pieces would stay resident.
+        ends = pc.indices_nonzero(texts.is_null()).to_numpy().astype(np.int64)
+        starts = np.append(0, ends + 1)[:-1]
+        return cls(texts, starts, ends - starts)
+
+    @classmethod
+    def of_rows(cls, rows: Iterable[Sequence[str]]) -> Self:
+        return cls.of_pieces(
+            [pa.array([cell for row in rows for cell in (*row, None)], pa.string())]
+        )
 
     def at(self, rows: Integers, columns: Integers) -> pa.Array:
         """The places broadcast. Those past the end of their row are empty."""
@@ -49,9 +58,9 @@ class Cells:
 
     def sample(self, size: int) -> pa.Array:
         """At random but always the same, since even steps could land on one column only."""
-        total, random = int(self.lengths.sum()), np.random.default_rng(0)
+        total, random = len(self.texts), np.random.default_rng(0)
         places = np.arange(total) if total <= size else np.sort(random.integers(total, size=size))
-        return self.texts.take(places)
+        return self.texts.take(places).drop_null()
 
 
 @dataclass(frozen=True, eq=False)
