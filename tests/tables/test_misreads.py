@@ -223,6 +223,27 @@ def test_an_unlabelled_sum_is_no_row(read):
         assert column(read(["a,b", *content])) == VALUES[:20]
 
 
+def test_an_unlabelled_mean_is_no_row(read):
+    a, b = pd.Series(VALUES[:21]), pd.Series(VALUES[21:42]) / 4
+    rows = [f"{x},{y}" for x, y in zip(a, b, strict=True)]
+    means, spreads = f"{a.mean():.2f},{b.mean():.2f}", f"{a.std():.2f},{b.std():.2f}"
+    for footer in ([means], ["", means, spreads], [f"{a.sum()},{b.mean():.1f}"]):
+        assert column(read(["a,b", *rows, *footer])) == VALUES[:21]
+    assert column(read(["a", *map(str, a), f"{a.mean():.4f}"])) == VALUES[:21]
+
+
+@pytest.mark.parametrize(
+    "values", [[3, 9, 5, 7, 4, 8, 6], [500.125, 1500.125, 500.125, -499.875] * 3 + [500.125]]
+)
+def test_a_last_value_may_equal_the_mean(read, values):
+    assert column(read(["y", *map(str, values)])) == values
+
+
+def test_subtotals_amid_the_rows(read):
+    header, *rows = lines("date,y", WEEKS)
+    assert column(read([header, *rows[:4], "Subtotal,214", *rows[4:]])) == VALUES[:12]
+
+
 @pytest.mark.parametrize("values", [[1, 1, 2, 4, 8, 16, 32], [1, 0, 1, 1, 0, 1, 4], [0] * 7])
 def test_a_last_value_may_equal_the_sum_by_chance(read, values):
     assert column(read(["cases", *map(str, values)])) == values
@@ -238,6 +259,7 @@ def test_a_last_line_that_is_cut_short_is_dropped(read):
     [
         ["1600000000.0", "4.0", *(f"{value}.25" for value in VALUES)],
         ["1600000000,1600000000", "32,32", *(f"{value}.25,-3" for value in VALUES)],
+        ["2024-01-02 09:30:00", "4.0", *(f"{value}.25" for value in VALUES)],
         ["ann", "02-Jan-2024", "09:30", "2", "V1234", *(f"{value}.25" for value in VALUES)],
         ["bo", "09:30", "F", *(f"{v}.25{' M' * (n == 9)}" for n, v in enumerate(VALUES))],
         ["day,weight", *(f"{n},{value}.25{'*' * (n % 9 == 3)}" for n, value in enumerate(VALUES))],
@@ -344,3 +366,44 @@ def test_a_loggers_rows_of_units_under_its_header(read):
     assert only(read(["TIMESTAMP,RECORD,AirT", *lines("TS,RN,Deg C\n,,Avg", rows)])).columns == [
         "AirT"
     ]
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        ["LOG,17", "TIMESTAMP,a,b", "TS,Volts,Deg C", ",Min,Avg"],
+        ["TIME,a,b", ",STPD,STPD", "min,L/min,", "-------"],
+        ["Interval=,1 s", "Title=,a,b", "Range=,10.000 V,2.000 V"],
+    ],
+)
+def test_names_above_several_rows_of_units(read, top):
+    series = only(read([*top, *(f"{n},{value},4.5" for n, value in enumerate(VALUES))]))
+    assert (series.columns, len(series.values)) == (["a", "b"], 60)
+
+
+def test_numbered_time_columns_side_by_side(read, refusal):
+    content = ["time1,a,time2,b", *(f"{n},{v},{100 + 2 * n},{v}.5" for n, v in enumerate(VALUES))]
+    assert refusal(content).code == "several_tables"
+    assert only(read(content, table="2")).time[:2] == [100, 102]
+
+
+def test_figures_beside_a_table_are_no_replicates(read):
+    header, first, *rows = lines("date,flu,,,", WEEKS)
+    series = only(read([header, f"{first},,Mean,61.5", *(f"{row},,," for row in rows)]))
+    assert series.columns == ["flu"]
+
+
+def test_flagged_readings_under_the_newest_times_are_not_lost(read, refusal):
+    cells = ",".join(f"{value} p" if n > 8 else str(value) for n, value in enumerate(VALUES[:12]))
+    content = [",".join(["land", *WEEKS]), f"AT,{cells}", f"BE,{cells}"]
+    assert column(read(content, **advised(refusal(content)))) == VALUES[:12]
+
+
+def test_a_counter_that_wraps_in_twos(read):
+    rows = [f"{(200 + 2 * n) % 256},{value}.5" for n, value in enumerate(VALUES)]
+    assert only(read(rows)).values == [[value + 0.5] for value in VALUES]
+
+
+def test_the_issue_and_lag_of_a_report_are_no_variables(read):
+    rows = [f"{week},202520,{20 - n}" for n, week in enumerate(WEEKS)]
+    assert only(read(lines("date,issue,lag,ili", rows))).columns == ["ili"]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tvnn.series.grids import DAY
+from tvnn.series.grids import DAY, HOUR
 from tvnn.series.stamps import Stamps
 
 # The counts at which a unit starts again.
@@ -12,16 +12,19 @@ CYCLES = {"hour": (24,), "day": (28, 29, 30, 31, 365, 366), "week": (52, 53), "m
 
 
 def past_midnight(stamps: Stamps) -> Stamps | None:
-    """23:55, 00:00 is five minutes on, if the times otherwise rise by about as much."""
+    """23:55, 00:00 is five minutes on, if the times otherwise rise by about as much.
+
+    Minutes and seconds start again each hour.
+    """
     if stamps.kind != "elapsed":
         return None
-    intervals = np.diff(stamps.values)
+    intervals, cycle = np.diff(stamps.values), HOUR if stamps.unit == "minute" else DAY
     back = intervals < 0
-    if not back.any() or 2 * back.sum() > len(back) or stamps.values.max() >= DAY:
+    if not back.any() or 2 * back.sum() > len(back) or stamps.values.max() >= cycle:
         return None
-    if (intervals[back] + DAY).max() > min(DAY / 2, 3 * np.median(intervals[~back])):
+    if (intervals[back] + cycle).max() > min(cycle / 2, 3 * np.median(intervals[~back])):
         return None
-    return replace(stamps, values=stamps.values + DAY * np.append(0, np.cumsum(back)))
+    return replace(stamps, values=stamps.values + cycle * np.append(0, np.cumsum(back)))
 
 
 def past_cycle(stamps: Stamps) -> Stamps | None:

@@ -111,7 +111,8 @@ def check_names(columns: Sequence[str]) -> None:
         repeated = [name for name, times in Counter(columns).items() if times > 1]
         raise InputError(
             f"A column name is repeated: {quote_some(repeated)}. Give each column its own name or, "
-            "if another row of the file holds the names, give that with --header-row.",
+            "if another row of the file holds the names, give that with --header-row. If the "
+            "first rows are settings, pass over them with --skip-rows.",
             code="duplicate_column",
         )
 

@@ -150,8 +150,8 @@ def gap_notices(frames: Sequence[Frame]) -> list[Notice]:
     if missing.any():
         names = quote_some(frames[0].columns[index] for index in np.flatnonzero(missing))
         message = (
-            f"Found {count(int(missing.sum()), 'missing value')} in {names}. Gaps of up to "
-            f"{SHORT_GAP} rows are interpolated; over a longer one, a column holds its last value."
+            f"Found {count(int(missing.sum()), 'missing value')} in {names}. A trained model "
+            f"interpolates gaps of up to {SHORT_GAP} rows, and otherwise holds the last value."
         )
         notices.append(Notice(code="missing_values", message=message))
     if splits:

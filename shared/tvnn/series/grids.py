@@ -10,7 +10,8 @@ from tvnn.series.arrays import Floats, Integers
 from tvnn.series.step import Step
 
 SECOND = 1_000_000  # Clock times are held in microseconds.
-DAY = 86_400 * SECOND
+HOUR = 3600 * SECOND
+DAY = 24 * HOUR
 WEEK = 7 * DAY
 MONDAY = -3 * DAY  # The start of the week that holds day 0, 1970-01-01.
 

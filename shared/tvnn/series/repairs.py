@@ -16,9 +16,9 @@ from tvnn.series.fitting import fit_grid
 from tvnn.series.grids import Fit
 from tvnn.series.limits import check_shape
 from tvnn.series.placeholders import placeholder_rows, zero_rows
-from tvnn.series.spacing import newest_step_starts
 from tvnn.series.stamps import Stamps
 from tvnn.series.step import Step
+from tvnn.series.step_changes import rows_at_newest_step
 from tvnn.wording import count
 
 Repeats = Literal["mean", "sum", "last"]
@@ -29,12 +29,12 @@ FEWEST_EMPTY = 4  # Rows, to be taken for a pattern.
 
 MESSAGES = {
     "rows_sorted": "The rows were not in time order, and were sorted.",
-    "midnight_crossed": "The times pass midnight, so their hours run on past 24.",
+    "midnight_crossed": "The clock starts again, as at midnight, so its hours run on.",
     "cycle_crossed": "The times start again, as at a new year or day, so their count runs on.",
     "repeats_merged": "Merged {rows} that repeated the time and values of another.",
     "repeats_combined": "Combined {rows} with another of the same time.",
-    "step_changed": "The time step changes, so {rows} from before the newest step began were left "
-    "out. For a file, --step puts every row on one grid.",
+    "step_changed": "The time step changes, so {rows} at an earlier step were left out. For a "
+    "file, --step averages every row into one grid.",
     "empty_rows": "Left out {rows} with no values, at times that never have any.",
     "closed_hours": "The same hours have no rows in every day or week, so forecasts skip them too.",
     "times_snapped": "Moved the times of {rows} to the nearest point of an even grid.",
@@ -132,9 +132,12 @@ class Repairs:
     def _rows_at_step(self, values: Floats, stamps: Stamps) -> Integers | None:
         """The rows to keep, or None for all. It is the rows with values that show the step."""
         rows = np.flatnonzero(_reported(values))
-        if start := newest_step_starts(stamps.instants()[rows]):
-            self.counts["step_changed"] += start
-            return rows[start:]
+        reported = (
+            (stamps, values) if len(rows) == len(values) else (stamps.take(rows), values[rows])
+        )
+        if (kept := rows_at_newest_step(*reported)) is not None:
+            self.counts["step_changed"] += len(rows) - len(kept)
+            return rows[kept]
         if len(rows) < FEWEST_EMPTY or rows[-1] - rows[0] + 1 - len(rows) < FEWEST_EMPTY:
             return None
         with suppress(InputError):  # Values at random times leave the grid to the empty rows.

@@ -8,14 +8,14 @@ from math import floor, log10
 import numpy as np
 
 from tvnn.errors import InputError
-from tvnn.series.arrays import Flags, Floats, Integers
-from tvnn.series.grids import DAY, SECOND
+from tvnn.series.arrays import Floats, Integers
+from tvnn.series.grids import DAY, HOUR, SECOND
 
 OFF_GRID = 0.35  # Of a step: an interval further than this from a whole number of steps is odd.
 MOST_ODD = 0.25  # The share of odd intervals past which times have no step at all.
 MOST_STEPS = 1e15  # Ticks stay exact as floats.
 FEWEST_ROUNDED = 8  # Intervals, to tell rounding from jitter.
-CLOCK_UNITS = (7 * DAY, DAY, 3600 * SECOND, 60 * SECOND, SECOND)
+CLOCK_UNITS = (7 * DAY, DAY, HOUR, 60 * SECOND, SECOND)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,30 +64,12 @@ def bins(times: Floats, size: float, *, clock: bool) -> Spacing:
     return Spacing(anchor + float(ticks[0]) * size, size, ticks - ticks[0], int(moved))
 
 
-def newest_step_starts(times: Floats) -> int:
-    """The first time at the newest step, where that differs from the one before; otherwise 0."""
-    intervals = times[1:] - times[:-1]
-    if len(intervals) < 6 or intervals.max() < 1.5 * intervals.min():
-        return 0
-    newest = _alike(intervals, np.sort(intervals[-5:])[2])
-    start = len(newest) - 1 - int(np.where(newest, 1, -1)[::-1].cumsum().argmax())
-    if start < 4 or not newest[start]:
-        return 0
-    older = _alike(intervals, np.median(intervals[:start]))
-    ratio = abs(np.log2(np.median(intervals[:start]) / intervals[start]))
-    # Lost readings often make an interval twice or three times as long, and seldom more.
-    fewest, share = (3, 0.5) if ratio >= 2 else (8, 0.8)
-    for own, elsewhere in ((newest[start:], newest[:start]), (older[:start], older[start:])):
-        # The chance of so many such intervals, if they were only gaps or strays in the other part.
-        chance = ((elsewhere.sum() + 0.5) / (len(elsewhere) + 1)) ** own.sum()
-        if own.mean() <= share or own.sum() < fewest or chance > 1e-4:
-            return 0
-    return start + 1 if ratio > 0.5 else 0
-
-
-def _alike(intervals: Floats, usual: float) -> Flags:
-    """As February is to January."""
-    return np.asarray(np.abs(intervals - usual) < 0.12 * usual)
+def evenness(intervals: Floats, tolerance: float) -> float:
+    """The share of intervals that are within this fraction of the usual one."""
+    if len(intervals) == 0:
+        return 0.0
+    usual = np.median(intervals)
+    return float(np.mean(np.abs(intervals - usual) < tolerance * abs(usual)))
 
 
 def _noise(times: Floats, clock: bool) -> float:
@@ -98,7 +80,7 @@ def _noise(times: Floats, clock: bool) -> float:
 def _rounded(times: Floats, intervals: Floats, noise: float, clock: bool) -> Spacing | None:
     """An even clock written with too few digits: 256 Hz as 0.000, 0.004, ..., 0.020, 0.023."""
     spread, mean = float(np.ptp(intervals)), float(intervals.mean())
-    if len(intervals) < FEWEST_ROUNDED or not noise < spread < mean / 1.75:
+    if len(intervals) < FEWEST_ROUNDED or not noise < spread < mean / 1.6:
         return None
     decimals = -round(log10(spread))
     digit, ticks = 10.0**-decimals, np.arange(len(times), dtype=np.int64)

@@ -40,7 +40,7 @@ class Stamps:
     precision: Precision = "s"
     offsets: Floats | None = None  # From UTC, in microseconds.
     zulu: bool = False  # Whether an offset of zero is written Z.
-    unit: str = ""  # Of numbers; "day" for elapsed times that count from a numbered day.
+    unit: str = ""  # Of numbers, or of the first part of an elapsed time if that is not the hour.
     affixes: tuple[str, str] | None = None
     width: int = 0  # Of a zero-padded number or hour.
 

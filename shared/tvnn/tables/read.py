@@ -26,8 +26,9 @@ from tvnn.tables.layout.names import find_columns, pairs
 from tvnn.tables.layout.orientation import orient
 from tvnn.tables.layout.records import Records
 from tvnn.tables.layout.roles import Reading
-from tvnn.tables.layout.times import REPLICATES, parse_step
+from tvnn.tables.layout.times import REPLICATES
 from tvnn.tables.options import ReadOptions
+from tvnn.tables.step_option import parse_step
 from tvnn.tables.table import Layout, Table
 
 __all__ = ["Layout", "SeveralTablesError", "Table", "read_layout", "read_table"]

@@ -18,7 +18,7 @@ EMPTY, MISSING, NUMBER, TIME, TEXT = range(5)
 
 MISSING_MARKS = (
     *("na", "n/a", "n.a.", "nan", "null", "none", "nd", "n.d.", "missing", "<na>", "x"),
-    *("-", "--", "---", "–", "—", ".", "..", "...", "?", "*", "\\n"),
+    *("-", "--", "---", "–", "—", ".", "..", "...", ":", "?", "*", "\\n"),
     *("#n/a", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
 )
 SPACES = " \t\r\n\0\ufeff\u00a0\u202f\u200b\u3000"
@@ -30,7 +30,7 @@ def _number(mark: str, groups: str) -> str:
 
 
 NUMBERS = {"point": _number(r"\.", ","), "comma": _number(",", ".")}
-CLOCK = r"\d{1,6}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]\.?m\.?)?"
+CLOCK = r"\d{1,6}:\d\d(?::\d\d(?:[.,]\d+|:\d\d\d)?)?(?: ?[ap]\.?m\.?)?"
 # After a date, more spellings can only be a time of day: 8, 08.15, 8h15.
 CLOCK_AFTER_DATE = rf"(?:{CLOCK}|(?:[01]?\d|2[0-4])(?:[.h][0-5]\d(?:\.[0-5]\d)?)?(?: ?[ap]m)?)"
 ZONE = r"(?: ?(?:z|utc|gmt|(?:utc|gmt)?[+-]\d\d?(?::?\d\d)?)| [a-z]{1,3}t)?"
@@ -40,6 +40,7 @@ DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 WEEK = "(?:w|wk|week|kw|cw)"
 DATES = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d{4}[年년] ?\d\d?[月월](?: ?\d\d?[日일])?",
     r"\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)",
     rf"{DAY}[-/ ]?{MONTH},?[-/ ]?(?:\d{{4}}|\d\d)",
     rf"{MONTH}[-/ ]{DAY},?[-/ ](?:\d{{4}}|\d\d)",
@@ -49,9 +50,12 @@ DATES = (
     rf"\d{{4}}[-/ ]?{WEEK} ?\d\d?(?:-\d)?|{WEEK} ?\d\d?,?[-/ ]\d{{4}}",
 )
 DATE = f"{WEEKDAY}(?:{'|'.join(DATES)})"
-# As plate readers write elapsed time: 1.02:30:00, 2 h 15 min.
-DURATION = r"\d{1,4}\.\d\d:\d\d:\d\d|\d{1,6} ?h ?\d\d? ?min(?: ?\d\d? ?s)?|\d{1,6} ?min ?\d\d? ?s"
-MOMENT = rf"(?:{DATE}(?:(?:t|,? +){CLOCK_AFTER_DATE}{ZONE})?|-?{CLOCK}|{DURATION})"
+# Elapsed time: 1.02:30:00, 1 days 02:30:00, 2 h 15 min, or minutes and seconds as 02:30.5.
+DURATION = (
+    r"\d{1,4}(?:\.| days?,? )\d\d?:\d\d:\d\d|\d{1,6}:\d\d\.\d{1,9}"
+    r"|\d{1,6} ?h ?\d\d? ?min(?: ?\d\d? ?s)?|\d{1,6} ?min ?\d\d? ?s"
+)
+MOMENT = rf"(?:{DATE}(?:(?:[t:]|,? +){CLOCK_AFTER_DATE}{ZONE})?|-?{CLOCK}|{DURATION})"
 VALUE = "|".join([*NUMBERS.values(), MOMENT])
 
 

@@ -14,8 +14,8 @@ from tvnn.series.repairs import Repairs
 from tvnn.series.stamps import Stamps
 from tvnn.tables.layout.choice import SeveralTablesError
 from tvnn.tables.layout.names import find_columns, fold
-from tvnn.tables.layout.times import parse_step
 from tvnn.tables.options import ReadOptions
+from tvnn.tables.step_option import parse_step
 from tvnn.tables.table import Layout, Table
 
 TIME_DECIMALS = 9

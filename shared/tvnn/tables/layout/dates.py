@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 from tvnn.errors import InputError, quote
 from tvnn.series.arrays import Floats, Integers
-from tvnn.series.grids import DAY, SECOND, Precision
+from tvnn.series.grids import DAY, Precision
+from tvnn.series.spacing import evenness
 from tvnn.series.stamps import Stamps, UnreadableTimeError, finest_precision
 from tvnn.tables.formats.cells import (
     CLOCK_AFTER_DATE,
@@ -25,6 +26,7 @@ from tvnn.tables.formats.cells import (
     matches,
     plain,
 )
+from tvnn.tables.layout.clocks import as_clock, read_clock, read_offset, with_colons
 from tvnn.tables.options import DateOrder
 
 EPOCH = date(1970, 1, 1).toordinal()
@@ -36,10 +38,12 @@ MONTH_NUMBER = {name: n for n, name in enumerate(MONTHS, 1)} | {
     "dez": 12,
 }
 PARTS = (
-    rf"^(?P<date>(?:{DATE})?)(?:^|$|t|,? +)(?P<clock>(?:-?{CLOCK_AFTER_DATE})?)(?P<zone>{ZONE})$"
+    rf"^(?P<date>(?:{DATE})?)(?:^|$|[t:]|,? +)(?P<clock>(?:-?{CLOCK_AFTER_DATE})?)(?P<zone>{ZONE})$"
 )
 UNORDERED = re.compile(rf"{WEEKDAY}(\d\d?)[-/.](\d\d?)[-/.](\d+)")
-MONTHLY = re.compile(r"\d{4}[-/ ]?(m?\d\d?|[a-z]{3,}\.?)|\d\d?[-/]\d{4}|[a-zä]{3,}\W+\d+")
+MONTHLY = re.compile(
+    r"\d{4}[-/ ]?(m?\d\d?|[a-z]{3,}\.?)|\d\d?[-/]\d{4}|[a-zä]{3,}\W+\d+|\d+\D+\d+[月월]"
+)
 PIVOT = 69  # Two-digit years, as strptime reads them.
 
 
@@ -54,15 +58,15 @@ def parse_moments(texts: pa.Array, order: DateOrder | None, beside: Floats | Non
             return from_timestamps(texts.cast(pa.timestamp("us")), seconds=seconds)
     spelling = pc.utf8_lower(plain(texts))
     if matches(spelling, DURATION).any():
-        spelling = pa.array([_as_clock(text) for text in spelling.to_pylist()])
+        spelling = pa.array([as_clock(text) for text in spelling.to_pylist()])
     parts = pc.extract_regex(spelling, PARTS)
     if not (read := matches(spelling, MOMENT)).all():
         problem = "is not a date or a time. Correct it, or name the text around it with --strip."
         raise UnreadableTimeError(int(read.argmin()), texts[int(read.argmin())], problem)
     dates, clocks, zones = (parts.field(name).dictionary_encode() for name in range(3))
-    spelled = [_with_colons(text) for text in clocks.dictionary.to_pylist()]
-    clock = _spread(clocks, [_clock(text) for text in spelled], texts, "is not a valid time.")
-    seconds = any(text.count(":") == 2 for text in spelled)
+    spelled = [with_colons(text) for text in clocks.dictionary.to_pylist()]
+    clock = _spread(clocks, [read_clock(text) for text in spelled], texts, "is not a valid time.")
+    seconds = any(text.count(":") >= 2 for text in spelled)
     days = dates.dictionary.to_pylist()
     if days == [""]:
         width = min(2, *(text.index(":") for text in spelled))
@@ -81,7 +85,7 @@ def parse_moments(texts: pa.Array, order: DateOrder | None, beside: Floats | Non
             return Stamps("calendar", values, "M")
         return _calendar(values, seconds)
     problem = "has no UTC offset, though other times have one."
-    offsets = _spread(zones, [_offset(name) for name in names], texts, problem)
+    offsets = _spread(zones, [read_offset(name) for name in names], texts, problem)
     precision = finest_precision(values, "s" if seconds else "m")
     return Stamps("calendar", values, precision, offsets, zulu=names[0].isalpha())
 
@@ -108,44 +112,6 @@ def _spread(
     return values
 
 
-def _as_clock(text: str) -> str:
-    if days := re.fullmatch(r"(\d{1,4})\.(\d\d)(:\d\d:\d\d)", text):
-        return f"{24 * int(days[1]) + int(days[2])}{days[3]}"
-    if text and (
-        units := re.fullmatch(r"(?:(\d{1,6}) ?h ?)?(?:(\d{1,6}) ?min ?)?(?:(\d\d?) ?s)?", text)
-    ):
-        hours, minutes, seconds = (int(part or 0) for part in units.groups())
-        return f"{hours + minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return text
-
-
-def _with_colons(clock: str) -> str:
-    """8, 8.15 and 8h15 as 8:00 and 8:15."""
-    if not clock or ":" in clock:
-        return clock
-    return re.sub(r"^(\d+)(?![\d:])", r"\1:00", re.sub(r"(?<=\d)[.h](?=\d)", ":", clock))
-
-
-def _clock(text: str) -> float | None:
-    if not text:
-        return 0.0
-    hours, minutes, seconds, *_ = (
-        *map(float, re.findall(r"\d+(?:\.\d+)?", text.replace(",", "."))),
-        0,
-    )
-    if minutes >= 60 or seconds >= 61 or ("m" in text and hours > 12):
-        return None
-    if "m" in text:
-        hours = hours % 12 + 12 * ("p" in text)
-    return round((hours * 3600 + minutes * 60 + seconds) * SECOND) * (-1 if text[0] == "-" else 1)
-
-
-def _offset(name: str) -> float | None:
-    if not (offset := re.search(r"([+-])(\d\d?):?(\d\d)?$", name)):
-        return 0.0 if name else None
-    return int(f"{offset[1]}1") * (60 * int(offset[2]) + int(offset[3] or 0)) * 60 * SECOND
-
-
 def _pass_midnight(clock: Floats, days: int) -> bool:
     """Whether readings go round the clock, so that one day's last is next to another's first."""
     distinct = np.unique(clock)
@@ -155,9 +121,7 @@ def _pass_midnight(clock: Floats, days: int) -> bool:
 
 
 def _evenness(days: Integers) -> float:
-    intervals = np.diff(np.sort(days))
-    usual = np.median(intervals)
-    return float(np.mean(np.abs(intervals - usual) <= 0.12 * usual))
+    return evenness(np.diff(np.sort(days)).astype(np.float64), 0.12)
 
 
 def _settle_order(texts: Sequence[str], round_the_clock: bool) -> DateOrder | None:

@@ -1,18 +1,15 @@
 """Which columns tell the series of a long table apart."""
 
-import unicodedata
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from tvnn.errors import InputError, quote, quote_some
-from tvnn.schemas.common import Notice
+from tvnn.errors import InputError
 from tvnn.series.arrays import Flags, Floats, Integers
+from tvnn.series.spacing import evenness
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT
 from tvnn.tables.layout.body import Body
-from tvnn.tables.layout.names import fold
 from tvnn.tables.layout.vocabulary import Hint, words_of
-from tvnn.wording import count
 
 MOST_CANDIDATES = 24
 MOST_KEYS = 5
@@ -87,40 +84,6 @@ def group_rows(body: Body, keys: Sequence[int]) -> tuple[Integers, list[str | No
     ]
 
 
-def respell(
-    groups: Integers, ids: list[str | None], times: Floats
-) -> tuple[Integers, list[Notice]]:
-    """Joins `us` or `US.` to `US` where it only fills in a few times that `US` lacks.
-
-    `Aa` and `AA` share their times, and stay apart.
-    """
-    spellings: dict[str, list[int]] = {}
-    for group, name in enumerate(ids):
-        plain = fold(unicodedata.normalize("NFKC", name or "")).replace(" ", "")
-        spellings.setdefault(plain.strip(".,;:*'\"`´_").lstrip("0"), []).append(group)
-    sizes, joined, notices = np.bincount(groups), np.arange(len(ids)), list[Notice]()
-    for rivals in (rivals for rivals in spellings.values() if len(rivals) > 1):
-        usual = max(rivals, key=sizes.__getitem__)
-        for group in rivals:
-            if np.isin(times[groups == group], times[groups == usual]).any():
-                continue
-            stray, meant = quote(ids[group]), quote(ids[usual])
-            if 4 * sizes[group] <= sizes[usual]:
-                joined[group] = usual
-                message = f"Read the id {stray} as {meant}, in {count(int(sizes[group]), 'row')}."
-                notices.append(Notice(code="ids_joined", message=message))
-            else:
-                message = f"The ids {stray} and {meant} look alike, and were read as two series."
-                notices.append(Notice(code="ids_alike", message=message))
-    notices = notices[:MOST_CANDIDATES]
-    rare = (sizes <= 2) & (8 * sizes <= sizes.max()) & (joined == np.arange(len(ids)))
-    if rare.any():
-        names = quote_some(ids[group] for group in np.flatnonzero(rare))
-        message = f"Only a row or two have the id {names}. If that is a slip, correct it."
-        notices.append(Notice(code="rare_id", message=message))
-    return joined[groups], notices
-
-
 def combine(codes: Sequence[Integers], rows: int) -> Integers:
     """One code, counted from 0, for each combination of the given ones."""
     combined = codes[0] if codes else np.zeros(rows, dtype=np.int64)
@@ -176,21 +139,20 @@ def _breaks(codes: Integers, times: Floats | None) -> Flags:
 
 def _overlapping(body: Body, columns: list[int], times: Floats) -> list[int]:
     """Series on their own clocks repeat no time, but each is even and together they are not."""
-    if not columns or _evenness(np.diff(np.sort(times))) > 0.6:
+    if not columns or evenness(np.diff(np.sort(times)), 0.2) > 0.6:
         return []
     for column in columns:
         codes = body.sheet.codes(column)[0]
         order = np.lexsort((times, codes))
         same = np.diff(codes[order]) == 0
         shared = np.bincount(codes).max() < 0.7 * len(body)
-        if shared and 2 * same.sum() > len(body) and _evenness(np.diff(times[order])[same]) > 0.8:
+        if (
+            shared
+            and 2 * same.sum() > len(body)
+            and evenness(np.diff(times[order])[same], 0.2) > 0.8
+        ):
             return [column]
     return []
-
-
-def _evenness(intervals: Floats) -> float:
-    usual = np.median(intervals) if len(intervals) else 0.0
-    return float(np.mean(np.abs(intervals - usual) < 0.2 * usual)) if usual else 1.0
 
 
 def _repeats(groups: Integers, moments: Integers) -> int:

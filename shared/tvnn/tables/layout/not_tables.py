@@ -35,20 +35,25 @@ def refuse_plate_grids(block: Block) -> None:
 
 
 def refuse_settings_on_top(block: Block) -> None:
-    """A first row far above all others, as a start time in seconds since 1970 is."""
+    """A start time over rows of numbers: a date, or seconds since 1970, far above all others."""
     sheet = block.sheet.take(slice(block.start, block.stop))
-    columns = np.flatnonzero(sheet.kinds[0] == NUMBER)
-    if len(sheet) < 8 or len(columns) < np.count_nonzero(sheet.kinds[0]) or len(columns) == 0:
+    columns = np.flatnonzero(sheet.kinds[0])
+    if len(sheet) < 8 or len(columns) == 0 or (sheet.kinds[1, columns] != NUMBER).any():
         return
     first, second, below = (
         np.abs(sheet.numbers[rows][..., columns]) for rows in (0, 1, slice(2, None))
     )
-    largest = np.fmax.reduce(below)
-    if (first > FAR * np.fmax(largest, second)).all() and largest.any():
+    largest, dated = np.fmax.reduce(below), sheet.kinds[0, columns] == TIME
+    if (dated | (first > FAR * np.fmax(largest, second))).all() and largest.any():
         row, rate = sheet.rows[0] + 1, second[0] >= 1 and second[0] % 1 == 0 and np.ptp(second) == 0
         what = "a start time, and the next the rate" if rate else "a setting, such as a start time"
+        odd = (
+            "a time among numbers"
+            if dated.any()
+            else f"over {FAR:,.0f} times as large as any below it"
+        )
         raise InputError(
-            f"Row {row} is over {FAR:,.0f} times as large as any below it. If it is {what}, pass "
-            f"--skip-rows {row + rate}. If it is data, pass --skip-rows 0.",
+            f"Row {row} is {odd}. If it is {what}, pass --skip-rows {row + rate}. If it is data, "
+            "pass --skip-rows 0.",
             code="ambiguous_header",
         )

@@ -14,13 +14,13 @@ from tvnn.tables.layout.ids import combine
 from tvnn.tables.layout.names import fold
 from tvnn.tables.layout.sequences import rises_evenly
 from tvnn.tables.layout.time_columns import find_time_columns, is_time_label
-from tvnn.tables.layout.vocabulary import Hint, hint, words_of
+from tvnn.tables.layout.totals import without_total_columns
+from tvnn.tables.layout.vocabulary import TIMELY, Hint, hint, words_of
 from tvnn.tables.options import ReadOptions
 
 FEWEST_TIMES = 4  # Columns, for a table to be taken for one with variables in rows.
 MOST_NAME_COLUMNS = 24
 MOST_HEADER_ROWS = 8
-TIMELY = (Hint.TIME, Hint.MAYBE_TIME, Hint.MAYBE_COUNTER)
 FLIPPED = Notice(
     code="transposed",
     message="The header holds times, so each row was read as a variable.",
@@ -31,7 +31,7 @@ def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
     """The table with its time running down, and no totals among variables that were rows."""
     body, notices = _turn(block if options.header_row is not None else _under_times(block), options)
     if body.sheet.flipped and not options.columns:
-        whole, body = body, body.without_total_columns()
+        whole, body = body, without_total_columns(body)
         if totals := whole.names[len(body.names) :]:
             message = f"Skipped the totals in {quote_some(totals)}; --columns can name them."
             notices.append(Notice(code="rows_skipped", message=message))
@@ -145,7 +145,11 @@ def _flip(block: Block) -> Body:
             "--transpose needs a table with names in its first column and values beside them."
         )
     headed = block.header is not None
+    # Words under a time are readings, such as "96 p" for a provisional one.
     candidates = _name_columns(sheet.kinds[headed:])
+    candidates = [
+        c for c in candidates if not (headed and c and sheet.kinds[0, c] in (NUMBER, TIME))
+    ]
     if not candidates and not headed:
         return Body.named([""] * len(sheet), sheet.flip(), headed=False)
     rows = sheet.take(slice(headed, None))

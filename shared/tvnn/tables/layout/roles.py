@@ -13,12 +13,15 @@ from tvnn.series.stamps import Stamps, unit_in
 from tvnn.tables.formats.cells import NUMBER, TEXT, TIME
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.events import event_columns, event_rows
-from tvnn.tables.layout.ids import find_keys, group_rows, respell
+from tvnn.tables.layout.id_slips import respell
+from tvnn.tables.layout.ids import find_keys, group_rows
 from tvnn.tables.layout.names import find_columns
 from tvnn.tables.layout.records import Records, widen
 from tvnn.tables.layout.sequences import counts_rows, wraps
+from tvnn.tables.layout.short_rows import check_row_lengths, cut_row
 from tvnn.tables.layout.time_columns import find_time_columns
 from tvnn.tables.layout.times import read_times, timed_rows
+from tvnn.tables.layout.totals import total_rows
 from tvnn.tables.layout.values import read_values, unmarked
 from tvnn.tables.layout.variables import find_variables, unused_notices
 from tvnn.tables.layout.versions import end_to_end, find_version, superseded
@@ -50,8 +53,10 @@ class Reading:
         self.label = self._given(self.options.label_column, "--label-column")[:1]
         self.keys = self._given(self.options.id_column, "--id-column")
         self.version = self._given(self.options.as_of, "--as-of")[:1]
-        self._drop(self.body.cut_row(), "rows_skipped", "that is cut short at the end of the file")
-        self._drop(self.body.summary_rows(), "rows_skipped", "of totals")
+        self._drop(
+            cut_row(self.body.sheet), "rows_skipped", "that is cut short at the end of the file"
+        )
+        self._drop(total_rows(self.body), "rows_skipped", "of totals")
         self._find_time()
         self._drop_event_columns()
         self._find_series()
@@ -61,6 +66,7 @@ class Reading:
         if self.keys and self.stamps is not None:
             groups, notices = respell(groups, ids, self.stamps.instants())
             self.notices += notices
+        check_row_lengths(self.body.sheet, self.variables)
         values, notices = read_values(self.body, self.variables, self.options)
         self.notices += notices
         names, lines = self._names(self.variables), self.body.sheet.rows + 1

@@ -3,7 +3,8 @@
 import numpy as np
 
 from tvnn.series.arrays import Floats
-from tvnn.tables.layout.calendar_parts import clock_in_digits
+from tvnn.series.spacing import evenness
+from tvnn.tables.layout.digits import clock_in_digits
 
 
 def rises_evenly(numbers: Floats) -> bool:
@@ -24,11 +25,13 @@ def wraps(numbers: Floats) -> bool:
     """Whether a counter overflows (254, 255, 0), which a restart for each subject does not."""
     rises = np.diff(numbers)
     falls = np.flatnonzero(rises < 0)
-    if len(falls) == 0 or np.mean(rises == 1) < 0.8 or np.nanmin(numbers) not in (0, 1):
+    if len(falls) == 0 or np.nanmin(numbers) not in (0, 1):
         return False
-    top = np.nanmax(numbers)
-    overflows = top >= 63 and (np.log2(top + 1) % 1 == 0 or numbers[0] > 1)
-    return bool(overflows and np.median(rises[falls]) <= -0.9 * top)
+    top, stride = np.nanmax(numbers), max(1, np.nanmedian(rises))
+    overflows = top >= 63 and (np.log2(top + stride) % 1 == 0 or numbers[0] > stride)
+    return bool(
+        overflows and np.mean(rises == stride) >= 0.8 and np.median(rises[falls]) <= -0.9 * top
+    )
 
 
 def is_unnamed_clock(numbers: Floats) -> bool:
@@ -56,11 +59,7 @@ def is_clock(numbers: Floats) -> bool:
     distinct, times = np.unique(seen, return_counts=True)
     even = rises_evenly(distinct) and np.ptp(times) <= max(1, times.max() // 2)
     rises = np.diff(seen)
-    steady = (
-        len(rises) > 0
-        and np.mean(np.abs(rises - np.median(rises)) < 0.4 * abs(np.median(rises))) >= 0.7
-    )
-    return bool(even or steady or (len(rises) > 0 and (rises > 0).all()))
+    return bool(even or evenness(rises, 0.4) >= 0.7 or (len(rises) > 0 and (rises > 0).all()))
 
 
 def is_day_in_numbers(numbers: Floats) -> bool:

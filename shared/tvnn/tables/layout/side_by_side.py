@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import pairwise
+from string import digits
 
 import numpy as np
 
@@ -17,7 +18,9 @@ def split_across(block: Block) -> list[Block]:
     kinds, width = body.kinds, len(body.columns)
     names = [""] * width if block.header is None else block.sheet.row(block.header)
     filled, numeric = (kinds != EMPTY).sum(axis=0), (kinds == NUMBER).sum(axis=0)
-    named = np.array([hint(name) is Hint.TIME for name in names]) & (numeric > 0)
+    named = np.array([hint(name.rstrip(digits) or name) is Hint.TIME for name in names]) & (
+        numeric > 0
+    )
     times = np.flatnonzero((2 * (kinds == TIME).sum(axis=0) > filled) | named).tolist()
     edges, first = [0], times[0] if times else 0
     last = np.flatnonzero(numeric).max(initial=0)
@@ -37,5 +40,5 @@ def split_across(block: Block) -> list[Block]:
 
 def _stem(names: list[str], column: int) -> set[str]:
     """'date.1', or 'date_rsv' before 'rsv', gives 'date'."""
-    words = {word.rstrip("0123456789") for word in words_of(names[column])}
+    words = {word.rstrip(digits) for word in words_of(names[column])}
     return words - {"", *words_of(names[column + 1])}

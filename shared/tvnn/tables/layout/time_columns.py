@@ -9,6 +9,7 @@ from tvnn.series.stamps import LABELLED, unit_in
 from tvnn.tables.formats.cells import CLOCK, DATE, EMPTY, NUMBER, TEXT, TIME, matches
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.calendar_parts import CLOCK_PARTS, NUMBERED_PART
+from tvnn.tables.layout.ids import combine
 from tvnn.tables.layout.replicates import split_replicate
 from tvnn.tables.layout.sequences import (
     fits_a_day,
@@ -17,12 +18,14 @@ from tvnn.tables.layout.sequences import (
     is_unix_time,
     is_unnamed_clock,
 )
-from tvnn.tables.layout.vocabulary import Hint, calendar_part, words_of
+from tvnn.tables.layout.vocabulary import TIMELY, Hint, calendar_part, words_of
 
 SAMPLE = 20_000  # Rows that the choice looks at.
 TIME_PREFIXES = ("t", "tp", "time", "timepoint", "time point", "visit", "step", "cycle")
 TIME_OF_DAY = r"([01]?\d|2[0-3]):\d\d(:\d\d)?( ?[ap]m)?"
-MAYBE = (Hint.MAYBE_TIME, Hint.MAYBE_COUNTER)
+HALF_OF_DAY = r"[ap]\.?m\.?"
+# A date with more after it, or a year after a word: a time, in a spelling that may not be known.
+LIKE_A_DATE = rf"({DATE}|\d{{8}})[ t_].*\d.*|.*\pL.*\W(19|20)\d\d(\W+\d.*)?"
 
 
 def find_time_columns(body: Body, taken: Collection[int], chosen: Collection[int]) -> list[int]:
@@ -65,11 +68,8 @@ def find_time_columns(body: Body, taken: Collection[int], chosen: Collection[int
         edges = others[:10] + others[-10:]
         rivals[:0] = ([column] for column in edges if is_unix_time(body.sheet.numbers[:, column]))
     # Dates that cannot be read must be reported, not dropped as text.
-    rivals += (
-        [c]
-        for c in free
-        if not body.numeric[c] and _mostly(body, c, rf"({DATE}|\d{{8}})[ t_].*\d.*")
-    )
+    worded = (c for c in free if not body.numeric[c] and _mostly(body, c, LIKE_A_DATE))
+    rivals += ([column] for column in worded if _distinct(body, [column]) >= min(4, len(body)))
     return rivals[0] if rivals else []
 
 
@@ -109,7 +109,8 @@ def _dates(body: Body, columns: list[int], free: list[int]) -> list[list[int]]:
     if of_day := _time_of_day(body, clocks, numeric):
         if _distinct(body, [days[0], *of_day]) <= _distinct(body, days[:1]):
             return [*dates, *([column] for column in clocks)]
-        return [[days[0], *of_day], *dates]
+        halves = [c for c in free if c == of_day[-1] + 1 and _mostly(body, c, HALF_OF_DAY)]
+        return [[days[0], *of_day, *halves], *dates]
     # A clock of any other name is the time of day only if no id tells the rows of a day apart.
     beside = (column for column in numeric if abs(column - days[0]) == 1)
     of_day = [*clocks, *(c for c in beside if is_day_in_numbers(body.sheet.numbers[:, c]))][:1]
@@ -207,7 +208,7 @@ def _days_without_year(body: Body, columns: list[int]) -> list[list[int]]:
 def _is_labelled(body: Body, column: int) -> bool:
     if body.counts[TIME][column] > body.counts[TEXT][column]:
         return False
-    if body.numeric[column] or (column > 0 and body.hints[column] not in (Hint.TIME, *MAYBE)):
+    if body.numeric[column] or (column > 0 and body.hints[column] not in TIMELY):
         return False
     rows = np.flatnonzero(body.sheet.kinds[:, column] != EMPTY)[:200]
     texts = body.sheet.texts(rows, np.array([column])).to_pylist()
@@ -218,7 +219,4 @@ def _is_labelled(body: Body, column: int) -> bool:
 
 
 def _distinct(body: Body, columns: list[int]) -> int:
-    key = np.zeros(len(body), dtype=np.int64)
-    for column in columns:
-        key = np.unique(key * len(body) + body.sheet.codes(column)[0], return_inverse=True)[1]
-    return int(key.max()) + 1
+    return int(combine([body.sheet.codes(column)[0] for column in columns], len(body)).max()) + 1

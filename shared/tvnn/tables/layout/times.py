@@ -1,9 +1,9 @@
 """Reads the time of each row from the columns that hold it."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from tvnn.errors import InputError, quote, quote_some
@@ -12,37 +12,35 @@ from tvnn.series.arrays import Flags, Floats
 from tvnn.series.grids import DAY
 from tvnn.series.stamps import (
     LARGEST,
-    UNIT_OF_WORD,
     Stamps,
     UnreadableTimeError,
     finest_precision,
     parse_times,
     unit_in,
 )
-from tvnn.series.step import SECONDS, Step
 from tvnn.tables.formats.cells import MONTH, NUMBER, TEXT, TIME, matches
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.calendar_parts import (
     CLOCK_PARTS,
     NUMBERED_PART,
-    clock_in_digits,
     clock_of,
-    from_packed,
     from_parts,
     from_weeks,
 )
+from tvnn.tables.layout.clocks import settle_unit
 from tvnn.tables.layout.dates import MONTH_NUMBER, from_timestamps, parse_moments
+from tvnn.tables.layout.digits import clock_in_digits, from_digits
 from tvnn.tables.layout.replicates import without_replicates
-from tvnn.tables.layout.vocabulary import calendar_part, words_of
-from tvnn.tables.options import ReadOptions, WeekSystem
+from tvnn.tables.layout.totals import TOTAL
+from tvnn.tables.layout.vocabulary import calendar_part, is_dated, is_weekly
+from tvnn.tables.options import ReadOptions
 
 YEAR_WEEK = r"(?P<year>(?:19|20)\d\d)[-/ ]?[wW]?(?P<week>\d\d?)"
+SEASON = r"(?P<year>\d{4})[-/](?P<end>\d\d)"
 REPLICATES = Notice(
     code="replicates",
     message="Took the last digit or letter of each time as a replicate, and averaged them.",
 )
-STEP_UNITS = {"w": "week", "mo": "month", "y": "year"}
-STEP = re.compile(r"(\d{1,9}(?:\.\d{1,15})?|\.\d{1,15})? ?([a-z]*)")
 
 
 def timed_rows(body: Body, columns: list[int], values: Flags) -> Flags:
@@ -66,10 +64,13 @@ def timed_rows(body: Body, columns: list[int], values: Flags) -> Flags:
             code="invalid_time",
         )
     rows = np.flatnonzero(timed)
-    if (lost := (values & ~timed)[rows[0] : rows[-1]]).any():
+    lost = rows[0] + np.flatnonzero((values & ~timed)[rows[0] : rows[-1]])
+    lost = lost[~matches(body.sheet.texts(lost, np.array([column])), TOTAL.pattern)]
+    if len(lost):
         raise InputError(
-            f"There is no readable time in {body.place(rows[0] + lost.argmax(), column)}, though "
-            "there are values beside it. Fill it in, or remove those values.",
+            f"There is no readable time in {body.place(lost[0], column)}, though "
+            "there are values beside it. Fill it in, or remove those values. If the table "
+            "ends above that row, pass over the rest with --skip-footer.",
             code="invalid_time",
         )
     return timed
@@ -89,29 +90,6 @@ def read_times(body: Body, columns: list[int], options: ReadOptions) -> tuple[St
         ) from None
 
 
-def parse_step(text: str | None, stamps: Stamps | None) -> Step | None:
-    """`--step`; for numbers, in their own unit."""
-    if text is None:
-        return None
-    if stamps is None:
-        raise InputError("--step needs a time column. Name one with --time-column.")
-    match = STEP.fullmatch(text.strip().lower())
-    number, word = (float(match[1] or 1), match[2]) if match else (0.0, "")
-    if word in ("q", "quarter", "quarters"):
-        number, word = 3 * number, "month"
-    unit = (UNIT_OF_WORD | STEP_UNITS).get(word)
-    if number and stamps.kind == "number" and (not word or (unit and stamps.unit in SECONDS)):
-        scale = SECONDS[unit] / SECONDS[stamps.unit] if unit else 1
-        return Step(kind="number", size=number * scale, unit=stamps.unit)
-    if number and unit and stamps.kind != "number":
-        whole = stamps.kind == "calendar" and number.is_integer() and number <= 1200
-        if whole or unit not in ("month", "year"):
-            return Step(kind=stamps.kind, size=number, unit=unit)
-    unitless = stamps.kind == "number" and stamps.unit not in SECONDS
-    form = "a number" if unitless else "a length of time, such as 15min, 1h, 1d, 1w or 1month"
-    raise InputError(f"--step {quote(text)} does not suit these times. Give {form}.")
-
-
 def _one_column(body: Body, column: int, options: ReadOptions) -> tuple[Stamps, list[Notice]]:
     if (stored := body.sheet.timestamps(column)) is not None:
         return from_timestamps(stored, seconds=True), []
@@ -122,34 +100,33 @@ def _one_column(body: Body, column: int, options: ReadOptions) -> tuple[Stamps, 
         return _replicated(times, unit_in(body.names[column])), [REPLICATES]
     name = body.names[column]
     _refuse_days_without_year(body, column)
-    weekly = "week" in map(calendar_part, words_of(name))
-    if weekly or options.week_system:
+    if is_weekly(name) or options.week_system:
         texts = body.sheet.column(column)
         if matches(texts, YEAR_WEEK).all():
             pairs = pc.extract_regex(texts, YEAR_WEEK)
             years, weeks = (pairs.field(n).cast("float64").to_numpy() for n in range(2))
             spelling = "iso" if matches(texts, r"\d+-W\d\d").all() else name
-            stamps, notice = from_weeks(years, weeks, _system(spelling, options))
-            return stamps, [notice]
+            return from_weeks(years, weeks, spelling, options.week_system)
     if body.numeric[column]:
-        numbers = _numbers(body, column)
-        if calendar_part(name) in ("week", "month") and _are_dotted_periods(numbers):
-            numbers = np.rint(100 * numbers)
-        dated = _is_dated(name)
-        dated |= "timestamp" in words_of(name) and not unit_in(name) and bool((numbers % 1).any())
-        if not unit_in(name) and (clock := clock_in_digits(numbers)) is not None:
-            message = "Read the times as a clock: 830 or 8.30 is 08:30."
-            return clock, [Notice(code="clock_digits", message=message)]
-        timed = unit_in(name) in ("millisecond", "second", "minute") and not dated
-        if (dated or weekly) and _are_year_weeks(numbers):
-            stamps, notice = from_weeks(numbers // 100, numbers % 100, _system(name, options))
-            return stamps, [notice]
-        packed = None if timed else from_packed(numbers, dated=dated)
-        return packed or (Stamps("number", numbers, unit=unit_in(name)), [])
+        return from_digits(body, column, _numbers(body, column), options)
     texts = body.sheet.column(column)
-    if body.counts[TIME][column]:
-        return parse_moments(texts, options.date_order), []
-    return parse_times(texts.to_pylist()), []
+    if not body.counts[TIME][column]:
+        return parse_times(texts.to_pylist()), []
+    if (years := _first_years(texts)) is not None:
+        message = f"Read {quote(texts[0])} and the like as the year in which each begins."
+        return Stamps("number", years, unit="year"), [Notice(code="seasons", message=message)]
+    stamps = parse_moments(texts, options.date_order)
+    return settle_unit(stamps, texts, name) if stamps.kind == "elapsed" else (stamps, [])
+
+
+def _first_years(texts: pa.Array) -> Floats | None:
+    """Of seasons or financial years: 2001/02, 2002/03, which are not months."""
+    if len(texts) < 2 or not matches(texts[:1], SEASON)[0] or not matches(texts, SEASON).all():
+        return None
+    years, ends = (
+        pc.extract_regex(texts, SEASON).field(n).cast("float64").to_numpy() for n in (0, 1)
+    )
+    return years if ((years + 1) % 100 == ends).all() and np.ptp(years) else None
 
 
 def _replicated(times: list[str], unit: str) -> Stamps:
@@ -184,8 +161,7 @@ def _several_columns(
         year, week = (
             _numbers(body, parts.get(p, columns[n])) for n, p in enumerate(("year", "week"))
         )
-        stamps, notice = from_weeks(year, week, _system(" ".join(names), options))
-        return stamps, [notice]
+        return from_weeks(year, week, " ".join(names), options.week_system)
     raise InputError(
         f"The columns {quote_some(names)} do not make one time. For --time-column, name one "
         "column; a date and a time of day; a year and a week; or a year, a month and a day.",
@@ -194,8 +170,9 @@ def _several_columns(
 
 
 def _time_of_day(body: Body, columns: list[int]) -> Stamps | None:
-    if not body.numeric[columns[0]]:
-        return parse_moments(body.sheet.column(columns[0]), None) if len(columns) == 1 else None
+    if not body.numeric[columns[0]]:  # With AM or PM, if that has a column of its own.
+        texts = (body.sheet.column(column).cast(pa.string()) for column in columns)
+        return parse_moments(pc.binary_join_element_wise(*texts, " "), None)
     parts = dict(zip(CLOCK_PARTS, (_numbers(body, column) for column in columns), strict=False))
     if len(columns) == 1 and (clock := clock_in_digits(parts["hour"], of_day=True)) is not None:
         return clock
@@ -211,30 +188,9 @@ def _refuse_days_without_year(body: Body, column: int) -> None:
             (months[1:] == months[:-1]) & (np.diff(body.sheet.codes(column)[0][:200]) != 0)
         ) > len(top)
     else:
-        yearless = _is_dated(body.names[column]) and matches(top, r"[0-3]?\d\.[0-3]\d\.?").all()
+        yearless = is_dated(body.names[column]) and matches(top, r"[0-3]?\d\.[0-3]\d\.?").all()
     if yearless:
         raise UnreadableTimeError(0, top[0], "has no year. Add it.")
-
-
-def _is_dated(name: str) -> bool:
-    return not {"date", "datum", "datetime", "fecha", "month"}.isdisjoint(words_of(name))
-
-
-def _are_dotted_periods(numbers: Floats) -> bool:
-    """2025.05, for a week or a month."""
-    periods = 100 * (numbers % 1)
-    whole = np.abs(periods - np.rint(periods)) < 1e-6
-    return bool(
-        (whole & (periods > 0.5) & (periods < 53.5) & (numbers > 1900) & (numbers < 2100)).all()
-    )
-
-
-def _are_year_weeks(numbers: Floats) -> bool:
-    """202452, which can be no month."""
-    years, weeks = np.divmod(numbers, 100)
-    return bool(
-        1900 <= years.min() <= years.max() < 2100 and weeks.min() >= 1 and 12 < weeks.max() <= 53
-    )
 
 
 def _numbers(body: Body, column: int) -> Floats:
@@ -251,8 +207,3 @@ def _numbers(body: Body, column: int) -> Floats:
         problem = "is not a number like the other times. Correct it."
         raise UnreadableTimeError(row, body.sheet.cell(row, column), problem)
     return numbers
-
-
-def _system(names: str, options: ReadOptions) -> WeekSystem:
-    european = {"iso", "kw", "woche", "kalenderwoche", "semaine"} & set(words_of(names))
-    return options.week_system or ("iso" if european else "cdc")

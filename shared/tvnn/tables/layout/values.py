@@ -32,7 +32,6 @@ def read_values(
 ) -> tuple[Floats, list[Notice]]:
     """[rows, columns]."""
     sheet = body.sheet.take(columns=np.array(columns, dtype=np.int64))
-    _check_row_lengths(body, columns)
     values, marked = unmarked(sheet), sheet.kinds == MISSING
     marked |= (sheet.kinds == NUMBER) & np.isnan(values)
     words, notices = sheet.kinds >= TIME, list[Notice]()
@@ -163,19 +162,3 @@ def _way_out(body: Body, rows: Integers, words: pa.Array) -> str:
         found = pc.unique(markers.filter(marked).field(0)).to_pylist()[:5]
         advice[f"{quote_some(found)} can be ignored"] = f"--strip {shlex.quote(','.join(found))}"
     return f"If {' and '.join(advice)}, pass {' '.join(advice.values())}. " if advice else ""
-
-
-def _check_row_lengths(body: Body, columns: list[int]) -> None:
-    """A few short rows are damage. Many are a writer that leaves out empty cells at the end."""
-    sheet = body.sheet
-    if sheet.flipped or not columns:
-        return
-    lengths, needed = sheet.cells.lengths[sheet.rows], sheet.columns[columns].max() + 1
-    short = (lengths < needed) & sheet.kinds.any(axis=1)
-    if 0 < short.sum() <= len(body) / 2 and (sheet.kinds[~short][:, max(columns)] != 0).any():
-        row = int(short.argmax())
-        raise InputError(
-            f"Row {sheet.rows[row] + 1} has {count(int(lengths[row]), 'cell')}, but the others "
-            f"have {lengths[~short].min()}. Keep the separator where a value is missing.",
-            code="ragged_rows",
-        )

@@ -6,6 +6,7 @@ import numpy as np
 
 from tvnn.errors import quote_some
 from tvnn.schemas.common import Notice
+from tvnn.series.spacing import evenness
 from tvnn.tables.formats.cells import NUMBER
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.sequences import mostly_rises, rises_evenly
@@ -43,16 +44,12 @@ def unused_notices(body: Body, columns: Collection[int]) -> list[Notice]:
 
 def _is_key(body: Body, column: int) -> bool:
     hint, numbers = body.hints[column], body.sheet.numbers[:, column]
-    if hint in (Hint.NONE, Hint.VARIABLE, Hint.VERSION):
+    if hint in (Hint.NONE, Hint.VARIABLE):
         return False
     if hint is Hint.MAYBE_TIME:
         # A second clock; a temperature T or "cases this week" may rise too, but not as evenly.
         rises = np.diff(numbers[~np.isnan(numbers)])
-        steady = (
-            len(rises) > 1
-            and np.mean(np.abs(rises - np.median(rises)) <= 0.05 * abs(np.median(rises))) > 0.7
-        )
-        return bool(steady) and mostly_rises(numbers)
+        return len(rises) > 1 and evenness(rises, 0.05) > 0.7 and mostly_rises(numbers)
     if hint is Hint.MAYBE_COUNTER:
         return rises_evenly(np.unique(numbers)) and mostly_rises(numbers)
     if hint is Hint.TIME:

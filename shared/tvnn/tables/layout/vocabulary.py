@@ -20,6 +20,9 @@ class Hint(Enum):
     CODE = auto()  # zip, label, Record Type
 
 
+TIMELY = (Hint.TIME, Hint.MAYBE_TIME, Hint.MAYBE_COUNTER)
+
+
 def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
@@ -49,7 +52,7 @@ SUBJECT_WORDS = _set(
 )
 PLACE_WORDS = _set(
     "location region site station country county city province jurisdiction well group plot "
-    "replicate rep trial run session strain condition treatment batch plate name"
+    "cage replicate rep trial run session strain condition treatment batch plate name"
 )
 VARIABLE_WORDS = _set(
     "variable var measure measurement metric parameter analyte indicator signal channel feature "
@@ -57,14 +60,16 @@ VARIABLE_WORDS = _set(
 )
 ID_SUFFIXES = _set("id no nr num number code name")
 CODE_ENDINGS = _set(
-    "id code fips zip type label class regime flag serial lat latitude lon long longitude barcode"
+    "id code fips zip type label class regime flag serial lat latitude lon long longitude barcode "
+    "lag"
 )
 LOW, HIGH = "lo|low|niedrig|bajo|bas", "hi|high|hoch|alto|haut"  # Past a monitor's range.
 VERSION = re.compile(
     r"(data )?((as ?of|issue|vintage|version|revision)( date)?|(release|snapshot) date)"
 )
 COUNTER_WORDS = _set(
-    "step cycle frame sample scan read record obs observation tick iteration seq epoch line packet"
+    "step cycle frame sample scan read record obs observation tick iteration seq epoch line packet "
+    "slice"
 )
 
 
@@ -111,3 +116,11 @@ def hint(name: str) -> Hint:
     if timely or all(word == "t" or word in UNIT_OF_WORD for word in core or "?"):
         return Hint.MAYBE_TIME
     return Hint.NONE
+
+
+def is_dated(name: str) -> bool:
+    return not {"date", "datum", "datetime", "fecha", "month"}.isdisjoint(words_of(name))
+
+
+def is_weekly(name: str) -> bool:
+    return "week" in map(calendar_part, words_of(name))
