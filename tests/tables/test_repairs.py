@@ -263,3 +263,9 @@ def test_a_clock_rounded_to_over_half_its_step(read):
     assert column(read(["t,y", *(f"{n / 60:.2f},{n * n}" for n in range(90))])) == [
         n * n for n in range(90)
     ]
+
+
+def test_an_arrays_replicates_can_be_combined():
+    values = np.array([[1.0], [3.0], [5.0], [9.0]])
+    frame, _ = Frame.from_array(["y"], values, [0, 0, 4, 4], repeats="mean")
+    assert (frame.values.ravel().tolist(), frame.axis.times()) == ([2, 7], [0, 4])

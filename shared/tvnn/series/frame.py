@@ -14,7 +14,7 @@ from tvnn.schemas.common import Notice, Series
 from tvnn.series.arrays import Floats, Integers, Objects
 from tvnn.series.axis import JsonTime, TimeAxis
 from tvnn.series.limits import MAX_MAGNITUDE, check_shape
-from tvnn.series.repairs import Repairs
+from tvnn.series.repairs import Repairs, Repeats
 from tvnn.series.stamps import parse_times
 from tvnn.wording import count
 
@@ -31,8 +31,10 @@ class Frame:
     left_out: tuple[str, ...] = ()  # In the file, but empty or no longer reported.
 
     @classmethod
-    def from_series(cls, series: Series) -> tuple[Self, list[Notice]]:
-        return cls.from_array(series.columns, _values(series), series.time, series.id)
+    def from_series(
+        cls, series: Series, repeats: Repeats | None = None
+    ) -> tuple[Self, list[Notice]]:
+        return cls.from_array(series.columns, _values(series), series.time, series.id, repeats)
 
     @classmethod
     def from_array(
@@ -41,11 +43,12 @@ class Frame:
         values: Floats,
         time: Sequence[JsonTime] | None = None,
         id: str | None = None,
+        repeats: Repeats | None = None,
     ) -> tuple[Self, list[Notice]]:
         """Checks and repairs a series whose values are already [rows, columns]."""
         check_names(columns)
         _check_values(columns, values, time)
-        repairs = Repairs()
+        repairs = Repairs(repeats=repeats)
         values, axis, _ = repairs.arrange(values, None if time is None else parse_times(time))
         return cls(tuple(columns), values, axis, id), repairs.notices()
 

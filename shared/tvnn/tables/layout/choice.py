@@ -132,11 +132,6 @@ def _pick(tables: list[Block], wanted: str) -> Block:
         [block for block in tables if fold(block.title()) == fold(wanted)],
         [block for block in tables if fold(block.sheet.name) == fold(wanted)],
         [block for block in tables if fold(wanted) in fold(block.title())],
-        [
-            b
-            for b in tables
-            if b.header is not None and fold(wanted) in map(fold, b.sheet.row(b.header))
-        ],
     ):
         if len(fitting) == 1:
             return fitting[0]
