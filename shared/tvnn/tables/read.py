@@ -18,7 +18,7 @@ from tvnn.series.repairs import Repairs
 from tvnn.tables.formats.cells import Marks
 from tvnn.tables.formats.dataframe import to_arrow
 from tvnn.tables.formats.edf import read_edf
-from tvnn.tables.formats.load import is_edf, load_sheets, read_bytes
+from tvnn.tables.formats.load import load
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.formats.typed import typed_sheet
 from tvnn.tables.layout.choice import SeveralTablesError, choose_block
@@ -40,11 +40,11 @@ def read_table(source: Path | BinaryIO | pd.DataFrame, options: ReadOptions | No
     if isinstance(source, pd.DataFrame):
         columns, options = to_arrow(source, options)
         sheets, notices = [typed_sheet(columns, Marks.of(options))], list[Notice]()
-    elif is_edf(data := read_bytes(source)):
-        return _renamed(read_edf(data, options), options)
+    elif isinstance(loaded := load(source, options), bytes):
+        return _renamed(read_edf(loaded, options), options)
     else:
-        sheets, notices = load_sheets(data, options)
-        del data
+        sheets, notices = loaded
+        del loaded
     records, layout, notices = _records(sheets, options, notices)
     del sheets
     repeats = options.repeats or ("mean" if REPLICATES in notices else None)
@@ -63,14 +63,13 @@ def read_table(source: Path | BinaryIO | pd.DataFrame, options: ReadOptions | No
 def read_layout(source: Path | BinaryIO, options: ReadOptions | None = None) -> Layout:
     """The `header` and `tables` to choose among, even where `read_table` fails."""
     options = options or ReadOptions()
-    data = read_bytes(source)
+    # Names do not depend on the decimal mark, so an unsettled one must not stop this.
+    settled = {"decimal": options.decimal or "point", "skip_rows": options.skip_rows or 0}
+    options = options.model_copy(update=settled)
     try:
-        if is_edf(data):
-            return read_edf(data, ReadOptions(table=options.table)).layout
-        # Names do not depend on the decimal mark, so an unsettled one must not stop this.
-        settled = {"decimal": options.decimal or "point", "skip_rows": options.skip_rows or 0}
-        options = options.model_copy(update=settled)
-        block, tables, _ = choose_block(load_sheets(data, options)[0], options)
+        if isinstance(loaded := load(source, options), bytes):
+            return read_edf(loaded, ReadOptions(table=options.table)).layout
+        block, tables, _ = choose_block(loaded[0], options)
     except SeveralTablesError as error:
         return Layout(header=(), tables=error.titles)
     try:

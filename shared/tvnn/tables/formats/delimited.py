@@ -49,9 +49,7 @@ def split_cells(text: str) -> tuple[Cells, str]:
     )
     if _lacks_corner(text, separator):
         text = f'""{separator}{text}'
-    pieces = _pieces(text, separator)
-    del text  # So that it is freed before the pieces are joined.
-    return Cells.of_pieces(pieces), separator
+    return Cells.of_pieces(_pieces(text, separator)), separator
 
 
 def _pieces(text: str, separator: str) -> Iterator[pa.Array]:

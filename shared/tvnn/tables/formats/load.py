@@ -20,7 +20,27 @@ from tvnn.tables.options import ReadOptions
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_bytes(source: Path | BinaryIO) -> bytes:
+def load(source: Path | BinaryIO, options: ReadOptions) -> tuple[list[Sheet], list[Notice]] | bytes:
+    """The file's sheets; or the bytes of an EDF recording, which has none."""
+    data, marks = _read_bytes(source), Marks.of(options)
+    if _is_edf(data):
+        return data
+    if data.startswith(b"PAR1") and b"\0" in data[:4096]:
+        return [parquet_sheet(data, marks)], []
+    if data.startswith(WORKBOOK_STARTS):
+        return workbook_sheets(data, options.decimal, marks)
+    text, quoted = decode(data), b'"' in data
+    del data
+    cells, separator = split_cells(text)
+    del text
+    decimal, notices = options.decimal, list[Notice]()
+    # Between commas, only a quoted number can hold one.
+    if decimal is None and (separator != "," or quoted):
+        decimal, notices = settle_decimal(cells, separator, marks)
+    return [Sheet.of(cells, decimal or "point", marks)], notices
+
+
+def _read_bytes(source: Path | BinaryIO) -> bytes:
     """The whole of a file, unpacked if it is gzipped."""
     try:
         if isinstance(source, Path):
@@ -43,24 +63,10 @@ def read_bytes(source: Path | BinaryIO) -> bytes:
         ) from None
 
 
-def is_edf(data: bytes) -> bool:
+def _is_edf(data: bytes) -> bool:
     return (
         data.startswith(b"0       ") and b"\n" not in data[:256] and data[252:256].strip().isdigit()
     )
-
-
-def load_sheets(data: bytes, options: ReadOptions) -> tuple[list[Sheet], list[Notice]]:
-    marks = Marks.of(options)
-    if data.startswith(b"PAR1") and b"\0" in data[:4096]:
-        return [parquet_sheet(data, marks)], []
-    if data.startswith(WORKBOOK_STARTS):
-        return workbook_sheets(data, options.decimal, marks)
-    cells, separator = split_cells(decode(data))
-    decimal, notices = options.decimal, list[Notice]()
-    # Between commas, only a quoted number can hold one.
-    if decimal is None and (separator != "," or b'"' in data):
-        decimal, notices = settle_decimal(cells, separator, marks)
-    return [Sheet.of(cells, decimal or "point", marks)], notices
 
 
 def _at_most(file: BinaryIO | gzip.GzipFile) -> bytes:

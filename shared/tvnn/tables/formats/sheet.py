@@ -1,8 +1,10 @@
 """A rectangle of cells, kept as text and as numbers. Every tabular format becomes one."""
 
+import io
+from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from typing import Self
 
 import numpy as np
@@ -21,7 +23,7 @@ Selection = Integers | slice
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """A file's cells, row after row. Rows may differ in length."""
+    """A file's cells, row after row. Rows may differ in length, and an empty cell follows each."""
 
     texts: pa.Array
     starts: Integers
@@ -29,24 +31,28 @@ class Cells:
 
     @classmethod
     def of_pieces(cls, pieces: Iterable[pa.Array]) -> Self:
-        """Of cells with a null after each row."""
-        parts, cells = [pa.array([], pa.string())], 0
+        """Of cells with a null after each row. Each is copied as it comes, to save memory."""
+        data, offsets, ends, size = io.BytesIO(), array("i", [0]), array("q"), 0
         for piece in pieces:
-            parts.append(piece)
-            cells += len(piece) - piece.null_count
-            check_limit(cells, MAX_CELLS, "cells or more")
-        texts = pa.concat_arrays(parts)
-        del parts
-        pa.default_memory_pool().release_unused()  # Or the pieces would stay resident.
-        ends = pc.indices_nonzero(texts.is_null()).to_numpy().astype(np.int64)
-        starts = np.append(0, ends + 1)[:-1]
-        return cls(texts, starts, ends - starts)
+            _, own_offsets, own_data = piece.buffers()
+            edges = np.frombuffer(own_offsets, np.int32, len(piece) + 1)
+            offsets.frombytes((edges[1:] + np.int32(data.tell())).tobytes())
+            data.write(own_data[: edges[-1]])
+            ends.extend((pc.indices_nonzero(piece.is_null()).to_numpy() + size).tolist())
+            size += len(piece)
+            check_limit(size - len(ends), MAX_CELLS, "cells or more")
+        texts = pa.StringArray.from_buffers(
+            size, pa.py_buffer(offsets), pa.py_buffer(data.getvalue())
+        )
+        stops = np.array(ends, dtype=np.int64)
+        starts = np.append(0, stops + 1)[:-1]
+        return cls(texts, starts, stops - starts)
 
     @classmethod
     def of_rows(cls, rows: Iterable[Sequence[str]]) -> Self:
-        return cls.of_pieces(
-            [pa.array([cell for row in rows for cell in (*row, None)], pa.string())]
-        )
+        rest = ((*row, None) for row in rows)
+        batches = iter(lambda: list(chain.from_iterable(islice(rest, 512))), [])
+        return cls.of_pieces(pa.array(batch, pa.string()) for batch in batches)
 
     def at(self, rows: Integers, columns: Integers) -> pa.Array:
         """The places broadcast. Those past the end of their row are empty."""
@@ -60,7 +66,7 @@ class Cells:
         """At random but always the same, since even steps could land on one column only."""
         total, random = len(self.texts), np.random.default_rng(0)
         places = np.arange(total) if total <= size else np.sort(random.integers(total, size=size))
-        return self.texts.take(places).drop_null()
+        return self.texts.take(places)
 
 
 @dataclass(frozen=True, eq=False)
