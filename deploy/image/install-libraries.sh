@@ -13,4 +13,4 @@ touch README.md
 rm -r "$project"
 # Test suites and C++ headers, which nothing here runs.
 cd /opt/tvnn/lib/python3.*/site-packages
-rm -rf pandas/tests pyarrow/tests pyarrow/include
+rm -rf pandas/tests pyarrow/tests pyarrow/include scipy/*/tests

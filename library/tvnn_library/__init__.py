@@ -23,8 +23,10 @@ __all__ = [
     "dynamics",
     "finetune",
     "forecast",
+    "growth",
     "load",
     "read",
+    "rhythms",
     "train",
 ]
 
@@ -51,6 +53,8 @@ read = _for_python(reading.read)
 forecast = _for_python(forecasting.forecast)
 backtest = _for_python(backtesting.backtest)
 dynamics = _for_python(describing.dynamics)
+growth = _for_python(describing.growth)
+rhythms = _for_python(describing.rhythms)
 train = _for_python(models.train)
 load = _for_python(models.load)
 finetune = _for_python(tuning.finetune)

@@ -1,15 +1,21 @@
-"""`tvnn.dynamics`."""
+"""`tvnn.dynamics`, `tvnn.growth` and `tvnn.rhythms`."""
 
-from typing import Unpack
+from typing import Annotated, Unpack
+
+from pydantic import Field
 
 from tvnn.errors import TvnnError
-from tvnn.results import Dynamics
+from tvnn.results import Dataset, Dynamics, Growth, Rhythms
 from tvnn.schemas.dynamics import DynamicsResponse
+from tvnn.tables.table import Table
 from tvnn_forecast.dynamics.analyse import analyse
 from tvnn_library.arguments import Names, ShowProgress, StoreFolder, checked
 from tvnn_library.models import ModelChoice, forecaster_of
 from tvnn_library.progress import showing
 from tvnn_library.reading import Data, Reading, chosen_frames, dataset_of
+
+Window = Annotated[int | None, Field(ge=3, description="a number of rows from 3 up")]
+Period = Annotated[float | str | None, Field(description="a number, or text such as '24h'")]
 
 
 @checked
@@ -40,3 +46,51 @@ def dynamics(
                 outcomes.append(error)
             report(len(outcomes) / len(frames), f"of {len(frames):,} series")
     return Dynamics(frames, outcomes, dataset.notices, dataset.like)
+
+
+@checked
+def growth(
+    data: Data,
+    *,
+    window: Window = None,
+    id: Names = None,
+    progress: ShowProgress = True,
+    **options: Unpack[Reading],
+) -> Growth:
+    """Each column's newest growth rate and, for a growth curve, its fastest rate, lag and plateau.
+
+    The newest rate is over `window` rows or, by default, as many as it has held for.
+
+    >>> tvnn.growth(plate).to_frame()[["column", "max_rate", "lag", "plateau"]]
+    """
+    from tvnn_forecast.growth.analyse import measure_growth
+
+    dataset = _with_replicates(data, options)
+    frames = chosen_frames(dataset, id)
+    with showing("Measuring", progress) as report:
+        response = measure_growth(frames, window, progress=report)
+    return Growth.of(response, frames, dataset.notices, dataset.like)
+
+
+@checked
+def rhythms(
+    data: Data, *, period: Period = None, id: Names = None, **options: Unpack[Reading]
+) -> Rhythms:
+    """Each column's period, amplitude and peak time, with a p-value and a q-value.
+
+    `period` is in the result's `time_unit`, or text such as "24h". The default is a search.
+
+    >>> tvnn.rhythms(genes, period=24).to_frame().query("q < 0.05")
+    """
+    from tvnn_forecast.rhythms.analyse import find_rhythms
+
+    dataset = _with_replicates(data, options)
+    frames = chosen_frames(dataset, id)
+    return Rhythms.of(find_rhythms(frames, period), frames, dataset.notices, dataset.like)
+
+
+def _with_replicates(data: Data, options: Reading) -> Dataset:
+    """Rows that share a time are averaged, unless `repeats` says otherwise."""
+    if not isinstance(data, Table):
+        options["repeats"] = options.get("repeats") or "mean"
+    return dataset_of(data, options)

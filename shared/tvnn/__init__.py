@@ -13,7 +13,7 @@ from tvnn import errors, telemetry
 
 if TYPE_CHECKING:
     from tvnn.client import Client
-    from tvnn.results import Backtest, Classification, Dataset, Dynamics, Forecast
+    from tvnn.results import Backtest, Classification, Dataset, Dynamics, Forecast, Growth, Rhythms
     from tvnn_library import (
         Classifier,
         Model,
@@ -22,8 +22,10 @@ if TYPE_CHECKING:
         dynamics,
         finetune,
         forecast,
+        growth,
         load,
         read,
+        rhythms,
         train,
     )
 
@@ -35,15 +37,19 @@ __all__ = [
     "Dataset",
     "Dynamics",
     "Forecast",
+    "Growth",
     "Model",
+    "Rhythms",
     "backtest",
     "classify",
     "dynamics",
     "errors",
     "finetune",
     "forecast",
+    "growth",
     "load",
     "read",
+    "rhythms",
     "train",
 ]
 

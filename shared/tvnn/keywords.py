@@ -12,7 +12,7 @@ VALUE = r"(?:\w+-first|iso|cdc|none|point|comma|compact|mean|sum|keep|missing|em
 PART = re.compile(
     rf"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
     rf"|(?<![^\s(])--(?P<flag>[a-z][a-z-]*)(?: (?P<values>{VALUE}(?: or {VALUE})*))?"
-    r"|`tvnn (?P<command>inspect|train|finetune)`"
+    r"|`tvnn (?P<command>inspect|train|finetune|rhythms)`"
 )
 
 

@@ -15,3 +15,15 @@ def test_forecast_gives_chances_peaks_and_paths(tvnn, wave_file, tmp_path):
     assert saved["flu_peak"].tolist() == answer["peaks"][0]["by_step"]
     refused = tvnn("forecast", wave_file, "--horizon", 3, "--above", "high")
     assert refused.code == 2 and "--above is 'high'" in refused.err
+
+
+@pytest.mark.parametrize(("command", "field"), [("growth", "rate"), ("rhythms", "period")])
+def test_growth_and_rhythms_print_and_save_every_column(tvnn, panel_file, tmp_path, command, field):
+    answer = tvnn(command, panel_file, "--json", "-o", tmp_path / "out.csv").json()
+    assert answer["time_unit"] == "week"
+    assert [each["id"] for each in answer[command]] == ["01", "01", "NA", "NA", "B", "B"]
+    saved = pd.read_csv(tmp_path / "out.csv")[field]
+    assert saved[:4].tolist() == pytest.approx([each[field] for each in answer[command][:4]])
+    printed = tvnn(command, panel_file, "--show", "rsv")
+    assert f"{saved[1]:.4g} (" in printed.out and "flu" not in printed.out
+    assert "'B: rsv'. A r" in printed.err

@@ -8,7 +8,10 @@ def print_dynamics(result: Dynamics) -> None:
     for index, report in enumerate(result.responses):
         print("\n" * bool(index) + printable(summarise(report)))
         unit = report.time_unit
-        header = [f"period ({unit}s)" if unit else "period", f"growth rate{unit and ' per '}{unit}"]
+        header = [
+            f"period ({unit}s)" if unit else "period",
+            f"envelope's rate{unit and ' per '}{unit}",
+        ]
         rows = [
             [
                 mode.period or "trend",

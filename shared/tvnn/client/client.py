@@ -17,7 +17,8 @@ from pydantic import BaseModel
 from tvnn.client.connection import Connection, error_of
 from tvnn.errors import ConflictError, InputError, NotFoundError, TvnnError, quote, quote_some
 from tvnn.keywords import errors_in_python
-from tvnn.results import Backtest, Classification, Dataset, Dynamics, Forecast
+from tvnn.results import Backtest, Classification, Dataset, Dynamics, Forecast, Growth, Rhythms
+from tvnn.results.described import with_replicates
 from tvnn.schemas.backtest import BacktestResponse
 from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice, Series
 from tvnn.schemas.dynamics import DynamicsResponse
@@ -29,9 +30,11 @@ from tvnn.schemas.forecast import (
     BatchResponse,
     ForecastResponse,
 )
+from tvnn.schemas.growth import GrowthResponse
 from tvnn.schemas.jobs import Job, JobTask
 from tvnn.schemas.models import ForecasterVersion, ModelList
 from tvnn.schemas.pattern import MAX_MATRICES, ClassifierInfo, ClassifierList, ClassifyResponse
+from tvnn.schemas.rhythms import RhythmsResponse
 from tvnn.schemas.training import Recipe
 from tvnn.tables.options import ReadOptions
 
@@ -152,6 +155,30 @@ class Client:
         body = _json(model=_name(model), series=series)
         response = self._forecast.call("POST", "dynamics", DynamicsResponse, body)
         return Dynamics([series], [response], notices, like)
+
+    def growth(
+        self,
+        data: "Data | Series | list[Series]",
+        *,
+        window: int | None = None,
+        options: ReadOptions = AS_IT_IS,
+    ) -> Growth:
+        series, notices, like = _read(data, with_replicates(options))
+        body = _json(series=series, window=window)
+        response = self._forecast.call("POST", "growth", GrowthResponse, body)
+        return Growth.of(response, series, notices, like)
+
+    def rhythms(
+        self,
+        data: "Data | Series | list[Series]",
+        *,
+        period: float | str | None = None,
+        options: ReadOptions = AS_IT_IS,
+    ) -> Rhythms:
+        series, notices, like = _read(data, with_replicates(options))
+        body = _json(series=series, period=period)
+        response = self._forecast.call("POST", "rhythms", RhythmsResponse, body)
+        return Rhythms.of(response, series, notices, like)
 
     def classify(
         self, matrices: Sequence[KoopmanMatrix], *, model: str | ModelRef | None = None

@@ -4,10 +4,11 @@ import io
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import matplotlib.style
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure, SubFigure
@@ -17,6 +18,8 @@ from tvnn.series.arrays import Floats, Integers
 from tvnn.series.axis import JsonTime, TimeAxis
 from tvnn.series.frame import Frame
 from tvnn.series.grids import DAY, Calendar
+
+Answer = TypeVar("Answer")
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PINK, SKY = COLOURS = (
@@ -138,3 +141,23 @@ class Timeline:
 def draw_history(axes: Axes, frame: Frame, column: str) -> None:
     x, y = Timeline(frame.axis).trace(frame.select([column]).values[:, 0])
     axes.plot(x, y, color=INK, linewidth=1, marker="." if len(x) <= 120 else None, markersize=3)
+
+
+def panels(
+    title: str,
+    answers: Sequence[tuple[Frame, Answer]],
+    draw_one: Callable[[Axes, Frame, Answer], None],
+    handles: Sequence[Artist] = (),
+) -> Figure:
+    """A grid with a panel for each answer."""
+    across = min(len(answers), 3)
+    down = -(-len(answers) // across)
+
+    def draw(figure: Figure) -> None:
+        figure.suptitle(title, x=0.01, ha="left")
+        for index, (frame, answer) in enumerate(answers, 1):
+            draw_one(figure.add_subplot(down, across, index), frame, answer)
+        if handles:
+            figure.legend(handles=handles, loc="outside lower center", ncols=len(handles))
+
+    return chart(max(8, 4 * across), 1.4 + 2.3 * down, draw)

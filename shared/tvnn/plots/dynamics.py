@@ -125,7 +125,7 @@ def _draw_modes(modes: Axes, loadings: Axes, report: DynamicsResponse) -> None:
     unit = report.time_unit
     names = [
         ("trend" if mode.period is None else f"period {mode.period:.4g} {unit}{'s' * bool(unit)}")
-        + f"\ngrowth rate {mode.growth_rate:+.2g}{unit and ' per '}{unit}"
+        + f"\nenvelope {mode.growth_rate:+.2g}{unit and ' per '}{unit}"
         for mode in report.modes
     ]
     _draw_bars(modes, names, [100 * mode.share for mode in report.modes], canvas.RED)

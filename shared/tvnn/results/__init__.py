@@ -8,5 +8,7 @@ from tvnn.results.classification import Classification
 from tvnn.results.dataset import Dataset
 from tvnn.results.dynamics import Dynamics
 from tvnn.results.forecast import Forecast
+from tvnn.results.growth import Growth
+from tvnn.results.rhythms import Rhythms
 
-__all__ = ["Backtest", "Classification", "Dataset", "Dynamics", "Forecast"]
+__all__ = ["Backtest", "Classification", "Dataset", "Dynamics", "Forecast", "Growth", "Rhythms"]

@@ -41,7 +41,7 @@ class Dynamics(PerSeries[DynamicsResponse]):
 
     @property
     def time_unit(self) -> str:
-        """Of periods and growth rates."""
+        """Of periods and envelope rates."""
         return self.responses[0].time_unit
 
     def summary(self) -> str:
@@ -51,7 +51,7 @@ class Dynamics(PerSeries[DynamicsResponse]):
         return f"The dynamics of {len(self.ids):,} series, with {changes} in all."
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each mode. A trend has no `period`."""
+        """A row for each mode. A trend has no `period`. `envelope_rate` is its `growth_rate`."""
         import pandas as pd
 
         rows = [
@@ -59,11 +59,11 @@ class Dynamics(PerSeries[DynamicsResponse]):
             for r in self.responses
             for n, m in enumerate(r.modes, 1)
         ]
-        names = ["id", "mode", "period", "growth_rate", "time_unit", "share", "strongest"]
+        names = ["id", "mode", "period", "envelope_rate", "time_unit", "share", "strongest"]
         return pd.DataFrame(rows, columns=names).astype({"period": float})
 
     def loadings(self) -> "pd.DataFrame":
-        """A row for each mode and column: its `weight`, `amplitude` and first `peak`."""
+        """A row for each mode and column: its `weight`, `amplitude` and `peak`."""
         import pandas as pd
 
         rows = [

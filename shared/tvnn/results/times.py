@@ -1,6 +1,7 @@
 """Times from the wire, as pandas holds them."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -25,7 +26,12 @@ def timed_table(
 ) -> pd.DataFrame:
     """The rows as a table, in which the columns `times` hold times."""
     table = pd.DataFrame(rows)
-    return table.assign(**{name: time_index(table[name].tolist(), like) for name in times})
+    for name in times:
+        given: dict[int, Any] = {
+            at: row[name] for at, row in enumerate(rows) if row[name] is not None
+        }
+        table[name] = pd.Series(time_index(list(given.values()), like), list(given))
+    return table
 
 
 def time_index(times: Sequence[Time], like: pd.Index | None = None) -> pd.Index:

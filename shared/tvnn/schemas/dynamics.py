@@ -38,8 +38,8 @@ class Loading(Payload):
         examples=[410.0],
     )
     peak: float | None = Field(
-        description="The time from the series' first row to the oscillation's first peak in this "
-        "column, in `time_unit`. null if the mode does not oscillate.",
+        description="When the oscillation peaks in this column, on the series' own clock and "
+        "modulo the period, in `time_unit`. null if the mode does not oscillate.",
         examples=[17.5],
     )
 
@@ -52,7 +52,8 @@ class Mode(Payload):
     )
     period_rows: float | None = Field(description="The same period, in rows.", examples=[52.2])
     growth_rate: float = Field(
-        description="Per `time_unit`: the mode's size goes as exp(growth_rate × time).",
+        description="Of the mode's envelope over the whole series, per `time_unit`: its size "
+        "goes as exp(growth_rate × time). For how fast a column grows, use `/growth`.",
         examples=[-0.002],
     )
     eigenvalue: tuple[float, float] = Field(

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
-from tvnn.schemas.common import Notice
+from tvnn.schemas.common import Notice, Payload
 from tvnn.schemas.forecast import ForecastResponse
 from tvnn.series.frame import Frame
 from tvnn.tables.hubverse import HUBVERSE_TARGET, hubverse_rows
@@ -19,6 +19,11 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
     out = io.StringIO()
     csv.writer(out, lineterminator="\n").writerows(map(_inert, row) for row in rows)
     return out.getvalue()
+
+
+def records_csv(records: Sequence[Payload]) -> str:
+    """A row for each, under their fields' names."""
+    return csv_text([list(dict(records[0])), *(list(dict(each).values()) for each in records)])
 
 
 def frame_csv(frame: Frame, time_name: str | None = None, label_name: str = "label") -> str:

@@ -52,7 +52,10 @@ def modes_and_change_points(frame: Frame) -> tuple[list[Mode], list[Time], list[
         )
         notices.append(Notice(code="sparse_column", message=message))
     if not modes:
-        message = "No oscillation or trend stands out from the noise."
+        message = (
+            "No oscillation or trend stands out in the columns taken together. `tvnn rhythms` "
+            "tests each one, and finds a rhythm that only a few have."
+        )
         notices.append(Notice(code="no_modes", message=message))
     if slow := [mode.period for mode in modes if (mode.period_rows or 0) > len(series.rows) / 1.8]:
         message = (

@@ -7,6 +7,7 @@ import numpy as np
 from tvnn.schemas.dynamics import Loading, Mode
 from tvnn.series.arrays import Flags, Floats
 from tvnn.series.axis import TimeAxis
+from tvnn.series.clock import on_own_clock
 from tvnn_forecast.dynamics.courses import find_courses
 from tvnn_forecast.dynamics.delay_dmd import Course
 from tvnn_forecast.dynamics.standardised import Standardised
@@ -32,9 +33,9 @@ def leading_modes(series: Standardised, axis: TimeAxis) -> list[Mode]:
         return []
     weights = np.linalg.pinv(np.hstack([parts[index] for index in chosen])) @ values
     edges = np.cumsum([parts[index].shape[1] for index in chosen])[:-1]
-    elapsed = (axis.ticks[series.rows[covered]] - axis.ticks[0]).astype(float)
+    positions = axis.positions()[series.rows[covered]]
     return [
-        _mode(courses[index], parts[index], weight, shares[index], series, elapsed, axis.step.size)
+        _mode(courses[index], parts[index], weight, shares[index], series, positions, axis)
         for index, weight in zip(chosen, np.split(weights, edges), strict=True)
     ]
 
@@ -74,11 +75,11 @@ def _mode(
     weights: Floats,
     share: float,
     series: Standardised,
-    elapsed: Floats,
-    step: float,
+    positions: Floats,
+    axis: TimeAxis,
 ) -> Mode:
     """`weights` is [parts, columns]: each column's regression on the mode's real parts."""
-    period = course.period
+    period, step = course.period, axis.step.size
     sizes = np.sqrt(((parts.T @ parts / len(parts)) @ weights * weights).sum(axis=0))
     order = np.argsort(-sizes, kind="stable")
     if math.isinf(period):
@@ -86,12 +87,13 @@ def _mode(
         peaks: list[float | None] = [None] * len(order)
     else:
         amplitudes = sizes * (math.sqrt(2) if parts.shape[1] == 2 else 1) * series.scales
-        early = elapsed < elapsed[0] + 3 * period
+        elapsed = positions - positions[0]
+        early = elapsed < 3 * period
         angles = 2 * np.pi * elapsed[early] / period
         waves = np.column_stack([np.cos(angles), np.sin(angles)])
         cosine, sine = np.linalg.lstsq(waves, parts[early], rcond=1e-6)[0] @ weights
-        turns = (np.arctan2(sine, cosine) / (2 * np.pi)).round(9) % 1
-        peaks = (turns * period * step).tolist()
+        highest = positions[0] + period * np.arctan2(sine, cosine) / (2 * np.pi)
+        peaks = (step * on_own_clock(axis, highest, period)).tolist()
     return Mode(
         period=None if math.isinf(period) else period * step,
         period_rows=None if math.isinf(period) else period,

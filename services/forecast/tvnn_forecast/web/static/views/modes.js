@@ -1,4 +1,4 @@
-// The table of periods and growth rates.
+// The table of periods and envelopes.
 
 import { inUnit, number, percent } from "../core/format.js";
 import { hint, table } from "../core/parts.js";
@@ -22,14 +22,15 @@ export function modes({ modes: found, time_unit }) {
   ]);
   const header = [
     "Period",
-    unit ? `Growth per ${unit}` : "Growth rate",
-    "Over time",
+    unit ? `Envelope’s rate per ${unit}` : "Envelope’s rate",
+    "Its envelope",
     "Share of variance",
     "Strongest in",
   ];
   const levelling = found.some((mode) => mode.period == null && mode.growth_rate < 0);
   return [
     table("Rhythms and trends", header, rows, { worded: true }),
+    hint("An envelope is the size of a mode over the whole series, not how fast a variable grows."),
     levelling && hint("A trend that fades is a curve levelling off, whether it rises or falls."),
   ];
 }

@@ -1,0 +1,62 @@
+"""`/growth` and `/rhythms`, which need no model. SciPy is loaded when one is first called."""
+
+from fastapi import Request, Response
+
+from tvnn.schemas.columns import ColumnsRequest
+from tvnn.schemas.common import Notice
+from tvnn.schemas.growth import GrowthRequest, GrowthResponse
+from tvnn.schemas.rhythms import RhythmsRequest, RhythmsResponse
+from tvnn.series.frame import Frame
+from tvnn.series.limits import check_limit
+from tvnn.server import Service, json_response, parse_json
+
+MAX_GROWTH_COLUMNS = 2_000
+MAX_RHYTHM_COLUMNS = 60_000
+
+
+def install(service: Service) -> None:
+    max_cells = service.settings.max_cells
+
+    def measure(body: bytes) -> Response:
+        from tvnn_forecast.growth.analyse import measure_growth
+
+        asked = parse_json(body, GrowthRequest, max_cells)
+        frames, notices = _frames(asked, MAX_GROWTH_COLUMNS, max_cells)
+        return json_response(measure_growth(frames, asked.window, notices))
+
+    @service.post_json(
+        "/growth",
+        GrowthRequest,
+        GrowthResponse,
+        tags=["describe"],
+        summary="Each column's newest growth rate, and a curve's fastest rate, lag and plateau",
+    )
+    async def growth(request: Request) -> Response:
+        return await service.workers.run(measure, await request.body())
+
+    def test(body: bytes) -> Response:
+        from tvnn_forecast.rhythms.analyse import find_rhythms
+
+        asked = parse_json(body, RhythmsRequest, max_cells)
+        frames, notices = _frames(asked, MAX_RHYTHM_COLUMNS, max_cells)
+        return json_response(find_rhythms(frames, asked.period, notices))
+
+    @service.post_json(
+        "/rhythms",
+        RhythmsRequest,
+        RhythmsResponse,
+        tags=["describe"],
+        summary="Each column's period, amplitude and peak, with p- and q-values",
+    )
+    async def rhythms(request: Request) -> Response:
+        return await service.workers.run(test, await request.body())
+
+
+def _frames(
+    asked: ColumnsRequest, max_columns: int, max_cells: int
+) -> tuple[list[Frame], list[Notice]]:
+    check_limit(sum(len(series.columns) for series in asked.series), max_columns, "columns")
+    read = [Frame.from_series(series, "mean") for series in asked.series]
+    check_limit(sum(frame.values.size for frame, _ in read), max_cells, "cells, with its gaps")
+    notices = dict.fromkeys(notice for _, own in read for notice in own)
+    return [frame for frame, _ in read], list(notices)

@@ -1,0 +1,1 @@
+"""How fast each column grows now and, for a growth curve, its fastest rate, lag and plateau."""

@@ -1,0 +1,1 @@
+"""Each column's rhythm, and whether it is more than trend and autocorrelated noise."""

@@ -1,0 +1,40 @@
+"""Each column's growth."""
+
+from typing import TYPE_CHECKING
+
+from tvnn.results.choosing import Names
+from tvnn.results.described import Described
+from tvnn.schemas.growth import GrowthResponse
+from tvnn.wording import count
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+HEADLINE = ("rate", "doubling_time", "halving_time", "max_rate", "lag", "plateau")
+
+
+class Growth(Described, GrowthResponse):
+    """Has the fields of the service's answer: `growth`, `time_unit` and `notices`."""
+
+    def summary(self) -> str:
+        growing = sum((each.rate_low or 0) > 0 for each in self.growth)
+        shrinking = sum((each.rate_high or 0) < 0 for each in self.growth)
+        curves = count(sum(each.curve is not None for each in self.growth), "growth curve")
+        return (
+            f"Of {count(len(self.growth), 'column')}: {growing:,} growing now, {shrinking:,} "
+            f"shrinking, and {curves}. Rates are per {self.time_unit or 'unit of time'}."
+        )
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each series and column, with every estimate and its interval."""
+        return self._table(self.growth, ["rate_start", "rate_end", "max_rate_time"])
+
+    def _preview(self) -> "pd.DataFrame":
+        return self.to_frame()[["id", "column", *HEADLINE, "reason"]]
+
+    def plot(self, columns: Names = None) -> "Figure":
+        """On a log scale, with the newest and the fastest rate as lines. Curves come first."""
+        from tvnn.plots.growth import growth_figure
+
+        return growth_figure(self._panels(self.growth, columns), self.time_unit)

@@ -1,0 +1,38 @@
+"""Each column's rhythm."""
+
+from typing import TYPE_CHECKING
+
+from tvnn.results.choosing import Names
+from tvnn.results.described import Described
+from tvnn.schemas.rhythms import FOUND_AT, RhythmsResponse
+from tvnn.wording import count
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+class Rhythms(Described, RhythmsResponse):
+    """Has the fields of the service's answer: `rhythms`, `time_unit` and `notices`."""
+
+    def summary(self) -> str:
+        tested = [each.q for each in self.rhythms if each.q is not None]
+        unit = f" Periods and peaks are in {self.time_unit}s." if self.time_unit else ""
+        return (
+            f"A rhythm at q < {FOUND_AT} in {sum(q < FOUND_AT for q in tested):,} of "
+            f"{count(len(tested), 'column')} tested.{unit}"
+        )
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each series and column, with every estimate and its interval."""
+        return self._table(self.rhythms, ["first_peak"])
+
+    def _preview(self) -> "pd.DataFrame":
+        shown = ["id", "column", "period", "peak", "amplitude", "p", "q", "reason"]
+        return self.to_frame().sort_values("p")[shown]
+
+    def plot(self, columns: Names = None) -> "Figure":
+        """The surest rhythms, each folded at its period, with its cosine."""
+        from tvnn.plots.rhythms import rhythms_figure
+
+        return rhythms_figure(self._panels(self.rhythms, columns), self.time_unit)

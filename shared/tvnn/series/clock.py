@@ -1,0 +1,51 @@
+"""The series' own clock, on which peaks and rates are given."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tvnn.errors import InputError, quote_some
+from tvnn.series.arrays import Floats
+from tvnn.series.axis import TimeAxis
+from tvnn.series.frame import Frame
+from tvnn.series.grids import DAY, MONDAY, ClockGrid
+from tvnn.series.step import SECONDS
+
+HOUR = SECONDS["hour"]
+
+
+def on_own_clock(axis: TimeAxis, positions: Floats, periods: Floats | float) -> Floats:
+    """Those positions, modulo their periods. All are in rows, as `axis.positions` counts them.
+
+    Numbers count from their own 0. Dates count from the midnight, the Monday or the New Year before
+    the first row, whichever cycle the period is nearest to.
+    """
+    if axis.step.kind == "calendar":
+        cycles = np.array([axis.step.rows_in(name) or 1 for name in ("day", "week", "year")])
+        monday = MONDAY / DAY * cycles[0] * isinstance(axis.grid, ClockGrid)
+        first = axis.positions(0, 1)[0]
+        starts = first - (first - np.array([0, monday, 0])) % cycles
+        positions = positions - starts[np.abs(np.log(np.divide.outer(periods, cycles))).argmin(-1)]
+    return np.asarray((positions / periods).round(9) % 1 * periods)
+
+
+def in_one_unit(frames: Sequence[Frame]) -> list[Frame]:
+    """With their steps in the first one's unit, or in hours where a clock runs on for hours."""
+    first = frames[0].axis.step
+    longest = max(np.ptp(f.axis.ticks) * (f.axis.step.seconds or 0) for f in frames)
+    fine = first.kind != "number" and (first.seconds or HOUR) < HOUR
+    unit = "hour" if fine and longest > 3 * HOUR else first.unit
+
+    def converted(frame: Frame) -> Frame:
+        step = frame.axis.step
+        if step.unit == unit:
+            return frame
+        if step.seconds is None or unit not in SECONDS:
+            raise InputError(
+                f"The series have unlike units of time: {quote_some([unit, step.unit])}."
+            )
+        step = step.model_copy(update={"size": step.seconds / SECONDS[unit], "unit": unit})
+        return replace(frame, axis=replace(frame.axis, step=step))
+
+    return list(map(converted, frames))

@@ -1,0 +1,101 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import tvnn
+from benchmarks.growth import CURVES, plate
+from tvnn.errors import TooLargeError
+from tvnn.schemas.common import Series
+
+
+def growth_of(values, **options):
+    [found] = tvnn.growth(pd.DataFrame({"y": values}), time_column="none", **options).growth
+    return found
+
+
+@pytest.mark.parametrize("shape", CURVES)
+def test_the_fastest_rate_of_a_noisy_curve_is_within_a_tenth(shape):
+    table, truth = plate(shape, 97, 5)
+    np.testing.assert_allclose(tvnn.growth(table).to_frame()["max_rate"], truth, rtol=0.1)
+
+
+def test_lag_and_plateau_are_in_the_datas_own_units():
+    hours = np.arange(0, 30, 0.25)
+    clean = 800 * np.exp(CURVES["Gompertz with lag"](hours, 0.6, 4, 5))
+    table = pd.DataFrame(
+        {"time_h": 10 + hours, "od": np.random.default_rng(0).normal(clean, clean / 100)}
+    )
+    result = tvnn.growth(table)
+    [found] = result.growth
+    assert (found.max_rate, found.lag, found.plateau) == pytest.approx((0.6, 5, 800), rel=0.02)
+    assert found.lag_low < found.lag < found.lag_high and found.rate_low < 0.01
+    assert (result.time_unit, found.max_rate_time) == ("hour", pytest.approx(17.5, abs=0.3))
+    assert "fastest +0.6" in result.plot().axes[0].get_title("left")
+
+
+def test_doubling_and_halving_times_follow_from_the_rate():
+    rising, falling = (growth_of(3 * 2 ** (np.arange(12) / time)) for time in (2, -4))
+    assert (rising.doubling_time, rising.halving_time) == (pytest.approx(2), None)
+    assert (falling.doubling_time, falling.halving_time) == (None, pytest.approx(4))
+    assert rising.max_rate == pytest.approx(np.log(2) / 2, rel=0.01) and rising.plateau is None
+    assert falling.max_rate is None and "No curve" in falling.reason
+
+
+def test_the_newest_rate_follows_a_turn_unless_the_window_is_given():
+    logs = np.cumsum([0.2] * 30 + [-0.3] * 6) + np.random.default_rng(0).normal(0, 0.03, 36)
+    found = growth_of(np.exp(logs))
+    assert found.rate_low < -0.3 < found.rate_high < 0 and found.rate_start >= 29
+    assert growth_of(np.exp(logs), window=36).rate > 0
+
+
+def test_the_newest_rates_interval_holds_a_steady_rate():
+    logs = np.random.default_rng(0).normal(0.05 * np.arange(7)[:, None], 0.1, (7, 200))
+    found = tvnn.growth(pd.DataFrame(np.exp(logs)).add_prefix("c")).to_frame()
+    assert 0.85 < ((found["rate_low"] < 0.05) & (found["rate_high"] > 0.05)).mean() < 1
+
+
+def test_a_weekend_is_no_fall():
+    days = pd.date_range("2025-01-06", periods=70)
+    cases = 100 * np.exp(0.03 * np.arange(70)) * np.tile([1.3, 1.1, 1, 1, 1, 0.4, 0], 10)
+    [found] = tvnn.growth(pd.DataFrame({"cases": cases}, days), zeros="keep").growth
+    assert found.rate == pytest.approx(0.03, rel=0.01)
+
+
+def test_a_column_with_no_logarithm_gets_a_reason_and_costs_the_others_nothing():
+    rise = np.exp(0.2 * np.arange(20))
+    table = pd.DataFrame(
+        {
+            "fine": rise,
+            "signed": np.sin(np.arange(20)),
+            "ended": [*rise[:-1], 0],
+            "late": [0, 0, *rise[2:]],
+            "flat": 5.0,
+            "short": [*[np.nan] * 18, 1, 2],
+        }
+    )
+    found = tvnn.growth(table).to_frame().set_index("column")
+    assert found["rate"].tolist() == pytest.approx(
+        [0.2, np.nan, np.nan, 0.2, 0, np.nan], nan_ok=True
+    )
+    assert found["reason"][["signed", "ended"]].str.contains("no logarithm").all()
+    assert "needs 3 values" in found["reason"]["short"]
+    assert len(tvnn.growth(table).plot().axes) == 6
+
+
+def test_influenza_grows_in_december_and_shrinks_in_march(shared_data):
+    flu = pd.read_csv(shared_data / "series" / "flusight_hospital_admissions.csv")
+    december, march = (
+        tvnn.growth(flu[(flu["location"] == "US") & (flu["date"] <= date)]).growth[0]
+        for date in ("2025-12-13", "2026-03-28")
+    )
+    assert december.rate_low > 0 > march.rate_high and march.max_rate is None
+
+
+def test_the_service_gives_the_same_and_averages_replicates(client, http, wave):
+    panel = pd.concat([wave.assign(site="A"), (2 * wave).assign(site="B")])
+    pd.testing.assert_frame_equal(client.growth(panel).to_frame(), tvnn.growth(panel).to_frame())
+    series = {"columns": ["od"], "values": [[1], [3], [4], [8]], "time": [0, 0, 1, 2]}
+    [found] = http.post("/growth", json={"series": series}).json()["growth"]
+    assert found["doubling_time"] == pytest.approx(1)
+    with pytest.raises(TooLargeError, match="2,001 columns"):
+        client.growth(Series(columns=[*map(str, range(2001))], values=[[1] * 2001]))

@@ -1,0 +1,111 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import false_discovery_control
+
+import tvnn
+from benchmarks import rhythms as cases
+from tvnn.errors import InputError
+
+
+def cosine(times, period, peak):
+    return np.cos(2 * np.pi * (np.asarray(times, float) - peak) / period)
+
+
+def noise(*shape):
+    return np.random.default_rng(0).normal(size=shape)
+
+
+@pytest.mark.parametrize("period", [None, 24])
+def test_the_liver_genes_stand_out_from_noise(shared_data, period):
+    values = cases.liver_among_noise(shared_data, seed=0)
+    found = cases.field(values, "q", period) < 0.05
+    assert found[:10].all() and found[10:].sum() <= 3
+    peaks = cases.field(values, "peak", period)
+    assert cases.hours_apart(peaks, cases.cosine_peaks(values))[:10].max() < 1
+
+
+@pytest.mark.parametrize("period", [None, 24])
+@pytest.mark.parametrize("kind", ["AR(1), 0.5", "AR(1), 0.5, on a line", "Random walk"])
+def test_trend_and_autocorrelation_are_no_rhythm(kind, period):
+    values = cases.NOISES[kind](np.random.default_rng(0), (24, 2000))
+    values[np.random.default_rng(1).random(values.shape) < 0.05] = np.nan
+    assert 0.02 < np.mean(cases.field(values, "p", period) < 0.05) <= 0.08
+
+
+def test_the_intervals_hold_the_truth_19_times_in_20():
+    hours = 18 + 2 * np.arange(60)
+    values = 3 * cosine(hours, 17, 5)[:, None] + cases.red(np.random.default_rng(0), (60, 400))
+    for name, truth, given in (("period", 17, None), ("amplitude", 3, 17), ("peak", 5, 17)):
+        low, high = (cases.field(values, f"{name}_{end}", given) for end in ("low", "high"))
+        assert 0.9 < np.mean((low < truth) & (truth < high)) < 0.99
+
+
+def test_peaks_are_on_the_files_own_clock():
+    hours = np.arange(18, 66)
+    table = pd.DataFrame({"time": [f"CT{h}" for h in hours], "gene": cosine(hours, 24, 9.3)})
+    result = tvnn.rhythms(table)
+    [found] = result.rhythms
+    assert (found.period, found.peak, found.amplitude) == pytest.approx((24, 9.3, 1), abs=1e-3)
+    assert found.first_peak == "CT33"
+    assert tvnn.dynamics(table).modes[0].loadings[0].peak == pytest.approx(9.3, abs=0.05)
+    assert "peak at 9.3" in result.plot().axes[0].get_xlabel()
+
+
+@pytest.mark.parametrize(
+    ("step", "period", "first_peak", "peak"),
+    [("30min", "24h", "2025-03-06 07:30", 7.5), ("D", "1 week", "2025-03-11 14:00", 1 + 14 / 24)],
+)
+def test_dates_count_from_midnight_or_from_monday(step, period, first_peak, peak):
+    times = pd.date_range("2025-03-05 14:00", periods=200, freq=step)
+    turns = (times - pd.Timestamp(first_peak)) / pd.Timedelta(period.replace("1 week", "7D"))
+    table = pd.DataFrame({"y": cosine(turns, 1, 0) + 0.01 * noise(200)}, times).drop(times[50:90])
+    for given in (period, None):
+        found = tvnn.rhythms(table, period=given).to_frame().iloc[0]
+        assert found["peak"] == pytest.approx(peak, rel=0.01)
+        assert found["first_peak"] == pd.Timestamp(first_peak)
+
+
+def test_a_spiky_wave_is_given_its_own_period_and_not_a_harmonics():
+    [found] = tvnn.rhythms(
+        pd.DataFrame({"y": np.exp(3 * cosine(range(300), 37, 0)) + noise(300)})
+    ).rhythms
+    assert found.period == pytest.approx(37, rel=0.01) and found.p < 1e-6
+
+
+def test_replicates_and_several_series_get_one_family_of_q_values(client, http):
+    hours = np.repeat(np.arange(0, 48, 4), 3)
+    table = pd.concat(
+        pd.DataFrame({"id": name, "time_h": hours, "y": size * cosine(hours, 24, 6) + row})
+        for name, size, row in zip("ABC", (4, 0, 0), noise(3, 36), strict=True)
+    )
+    found = tvnn.rhythms(table).to_frame()
+    assert (found["q"] < 0.05).tolist() == [True, False, False]
+    assert found["q"].tolist() == false_discovery_control(found["p"]).tolist()
+    pd.testing.assert_frame_equal(client.rhythms(table).to_frame(), found)
+    series = {"columns": ["y"], "values": table[["y"]].values[:36].tolist(), "time": hours.tolist()}
+    [alone] = http.post("/rhythms", json={"series": series, "period": 24}).json()["rhythms"]
+    assert alone["peak"] == pytest.approx(6, abs=0.5)
+
+
+def test_a_column_that_cannot_be_tested_gets_a_reason():
+    wave, hours = cosine(range(48), 24, 3), np.arange(48)
+    table = pd.DataFrame(
+        {
+            "time_h": hours,
+            "fine": wave,
+            "flat": 2.0,
+            "few": np.where(hours > 43, wave, np.nan),
+            "brief": np.where(hours > 35, wave, np.nan),
+        }
+    )
+    result = tvnn.rhythms(table, period=24)
+    fine, flat, few, brief = result.rhythms
+    assert fine.q < 1e-6 and fine.reason is None and brief.p is brief.peak is None
+    assert "constant" in flat.reason and "needs 6 values" in few.reason
+    assert "span 12 hours, less than one period" in brief.reason
+    assert "1 hour apart" in tvnn.rhythms(table, period=2).rhythms[0].reason
+    assert len(result.plot().axes) == 4
+    for period in (0, "soon", np.nan):
+        with pytest.raises(InputError, match="`period` is"):
+            tvnn.rhythms(table, period=period)
