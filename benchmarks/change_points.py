@@ -16,7 +16,7 @@ from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 from tvnn_cli.output import print_table
 from tvnn_forecast.dynamics.analyse import modes_and_change_points
-from tvnn_forecast.dynamics.change_points import find_change_points
+from tvnn_forecast.dynamics.change_points import find_regimes
 from tvnn_forecast.examples.simulate import lorenz, pendulum
 
 Case = tuple[Floats, Sequence[int]]  # Values, and the first row of each new regime.
@@ -55,6 +55,15 @@ def level_shift(random: Generator) -> Case:
     return random.normal(np.repeat([0.0, 3.0, 0.0], 300))[:, None], [300, 600]
 
 
+def size_switch(random: Generator) -> Case:
+    shocks = random.normal(size=(1600, 2)) * np.repeat([1, 2.5, 1, 0.4], 400)[:, None]
+    return autoregression(shocks, 0.5), [400, 800, 1200]
+
+
+def swell(random: Generator) -> Case:
+    return random.normal(size=(ROWS, 2)) * np.geomspace(1, 8, ROWS)[:, None], []
+
+
 def lorenz_run(random: Generator, switching: bool) -> Case:
     rhos = np.where((np.arange(ROWS) // 400 % 2 == 0) & switching, 15.0, 28.0)
     states = lorenz(rhos, random.normal([5.0, 7.0, 22.0]))
@@ -87,6 +96,8 @@ CASES: dict[str, Callable[[Generator], Case]] = {
     "period jumps every 100 rows, noise 0.05": partial(oscillator, noise=0.05, rows=100),
     "autocorrelation jumps": memory_switch,
     "level jumps by 3 standard deviations": level_shift,
+    "size jumps 2.5-fold": size_switch,
+    "size swells smoothly": swell,
     "Lorenz, ρ between 15 and 28": partial(lorenz_run, switching=True),
     "Lorenz, ρ 28": partial(lorenz_run, switching=False),
     "pendulum": noisy_pendulum,
@@ -100,9 +111,13 @@ def score(case: Case) -> tuple[int, int, int]:
     """Changes that there are, changes found within `TOLERANCE` rows, and other change points."""
     values, truth = case
     standard = (values - values.mean(axis=0)) / values.std(axis=0)
-    points = find_change_points(standard, [len(values)], np.ones(len(values), dtype=bool)) or []
-    found = sum(any(abs(point - row) <= TOLERANCE for point in points) for row in truth)
-    return len(truth), found, len(points) - found
+    points = list(find_regimes(standard, [len(values)], np.ones(len(values), dtype=bool)) or ())[1:]
+    return len(truth), *hits(points, truth)
+
+
+def hits(points: Sequence[int], truth: Sequence[int], within: int = TOLERANCE) -> tuple[int, int]:
+    found = sum(any(abs(point - row) <= within for point in points) for row in truth)
+    return found, len(points) - found
 
 
 def main() -> None:

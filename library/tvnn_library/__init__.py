@@ -26,6 +26,7 @@ __all__ = [
     "growth",
     "load",
     "read",
+    "regimes",
     "rhythms",
     "train",
 ]
@@ -55,6 +56,7 @@ backtest = _for_python(backtesting.backtest)
 dynamics = _for_python(describing.dynamics)
 growth = _for_python(describing.growth)
 rhythms = _for_python(describing.rhythms)
+regimes = _for_python(describing.regimes)
 train = _for_python(models.train)
 load = _for_python(models.load)
 finetune = _for_python(tuning.finetune)

@@ -1,14 +1,15 @@
-"""`tvnn.dynamics`, `tvnn.growth` and `tvnn.rhythms`."""
+"""`tvnn.dynamics`, `tvnn.growth`, `tvnn.rhythms` and `tvnn.regimes`."""
 
 from typing import Annotated, Unpack
 
 from pydantic import Field
 
 from tvnn.errors import TvnnError
-from tvnn.results import Dataset, Dynamics, Growth, Rhythms
+from tvnn.results import Dataset, Dynamics, Growth, Regimes, Rhythms
 from tvnn.schemas.dynamics import DynamicsResponse
 from tvnn.tables.table import Table
 from tvnn_forecast.dynamics.analyse import analyse
+from tvnn_forecast.dynamics.regimes import describe_regimes
 from tvnn_library.arguments import Names, ShowProgress, StoreFolder, checked
 from tvnn_library.models import ModelChoice, forecaster_of
 from tvnn_library.progress import showing
@@ -87,6 +88,22 @@ def rhythms(
     dataset = _with_replicates(data, options)
     frames = chosen_frames(dataset, id)
     return Rhythms.of(find_rhythms(frames, period), frames, dataset.notices, dataset.like)
+
+
+@checked
+def regimes(
+    data: Data, *, id: Names = None, progress: ShowProgress = True, **options: Unpack[Reading]
+) -> Regimes:
+    """Finds each series' regimes with no labels, and describes them.
+
+    >>> result = tvnn.regimes(table)
+    >>> result.to_frame(), result.describe()
+    """
+    dataset = dataset_of(data, options)
+    frames = chosen_frames(dataset, id)
+    with showing("Searching", progress) as report:
+        response = describe_regimes(frames, progress=report)
+    return Regimes.of(response, frames, dataset.notices, dataset.like)
 
 
 def _with_replicates(data: Data, options: Reading) -> Dataset:

@@ -13,7 +13,16 @@ from tvnn import errors, telemetry
 
 if TYPE_CHECKING:
     from tvnn.client import Client
-    from tvnn.results import Backtest, Classification, Dataset, Dynamics, Forecast, Growth, Rhythms
+    from tvnn.results import (
+        Backtest,
+        Classification,
+        Dataset,
+        Dynamics,
+        Forecast,
+        Growth,
+        Regimes,
+        Rhythms,
+    )
     from tvnn_library import (
         Classifier,
         Model,
@@ -25,6 +34,7 @@ if TYPE_CHECKING:
         growth,
         load,
         read,
+        regimes,
         rhythms,
         train,
     )
@@ -39,6 +49,7 @@ __all__ = [
     "Forecast",
     "Growth",
     "Model",
+    "Regimes",
     "Rhythms",
     "backtest",
     "classify",
@@ -49,6 +60,7 @@ __all__ = [
     "growth",
     "load",
     "read",
+    "regimes",
     "rhythms",
     "train",
 ]

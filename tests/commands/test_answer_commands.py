@@ -27,3 +27,10 @@ def test_growth_and_rhythms_print_and_save_every_column(tvnn, panel_file, tmp_pa
     printed = tvnn(command, panel_file, "--show", "rsv")
     assert f"{saved[1]:.4g} (" in printed.out and "flu" not in printed.out
     assert "'B: rsv'. A r" in printed.err
+
+
+def test_regimes_prints_a_timeline_and_what_each_regime_is(tvnn, wave_file, wave_rows, tmp_path):
+    [span] = tvnn("regimes", wave_file, "--json", "-o", tmp_path / "out.csv").json()["spans"]
+    assert (span["start"], span["end"]) == (wave_rows[0][0], wave_rows[-1][0])
+    assert pd.read_csv(tmp_path / "out.csv")["label"].tolist() == [span["label"]]
+    assert "A cycle of 26 weeks" in tvnn("regimes", wave_file).out

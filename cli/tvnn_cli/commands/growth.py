@@ -29,6 +29,7 @@ def growth(
     """Measure each column's growth: its newest rate, and a curve's fastest, lag and plateau."""
     from tvnn.results.choosing import choose_names
     from tvnn.results.described import with_replicates
+    from tvnn.schemas.growth import ColumnGrowth
     from tvnn.tables.write import records_csv
     from tvnn_cli.reports.columns import print_growth
     from tvnn_library import describing
@@ -38,7 +39,9 @@ def growth(
     choose_names("--show", table.frames[0].columns, show)
     result = describing.growth(table, window=window, id=ids)
     output.print_notices(result.notices)
-    output.save_result(out, result, lambda: records_csv(result.growth), lambda: result.plot(show))
+    output.save_result(
+        out, result, lambda: records_csv(ColumnGrowth, result.growth), lambda: result.plot(show)
+    )
     if as_json:
         output.print_json(result)
     elif out is None:

@@ -31,6 +31,7 @@ def rhythms(
     """Test each column for a rhythm, and give its period, amplitude and peak time."""
     from tvnn.results.choosing import choose_names
     from tvnn.results.described import with_replicates
+    from tvnn.schemas.rhythms import Rhythm
     from tvnn.tables.write import records_csv
     from tvnn_cli.reports.columns import print_rhythms
     from tvnn_library import describing
@@ -40,7 +41,9 @@ def rhythms(
     choose_names("--show", table.frames[0].columns, show)
     result = describing.rhythms(table, period=period, id=ids)
     output.print_notices(result.notices)
-    output.save_result(out, result, lambda: records_csv(result.rhythms), lambda: result.plot(show))
+    output.save_result(
+        out, result, lambda: records_csv(Rhythm, result.rhythms), lambda: result.plot(show)
+    )
     if as_json:
         output.print_json(result)
     elif out is None:

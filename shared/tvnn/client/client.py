@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self, TypeAlias, TypedDict, Unpack, overload
 from urllib.parse import quote as escape
 
 import httpx
@@ -17,7 +17,16 @@ from pydantic import BaseModel
 from tvnn.client.connection import Connection, error_of
 from tvnn.errors import ConflictError, InputError, NotFoundError, TvnnError, quote, quote_some
 from tvnn.keywords import errors_in_python
-from tvnn.results import Backtest, Classification, Dataset, Dynamics, Forecast, Growth, Rhythms
+from tvnn.results import (
+    Backtest,
+    Classification,
+    Dataset,
+    Dynamics,
+    Forecast,
+    Growth,
+    Regimes,
+    Rhythms,
+)
 from tvnn.results.described import with_replicates
 from tvnn.schemas.backtest import BacktestResponse
 from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice, Series
@@ -34,6 +43,7 @@ from tvnn.schemas.growth import GrowthResponse
 from tvnn.schemas.jobs import Job, JobTask
 from tvnn.schemas.models import ForecasterVersion, ModelList
 from tvnn.schemas.pattern import MAX_MATRICES, ClassifierInfo, ClassifierList, ClassifyResponse
+from tvnn.schemas.regimes import RegimesResponse
 from tvnn.schemas.rhythms import RhythmsResponse
 from tvnn.schemas.training import Recipe
 from tvnn.tables.options import ReadOptions
@@ -192,10 +202,29 @@ class Client:
         patterns = [pattern for part in parts for pattern in part.patterns]
         return Classification(parts[0].model, patterns, [None] * len(patterns))
 
+    @overload
     def regimes(
-        self, data: "Data | Series", classifier: str, *, options: ReadOptions = AS_IT_IS
-    ) -> "pd.DataFrame":
-        """A label for each segment, through the forecaster version that the classifier reads."""
+        self, data: "Data | Series | list[Series]", *, options: ReadOptions = ...
+    ) -> Regimes: ...
+
+    @overload
+    def regimes(
+        self, data: "Data | Series", classifier: str, *, options: ReadOptions = ...
+    ) -> "pd.DataFrame": ...
+
+    def regimes(
+        self,
+        data: "Data | Series | list[Series]",
+        classifier: str | None = None,
+        *,
+        options: ReadOptions = AS_IT_IS,
+    ) -> "Regimes | pd.DataFrame":
+        """Regimes found with no labels or, given a classifier, its label for each segment."""
+        if classifier is None:
+            subjects, notices, like = _read(data, options)
+            body = _json(series=subjects)
+            response = self._forecast.call("POST", "regimes/find", RegimesResponse, body)
+            return Regimes.of(response, subjects, notices, like)
         served = self.classifiers()
         for each in served:
             if classifier in (each.name, name := f"{each.name}@{each.version}"):
@@ -284,7 +313,7 @@ def _read(data: "Data | Series | list[Series]", options: ReadOptions) -> _Subjec
     return _Subjects([frame.to_series() for frame in read.frames], read.notices, read.like)
 
 
-def _read_one(data: "Data | Series", options: ReadOptions) -> _Subjects:
+def _read_one(data: "Data | Series | list[Series]", options: ReadOptions) -> _Subjects:
     read = _read(data, options)
     if len(read.series) != 1:
         ids = quote_some(series.id for series in read.series)

@@ -18,9 +18,9 @@ SHADE = 0.25
 def series_figure(
     frames: Sequence[Frame],
     columns: Sequence[str] = (),
-    spans: Sequence[tuple[str | None, Time, Time, str, float]] = (),
+    spans: Sequence[tuple[str | None, Time, Time, str]] = (),
 ) -> Figure:
-    """A span is a series' id, a first and a last time, a label and its probability."""
+    """A span is a series' id, a first and a last time, and a label."""
     names = frames[0].columns
     shown = canvas.lively_first(frames[0], columns or names, MAX_PANELS // min(len(frames), 3))
     chosen = frames[: MAX_PANELS // len(shown)]

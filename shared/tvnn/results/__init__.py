@@ -9,6 +9,16 @@ from tvnn.results.dataset import Dataset
 from tvnn.results.dynamics import Dynamics
 from tvnn.results.forecast import Forecast
 from tvnn.results.growth import Growth
+from tvnn.results.regimes import Regimes
 from tvnn.results.rhythms import Rhythms
 
-__all__ = ["Backtest", "Classification", "Dataset", "Dynamics", "Forecast", "Growth", "Rhythms"]
+__all__ = [
+    "Backtest",
+    "Classification",
+    "Dataset",
+    "Dynamics",
+    "Forecast",
+    "Growth",
+    "Regimes",
+    "Rhythms",
+]

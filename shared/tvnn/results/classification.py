@@ -84,4 +84,4 @@ class Classification(Result):
 
         if not self.frames:
             return probabilities_figure(self.patterns)
-        return series_figure(self.frames, spans=self.spans())
+        return series_figure(self.frames, spans=[span[:4] for span in self.spans()])

@@ -38,7 +38,7 @@ class Described(Result, Payload):
     ) -> Self:
         fields: dict[str, Any] = dict(response)
         fields["notices"] = list(dict.fromkeys([*notices, *fields["notices"]]))
-        self = cls.model_construct(**fields)
+        self = cls(**fields)
         self._series, self._like = series, like
         return self
 
@@ -51,11 +51,13 @@ class Described(Result, Payload):
             ]
         )
 
-    def _table(self, records: Sequence[Payload], times: Sequence[str]) -> "pd.DataFrame":
+    def _table(
+        self, kind: type[Payload], records: Sequence[Payload], times: Sequence[str]
+    ) -> "pd.DataFrame":
         from tvnn.results.times import timed_table
 
-        table = timed_table([dict(each) for each in records], times, self._like)
-        fields = type(records[0]).model_fields
+        fields = kind.model_fields
+        table = timed_table(list(map(dict, records)), times, self._like).reindex(columns=[*fields])
         return table.astype({n: float for n, f in fields.items() if f.annotation == float | None})
 
     def _panels(self, answers: Sequence[Answer], columns: Names) -> list[tuple[Frame, Answer]]:

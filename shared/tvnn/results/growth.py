@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from tvnn.results.choosing import Names
 from tvnn.results.described import Described
-from tvnn.schemas.growth import GrowthResponse
+from tvnn.schemas.growth import ColumnGrowth, GrowthResponse
 from tvnn.wording import count
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class Growth(Described, GrowthResponse):
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each series and column, with every estimate and its interval."""
-        return self._table(self.growth, ["rate_start", "rate_end", "max_rate_time"])
+        return self._table(ColumnGrowth, self.growth, ["rate_start", "rate_end", "max_rate_time"])
 
     def _preview(self) -> "pd.DataFrame":
         return self.to_frame()[["id", "column", *HEADLINE, "reason"]]

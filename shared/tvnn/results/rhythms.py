@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from tvnn.results.choosing import Names
 from tvnn.results.described import Described
-from tvnn.schemas.rhythms import FOUND_AT, RhythmsResponse
+from tvnn.schemas.rhythms import FOUND_AT, Rhythm, RhythmsResponse
 from tvnn.wording import count
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ class Rhythms(Described, RhythmsResponse):
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each series and column, with every estimate and its interval."""
-        return self._table(self.rhythms, ["first_peak"])
+        return self._table(Rhythm, self.rhythms, ["first_peak"])
 
     def _preview(self) -> "pd.DataFrame":
         shown = ["id", "column", "period", "peak", "amplitude", "p", "q", "reason"]

@@ -16,7 +16,9 @@ def measure(description: str) -> Any:
     return Field(default=None, description=description)
 
 
-class ColumnsRequest(Payload):
+class SeriesRequest(Payload):
+    """Series to describe."""
+
     series: Annotated[
         list[Series],
         Field(fail_fast=True, min_length=1, max_length=MAX_BATCH),

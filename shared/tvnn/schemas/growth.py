@@ -2,11 +2,11 @@
 
 from pydantic import Field
 
-from tvnn.schemas.columns import ColumnAnswer, ColumnsRequest, measure
+from tvnn.schemas.columns import ColumnAnswer, SeriesRequest, measure
 from tvnn.schemas.common import Notice, Payload, Time
 
 
-class GrowthRequest(ColumnsRequest):
+class GrowthRequest(SeriesRequest):
     """Series whose columns grow or shrink."""
 
     window: int | None = Field(

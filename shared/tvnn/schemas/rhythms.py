@@ -4,14 +4,14 @@ from typing import Annotated
 
 from pydantic import Field, StrictStr
 
-from tvnn.schemas.columns import ColumnAnswer, ColumnsRequest, measure
+from tvnn.schemas.columns import ColumnAnswer, SeriesRequest, measure
 from tvnn.schemas.common import Notice, Number, Payload, Time
 
 FOUND_AT = 0.05
 """The q-value under which a rhythm is spoken of as found."""
 
 
-class RhythmsRequest(ColumnsRequest):
+class RhythmsRequest(SeriesRequest):
     """Series whose columns may have a rhythm."""
 
     period: Number | Annotated[StrictStr, Field(max_length=40)] | None = Field(

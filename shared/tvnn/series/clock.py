@@ -10,7 +10,7 @@ from tvnn.series.arrays import Floats
 from tvnn.series.axis import TimeAxis
 from tvnn.series.frame import Frame
 from tvnn.series.grids import DAY, MONDAY, ClockGrid
-from tvnn.series.step import SECONDS
+from tvnn.series.step import SECONDS, Step
 
 HOUR = SECONDS["hour"]
 
@@ -49,3 +49,8 @@ def in_one_unit(frames: Sequence[Frame]) -> list[Frame]:
         return replace(frame, axis=replace(frame.axis, step=step))
 
     return list(map(converted, frames))
+
+
+def in_words(step: Step, length: float) -> str:
+    """A length in the step's unit: '23.9 hours'."""
+    return step.model_copy(update={"size": float(f"{length:.3g}")}).describe()

@@ -21,9 +21,9 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
     return out.getvalue()
 
 
-def records_csv(records: Sequence[Payload]) -> str:
+def records_csv(kind: type[Payload], records: Sequence[Payload]) -> str:
     """A row for each, under their fields' names."""
-    return csv_text([list(dict(records[0])), *(list(dict(each).values()) for each in records)])
+    return csv_text([list(kind.model_fields), *(list(dict(each).values()) for each in records)])
 
 
 def frame_csv(frame: Frame, time_name: str | None = None, label_name: str = "label") -> str:

@@ -1,17 +1,20 @@
-"""`/growth` and `/rhythms`, which need no model. SciPy is loaded when one is first called."""
+"""`/growth`, `/rhythms` and `/regimes/find`, which need no model. SciPy is loaded on first use."""
 
 from fastapi import Request, Response
 
-from tvnn.schemas.columns import ColumnsRequest
+from tvnn.schemas.columns import SeriesRequest
 from tvnn.schemas.common import Notice
 from tvnn.schemas.growth import GrowthRequest, GrowthResponse
+from tvnn.schemas.regimes import RegimesResponse
 from tvnn.schemas.rhythms import RhythmsRequest, RhythmsResponse
 from tvnn.series.frame import Frame
-from tvnn.series.limits import check_limit
+from tvnn.series.limits import MAX_COLUMNS, check_limit
 from tvnn.server import Service, json_response, parse_json
+from tvnn_forecast.dynamics.regimes import describe_regimes
 
 MAX_GROWTH_COLUMNS = 2_000
 MAX_RHYTHM_COLUMNS = 60_000
+MAX_REGIME_SERIES, MAX_REGIME_ROWS = 100, 500_000
 
 
 def install(service: Service) -> None:
@@ -51,9 +54,26 @@ def install(service: Service) -> None:
     async def rhythms(request: Request) -> Response:
         return await service.workers.run(test, await request.body())
 
+    def search(body: bytes) -> Response:
+        asked = parse_json(body, SeriesRequest, max_cells)
+        check_limit(len(asked.series), MAX_REGIME_SERIES, "series")
+        frames, notices = _frames(asked, MAX_COLUMNS, max_cells)
+        check_limit(sum(map(len, frames)), MAX_REGIME_ROWS, "rows")
+        return json_response(describe_regimes(frames, notices))
+
+    @service.post_json(
+        "/regimes/find",
+        SeriesRequest,
+        RegimesResponse,
+        tags=["describe"],
+        summary="Find and describe regimes, with no labels",
+    )
+    async def find_regimes(request: Request) -> Response:
+        return await service.workers.run(search, await request.body())
+
 
 def _frames(
-    asked: ColumnsRequest, max_columns: int, max_cells: int
+    asked: SeriesRequest, max_columns: int, max_cells: int
 ) -> tuple[list[Frame], list[Notice]]:
     check_limit(sum(len(series.columns) for series in asked.series), max_columns, "columns")
     read = [Frame.from_series(series, "mean") for series in asked.series]

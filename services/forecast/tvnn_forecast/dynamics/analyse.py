@@ -8,7 +8,7 @@ from tvnn.schemas.common import Notice, Time
 from tvnn.schemas.dynamics import NOT_SEARCHED, DynamicsResponse, Mode
 from tvnn.series.frame import Frame
 from tvnn.wording import count
-from tvnn_forecast.dynamics.change_points import MIN_ROWS, find_change_points
+from tvnn_forecast.dynamics.change_points import MIN_ROWS, find_regimes
 from tvnn_forecast.dynamics.modes import leading_modes
 from tvnn_forecast.dynamics.standardised import Standardised
 
@@ -42,7 +42,7 @@ def modes_and_change_points(frame: Frame) -> tuple[list[Mode], list[Time], list[
         message = "No column varies, so there are no modes and no change points."
         return [], [], [Notice(code="no_modes", message=message)]
     modes = leading_modes(series, frame.axis)
-    rows = find_change_points(series.values, series.lengths, series.measured)
+    rows = find_regimes(series.values, series.lengths, series.measured)
 
     notices = []
     if series.sparse:
@@ -66,4 +66,4 @@ def modes_and_change_points(frame: Frame) -> tuple[list[Mode], list[Time], list[
     if rows is None:
         message = f"Change points were not looked for: that needs {MIN_ROWS} measured rows."
         notices.append(Notice(code=NOT_SEARCHED, message=message))
-    return modes, [frame.axis.time(int(series.rows[row])) for row in rows or ()], notices
+    return modes, [frame.axis.time(int(series.rows[row])) for row in [*(rows or ())][1:]], notices

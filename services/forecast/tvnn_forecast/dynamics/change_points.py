@@ -2,8 +2,9 @@
 
 The operator predicts the leading principal components from their recent past and a constant.
 It is tried at two sizes: a small one cannot hide two regimes in one fit and needs few rows, and a
-large one sees through noise. Splits are proposed at every scale, and the weakest is dropped until
-all that remain pass `ShiftTest` against their neighbours.
+large one sees through noise. A third test watches the size of its errors. Splits are proposed at
+every scale, and the weakest is dropped until all that remain pass a test against their neighbours.
+The stretches between them are then grouped into regimes.
 """
 
 import heapq
@@ -14,8 +15,9 @@ from itertools import pairwise
 import numpy as np
 
 from tvnn.series.arrays import Flags, Floats
-from tvnn_forecast.dynamics.operator_fit import Indices, OperatorFits
-from tvnn_forecast.dynamics.shift_test import ShiftTest
+from tvnn_forecast.dynamics.grouping import group
+from tvnn_forecast.dynamics.operator_fit import NOISE_FLOOR, Indices, OperatorFits, operator_of
+from tvnn_forecast.dynamics.shift_test import JumpTest, ShiftTest
 from tvnn_forecast.inference.components import principal_components
 
 MIN_ROWS = 64
@@ -23,11 +25,14 @@ MAX_COMPONENTS = 4
 SMALL_INPUTS, SMALL_LAG = 3, 4
 LARGE_INPUTS, LARGE_LAG = 12, 16
 LIFTED_INPUTS = 6
+STRETCH_IN_INPUTS = 50
+CLEARLY_QUADRATIC = 5.0  # Times the gain that chance gives.
+MOST_SIZES = 8
 MAX_CELLS = 65_536  # Bounds the memory. A longer series is searched in coarser cells.
 
 
-def find_change_points(values: Floats, lengths: Sequence[int], measured: Flags) -> list[int] | None:
-    """The first row of each new regime, or None if there are too few rows to tell.
+def find_regimes(values: Floats, lengths: Sequence[int], measured: Flags) -> dict[int, int] | None:
+    """The first row of each stretch, and its regime's number. None if there are too few rows.
 
     `values` is runs of the given `lengths`, end to end. Only `measured` rows count as evidence.
     """
@@ -46,7 +51,14 @@ def find_change_points(values: Floats, lengths: Sequence[int], measured: Flags) 
         inputs = _recent_past(components, rows, lag, max(1, size // components.shape[1]))
         fits = OperatorFits(inputs, _less_quadratic_part(inputs, components[rows]), cell)
         tests.append(ShiftTest(fits, lag))
-    return sorted({int(rows[row]) for row in _search(tests)})
+    sized = values if values.shape[1] <= MOST_SIZES else components
+    tests.append(_size_test(inputs, sized[rows], cell))
+    bounds, labels = group(tests, _search(tests))
+    found = [0]
+    for around in zip(bounds, bounds[1:], bounds[2:], strict=False):
+        test = max(tests, key=lambda test: test.evidence(*around))
+        found.append(max(found[-1] + 1, int(rows[test.fits.best_row(*around, tests[0].part)])))
+    return dict(zip(found, labels, strict=True))
 
 
 def _recent_past(components: Floats, rows: Indices, lag: int, count: int) -> Floats:
@@ -63,14 +75,37 @@ def _less_quadratic_part(inputs: Floats, targets: Floats) -> Floats:
     """Takes out what products of the newest inputs explain, with one fit for the whole series.
 
     Under a fixed nonlinear law the linear operator depends on where the state is, as on the two
-    wings of the Lorenz attractor. That is no change of regime.
+    wings of the Lorenz attractor. That is no change of regime. Where the law is clearly
+    quadratic, its linear part may differ from stretch to stretch in that fit, or the products
+    would explain away real changes too.
     """
     first, second = np.triu_indices(min(LIFTED_INPUTS, inputs.shape[1] - 1))
     if len(inputs) < 30 * len(first):
         return targets
     products = inputs[:, first] * inputs[:, second]
-    weights = np.linalg.lstsq(np.hstack([products, inputs]), targets, rcond=1e-6)[0]
-    return np.asarray(targets - products @ weights[: len(first)])
+    both, terms = np.hstack([products, targets]), len(first)
+    stretches = max(1, len(inputs) // (STRETCH_IN_INPUTS * inputs.shape[1]))
+    errors = OperatorFits(inputs, both, len(inputs) // stretches).errors_within_cells()
+    linear = errors[terms:, terms:]
+    lifted = linear - errors[terms:, :terms] @ operator_of(errors, terms)
+    gain = len(inputs) * (np.linalg.slogdet(linear)[1] - np.linalg.slogdet(lifted)[1])
+    if gain < CLEARLY_QUADRATIC * terms * targets.shape[1]:
+        errors = OperatorFits(inputs, both, len(inputs)).errors_within_cells()
+    return np.asarray(targets - products @ operator_of(errors, terms))
+
+
+def _size_test(inputs: Floats, targets: Floats, cell: int) -> ShiftTest:
+    """On the logarithm of the squared errors of one operator for the whole series.
+
+    An operator is the same for x and 2x, so it cannot tell a muscle at rest from one at work.
+    """
+    rows = np.hstack([inputs, targets])
+    moments = rows.T @ rows + NOISE_FLOOR * len(rows) * np.eye(rows.shape[1])
+    squares = np.square(targets - inputs @ operator_of(moments, inputs.shape[1]))
+    # The floor keeps an error of nearly 0 from counting as a huge fall in size.
+    sizes = np.log(squares + 0.3 * np.median(squares, axis=0) + 10 * NOISE_FLOOR)
+    fits = OperatorFits(np.ones((len(sizes), 1)), sizes - sizes.mean(axis=0), cell)
+    return JumpTest(fits)
 
 
 def _search(tests: Sequence[ShiftTest]) -> list[int]:
@@ -101,12 +136,7 @@ def _search(tests: Sequence[ShiftTest]) -> list[int]:
             bounds[index] = test.best_split(start, split, stop)
             index += 1
         bounds = _prune(tests, bounds, needed)
-    found = []
-    for index in range(1, len(bounds) - 1):
-        test = strongest(index)
-        start, split, stop = bounds[index - 1 : index + 2]
-        found.append(test.fits.best_row(start, split, stop, tests[0].part))
-    return found
+    return bounds
 
 
 def _prune(tests: Sequence[ShiftTest], bounds: list[int], needed: float) -> list[int]:

@@ -56,6 +56,10 @@ class OperatorFits:
         first, middle, last = np.broadcast_arrays(starts, splits, stops)
         return self.gain(np.stack([first, middle], -1), np.stack([middle, last], -1))
 
+    def errors_within_cells(self) -> Floats:
+        """The sums of products of the errors, where each cell has an operator of its own."""
+        return np.asarray(self._error_products(np.diff(self._sums, axis=0)).sum(axis=0))
+
     def best_row(self, start: int, split: int, stop: int, reach: int) -> int:
         """The row, within `reach` cells of `split`, where the later operator best takes over."""
         moments = self._sums[[split, stop]] - self._sums[[start, split]]

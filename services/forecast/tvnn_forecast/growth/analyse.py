@@ -61,7 +61,9 @@ def _newest(axis: TimeAxis, ticks: Integers, values: Floats, window: int | None)
     first = np.flatnonzero(values <= 0).max(initial=-1) + 1
     if len(values) - first < newest.LEAST_ROWS:
         return {"reason": "One of its newest values is zero or negative, and has no logarithm."}
-    slope = newest.newest_slope(axis.step.size * ticks[first:], np.log(values[first:]), window)
+    slope = newest.newest_slope(
+        axis.step.size * ticks[first:].astype(float), np.log(values[first:]), window
+    )
     start, end = axis.grid.times(np.array([ticks[-slope.rows] + 1 - days, ticks[-1]]))
     found = _spread("rate", (slope.rate, slope.rate - slope.margin, slope.rate + slope.margin))
     if speed := abs(slope.rate):

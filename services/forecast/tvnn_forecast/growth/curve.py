@@ -46,7 +46,7 @@ def fit_curve(times: Floats, values: Floats) -> Curve | None:
     once = 0.1 * np.ptp(fit.logs) < climbed < 3 * np.ptp(fit.logs)
     if sure[fastest] <= 0 or fit.explained < LEAST_EXPLAINED or not once:
         return None
-    places = [0, fastest, fastest + fit.logs[fastest:].argmax()]
+    places = [0, fastest, fastest + int(fit.logs[fastest:].argmax())]
     start, then, highest = fit.logs[places, None] + fit.doubt[places] @ shocks
     rate = (slopes[fastest] + doubts[fastest] @ shocks).clip(1e-9)
     levelled = (slopes[fastest:] < LEVELLED * rate[0]).any()

@@ -32,7 +32,7 @@ def newest_slope(times: Floats, logs: Floats, rows: int | None = None) -> Slope:
     # A wide window shows what neighbouring rows cannot: noise that wanders.
     memory = max(0.0, float(residuals[1:] @ residuals[:-1] / (residuals @ residuals + 1e-300)))
     spread = np.sqrt(residuals @ residuals / (rows - 2) * (1 + memory) / (1 - memory))
-    error = max(noise, spread) / reach
+    error = max(noise, float(spread)) / reach
     margin = stdtrit(max(1, len(noises) // 2), 0.975) * error
     return Slope(rate, float(margin), rows)
 

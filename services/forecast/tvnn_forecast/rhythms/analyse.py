@@ -11,7 +11,7 @@ from tvnn.schemas.common import Notice
 from tvnn.schemas.rhythms import Rhythm, RhythmsResponse
 from tvnn.series.arrays import Floats
 from tvnn.series.axis import TimeAxis
-from tvnn.series.clock import in_one_unit, on_own_clock
+from tvnn.series.clock import in_one_unit, in_words, on_own_clock
 from tvnn.series.frame import Frame
 from tvnn.series.step import SECONDS, Step
 from tvnn_forecast.rhythms import search
@@ -118,7 +118,7 @@ def _describe(axis: TimeAxis, values: Floats, period: float | None) -> list[Foun
 
 def _out_of_reach(period: float | None, span: float, spacing: float, step: Step) -> str:
     def length(rows: float) -> str:
-        return step.model_copy(update={"size": float(f"{rows * step.size:.4g}")}).describe()
+        return in_words(step, rows * step.size)
 
     if period and period > span:
         return f"Its values span {length(span)}, less than one period of {length(period)}."

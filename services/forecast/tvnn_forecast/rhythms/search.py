@@ -85,7 +85,7 @@ def likely_memories(trials: Sequence[Trials]) -> Floats:
 
 def choose(columns: Columns, trials: Trials, posterior: Floats) -> tuple[Floats, Floats]:
     """Each column's frequency and p-value. Of several sure rhythms, the largest."""
-    memory, freedom = posterior @ MEMORIES, columns.count[:, None] - 4.0
+    memory, freedom = posterior @ MEMORIES, columns.count[:, None].astype(float) - 4
     chances, sizes = np.ones((2, *trials.frequency.shape))
     for at, frequency in enumerate(trials.frequency.T):
         width, left = trials.width[:, at], trials.left[:, at]
