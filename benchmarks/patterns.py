@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
 
 from benchmarks.report import command_line, print_table
@@ -23,10 +24,12 @@ from tvnn_forecast.examples.simulate import simulate
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.trained import TrainedForecaster
 from tvnn_forecast.training.train import train
-from tvnn_library.segments import labels_of
+from tvnn_library.segments import labelled_examples, labels_of
 from tvnn_library.tuning import tune
+from tvnn_pattern.classifier import log_softmax
 from tvnn_pattern.engines.embedded import EmbeddedClassifier
 from tvnn_pattern.tuning.examples import majority
+from tvnn_pattern.tuning.lessons import Lessons
 from tvnn_pattern.tuning.settings import COMPACT, TuneSettings
 
 
@@ -64,8 +67,16 @@ def labelled_matrices(forecaster: Forecaster, frames: Sequence[Frame]) -> tuple[
     return matrices, truth
 
 
-def run(frames: Sequence[Frame], seed: int) -> tuple[float, float]:
-    """Macro-F1, and the CPU seconds of tuning."""
+def noise_like(frames: Sequence[Frame], seed: int) -> list[Frame]:
+    """Uniform over each column's whole range; and white, with each column's mean and spread."""
+    random, values = np.random.default_rng(seed), np.vstack([frame.values for frame in frames])
+    shape = (1600, values.shape[1])
+    full = random.uniform(np.nanmin(values, axis=0), np.nanmax(values, axis=0), shape)
+    white = random.normal(np.nanmean(values, axis=0), np.nanstd(values, axis=0), shape)
+    return [Frame.from_values(frames[0].columns, each) for each in (full, white)]
+
+
+def run(frames: Sequence[Frame], seed: int) -> dict[str, float]:
     earlier, later = cut(frames)
     with tempfile.TemporaryDirectory() as folder:
         store = Store(Path(folder))
@@ -73,32 +84,57 @@ def run(frames: Sequence[Frame], seed: int) -> tuple[float, float]:
         started = time.process_time()
         tuned = tune(store, forecaster, earlier, "c", TuneSettings(base=COMPACT, seed=seed))
         seconds = time.process_time() - started
-        matrices, truth = labelled_matrices(forecaster, later)
-        patterns = EmbeddedClassifier.load(tuned.stored).classify(matrices).patterns
-    return f1_score(truth, [each.label for each in patterns], average="macro"), seconds
+        classifier = EmbeddedClassifier.load(tuned.stored)
+    matrices, truth = labelled_matrices(forecaster, later)
+    patterns = classifier.classify(matrices).patterns
+    protocol, labels = classifier.classifier.protocol, tuned.card.labels
+    mirror = any(notice.code == "mirror_images" for notice in tuned.notices)
+    lessons = Lessons.of(labelled_examples(forecaster, earlier)[0], protocol.format, labels, mirror)
+    forest = RandomForestClassifier(random_state=seed)
+    forest.fit(lessons.numbers, lessons.targets, sample_weight=lessons.weights)
+    guesses = [labels[at] for at in forest.predict(protocol.format.numbers(matrices))]
+    calibrated = np.log([list(each.probabilities.values()) for each in patterns])
+    right = np.arange(len(truth)), [labels.index(label) for label in truth]
+    full, white = (
+        np.mean(protocol.familiar.unfamiliar(forecaster.operators(noise).koopman()))
+        for noise in noise_like(earlier, seed)
+    )
+    return {
+        "Macro-F1": f1_score(truth, [each.label for each in patterns], average="macro"),
+        "Forest's": f1_score(truth, guesses, average="macro"),
+        "Log loss": -calibrated[right].mean(),
+        "Uncalibrated": -log_softmax(calibrated * protocol.temperature)[right].mean(),
+        "Unfamiliar: real": np.mean([each.unfamiliar for each in patterns]),
+        "Full-scale noise": full,
+        "White noise": white,
+        "Tuning, CPU seconds": seconds,
+    }
 
 
 def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("--seeds", type=int, default=4)
+    parser.add_argument("--only", default="", help="the sets whose names hold this")
     options = parser.parse_args()
     reading = ReadOptions(id_column="recording", label_column="label")
     gestures = read_table(options.data / "series" / "emg_myo_gestures.csv", reading).frames
+    wrist = options.data / "series" / "actigraphy_rest_sleep.csv"
     sets = {
         "Proteomics, 3,600 rows": lambda seed: [simulate("proteomics", 3600, seed, labels=True)],
         "Gene, 3,600 rows": lambda seed: [simulate("gene", 3600, seed, labels=True)],
         "Gene, 2,000 rows": lambda seed: [simulate("gene", 2000, seed, labels=True)],
         "Period 12 or 15": lambda seed: [two_periods(seed)],
         "Forearm gestures": lambda seed: gestures,
+        "Actigraphy": lambda seed: read_table(wrist, ReadOptions(label_column="label")).frames,
     }
     # The compact base was designed on seeds 0 to 7. `tvnn simulate` uses 0.
     seeds, rows = range(0, 100 * options.seeds, 100), []
-    for name, frames in sets.items():
-        scores, seconds = np.transpose([run(frames(seed), seed) for seed in seeds])
-        each = ", ".join(f"{score:.3f}" for score in scores)
+    for name, frames in ((name, frames) for name, frames in sets.items() if options.only in name):
+        runs = [run(frames(seed), seed) for seed in seeds]
+        each = ", ".join(f"{scores['Macro-F1']:.3f}" for scores in runs)
         print(f"Finished {name}: {each}", file=sys.stderr)
-        rows.append([name, f"{scores.mean():.3f}", each, f"{np.median(seconds):.0f}"])
-    header = ["Set", "Macro-F1", "By seed", "Tuning, CPU seconds"]
+        rows.append([name, each, *(f"{np.mean([r[k] for r in runs]):.3f}" for k in runs[0])])
+    header = ["Set", "F1 by seed", *runs[0]]
     print_table("The compact base on the last 30% of each series", header, rows)
 
 

@@ -46,7 +46,8 @@ def run(name: SystemName, recipe: Recipe, seed: int, epochs: int) -> dict[str, F
     frame = simulate(name, ROWS, seed, labels=True)
     settings = TrainSettings(horizon=16, recipe=recipe, seed=seed, steps=0, epochs=epochs)
     forecaster = train([frame.head(int(0.7 * ROWS))], settings).forecaster()
-    local, _ = labelled_examples(forecaster, [frame])
+    # The paper teaches no mirror images.
+    local = [replace(each, mirrored=None) for each in labelled_examples(forecaster, [frame])[0]]
     operator = forecaster.global_operator()
     summed = [plus(example, operator) for example in local]
 

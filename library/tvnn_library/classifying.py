@@ -41,7 +41,7 @@ def classify(
     if isinstance(model, Classifier):
         store, model = store or model.store.root, model.ref
     stored = open_store(store).open("classifier", None if model is None else str(model))
-    forecaster = forecaster_of(describe(stored).forecaster, store)
+    forecaster = forecaster_of((info := describe(stored)).forecaster, store)
     dataset = dataset_of(data, options)
     notices = list(dataset.notices)
     series = list(operators_of(forecaster, dataset.frames, None, notices))
@@ -61,4 +61,7 @@ def classify(
         notices=list(dict.fromkeys(notices)),
         frames=[frame for frame, _ in series],
         like=dataset.like,
+        f1=info.f1,
+        tested=info.tested,
+        by_subject=info.by_subject,
     )

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.results.per_series import LEFT_OUT
-from tvnn.schemas.common import Notice
+from tvnn.schemas.common import KoopmanMatrix, Notice
+from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import SHORT_GAP
 from tvnn_forecast.inference.forecaster import Forecaster
@@ -48,15 +50,23 @@ def labelled_examples(
     reach = forecaster.operator_rows
     examples: list[Example] = []
     notices: list[Notice] = []
-    for series, (frame, operators) in enumerate(operators_of(forecaster, frames, stride, notices)):
-        labels = labels_of(frame)
+    signs, places = _mirror_signs(frames), {id(frame): at for at, frame in enumerate(frames)}
+    for frame, operators in operators_of(forecaster, frames, stride, notices):
+        series, labels = places[id(frame)], labels_of(frame)
+        images: Sequence[KoopmanMatrix | None] = [None] * len(operators.last_rows)
+        if (signs < 0).any():
+            images = forecaster.operators(
+                replace(frame, values=frame.values * signs), stride
+            ).koopman()
         # A filled gap carries values from either side of it.
         margin = SHORT_GAP if np.isnan(frame.values).any() else 0
         spans = zip(operators.first_rows.tolist(), operators.last_rows.tolist(), strict=True)
-        for (first, last), matrix in zip(spans, operators.koopman(), strict=True):
+        for (first, last), matrix, image in zip(spans, operators.koopman(), images, strict=True):
             if (label := majority(labels[first : last + 1])) is not None:
                 reads = range(max(0, last + 1 - reach - margin), last + 1 + margin)
-                examples.append(Example(series, range(first, last + 1), reads, matrix, label))
+                examples.append(
+                    Example(series, range(first, last + 1), reads, matrix, label, image)
+                )
     if lost := sorted(set(map(str, labelled)) - {example.label for example in examples}):
         message = (
             f"Left out {quote_some(lost)}: in no segment of {forecaster.segment} rows is it "
@@ -64,6 +74,13 @@ def labelled_examples(
         )
         notices.append(Notice(code="label_left_out", message=message))
     return examples, notices
+
+
+def _mirror_signs(frames: Sequence[Frame]) -> Floats:
+    """−1 for each column that goes about as far below zero as above it, and 1 for the others."""
+    low = np.fmin.reduce([np.fmin.reduce(frame.values) for frame in frames])
+    high = np.fmax.reduce([np.fmax.reduce(frame.values) for frame in frames])
+    return np.where(np.minimum(-low, high) > np.maximum(-low, high) / 3, -1.0, 1.0)
 
 
 def labels_of(frame: Frame) -> list[object]:

@@ -1,6 +1,7 @@
 """`tvnn.finetune`: from labelled series to a published classifier."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Unpack
 
@@ -10,9 +11,11 @@ from tvnn.results.result import Result
 from tvnn.schemas.common import ModelRef, Notice
 from tvnn.series.frame import Frame
 from tvnn.store import Store, StoredModel
+from tvnn.store.names import MAX_NAME
 from tvnn_forecast.inference.trained import TrainedForecaster
 from tvnn_library.arguments import ShowProgress, StoreFolder, checked, settings_from
-from tvnn_library.models import ModelChoice, forecaster_of, open_store
+from tvnn_library.marks import marks_of
+from tvnn_library.models import ModelChoice, forecaster_of, open_store, train
 from tvnn_library.progress import showing
 from tvnn_library.reading import Data, Reading, dataset_of
 from tvnn_library.segments import labelled_examples
@@ -23,6 +26,8 @@ from tvnn_pattern.tuning.settings import TuneSettings
 
 if TYPE_CHECKING:
     import pandas as pd
+
+OWN_SUFFIX, OWN_HORIZON = "-forecaster", 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,6 +55,15 @@ class Classifier(Result):
         methods = self.card.report.methods.items()
         return pd.DataFrame([{"method": name, **dict(scores)} for name, scores in methods])
 
+    def marks(self) -> "pd.DataFrame":
+        """For each label, the columns and features that best set it apart."""
+        import pandas as pd
+
+        marks = self.card.marks.items()
+        return pd.DataFrame(
+            [{"label": label, **dict(each)} for label, own in marks for each in own]
+        )
+
 
 @checked
 def finetune(
@@ -57,7 +71,7 @@ def finetune(
     *,
     label_column: str | None = None,
     name: str,
-    forecaster: ModelChoice,
+    forecaster: ModelChoice = None,
     base: str | None = None,
     prompt: Form | None = None,
     steps: int | None = None,
@@ -70,37 +84,51 @@ def finetune(
     """Tunes a language model to name the regimes in `label_column`, and publishes it as `name`.
 
     Labels that were named to `tvnn.read` need no naming again. `forecaster` is a stored one, whose
-    matrices the classifier will read. `base` is a hub id, a folder, or "compact": a small model
-    trained from scratch. It needs the `finetune` extra.
+    matrices the classifier will read; left out, one is trained and stored as `NAME-forecaster`.
+    `base` is a hub id, a folder, or "compact": a small model trained from scratch. It needs the
+    `finetune` extra.
 
-    >>> tvnn.finetune(table, label_column="phase", name="phases", forecaster="flu", base="compact")
+    >>> tvnn.finetune(table, label_column="phase", name="phases", base="compact")
     """
     settings = settings_from(
         TuneSettings, base=base, prompt=prompt, steps=steps, seed=seed, refit=refit
     )
     models = open_store(store)
     models.check_can_publish("classifier", name)
-    source = forecaster_of(forecaster, store)
-    stored = models.refs("forecaster", source.ref.name)
-    if not isinstance(source, TrainedForecaster) or source.ref not in stored:
-        raise NotFoundError(
-            f"A classifier is bound to a stored forecaster, and --forecaster is {source.ref}, "
-            "which is not in the store. Make one with `tvnn train`, and save it.",
-            code="unknown_model",
-        )
+    source = None if forecaster is None else _stored_forecaster(forecaster, models)
     dataset = dataset_of(data, options, label_column)
     if (header := dataset.layout.label_column) is None:
         raise InputError("The data has no labels. Name their column with --label-column.")
-    if header in source.card.columns:
+    if source and header in source.card.columns:
         raise InputError(
             f"The forecaster {source.ref} has {quote(header)} among its variables, so its "
             "matrices would give the answer away. Train it again, with --columns naming the "
             "measured variables only.",
             code="label_is_a_variable",
         )
-    with showing(f"Tuning {name}", progress) as report:
-        tuned = tune(models, source, dataset.frames, name, settings, report)
+    with ExitStack() as undo:
+        if source is None:
+            own_name = name[: MAX_NAME - len(OWN_SUFFIX)] + OWN_SUFFIX
+            # In closed form: the local operator does not depend on gradient steps.
+            trained = train(dataset, OWN_HORIZON, steps=0, progress=progress)
+            source = TrainedForecaster.load(trained.publish(models, own_name))
+            undo.callback(models.remove, "forecaster", str(source.ref))
+        with showing(f"Tuning {name}", progress) as report:
+            tuned = tune(models, source, dataset.frames, name, settings, report)
+        undo.pop_all()
     return replace(tuned, notices=list(dict.fromkeys([*dataset.notices, *tuned.notices])))
+
+
+def _stored_forecaster(choice: ModelChoice, models: Store) -> TrainedForecaster:
+    source = forecaster_of(choice, models.root)
+    stored = models.refs("forecaster", source.ref.name)
+    if not isinstance(source, TrainedForecaster) or source.ref not in stored:
+        raise NotFoundError(
+            f"A classifier is bound to a stored forecaster, and --forecaster is {source.ref}, "
+            "which is not in the store. Leave it out, or make one with `tvnn train` and save it.",
+            code="unknown_model",
+        )
+    return source
 
 
 def tune(
@@ -118,5 +146,7 @@ def tune(
 
     form = settings.prompt or forecaster.card.recipe
     tuned = tune_classifier(examples, settings.model_copy(update={"prompt": form}), progress)
+    marks = marks_of([frame.select(forecaster.card.columns) for frame in frames], examples)
+    tuned = replace(tuned, card=tuned.card.model_copy(update={"marks": marks}))
     stored = tuned.publish(store, name)
     return Classifier(store, stored, forecaster.ref, tuned.card, notices + tuned.notices)

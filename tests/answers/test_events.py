@@ -148,3 +148,9 @@ def test_one_submission_holds_every_target(http, wave):
         result.to_hubverse(targets, peak_weeks="2024-09-07,2024-11-23")
     with pytest.raises(InputError, match="`peak_weeks`"):
         result.to_hubverse(targets)
+
+
+def test_flags_that_are_given_ahead_are_not_forecast(wave):
+    wave["holiday"] = [*[0] * 297, 1, 0, 1]
+    wave.iloc[-4:, :2] = np.nan
+    assert tvnn.forecast(wave, 3).forecast["holiday"].tolist() == [0, 1, 0]

@@ -62,7 +62,16 @@ def test_before_and_after_are_both_learned_and_both_scored(before):
 def test_series_too_short_to_cut_are_held_out_whole():
     wells = [each for well in range(20) for each in windows(["ab"[well // 10]] * 50, well)]
     assert {each.series for each in split_by_time(wells).held_out} == {7, 8, 9, 17, 18, 19}
-    assert notices(wells) == ["split_by_series"]
+    assert notices(wells + windows(["a"] * 25 + ["b"] * 25, 20)) == ["split_by_series"]
+
+
+def test_where_labels_belong_to_subjects_whole_ones_are_held_out():
+    people = [each for at in range(6) for each in windows([("ill", "well")[at % 2]] * 500, at)]
+    split = split_by_time(people)
+    assert {each.series for each in split.held_out} == {4, 5} and len(split.tuning) * 3 == len(
+        people
+    ) * 2
+    assert notices(people) == ["split_by_subject"]
 
 
 def test_what_limits_the_scores_is_said():

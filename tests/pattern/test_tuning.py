@@ -67,7 +67,8 @@ def test_held_out_rows_reach_neither_the_weights_nor_the_ranks_and_a_seed_fixes_
         for each in examples(["a", "b"] * 100, seed=5)[140:]
     ]
     first, second = tune_classifier(honest, QUICK), tune_classifier(changed, QUICK)
-    assert first.protocol.model_dump() == second.protocol.model_dump()
+    assert first.protocol.format.model_dump() == second.protocol.format.model_dump()
+    assert first.protocol.probes == second.protocol.probes
     assert first.card.report.f1 > 0.9 > 0.1 > second.card.report.f1
     refitted = tune_classifier(honest, QUICK.model_copy(update={"refit": None}))
     assert refitted.card.report == first.card.report

@@ -79,7 +79,7 @@ def test_errors_are_ours(client, wave):
 def test_regimes_go_through_both_services(client):
     frame = example("gene")
     regimes = client.regimes(pd.DataFrame(frame.values, columns=frame.columns), "stability")
-    assert list(regimes) == ["start", "end", "label", "p_Chaos", "p_Stable"]
+    assert list(regimes) == ["start", "end", "label", "unfamiliar", "p_Chaos", "p_Stable"]
     assert (regimes["label"] == frame.labels[regimes["end"]]).mean() > 0.7
 
 
@@ -90,7 +90,7 @@ def test_more_matrices_than_one_request_takes_are_labelled_in_order(client):
     matrices = (matrices * MAX_MATRICES)[: MAX_MATRICES + 3]
     labelled = client.classify(matrices)
     assert [each.start for each in labelled.patterns] == [each.start for each in matrices]
-    assert len(labelled.plot().axes[0].lines) == 2
+    assert [line.get_linestyle() for line in labelled.plot().axes[0].lines].count("-") == 2
 
 
 def test_a_backtest_job_scores_a_dataframe_and_publishes_nothing(client, wave):

@@ -13,6 +13,7 @@ from tvnn_cli.output import (
     print_json,
     print_notices,
     save_result,
+    say,
 )
 from tvnn_cli.reading import FileArgument, read_file, with_read_options
 from tvnn_cli.store_option import StoreOption
@@ -43,6 +44,7 @@ def classify(
     print_notices(table.notices)
     result = classifying.classify(table, model, store=store)
     print_notices(result.notices, table.notices)
+    say(result.summary())
     several = len(table.frames) > 1
     document = timeline_document(result, several)
     save_result(output, document, lambda: csv_text(timeline_rows(result, several)), result.plot)

@@ -15,13 +15,17 @@ from tvnn_pattern.tuning.settings import DEFAULT_BASE, DEFAULT_STEPS
 def finetune(
     file: FileArgument,
     reading: ReadOptions,
-    forecaster: Annotated[
-        str, typer.Option(metavar="NAME[@VERSION]", help="The forecaster whose matrices it reads.")
-    ],
     label_column: Annotated[
         str, typer.Option(metavar="COLUMN", help="Each row's regime. Cells may be empty.")
     ],
     name: Annotated[str, typer.Option("--name", metavar="NAME", help="The classifier's name.")],
+    forecaster: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME[@VERSION]",
+            help="The forecaster whose matrices it reads. Default: one is trained on the file.",
+        ),
+    ] = None,
     base: Annotated[
         str,
         typer.Option(

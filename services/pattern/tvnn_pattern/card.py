@@ -2,11 +2,14 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from tvnn.schemas.common import Payload
+from tvnn.wording import count
 from tvnn_pattern.prompt import Form
 
 Method = Literal["language model", "random forest", "MLP", "majority class"]
-SplitKind = Literal["newest rows", "newest rows of each label", "last series"]
+SplitKind = Literal["newest rows", "newest rows of each label", "last series", "whole subjects"]
 
 
 class Scores(Payload):
@@ -18,6 +21,20 @@ class Scores(Payload):
     auprc: float | None
 
 
+class Subjects(Payload):
+    """Whole subjects that were held out. `commonest` is how many have their commonest label."""
+
+    held_out: int
+    right: int
+    commonest: int
+
+    def in_words(self) -> str:
+        return (
+            f"It named {self.right} of {self.held_out} held-out subjects rightly, where always "
+            f"giving one label names {self.commonest}."
+        )
+
+
 class Report(Payload):
     """On segments that share no row with those tuned on. `methods` holds means over the labels."""
 
@@ -26,10 +43,30 @@ class Report(Payload):
     held_out: dict[str, int]
     methods: dict[Method, Scores]
     labels: dict[str, Scores]
+    subjects: Subjects | None = None
 
     @property
-    def f1(self) -> float:
-        return self.methods["language model"].f1
+    def f1(self) -> float | None:
+        """None where only one label was held out, since any score is then perfect or empty."""
+        scores = self.methods["language model"]
+        return None if scores.auprc is None else scores.f1
+
+    def in_words(self) -> str:
+        if self.f1 is None:
+            return "Untested: only one label could be held out."
+        segments = count(sum(self.held_out.values()), "held-out segment")
+        named = f" {self.subjects.in_words()}" if self.subjects else ""
+        return f"Macro-F1 {self.f1:.3f} on {segments}.{named}"
+
+
+class Mark(Payload):
+    """One feature of a segment that sets a label apart from the others."""
+
+    feature: str
+    column: str | None
+    higher: bool
+    auc: float
+    """The chance that this feature alone orders a pair of segments rightly: 0.5 to 1."""
 
 
 class ClassifierCard(Payload):
@@ -44,3 +81,4 @@ class ClassifierCard(Payload):
     refitted: bool
     report: Report
     summary: str
+    marks: dict[str, list[Mark]] = Field(default_factory=dict)

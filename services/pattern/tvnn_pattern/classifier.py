@@ -9,10 +9,11 @@ from pydantic import ValidationError
 
 from tvnn.errors import ConflictError, DamagedModelError, quote
 from tvnn.schemas.common import KoopmanMatrix, ModelRef, Payload
-from tvnn.schemas.pattern import ClassifierInfo, ClassifyResponse, Pattern
+from tvnn.schemas.pattern import ClassifierInfo, ClassifyResponse, Pattern, Subject
 from tvnn.series.arrays import Floats
 from tvnn.store import StoredModel
 from tvnn_pattern.card import ClassifierCard
+from tvnn_pattern.familiar import Familiar
 from tvnn_pattern.prompt import PromptFormat
 
 PROTOCOL_FILE = "protocol.json"
@@ -38,6 +39,8 @@ class Protocol(Payload):
     label_tokens: list[int]
     context: int
     probes: list[Probe]
+    temperature: float = 1.0
+    familiar: Familiar | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,17 +74,27 @@ class Classifier:
             raise DamagedModelError(
                 f"The classifier {self.ref} gave a logit that is not finite. Tune it again."
             )
-        labels = self.info.labels
+        labels, familiar = self.info.labels, self.protocol.familiar
+        chances = np.exp(log_softmax(logits / self.protocol.temperature)).tolist()
+        unknown: list[bool | None] = [None] * len(matrices)
+        strange = familiar.unfamiliar(matrices) if familiar else unknown
         patterns = [
             Pattern(
                 label=labels[row.index(max(row))],
                 probabilities=dict(zip(labels, row, strict=True)),
                 start=matrix.start,
                 end=matrix.end,
+                unfamiliar=unfamiliar,
             )
-            for matrix, row in zip(matrices, np.exp(log_softmax(logits)).tolist(), strict=True)
+            for matrix, row, unfamiliar in zip(matrices, chances, strange, strict=True)
         ]
-        return ClassifyResponse(model=self.ref, patterns=patterns)
+        return ClassifyResponse(
+            model=self.ref,
+            patterns=patterns,
+            f1=self.info.f1,
+            tested=self.info.tested,
+            subject=Subject.of(patterns) if self.info.by_subject else None,
+        )
 
 
 def describe(stored: StoredModel) -> ClassifierInfo:
@@ -100,6 +113,8 @@ def describe(stored: StoredModel) -> ClassifierInfo:
         prompt=card.prompt,
         matrix_size=card.matrix_size,
         f1=card.report.f1,
+        tested=card.report.in_words(),
+        by_subject=card.report.subjects is not None,
         summary=card.summary,
     )
 

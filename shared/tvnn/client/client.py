@@ -200,7 +200,14 @@ class Client:
             body = _json(model=_name(chosen), matrices=[*matrices[start : start + MAX_MATRICES]])
             parts.append(self._pattern.call("POST", "classify-pattern", ClassifyResponse, body))
         patterns = [pattern for part in parts for pattern in part.patterns]
-        return Classification(parts[0].model, patterns, [None] * len(patterns))
+        return Classification(
+            parts[0].model,
+            patterns,
+            [None] * len(patterns),
+            f1=parts[0].f1,
+            tested=parts[0].tested,
+            by_subject=parts[0].subject is not None,
+        )
 
     @overload
     def regimes(
@@ -231,7 +238,9 @@ class Client:
                 [series], _, like = _read_one(data, options)
                 matrices = self.dynamics(series, model=each.forecaster).matrices
                 labelled = replace(self.classify(matrices, model=name), like=like)
-                return labelled.to_frame().drop(columns="id")
+                table = labelled.to_frame().drop(columns="id")
+                table.attrs["tested"] = labelled.tested
+                return table
         names = quote_some(dict.fromkeys(each.name for each in served)) or "none"
         raise NotFoundError(
             f"There is no classifier {quote(classifier)}. Served: {names}.", code="unknown_model"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tvnn.results.result import Result
 from tvnn.schemas.common import ModelRef, Notice, Time
-from tvnn.schemas.pattern import Pattern
+from tvnn.schemas.pattern import UNFAMILIAR, Pattern, Subject
 from tvnn.series.frame import Frame
 from tvnn.wording import count
 
@@ -23,6 +23,11 @@ class Span(NamedTuple):
     end: Time
     label: str
     probability: float
+    unfamiliar: bool | None = None
+
+    @property
+    def shown(self) -> str:
+        return UNFAMILIAR if self.unfamiliar else self.label
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +40,10 @@ class Classification(Result):
     notices: list[Notice] = field(default_factory=list)
     frames: Sequence[Frame] = ()
     like: "pd.Index | None" = None
+    f1: float | None = None
+    """The classifier's held-out score. None if it is untested."""
+    tested: str = ""
+    by_subject: bool = False
 
     @property
     def labels(self) -> list[str]:
@@ -42,22 +51,36 @@ class Classification(Result):
 
     def segments(self) -> list[Span]:
         pairs = zip(self.ids, self.patterns, strict=True)
-        return [Span(id, p.start, p.end, p.label, p.probabilities[p.label]) for id, p in pairs]
+        return [
+            Span(id, p.start, p.end, p.label, p.probabilities[p.label], p.unfamiliar)
+            for id, p in pairs
+        ]
 
     def spans(self) -> list[Span]:
         """Neighbouring segments that share a label, joined, with their mean probability."""
-        runs = (list(run) for _, run in groupby(self.segments(), lambda s: (s.id, s.label)))
+        runs = (
+            list(run)
+            for _, run in groupby(self.segments(), lambda s: (s.id, s.label, s.unfamiliar))
+        )
         return [
             run[0]._replace(end=run[-1].end, probability=fmean(s.probability for s in run))
             for run in runs
         ]
 
+    def subjects(self) -> dict[str | None, Subject]:
+        """One label for each series, from its familiar segments."""
+        runs = groupby(zip(self.ids, self.patterns, strict=True), lambda pair: pair[0])
+        return {id: Subject.of([pattern for _, pattern in run]) for id, run in runs}
+
     def summary(self) -> str:
         segments, spans = count(len(self.patterns), "segment"), count(len(self.spans()), "span")
-        return f"{segments} in {spans}, labelled by {self.model}."
+        said = f"{segments} in {spans}, labelled by {self.model}. {self.tested}".strip()
+        if strange := sum(bool(each.unfamiliar) for each in self.patterns):
+            said += f" Unlike any that it was tuned on, and so unfamiliar: {strange:,}."
+        return said
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each segment: `id`, `start`, `end`, `label`, and `p_LABEL` for each label."""
+        """For each segment: `id`, `start`, `end`, `label`, `unfamiliar` and each `p_LABEL`."""
         import pandas as pd
 
         chances = pd.DataFrame([pattern.probabilities for pattern in self.patterns])
@@ -66,7 +89,15 @@ class Classification(Result):
         )
 
     def _preview(self) -> "pd.DataFrame":
-        return self._table(self.spans())
+        if not self.by_subject:
+            return self._table(self.spans())
+        import pandas as pd
+
+        rows = [
+            (id, s.label, s.probabilities[s.label], s.unfamiliar)
+            for id, s in self.subjects().items()
+        ]
+        return pd.DataFrame(rows, columns=["id", "label", "probability", "unfamiliar"])
 
     def _table(self, spans: list[Span]) -> "pd.DataFrame":
         import pandas as pd
@@ -83,5 +114,7 @@ class Classification(Result):
         from tvnn.plots.series import probabilities_figure, series_figure
 
         if not self.frames:
-            return probabilities_figure(self.patterns)
-        return series_figure(self.frames, spans=[span[:4] for span in self.spans()])
+            return probabilities_figure(self.patterns, self.tested)
+        return series_figure(
+            self.frames, spans=[(*span[:3], span.shown) for span in self.spans()], note=self.tested
+        )

@@ -1,12 +1,15 @@
 """Payloads of the pattern service."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Annotated, Self
 
 from pydantic import Field
 
 from tvnn.schemas.common import KoopmanMatrix, ModelRef, Payload, Time
 
 MAX_MATRICES = 1024
+UNFAMILIAR = "unfamiliar"
 
 
 class ClassifyRequest(Payload):
@@ -29,11 +32,37 @@ class Pattern(Payload):
 
     label: str = Field(description="The most probable label.", examples=["Stable"])
     probabilities: dict[str, float] = Field(
-        description="A softmax over the logits of the labels' tokens.",
+        description="A softmax over the logits of the labels' tokens, calibrated on held-out "
+        "segments.",
         examples=[{"Chaos": 0.03, "Stable": 0.97}],
     )
     start: Time = Field(description="The segment's first time.", examples=["2024-11-16"])
     end: Time = Field(description="The segment's last time.", examples=["2025-01-04"])
+    unfamiliar: bool | None = Field(
+        default=None,
+        description="Whether it is unlike any segment that was tuned on, so that its label means "
+        "little. null if the classifier cannot tell: tune it again.",
+    )
+
+
+class Subject(Payload):
+    """One label for all of a subject's segments."""
+
+    label: str = Field(description="The most probable label.", examples=["diabetic"])
+    probabilities: dict[str, float] = Field(
+        description="Means over the familiar segments. They are not calibrated for subjects."
+    )
+    unfamiliar: bool = Field(description="Whether most of the segments are.")
+
+    @classmethod
+    def of(cls, patterns: Sequence[Pattern]) -> Self:
+        known = [each for each in patterns if not each.unfamiliar]
+        means = {
+            label: fmean(each.probabilities[label] for each in known or patterns)
+            for label in patterns[0].probabilities
+        }
+        label = max(means, key=means.__getitem__)
+        return cls(label=label, probabilities=means, unfamiliar=2 * len(known) < len(patterns))
 
 
 class ClassifyResponse(Payload):
@@ -41,6 +70,14 @@ class ClassifyResponse(Payload):
 
     model: ModelRef
     patterns: list[Pattern]
+    f1: float | None = Field(
+        default=None, description="The classifier's held-out macro-F1. null if it is untested."
+    )
+    tested: str = Field(default="", description="That score, or that it is untested, in words.")
+    subject: Subject | None = Field(
+        default=None,
+        description="For the matrices together, if the classifier's labels belong to subjects.",
+    )
 
 
 class ClassifierInfo(Payload):
@@ -57,7 +94,14 @@ class ClassifierInfo(Payload):
     )
     prompt: str = Field(description="The prompt's form: `default` or `paper`.")
     matrix_size: int = Field(description="The side of the matrices that it reads.", examples=[7])
-    f1: float = Field(description="Macro-F1 on segments held out in tuning.", examples=[0.94])
+    f1: float | None = Field(
+        description="Macro-F1 on segments held out in tuning. null if it is untested.",
+        examples=[0.94],
+    )
+    tested: str = Field(default="", description="That score, or that it is untested, in words.")
+    by_subject: bool = Field(
+        default=False, description="Whether a label belongs to a whole subject."
+    )
     summary: str = Field(description="How it compared with simpler classifiers, in a sentence.")
 
 

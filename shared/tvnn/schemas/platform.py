@@ -91,6 +91,7 @@ class Regimes(Payload):
     )
     labels: list[str] = Field(description="All that it can answer.", examples=[["Chaos", "Stable"]])
     patterns: list[Pattern] = Field(description="Oldest first.")
+    tested: str = Field(default="", description="The classifier's held-out score, in words.")
     notices: list[Notice]
 
 

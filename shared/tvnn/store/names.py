@@ -4,6 +4,7 @@ import re
 
 from tvnn.errors import InputError, quote
 
+MAX_NAME = 64
 NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,62}[A-Za-z0-9_-])?")
 VERSION = re.compile(r"[1-9][0-9]*-[0-9a-f]{8}")
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from tvnn.errors import TvnnError, quote, quote_some
 from tvnn.schemas.common import Notice
+from tvnn.series.frame import Frame
 from tvnn.series.gaps import without_flags_ahead
 from tvnn_forecast.inference.forecaster import Query
 from tvnn_forecast.inference.prediction import Prediction
@@ -21,12 +22,24 @@ def predict_from_last_values(predict_many: PredictMany, queries: Sequence[Query]
     Where columns end apart, the rows begin after the earliest end and run to `horizon` rows after
     the latest. Until its own end, a column shows its measured values.
     """
+    whole = [query.frame for query in queries]
     queries = [query._replace(frame=without_flags_ahead(query.frame)) for query in queries]
     outcomes = predict_many(queries)
     for index, (query, made) in enumerate(zip(queries, outcomes, strict=True)):
         if isinstance(made, Prediction) and np.isnan(query.frame.values[-1]).any():
             outcomes[index] = _by_column(predict_many, query, made)
+        if len(query.frame) < len(whole[index]) and isinstance(made := outcomes[index], Prediction):
+            outcomes[index] = _with_flags(made, whole[index])
     return outcomes
+
+
+def _with_flags(made: Prediction, frame: Frame) -> Prediction:
+    """Flags that the series gives for the rows ahead are shown as given, and not as forecast."""
+    given = np.full(made.values.shape, np.nan)
+    ahead = frame.select(made.columns).values[len(made.frame) :][: len(given)]
+    given[: len(ahead)] = ahead
+    values, quantiles = (np.where(np.isnan(given), a, given) for a in (made.values, made.quantiles))
+    return replace(made, values=values, quantiles=quantiles)
 
 
 def _by_column(predict_many: PredictMany, query: Query, made: Prediction) -> Outcome:

@@ -91,7 +91,8 @@ def _describe(axis: TimeAxis, values: Floats, period: float | None) -> list[Foun
     size = max(1, CELLS_AT_ONCE // len(positions))
     parts = [enough[at : at + size] for at in range(0, len(enough), size)]
     cycles = [each for each in _cycles(axis.step) if 1 / (np.ptp(positions) + 1) <= each < 0.5]
-    known = cycles if period is None else [1 / period]
+    # A period far out of reach is refused below, and only has to be safe to compute with.
+    known = cycles if period is None else [1 / np.clip(period, 1, 2 * np.ptp(positions) + 4)]
     trials = [
         search.try_frequencies(Columns.of(positions, values[part]).ranked(), known, period is None)
         for part in parts

@@ -52,15 +52,20 @@ def check_split(split: Split, labels: Sequence[str]) -> list[Notice]:
         messages["split_by_series"] = (
             "The series are too short to cut in time, so the last 30% of them were held out whole."
         )
+    if split.kind == "whole subjects":
+        messages["split_by_subject"] = (
+            "Each series has one label, so the last 30% of each label's series were held out "
+            "whole, and the classifier will also answer for each series."
+        )
     if unscored := sorted(set(labels) - set(labels_of(split.held_out))):
         messages["label_not_scored"] = (
             f"Too few rows are labelled {quote_some(unscored)} to hold any out. The classifier "
             "learns them, and the scores say nothing about them."
         )
     pairs = {(example.series, example.label) for example in (*split.tuning, *split.held_out)}
-    if split.kind != "last series" and len(pairs) == len({series for series, _ in pairs}):
+    if split.kind.startswith("newest") and len(pairs) == len({series for series, _ in pairs}):
         messages["one_label_a_series"] = (
             "Each series has a single label, and the scores are on later rows of the same "
-            "series. Expect less on new subjects."
+            "series. Expect less on new subjects: scoring those needs two series for each label."
         )
     return [Notice(code=code, message=message) for code, message in messages.items()]

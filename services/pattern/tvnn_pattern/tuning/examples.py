@@ -22,6 +22,8 @@ class Example:
     reads: range
     matrix: KoopmanMatrix
     label: str
+    mirrored: KoopmanMatrix | None = None
+    """Of the same rows, with the columns that swing about zero negated."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,12 @@ def split_by_time(examples: Sequence[Example]) -> Split:
 
     Where that would leave a label unlearned or unscored, as in before and after a treatment, it is
     the newest of each label. Where the series are too short to cut, it is the last few of them.
+    Where labels belong to subjects, it is whole subjects: later rows only test knowing them again.
     """
+    owners = {(example.series, example.label) for example in examples}
+    sharing = Counter(label for _, label in owners)
+    if len(owners) == len({series for series, _ in owners}) and min(sharing.values()) > 1:
+        return _split("whole subjects", _first_series(examples), examples)
     totals = Counter(example.label for example in examples)
 
     def merit(split: Split) -> tuple[bool, int]:
@@ -62,6 +69,12 @@ def split_by_time(examples: Sequence[Example]) -> Split:
 
 def labels_of(examples: Sequence[Example]) -> list[str]:
     return sorted({example.label for example in examples})
+
+
+def matrices_of(examples: Sequence[Example], mirror: bool) -> list[KoopmanMatrix]:
+    """In time order, each followed by its mirror image if that is asked for."""
+    pairs = ((each.matrix, each.mirrored or each.matrix) for each in examples)
+    return [matrix for pair in pairs for matrix in pair[: 1 + mirror]]
 
 
 def thin(examples: Sequence[Example], most: int) -> list[Example]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tvnn.series.arrays import Floats
 from tvnn_pattern.prompt import PromptFormat
-from tvnn_pattern.tuning.examples import Example
+from tvnn_pattern.tuning.examples import Example, matrices_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,9 +19,15 @@ class Lessons:
     targets: NDArray[np.int64]  # Places in `labels`.
 
     @classmethod
-    def of(cls, examples: Sequence[Example], format: PromptFormat, labels: list[str]) -> Self:
-        numbers = format.numbers([example.matrix for example in examples])
-        return cls(labels, numbers, np.array([labels.index(each.label) for each in examples]))
+    def of(
+        cls,
+        examples: Sequence[Example],
+        format: PromptFormat,
+        labels: list[str],
+        mirror: bool = False,
+    ) -> Self:
+        targets = np.repeat([labels.index(each.label) for each in examples], 1 + mirror)
+        return cls(labels, format.numbers(matrices_of(examples, mirror)), targets)
 
     @property
     def balanced(self) -> Floats:

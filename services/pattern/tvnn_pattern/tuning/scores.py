@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score, precision_recall_fscore_support
 
 from tvnn.series.arrays import Floats
-from tvnn_pattern.card import Method, Scores
+from tvnn_pattern.card import Method, Scores, Subjects
 
 
 def score_labels(
@@ -31,6 +31,18 @@ def score_labels(
         )
         for at, index in enumerate(present)
     }
+
+
+def score_subjects(
+    series: Sequence[int], targets: NDArray[np.int64], probabilities: Floats
+) -> Subjects:
+    """Each is named by its segments' mean probabilities."""
+    owns = [np.equal(series, each) for each in set(series)]
+    truth = np.array([targets[own][0] for own in owns])
+    named = [probabilities[own].mean(axis=0).argmax() for own in owns]
+    return Subjects(
+        held_out=len(owns), right=(truth == named).sum(), commonest=np.bincount(truth).max()
+    )
 
 
 def macro(scores: Mapping[str, Scores]) -> Scores:

@@ -19,11 +19,13 @@ from tvnn_pattern.prompt import PromptFormat
 from tvnn_pattern.tuning.baselines import baseline_probabilities
 from tvnn_pattern.tuning.checks import check_labels, check_split
 from tvnn_pattern.tuning.compact import tune_compact
-from tvnn_pattern.tuning.examples import Example, split_by_time, thin
+from tvnn_pattern.tuning.examples import Example, matrices_of, split_by_time, thin
 from tvnn_pattern.tuning.lessons import Lessons
+from tvnn_pattern.tuning.limits import familiar, temperature
 from tvnn_pattern.tuning.lora import Progress
+from tvnn_pattern.tuning.mirror import mirror_keeps_labels
 from tvnn_pattern.tuning.pretrained import tune_pretrained
-from tvnn_pattern.tuning.scores import macro, score_labels, verdict
+from tvnn_pattern.tuning.scores import macro, score_labels, score_subjects, verdict
 from tvnn_pattern.tuning.settings import COMPACT, TuneSettings
 
 MOST_SCORED = 1000
@@ -70,16 +72,25 @@ def tune_classifier(
         return lambda fraction: report((done + fraction) / rounds, title)
 
     plain = PromptFormat.like(examples[0].matrix, settings.prompt or "default")
-    lessons = Lessons.of(split.tuning, plain, labels)
-    held_out = Lessons.of(thin(split.held_out, MOST_SCORED), plain, labels)
+    mirror = plain.form == "default" and mirror_keeps_labels(split.tuning, plain)
+    lessons, scored = (
+        Lessons.of(split.tuning, plain, labels, mirror),
+        thin(split.held_out, MOST_SCORED),
+    )
+    held_out = Lessons.of(scored, plain, labels)
     format, engine = _fit(plain, lessons, settings, stage("tuning", 0))
-    answers = np.exp(log_softmax(engine.logits(format.write(held_out.numbers))))
+    logits = engine.logits(format.write(held_out.numbers))
+    divisor = temperature(logits, held_out.targets) if len(set(held_out.targets)) > 1 else 1.0
+    answers = np.exp(log_softmax(logits / divisor))
     by_label = score_labels(labels, held_out.targets, answers)
     report = Report(
         split=split.kind,
         tuned_on=len(split.tuning),
         held_out=Counter(labels[target] for target in sorted(held_out.targets)),
         labels=by_label,
+        subjects=score_subjects([each.series for each in scored], held_out.targets, answers)
+        if split.kind == "whole subjects"
+        else None,
         methods={"language model": macro(by_label)}
         | {
             method: macro(score_labels(labels, held_out.targets, guesses))
@@ -90,8 +101,14 @@ def tune_classifier(
     )
     if refit:
         del engine
-        lessons = Lessons.of(examples, plain, labels)
+        lessons = Lessons.of(examples, plain, labels, mirror)
         format, engine = _fit(plain, lessons, settings, stage("tuning again, on every row", 1))
+    if mirror:
+        message = (
+            "Some columns swing evenly about zero, and the labels do not depend on their sign. "
+            "Each segment's mirror image was taught too, with the same label."
+        )
+        notices.append(Notice(code="mirror_images", message=message))
     if compact:
         message = "The compact base has Qwen2's architecture and none of its pretrained weights."
         notices.append(Notice(code="compact_base", message=message))
@@ -115,6 +132,12 @@ def tune_classifier(
         label_tokens=engine.label_tokens,
         context=engine.context,
         probes=_probes(format, engine, lessons),
+        temperature=divisor,
+        familiar=familiar(
+            matrices_of(split.tuning, mirror),
+            matrices_of(split.held_out, False),
+            matrices_of(examples if refit else split.tuning, mirror),
+        ),
     )
     return Tuned(card, notices, examples[0].matrix.source, protocol, engine)
 

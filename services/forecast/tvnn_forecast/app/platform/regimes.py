@@ -66,6 +66,7 @@ def install(app: Service, models: Catalogue[Forecaster], pattern_url: str | None
                 forecaster=forecaster.ref,
                 labels=classifier.labels,
                 patterns=labelled.patterns,
+                tested=labelled.tested,
                 notices=notices,
             )
         )

@@ -8,9 +8,15 @@ import { rule, shade } from "./plot.js";
 
 const CHANGE = { label: "Change point", stroke: "#000", dash: [5, 3] };
 const CHOSEN = { label: "Chosen segment", fill: `${INK}55` };
+const UNFAMILIAR = "Unfamiliar";
 const STRIP = 0.05;
 
-export function timeline({ matrices, change_points: changes }, { patterns, labels }, segment) {
+export function timeline({ matrices, change_points: changes }, named, segment) {
+  const patterns = named.patterns.map((each) =>
+    each.unfamiliar ? { ...each, label: UNFAMILIAR } : each,
+  );
+  const labels = [...named.labels, ...(patterns.some((each) => each.unfamiliar) ? [UNFAMILIAR] : [])];
+  const colourOf = (label) => (label === UNFAMILIAR ? INK : category(labels.indexOf(label)));
   const { axis, stride } = history();
   const span = ({ start, end }) => [
     axis.position(start) - stride / 2,
@@ -23,12 +29,13 @@ export function timeline({ matrices, change_points: changes }, { patterns, label
 
   function regimeAtPosition(x) {
     const pattern = patterns[stretches.findIndex(([from, to]) => from <= x && x <= to)];
+    if (pattern?.unfamiliar) return ` · ${UNFAMILIAR}: unlike anything that was tuned on`;
     return pattern ? ` · ${pattern.label} (${percent(pattern.probabilities[pattern.label])})` : "";
   }
 
   function behind(u) {
     for (const { from, to, label } of regimes) {
-      const colour = category(labels.indexOf(label));
+      const colour = colourOf(label);
       shade(u, from, to, `${colour}38`);
       shade(u, from, to, colour, STRIP);
     }
@@ -50,7 +57,7 @@ export function timeline({ matrices, change_points: changes }, { patterns, label
     },
     keys: [
       OBSERVED,
-      ...labels.map((label, at) => ({ label: `${label} (${share(label)})`, fill: category(at) })),
+      ...labels.map((label) => ({ label: `${label} (${share(label)})`, fill: colourOf(label) })),
       ...(changes.length ? [CHANGE] : []),
       CHOSEN,
     ],

@@ -77,7 +77,7 @@ function view(answer, regimes) {
     stack(
       chart.node,
       regimes.classifier &&
-        hint(`Regimes are named by the classifier “${regimes.classifier.name}”.`),
+        hint(`Regimes are named by the classifier “${regimes.classifier.name}”. ${regimes.tested}`),
       absent.map((notice) => hint(notice.message)),
     ),
     notices(unsaid([...answer.notices, ...others])),
