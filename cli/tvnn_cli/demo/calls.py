@@ -75,6 +75,10 @@ def example_calls(store: Store, forecast_url: str, pattern_url: str, folder: Pat
         post(f"{forecast_url}/forecast", forecast),
         post(f"{forecast_url}/forecast/batch", {"requests": [forecast, forecast | {"horizon": 4}]}),
         post(f"{forecast_url}/dynamics", whole),
+        *(
+            post(f"{forecast_url}/{path}", {"series": whole["series"]})
+            for path in ("growth", "rhythms", "regimes/find")
+        ),
         post(f"{pattern_url}/classify-pattern", {"model": EXAMPLE, "matrices": matrices}),
         post(f"{forecast_url}/regimes", whole),
         post(f"{forecast_url}/backtest", whole | {"series": [whole["series"]]}),
