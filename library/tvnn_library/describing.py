@@ -5,9 +5,9 @@ from typing import Annotated, Unpack
 from pydantic import Field
 
 from tvnn.errors import TvnnError
-from tvnn.results import Dataset, Dynamics, Growth, Regimes, Rhythms
+from tvnn.results import Dynamics, Growth, Regimes, Rhythms
 from tvnn.schemas.dynamics import DynamicsResponse
-from tvnn.tables.table import Table
+from tvnn.tables.options import for_each_column, with_replicates
 from tvnn_forecast.dynamics.analyse import analyse
 from tvnn_forecast.dynamics.regimes import describe_regimes
 from tvnn_library.arguments import Names, ShowProgress, StoreFolder, checked
@@ -66,7 +66,7 @@ def growth(
     """
     from tvnn_forecast.growth.analyse import measure_growth
 
-    dataset = _with_replicates(data, options)
+    dataset = dataset_of(data, options, adapt=for_each_column)
     frames = chosen_frames(dataset, id)
     with showing("Measuring", progress) as report:
         response = measure_growth(frames, window, progress=report)
@@ -85,7 +85,7 @@ def rhythms(
     """
     from tvnn_forecast.rhythms.analyse import find_rhythms
 
-    dataset = _with_replicates(data, options)
+    dataset = dataset_of(data, options, adapt=for_each_column)
     frames = chosen_frames(dataset, id)
     return Rhythms.of(find_rhythms(frames, period), frames, dataset.notices, dataset.like)
 
@@ -99,15 +99,8 @@ def regimes(
     >>> result = tvnn.regimes(table)
     >>> result.to_frame(), result.describe()
     """
-    dataset = dataset_of(data, options)
+    dataset = dataset_of(data, options, adapt=with_replicates)
     frames = chosen_frames(dataset, id)
     with showing("Searching", progress) as report:
         response = describe_regimes(frames, progress=report)
     return Regimes.of(response, frames, dataset.notices, dataset.like)
-
-
-def _with_replicates(data: Data, options: Reading) -> Dataset:
-    """Rows that share a time are averaged, unless `repeats` says otherwise."""
-    if not isinstance(data, Table):
-        options["repeats"] = options.get("repeats") or "mean"
-    return dataset_of(data, options)

@@ -1,7 +1,7 @@
 """`tvnn.read`, and how every other function takes its data."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeAlias, TypedDict, Unpack
 
 from tvnn.errors import InputError
@@ -53,11 +53,17 @@ def read(data: Data, *, label_column: str | None = None, **options: Unpack[Readi
     return dataset_of(data, options, label_column)
 
 
-def dataset_of(data: Data, options: Reading, label_column: str | None = None) -> Dataset:
+def dataset_of(
+    data: Data,
+    options: Reading,
+    label_column: str | None = None,
+    adapt: Callable[[ReadOptions], ReadOptions] | None = None,
+) -> Dataset:
     named = {"label_column": label_column, **options}
     given = {name: _as_option(name, value) for name, value in named.items() if value is not None}
     if not isinstance(data, Table):
-        return Dataset.read(data, settings_from(ReadOptions, **given))
+        settings = settings_from(ReadOptions, **given)
+        return Dataset.read(data, adapt(settings) if adapt else settings)
     if given:
         raise InputError(f"`data` is read already. Give `{next(iter(given))}` to tvnn.read.")
     return data if isinstance(data, Dataset) else Dataset(data.frames, data.notices, data.layout)

@@ -11,7 +11,7 @@ from tvnn.results.per_series import LEFT_OUT
 from tvnn.schemas.common import KoopmanMatrix, Notice
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
-from tvnn.series.gaps import SHORT_GAP
+from tvnn.series.gaps import MISSING_VALUES, SERIES_SPLIT, SHORT_GAP
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.operators import Operators
 from tvnn_pattern.tuning.examples import Example, majority
@@ -31,7 +31,8 @@ def operators_of(
         except InputError as error:
             failures.append((frame, error))
             continue
-        notices.extend(operators.notices)
+        # The reader has reported the gaps of all the series together.
+        notices += [n for n in operators.notices if n.code not in (MISSING_VALUES, SERIES_SPLIT)]
         yield frame, operators
     if len(failures) == len(frames):
         raise failures[0][1]

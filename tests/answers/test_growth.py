@@ -99,3 +99,41 @@ def test_the_service_gives_the_same_and_averages_replicates(client, http, wave):
     assert found["doubling_time"] == pytest.approx(1)
     with pytest.raises(TooLargeError, match="2,001 columns"):
         client.growth(Series(columns=[*map(str, range(2001))], values=[[1] * 2001]))
+
+
+def test_a_column_that_stopped_early_has_a_curve_and_no_newest_rate(client):
+    hours = np.arange(60.0)
+    well = 1 / (1 + 100 * np.exp(-0.5 * hours))
+    table = pd.DataFrame({"time_h": hours, "a": well, "b": np.where(hours < 30, well, np.nan)})
+    result = tvnn.growth(table)
+    whole, stopped = result.growth
+    assert stopped.max_rate == pytest.approx(whole.max_rate, rel=0.01)
+    assert stopped.rate is None and "stop at 29" in stopped.reason.replace("'", "")
+    assert not result.notices and client.growth(table).growth == result.growth
+
+
+def test_repeated_waves_are_no_growth_curve():
+    waves = np.exp(-2 * np.cos(2 * np.pi * np.arange(130) / 52))
+    found = growth_of(waves * np.random.default_rng(0).lognormal(0, 0.02, 130))
+    assert found.curve is None and found.rate is not None
+
+
+def test_a_reading_that_rounding_holds_still_is_not_known_to_be_exactly_still():
+    found = growth_of([0.087, 0.086] * 5 + [0.085] * 30)
+    assert found.rate_low < -1e-5 and found.rate_high > 1e-5
+    flat = growth_of([0.3] * 50)
+    assert (flat.rate_low, flat.rate_high, flat.doubling_time, flat.halving_time) == (
+        0,
+        0,
+        None,
+        None,
+    )
+
+
+@pytest.mark.parametrize("rise", [2, 6, 30])
+def test_a_plots_scale_can_be_read(rise):
+    figure = tvnn.growth(pd.DataFrame({"od": np.geomspace(0.2, 0.2 * rise, 20)})).plot()
+    figure.draw_without_rendering()
+    low, high = figure.axes[0].get_ylim()
+    labels = figure.axes[0].get_yticklabels(which="both")
+    assert sum(low <= each.get_position()[1] <= high for each in labels if each.get_text()) >= 3

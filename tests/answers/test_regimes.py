@@ -64,3 +64,13 @@ def test_a_short_series_has_no_regimes_and_costs_the_others_nothing(client, wave
     assert "0 regimes" in repr(tvnn.regimes(wave.head(20)))
     with pytest.raises(TooLargeError, match="101 series"):
         client.regimes([Series(columns=["a"], values=[[1]])] * 101)
+
+
+def test_replicates_are_averaged_and_only_columns_that_take_part_lead(client):
+    hours = np.repeat(np.arange(120.0), 2)
+    cycle, other = np.random.default_rng(0).normal(0, 0.05, (2, 240))
+    table = pd.DataFrame({"time_h": hours, "a": cycle + np.cos(hours / 2), "b": other})
+    result = tvnn.regimes(table)
+    [regime] = result.regimes
+    assert regime.columns == ["a"] and "standard deviation of 0.7" in regime.description
+    assert client.regimes(table).regimes == result.regimes

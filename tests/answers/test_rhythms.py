@@ -109,3 +109,28 @@ def test_a_column_that_cannot_be_tested_gets_a_reason():
     for period in (0, "soon", np.nan):
         with pytest.raises(InputError, match="`period` is"):
             tvnn.rhythms(table, period=period)
+
+
+def test_a_gene_that_lacks_its_last_samples_is_tested():
+    hours = np.arange(0, 96, 2.0)
+    gene = np.random.default_rng(0).normal(np.cos(2 * np.pi * (hours - 9) / 24), 0.1)
+    table = pd.DataFrame({"time_h": hours, "a": gene, "b": np.where(hours < 60, gene, np.nan)})
+    found = tvnn.rhythms(table, period="24 hrs").to_frame()
+    assert found["peak"].tolist() == pytest.approx([9, 9], abs=0.3) and (found["q"] < 0.05).all()
+
+
+def test_the_client_keeps_the_unit_that_a_header_names(client):
+    minutes = np.arange(0, 4320, 60)
+    values = np.random.default_rng(0).normal(np.cos(2 * np.pi * minutes / 1440), 0.3)
+    table = pd.DataFrame({"time_min": minutes, "a": values})
+    for period in (None, "24h"):
+        served = client.rhythms(table, period=period)
+        assert served.model_dump() == tvnn.rhythms(table, period=period).model_dump()
+        assert (served.time_unit, served.rhythms[0].period) == ("minute", pytest.approx(1440))
+
+
+def test_the_client_names_an_argument_that_cannot_be_sent(client, wave):
+    with pytest.raises(tvnn.errors.InputError, match="`period` is of type Timedelta"):
+        client.rhythms(wave, period=pd.Timedelta("28D"))
+    with pytest.raises(tvnn.errors.InputError, match="`horizon` is of type Timedelta"):
+        client.forecast(wave, pd.Timedelta("28D"))

@@ -13,6 +13,8 @@ import tvnn
 from tvnn.errors import InputError, NotFoundError
 from tvnn.tables.hubverse import HUBVERSE_LEVELS
 from tvnn_cli.main import build_app
+from tvnn_library.models import forecaster_of
+from tvnn_library.segments import operators_of
 
 
 def printed(*arguments):
@@ -146,3 +148,19 @@ except tvnn.errors.MissingExtraError as error:
     print(error)
 """
     assert '".[train]"' in subprocess.check_output([sys.executable, "-c", program], text=True)
+
+
+def test_segments_of_a_panel_do_not_report_its_gaps_series_by_series(trained_store, wave_series):
+    table = pd.DataFrame(wave_series["values"], columns=wave_series["columns"])
+    panel = pd.concat(
+        [
+            table.drop(range(50, 50 + gap)).reindex(table.index).assign(site=f"s{gap}")
+            for gap in (1, 2, 3)
+        ]
+    )
+    data = tvnn.read(panel, id_column="site")
+    notices = list(data.notices)
+    forecaster = forecaster_of("wave", trained_store)
+    assert len(list(operators_of(forecaster, data.frames, None, notices))) == 3
+    [said] = [notice.message for notice in notices if notice.code == "missing_values"]
+    assert "12 missing values" in said

@@ -2,7 +2,7 @@
 
 import typer
 
-from tvnn.tables.options import ReadOptions
+from tvnn.tables.options import ReadOptions, with_replicates
 from tvnn_cli import choosing, output
 from tvnn_cli.reading import FileArgument, read_file, with_read_options
 
@@ -28,7 +28,7 @@ def regimes(
     from tvnn_library import describing
 
     output.check_output(out, output.RESULT_SUFFIXES, file)
-    table = read_file(file, reading)
+    table = read_file(file, with_replicates(reading))
     choose_names("--show", table.frames[0].columns, show)
     result = describing.regimes(table, id=ids)
     output.print_notices(result.notices)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tvnn.tables.options import ReadOptions
+from tvnn.tables.options import ReadOptions, for_each_column
 from tvnn_cli import choosing, output
 from tvnn_cli.reading import FileArgument, read_file, with_read_options
 
@@ -30,14 +30,13 @@ def rhythms(
 ) -> None:
     """Test each column for a rhythm, and give its period, amplitude and peak time."""
     from tvnn.results.choosing import choose_names
-    from tvnn.results.described import with_replicates
     from tvnn.schemas.rhythms import Rhythm
     from tvnn.tables.write import records_csv
     from tvnn_cli.reports.columns import print_rhythms
     from tvnn_library import describing
 
     output.check_output(out, output.RESULT_SUFFIXES, file)
-    table = read_file(file, with_replicates(reading))
+    table = read_file(file, for_each_column(reading))
     choose_names("--show", table.frames[0].columns, show)
     result = describing.rhythms(table, period=period, id=ids)
     output.print_notices(result.notices)

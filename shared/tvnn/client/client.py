@@ -7,7 +7,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Self, TypeAlias, TypedDict, Unpack, overload
+from typing import (
+    TYPE_CHECKING,
+    BinaryIO,
+    NamedTuple,
+    Self,
+    TypeAlias,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    overload,
+)
 from urllib.parse import quote as escape
 
 import httpx
@@ -27,7 +37,6 @@ from tvnn.results import (
     Regimes,
     Rhythms,
 )
-from tvnn.results.described import with_replicates
 from tvnn.schemas.backtest import BacktestResponse
 from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice, Series
 from tvnn.schemas.dynamics import DynamicsResponse
@@ -39,14 +48,11 @@ from tvnn.schemas.forecast import (
     BatchResponse,
     ForecastResponse,
 )
-from tvnn.schemas.growth import GrowthResponse
 from tvnn.schemas.jobs import Job, JobTask
 from tvnn.schemas.models import ForecasterVersion, ModelList
 from tvnn.schemas.pattern import MAX_MATRICES, ClassifierInfo, ClassifierList, ClassifyResponse
-from tvnn.schemas.regimes import RegimesResponse
-from tvnn.schemas.rhythms import RhythmsResponse
 from tvnn.schemas.training import Recipe
-from tvnn.tables.options import ReadOptions
+from tvnn.tables.options import ReadOptions, for_each_column, with_replicates
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,6 +61,9 @@ Table: TypeAlias = "pd.DataFrame | Path | str"
 Data: TypeAlias = "Table | Dataset"
 AS_IT_IS = ReadOptions()
 POLL_SECONDS = 0.25
+
+
+_Answer = TypeVar("_Answer", Growth, Rhythms, Regimes)
 
 
 class _Subjects(NamedTuple):
@@ -173,10 +182,7 @@ class Client:
         window: int | None = None,
         options: ReadOptions = AS_IT_IS,
     ) -> Growth:
-        series, notices, like = _read(data, with_replicates(options))
-        body = _json(series=series, window=window)
-        response = self._forecast.call("POST", "growth", GrowthResponse, body)
-        return Growth.of(response, series, notices, like)
+        return self._describe("growth", Growth, data, for_each_column(options), window=window)
 
     def rhythms(
         self,
@@ -185,10 +191,23 @@ class Client:
         period: float | str | None = None,
         options: ReadOptions = AS_IT_IS,
     ) -> Rhythms:
-        series, notices, like = _read(data, with_replicates(options))
-        body = _json(series=series, period=period)
-        response = self._forecast.call("POST", "rhythms", RhythmsResponse, body)
-        return Rhythms.of(response, series, notices, like)
+        return self._describe("rhythms", Rhythms, data, for_each_column(options), period=period)
+
+    def _describe(
+        self,
+        path: str,
+        kind: type[_Answer],
+        data: "Data | Series | list[Series]",
+        options: ReadOptions,
+        **fields: object,
+    ) -> _Answer:
+        read = data if isinstance(data, Series | list | Dataset) else Dataset.read(data, options)
+        series, notices, like = _read(read, options)
+        frames = read.frames if isinstance(read, Dataset) else []
+        if frames and (step := frames[0].axis.step).kind == "number" and step.seconds:
+            fields["time_unit"] = step.unit  # From the header, which a Series does not carry.
+        response = self._forecast.call("POST", path, kind, _json(series=series, **fields))
+        return kind.of(response, frames or series, notices, like)
 
     def classify(
         self, matrices: Sequence[KoopmanMatrix], *, model: str | ModelRef | None = None
@@ -228,10 +247,7 @@ class Client:
     ) -> "Regimes | pd.DataFrame":
         """Regimes found with no labels or, given a classifier, its label for each segment."""
         if classifier is None:
-            subjects, notices, like = _read(data, options)
-            body = _json(series=subjects)
-            response = self._forecast.call("POST", "regimes/find", RegimesResponse, body)
-            return Regimes.of(response, subjects, notices, like)
+            return self._describe("regimes/find", Regimes, data, with_replicates(options))
         served = self.classifiers()
         for each in served:
             if classifier in (each.name, name := f"{each.name}@{each.version}"):
@@ -308,7 +324,15 @@ def _path(job: Job | str) -> str:
 
 def _json(**fields: object) -> bytes:
     """Unchecked: the service's messages say best what is wrong."""
-    return orjson.dumps(fields, BaseModel.model_dump, orjson.OPT_SERIALIZE_NUMPY)
+    try:
+        return orjson.dumps(fields, BaseModel.model_dump, orjson.OPT_SERIALIZE_NUMPY)
+    except TypeError:
+        name, value = fields.popitem()
+        _json(**fields)  # Raises if the fault lies in an earlier one.
+        raise InputError(
+            f"`{name}` is of type {type(value).__name__}, and cannot be sent. "
+            "Use plain numbers, text and lists."
+        ) from None
 
 
 def _read(data: "Data | Series | list[Series]", options: ReadOptions) -> _Subjects:

@@ -60,7 +60,7 @@ def forecast_figure(
         if first.samples:
             handles.append(Line2D([], [], color=canvas.BLUE, linewidth=0.5, label="some paths"))
         if first.peaks:
-            words = "peak: chance by row, and height"
+            words = "peak: chance by row; median time and height"
             handles.append(Line2D([], [], color=canvas.ORANGE, marker="^", label=words))
         figure.legend(handles=handles, loc="outside lower center", ncols=min(5, len(handles)))
 

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 
 from tvnn.plots import canvas
 from tvnn.schemas.growth import ColumnGrowth
@@ -54,7 +55,8 @@ def _draw(axes: Axes, frame: Frame, growth: ColumnGrowth) -> None:
     if said:
         axes.set_yscale("log", nonpositive="mask")
         axes.yaxis.set_major_formatter("{x:g}")
-        narrow = np.divide(*axes.get_ylim()) > 0.2
-        axes.yaxis.set_minor_formatter("{x:g}" if narrow else "")
+        if (ratio := np.divide(*axes.get_ylim())) > 0.01:  # Too few powers of ten to read by.
+            axes.yaxis.set_minor_locator(LogLocator(subs="auto" if ratio > 0.2 else (2, 5)))
+            axes.yaxis.set_minor_formatter("{x:g}")
     axes.set_title(f"{canvas.panel_title(frame.id, growth.column)}: {', '.join(said) or 'no rate'}")
     timeline.format(axes, 6)

@@ -11,17 +11,11 @@ from tvnn.schemas.columns import ColumnAnswer
 from tvnn.schemas.common import Notice, Payload, Series
 from tvnn.series.clock import in_one_unit
 from tvnn.series.frame import Frame
-from tvnn.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Answer = TypeVar("Answer", bound=ColumnAnswer)
-
-
-def with_replicates(options: ReadOptions) -> ReadOptions:
-    """For growth and rhythms, rows that share a time are averaged by default."""
-    return options.model_copy(update={"repeats": options.repeats or "mean"})
 
 
 class Described(Result, Payload):

@@ -10,14 +10,16 @@ Rows = list[dict[str, object]]
 
 
 def chance_rows(responses: Sequence[ForecastResponse]) -> Rows:
-    """For each threshold: its chance at any row, and the row at which it is likeliest."""
+    """For each threshold: its chance at any row, and the row at which it is likeliest, if any."""
     return [
         {
             "id": response.forecast.id,
             "column": each.column,
             "threshold": str(each),
             "any": each.any,
-            "likeliest_time": (response.forecast.time or [])[each.by_step.index(max(each.by_step))],
+            "likeliest_time": (response.forecast.time or [])[each.by_step.index(max(each.by_step))]
+            if any(each.by_step)
+            else None,
             "chance_then": max(each.by_step),
         }
         for response in responses

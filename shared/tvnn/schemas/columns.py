@@ -1,6 +1,6 @@
 """What `/growth` and `/rhythms` share: several series in, and an answer for each column out."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -24,6 +24,11 @@ class SeriesRequest(Payload):
         Field(fail_fast=True, min_length=1, max_length=MAX_BATCH),
         BeforeValidator(_listed, json_schema_input_type=Series | list[Series]),
     ] = Field(description="One series, or a list of them. Rows that share a time are averaged.")
+    time_unit: (
+        Literal["year", "month", "week", "day", "hour", "minute", "second", "millisecond"] | None
+    ) = Field(
+        default=None, description="The unit of times that are plain numbers.", examples=["hour"]
+    )
 
 
 class ColumnAnswer(Payload):

@@ -14,6 +14,8 @@ from tvnn.series.repairs import SHORT_GAP
 from tvnn.wording import count
 
 __all__ = [
+    "MISSING_VALUES",
+    "SERIES_SPLIT",
     "SHORT_GAP",
     "Run",
     "gap_notices",
@@ -25,6 +27,7 @@ __all__ = [
 ]
 
 LONGEST_DELAY = 26  # Rows that a column may lag the others before it counts as stopped.
+MISSING_VALUES, SERIES_SPLIT = "missing_values", "series_split"
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +114,9 @@ def without_flags_ahead(frame: Frame) -> Frame:
     return frame.head(int(stop)) if len(frame) / 2 <= stop < len(frame) else frame
 
 
-def usable_columns(frames: Sequence[Frame]) -> tuple[tuple[str, ...], list[Notice]]:
+def usable_columns(
+    frames: Sequence[Frame], keep_stopped: bool = False
+) -> tuple[tuple[str, ...], list[Notice]]:
     """The columns that are still reported in at least one of the frames, which share them."""
     names = frames[0].columns
     reported, current = np.zeros((2, len(names)), dtype=bool)
@@ -122,7 +127,7 @@ def usable_columns(frames: Sequence[Frame]) -> tuple[tuple[str, ...], list[Notic
         observed = observed[observed.any(axis=1)]
         delay = max(SHORT_GAP, min(len(observed) // 5, LONGEST_DELAY))
         reported |= observed.any(axis=0)
-        current |= observed[-delay - 1 :].any(axis=0)
+        current |= observed[0 if keep_stopped else -delay - 1 :].any(axis=0)
     notices = []
     for code, why, which in (
         ("empty_column", "no values", ~reported),
@@ -153,13 +158,13 @@ def gap_notices(frames: Sequence[Frame]) -> list[Notice]:
             f"Found {count(int(missing.sum()), 'missing value')} in {names}. A trained model "
             f"interpolates gaps of up to {SHORT_GAP} rows, and otherwise holds the last value."
         )
-        notices.append(Notice(code="missing_values", message=message))
+        notices.append(Notice(code=MISSING_VALUES, message=message))
     if splits:
         message = (
             f"The data is split at {count(splits, 'long gap')} of more than {SHORT_GAP} rows. "
             "No window crosses one."
         )
-        notices.append(Notice(code="series_split", message=message))
+        notices.append(Notice(code=SERIES_SPLIT, message=message))
     return notices
 
 

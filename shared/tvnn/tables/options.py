@@ -1,7 +1,7 @@
 """What a user can say about a file. A clean file needs none of it."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -16,6 +16,7 @@ class ReadOptions(BaseModel):
     """Names match a header exactly or, failing that, in any letter case."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+    column_by_column: ClassVar[bool] = False
 
     time_column: str | None = Field(
         default=None,
@@ -86,6 +87,20 @@ class ReadOptions(BaseModel):
         if isinstance(given, Mapping):
             return ",".join(f"{old}={new}" for old, new in given.items())
         return given
+
+
+class _ColumnByColumn(ReadOptions):
+    column_by_column = True
+
+
+def with_replicates(options: ReadOptions) -> ReadOptions:
+    """Rows that share a time are averaged, unless `repeats` says otherwise."""
+    return options.model_copy(update={"repeats": options.repeats or "mean"})
+
+
+def for_each_column(options: ReadOptions) -> ReadOptions:
+    """For growth and rhythms, which fill no gap, and can use a column that stopped early."""
+    return _ColumnByColumn(**dict(with_replicates(options)))
 
 
 def items(option: str | None) -> list[str]:

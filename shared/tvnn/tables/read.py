@@ -52,12 +52,14 @@ def read_table(source: Path | BinaryIO | pd.DataFrame, options: ReadOptions | No
     frames = _frames(records, repairs)
     notices += repairs.notices()
     if not options.columns:
-        names, unusable = usable_columns(frames)
+        names, unusable = usable_columns(frames, keep_stopped=options.column_by_column)
         left_out = tuple(sorted(set(records.columns) - set(names)))
         frames = [replace(frame.select(names), left_out=left_out) for frame in frames]
         notices += unusable
     layout = layout.model_copy(update={"value_columns": frames[0].columns})
-    return _renamed(Table(frames, notices + gap_notices(frames), layout), options)
+    if not options.column_by_column:
+        notices += gap_notices(frames)
+    return _renamed(Table(frames, notices, layout), options)
 
 
 def read_layout(source: Path | BinaryIO, options: ReadOptions | None = None) -> Layout:

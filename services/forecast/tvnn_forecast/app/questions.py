@@ -1,5 +1,7 @@
 """`/growth`, `/rhythms` and `/regimes/find`, which need no model. SciPy is loaded on first use."""
 
+from dataclasses import replace
+
 from fastapi import Request, Response
 
 from tvnn.schemas.columns import SeriesRequest
@@ -79,4 +81,11 @@ def _frames(
     read = [Frame.from_series(series, "mean") for series in asked.series]
     check_limit(sum(frame.values.size for frame, _ in read), max_cells, "cells, with its gaps")
     notices = dict.fromkeys(notice for _, own in read for notice in own)
-    return [frame for frame, _ in read], list(notices)
+    return [_in_unit(frame, asked.time_unit) for frame, _ in read], list(notices)
+
+
+def _in_unit(frame: Frame, unit: str | None) -> Frame:
+    if unit is None or frame.axis.step.unit:
+        return frame
+    step = frame.axis.step.model_copy(update={"unit": unit})
+    return replace(frame, axis=replace(frame.axis, step=step))

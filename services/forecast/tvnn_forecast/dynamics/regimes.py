@@ -18,6 +18,7 @@ from tvnn_forecast.dynamics.standardised import Standardised
 
 LEADING = 3
 LEAST_MODE_SHARE = 0.1
+LEAST_WEIGHT = 0.5  # Of the strongest column's part in a mode, for another to lead it too.
 MOST_MODE_ROWS = 4096
 
 
@@ -71,13 +72,15 @@ def _regime(frame: Frame, series: Standardised, number: int, stretches: list[sli
     order = np.argsort(-np.hypot(level, swing), kind="stable")[:LEADING].tolist()
     whole = rows == len(series.rows)
     if whole and mode:
-        order = [series.columns.index(each.column) for each in mode.loadings[:LEADING]]
+        leading = [each for each in mode.loadings[:LEADING] if each.weight >= LEAST_WEIGHT]
+        order = [series.columns.index(each.column) for each in leading]
     names, size = [series.columns[at] for at in order], float(np.sqrt(np.square(swing).mean()))
     amplitude = float(swing[order[0]] * series.scales[order[0]])
     words = [_motion(mode, frame, len(longest))]
     if not whole:
         words.append(f"It varies {size:.2g} times as much as the whole series.")
-    words.append(f"Led by {quote_some(names)}; the first has an amplitude of {amplitude:.3g}.")
+    first = "; the first has" if names[1:] else ", with"
+    words.append(f"Led by {quote_some(names)}{first} a standard deviation of {amplitude:.3g}.")
     if abs(level[shifted := int(np.abs(level).argmax())]) > 0.5:
         words.append(
             f"{quote(series.columns[shifted])} is {'high' if level[shifted] > 0 else 'low'}."

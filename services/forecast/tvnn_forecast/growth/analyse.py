@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tvnn.errors import quote
 from tvnn.progress import Progress
 from tvnn.schemas.common import Notice
 from tvnn.schemas.growth import ColumnGrowth, GrowthResponse
@@ -13,6 +14,7 @@ from tvnn.series.arrays import Floats, Integers
 from tvnn.series.axis import TimeAxis
 from tvnn.series.clock import in_one_unit
 from tvnn.series.frame import Frame
+from tvnn.series.gaps import usable_columns
 from tvnn_forecast.dynamics.seasons import autocorrelation, strongest_season
 from tvnn_forecast.growth import curve, newest
 
@@ -33,21 +35,28 @@ def measure_growth(
     frames = in_one_unit(frames)
     unit, total, records = frames[0].axis.step.unit, sum(len(f.columns) for f in frames), []
     for frame in frames:
+        current = set(usable_columns([frame])[0])
         for name, values in zip(frame.columns, frame.values.T, strict=True):
-            found = _column(frame.axis, values, window)
+            found = _column(frame.axis, values, window, name in current)
             records.append(ColumnGrowth(id=frame.id, column=name, **found))
             if progress:
                 progress(len(records) / total, f"of {total:,} columns")
     return GrowthResponse(growth=records, time_unit=unit, notices=list(notices))
 
 
-def _column(axis: TimeAxis, values: Floats, window: int | None) -> Found:
+def _column(axis: TimeAxis, values: Floats, window: int | None, current: bool) -> Found:
     ticks, values = axis.ticks[values == values], values[values == values]
     if len(values) < newest.LEAST_ROWS:
         return {"reason": f"A rate needs {newest.LEAST_ROWS} values, and it has {len(values)}."}
     if values.min() <= -SIGNED * values.max():
         return {"reason": "Its values are zero or negative, and have no logarithm."}
-    parts = _newest(axis, ticks, values, window), _curve(axis, ticks, values)
+    if current:
+        now = _newest(axis, ticks, values, window)
+    else:
+        now = {
+            "reason": f"No newest rate: its values stop at {quote(axis.grid.times(ticks[-1:])[0])}."
+        }
+    parts = now, _curve(axis, ticks, values)
     reasons = " ".join(part["reason"] for part in parts if "reason" in part)
     return parts[0] | parts[1] | {"reason": reasons or None}
 
@@ -62,7 +71,10 @@ def _newest(axis: TimeAxis, ticks: Integers, values: Floats, window: int | None)
     if len(values) - first < newest.LEAST_ROWS:
         return {"reason": "One of its newest values is zero or negative, and has no logarithm."}
     slope = newest.newest_slope(
-        axis.step.size * ticks[first:].astype(float), np.log(values[first:]), window
+        axis.step.size * ticks[first:].astype(float),
+        np.log(values[first:] / values[-1]),
+        window,
+        _rounding(values),
     )
     start, end = axis.grid.times(np.array([ticks[-slope.rows] + 1 - days, ticks[-1]]))
     found = _spread("rate", (slope.rate, slope.rate - slope.margin, slope.rate + slope.margin))
@@ -73,6 +85,14 @@ def _newest(axis: TimeAxis, ticks: Integers, values: Floats, window: int | None)
         )
         found |= _spread("doubling_time" if slope.rate > 0 else "halving_time", times)
     return found | {"rate_start": start, "rate_end": end}
+
+
+def _rounding(values: Floats) -> float:
+    """The noise that rounding puts in the newest logarithm, where ties show that there is any."""
+    recent, levels = values[-newest.NOISE_ROWS :], np.unique(values)
+    if len(levels) == 1 or len(np.unique(recent)) == len(recent):
+        return 0.0
+    return float(np.diff(levels).min() / math.sqrt(12) / values[-1])
 
 
 def _follows_the_week(axis: TimeAxis, ticks: Integers, values: Floats) -> bool:

@@ -43,7 +43,7 @@ def fit_curve(times: Floats, values: Floats) -> Curve | None:
     # A spline's is found by its lower bound, or the noisiest stretch would hold the fastest rate.
     fastest = int((sure if fit.method == "spline" else slopes).argmax())
     climbed = np.diff(fit.logs).clip(0).sum()
-    once = 0.1 * np.ptp(fit.logs) < climbed < 3 * np.ptp(fit.logs)
+    once = 0.1 * np.ptp(fit.logs) < climbed < 2 * np.ptp(fit.logs)
     if sure[fastest] <= 0 or fit.explained < LEAST_EXPLAINED or not once:
         return None
     places = [0, fastest, fastest + int(fit.logs[fastest:].argmax())]

@@ -19,14 +19,14 @@ class Slope(NamedTuple):
     rows: int
 
 
-def newest_slope(times: Floats, logs: Floats, rows: int | None = None) -> Slope:
+def newest_slope(times: Floats, logs: Floats, rows: int | None, least_noise: float) -> Slope:
     """A straight line through the newest `rows`.
 
     By default, the window widens for as long as its slope agrees with those of all the narrower
     ones (the intersection of confidence intervals; Goldenshluger and Nemirovski 1997).
     """
     noises = scatter(times[-NOISE_ROWS:], logs[-NOISE_ROWS:])
-    noise = float(np.sqrt(np.square(noises).mean()))
+    noise = max(least_noise, float(np.sqrt(np.square(noises).mean())))
     rows = min(rows or _steady_rows(times, logs, noise), len(logs))
     rate, reach, residuals = _line(times[-rows:], logs[-rows:])
     # A wide window shows what neighbouring rows cannot: noise that wanders.

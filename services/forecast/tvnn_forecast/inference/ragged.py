@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -10,7 +11,9 @@ from tvnn.schemas.common import Notice
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import without_flags_ahead
 from tvnn_forecast.inference.forecaster import Query
+from tvnn_forecast.inference.notices import on_cells
 from tvnn_forecast.inference.prediction import Prediction
+from tvnn_forecast.inference.windows import newest_window
 
 Outcome = Prediction | TvnnError
 PredictMany = Callable[[Sequence[Query]], list[Outcome]]
@@ -39,7 +42,16 @@ def _with_flags(made: Prediction, frame: Frame) -> Prediction:
     ahead = frame.select(made.columns).values[len(made.frame) :][: len(given)]
     given[: len(ahead)] = ahead
     values, quantiles = (np.where(np.isnan(given), a, given) for a in (made.values, made.quantiles))
-    return replace(made, values=values, quantiles=quantiles)
+    notices = [notice for notice in made.notices if notice.code != "constant_column"]
+    if len(notices) < len(made.notices):  # Say it again, of the columns that are forecast.
+        window, flags = (
+            newest_window(made.frame),
+            {*compress(made.columns, (given == given).any(0))},
+        )
+        kept = [name not in flags for name in window.columns]
+        rest = window.values[kept]
+        notices += on_cells(made.frame, [*compress(window.columns, kept)], rest, np.ones_like(rest))
+    return replace(made, values=values, quantiles=quantiles, notices=notices)
 
 
 def _by_column(predict_many: PredictMany, query: Query, made: Prediction) -> Outcome:

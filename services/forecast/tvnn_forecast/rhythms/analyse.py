@@ -20,7 +20,16 @@ from tvnn_forecast.rhythms.estimates import Estimates, estimate
 
 LEAST_VALUES = 6
 CELLS_AT_ONCE = 50_000
-UNIT_OF_WORD = {"s": "second", "min": "minute", "h": "hour", "d": "day", "w": "week", "y": "year"}
+UNIT_OF_WORD = {
+    "s": "second",
+    "min": "minute",
+    "h": "hour",
+    "hr": "hour",
+    "d": "day",
+    "w": "week",
+    "wk": "week",
+    "y": "year",
+}
 
 Found = dict[str, Any]
 
@@ -56,7 +65,7 @@ def _period_in_rows(period: float | str, step: Step) -> float:
     text = str(period).strip().lower()
     number = text.rstrip("abcdefghijklmnopqrstuvwxyz")
     word = text[len(number) :]
-    unit = UNIT_OF_WORD.get(word, word.removesuffix("s"))
+    unit = UNIT_OF_WORD.get(singular := word.removesuffix("s") or word, singular)
     try:
         length = float(number or (1 if word else ""))
     except ValueError:
@@ -123,7 +132,7 @@ def _out_of_reach(period: float | None, span: float, spacing: float, step: Step)
 
     if period and period > span:
         return f"Its values span {length(span)}, less than one period of {length(period)}."
-    return f"Its values are {length(spacing)} apart, and a cycle needs more than two."
+    return f"Its values are {length(spacing)} apart. A cycle needs over two values in each period."
 
 
 def _records(axis: TimeAxis, sizes: Estimates) -> Iterator[Found]:
