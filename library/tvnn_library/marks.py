@@ -11,6 +11,7 @@ from tvnn_pattern.prompt import STATISTICS
 from tvnn_pattern.tuning.examples import Example, labels_of, thin
 
 MARKS = 5
+LEAST_AUC = 0.6  # Of any but a label's best feature; 0.5 is chance.
 MOST_SEGMENTS = 2000
 MOST_CELLS = 2_000_000
 
@@ -39,6 +40,7 @@ def marks_of(frames: Sequence[Frame], examples: Sequence[Example]) -> dict[str, 
                 higher=bool(lead[at] > 0),
                 auc=0.5 + abs(lead[at]),
             )
-            for at in np.argsort(-np.abs(lead), kind="stable")[:MARKS]
+            for rank, at in enumerate(np.argsort(-np.abs(lead), kind="stable")[:MARKS])
+            if rank == 0 or 0.5 + abs(lead[at]) >= LEAST_AUC
         ]
     return found

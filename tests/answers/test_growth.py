@@ -130,10 +130,11 @@ def test_a_reading_that_rounding_holds_still_is_not_known_to_be_exactly_still():
     )
 
 
-@pytest.mark.parametrize("rise", [2, 6, 30])
+@pytest.mark.parametrize("rise", [1, 2, 6, 30])
 def test_a_plots_scale_can_be_read(rise):
     figure = tvnn.growth(pd.DataFrame({"od": np.geomspace(0.2, 0.2 * rise, 20)})).plot()
     figure.draw_without_rendering()
     low, high = figure.axes[0].get_ylim()
+    assert high > 1.01 * low
     labels = figure.axes[0].get_yticklabels(which="both")
     assert sum(low <= each.get_position()[1] <= high for each in labels if each.get_text()) >= 3

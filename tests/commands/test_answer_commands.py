@@ -34,3 +34,8 @@ def test_regimes_prints_a_timeline_and_what_each_regime_is(tvnn, wave_file, wave
     assert (span["start"], span["end"]) == (wave_rows[0][0], wave_rows[-1][0])
     assert pd.read_csv(tmp_path / "out.csv")["label"].tolist() == [span["label"]]
     assert "A cycle of 26 weeks" in tvnn("regimes", wave_file).out
+
+
+def test_a_threshold_that_is_never_passed_prints_no_time(tvnn, wave_file):
+    printed = tvnn("forecast", wave_file, "--horizon", 2, "--above", 1e9).out
+    assert "Chances" in printed and "likeliest" not in printed and "None" not in printed

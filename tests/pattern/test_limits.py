@@ -54,7 +54,7 @@ def test_with_no_forecaster_one_is_trained_and_whole_subjects_are_scored(tuned):
     assert tuned.card.report.subjects == Subjects(held_out=2, right=2, commonest=1)
     best = tuned.marks().groupby("label").first()
     assert best.loc["ill"].tolist() == ["amplitude", "pulse", True, pytest.approx(1, abs=0.02)]
-    assert not best.loc["well", "higher"]
+    assert not best.loc["well", "higher"] and tuned.marks()["auc"].min() >= 0.6
 
 
 def test_a_failed_tuning_leaves_no_forecaster(tmp_path):

@@ -41,7 +41,10 @@ def print_forecast(result: Forecast, shown: Sequence[str] | None) -> None:
         if records := [each for each in records if not shown or each["column"] in shown]:
             print(f"\n{title}")
             print_records(
-                [{k: str(v) if k.endswith("time") else v for k, v in r.items()} for r in records]
+                [
+                    {k: str(v) if k.endswith("time") and v is not None else v for k, v in r.items()}
+                    for r in records
+                ]
             )
     if responses[0].samples:
         say("note: The table leaves out the samples. Save them with -o, or print them with --json.")

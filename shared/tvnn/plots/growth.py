@@ -54,6 +54,8 @@ def _draw(axes: Axes, frame: Frame, growth: ColumnGrowth) -> None:
     canvas.draw_history(axes, frame.slice(first, len(frame)), growth.column)
     if said:
         axes.set_yscale("log", nonpositive="mask")
+        if np.nanmin(values[first:]) == (level := np.nanmax(values[first:])):
+            axes.set_ylim(level / 2, level * 2)
         axes.yaxis.set_major_formatter("{x:g}")
         if (ratio := np.divide(*axes.get_ylim())) > 0.01:  # Too few powers of ten to read by.
             axes.yaxis.set_minor_locator(LogLocator(subs="auto" if ratio > 0.2 else (2, 5)))
