@@ -34,6 +34,7 @@ class Family(NamedTuple):
 FAMILIES = (
     Family(signals.fluctuation, recorded, ANY, 10),
     Family(signals.smooth_course, recorded, DAYS + HOURS + NONE, 4),
+    Family(signals.trend, recorded, ANY, 2.5),
     Family(signals.resonance, recorded, NONE * 12 + HOURS, 4),
     Family(signals.seasons, recorded, ANY, 10),
     Family(signals.beats, recorded, NONE, 8),
@@ -46,6 +47,7 @@ FAMILIES = (
     Family(epidemics.outbreak, counted, WEEKS + DAYS, 2),
     Family(populations.abundance, assayed, ANY, 7),
     Family(populations.seasonal_abundance, assayed, SURVEYS + HOURS, 8),
+    Family(populations.blooms, assayed, SURVEYS, 3),
     Family(populations.community, assayed, SURVEYS + HOURS, 4),
     Family(populations.growth, exact, NONE * 12 + HOURS + DAYS, 6),
     Family(populations.relaxation, exact, NONE * 12 + HOURS + DAYS, 1.5),

@@ -14,6 +14,7 @@ from tvnn_forecast.model.network import TVNN
 from tvnn_forecast.model.served import ServedNetwork, ServedOperator
 from tvnn_forecast.model.tracing import trace
 from tvnn_forecast.pretraining.corpus import Pool
+from tvnn_forecast.pretraining.reshapes import with_fixed_reshapes
 
 FREE_AXES = {
     "values": ("tables", "columns", "rows"),
@@ -21,6 +22,7 @@ FREE_AXES = {
     "steps": ("steps",),
     "scores": ("levels",),
 }
+PROBES = (3, 7, 192, 11), (5, 2, 832, 29)
 TOLERANCE = 1e-3
 """Of a series' range. float32 sums in another order differ by far less."""
 
@@ -31,6 +33,7 @@ def write_files(network: TVNN, folder: Path) -> None:
     network.load_state_dict(rounded)
     served = ServedNetwork(network).eval()
     graph = trace(served, _inputs(2, 3, 128, 5), served.OUTPUTS, FREE_AXES)
+    graph = with_fixed_reshapes(graph, [_arrays(_inputs(*sizes)) for sizes in PROBES])
     _check(served, Graph(graph), _inputs(5, 4, 448, 17))
     example = {"states": torch.ones(1, weights.OPERATOR_SIZE, 3), "weights": torch.ones(1, 1, 2)}
     free = {"states": ("batch", "size", "rows"), "weights": ("batch", "one", "pairs")}
@@ -57,9 +60,13 @@ def _inputs(tables: int, columns: int, rows: int, steps: int) -> dict[str, Tenso
     }
 
 
+def _arrays(inputs: dict[str, Tensor]) -> dict[str, np.ndarray]:
+    return {name: value.numpy() for name, value in inputs.items()}
+
+
 @torch.no_grad()
 def _check(served: ServedNetwork, graph: Graph, inputs: dict[str, Tensor]) -> None:
-    found = graph.run(**{name: value.numpy() for name, value in inputs.items()})[0]
+    found = graph.run(**_arrays(inputs))[0]
     expected = served(*inputs.values())[0].numpy()
     gaps = np.abs(found - expected).max(axis=(1, 2)) / (np.ptp(expected, axis=(1, 2)) + 1e-30)
     if not np.median(gaps) < TOLERANCE:

@@ -13,9 +13,30 @@ def staggered(d: Draws, values: Array) -> Array:
     return np.take_along_axis(values, np.arange(LONGEST_LEAD, d.rows) - lags, axis=-1)
 
 
+def unsettled(d: Draws, signal: Array) -> Array:
+    """No living thing keeps its habits: half of the signals drift or jump in level and in size."""
+    signal, moving = standardised(signal), d.table.chance(0.5)
+    size = np.exp(moving * d.chance(0.7) * d.uniform(0.05, 0.6) * _change(d))
+    return np.asarray(signal * size + moving * d.chance(0.7) * d.log_uniform(0.1, 1.5) * _change(d))
+
+
+def _change(d: Draws) -> Array:
+    """A random walk over the whole record, or a few lasting shifts."""
+    walk = d.wander(d.rows / 8, 4 * d.rows, 1 / d.table.uniform(0.9, 1.7))
+    return d.either(0.75, walk, d.held(d.table.uniform(1, 5) / d.rows))
+
+
+def _reshaped(d: Draws, amount: Array) -> Array:
+    """The same for an amount: its level and the size of its swings change by factors."""
+    moving, typical = d.table.chance(0.55), amount.mean(axis=-1, keepdims=True) + 1e-20
+    swing = np.exp(moving * d.chance(0.5) * d.uniform(0.05, 0.3) * _change(d))
+    level = np.exp(moving * d.log_uniform(0.08, 0.8) * _change(d))
+    return np.asarray((amount / typical) ** swing.clip(0.4, 1.6) * level)
+
+
 def recorded(d: Draws, signal: Array) -> Array:
     """A signal as a sensor gives it: of either polarity, offset, and at times bent or rounded."""
-    signal = standardised(signal) * np.where(d.chance(0.15), -1, 1).astype(np.float32)
+    signal = standardised(unsettled(d, signal)) * np.where(d.chance(0.15), -1, 1).astype(np.float32)
     bend = d.chance(0.25) * d.uniform(-0.15, 0.5) + 1e-3
     signal = np.expm1(bend * signal.clip(-8, 8)) / bend
     ceiling = np.where(d.chance(0.03), d.uniform(0.5, 2), np.inf)
@@ -26,23 +47,40 @@ def recorded(d: Draws, signal: Array) -> Array:
 
 
 def counted(d: Draws, amount: Array) -> Array:
+    return _reported(d, _counts(d, _reshaped(d, amount)))
+
+
+def assayed(d: Draws, amount: Array) -> Array:
+    """Counts for half of the tables; for the rest a concentration, with a limit of detection."""
+    amount = _reshaped(d, amount)
+    limit = d.chance(0.2) * d.log_uniform(0.02, 1) * amount.mean(axis=-1, keepdims=True)
+    return _reported(d, d.either(0.5, _counts(d, amount), np.where(amount < limit, 0, amount)))
+
+
+def _counts(d: Draws, amount: Array) -> Array:
     """Over-dispersed counts, which weekdays and fixed holidays raise or lower."""
     mean = amount / (amount.mean(axis=-1, keepdims=True) + 1e-20) * d.log_uniform(1.5, 3e4)
     cycle = d.calendar[..., :1]
     weekly = (cycle == 7) & d.table.chance(0.7) | (cycle == 0) & d.table.chance(0.05)
-    weekdays = d.log_uniform(0.01, 0.5) * (d.normal(7) - 2 * d.chance(0.5) * (np.arange(7) > 4))
+    weekend = np.where(d.table.chance(0.15), 1e3, 2 * d.chance(0.5)) * (np.arange(7) > 4)
+    weekdays = d.log_uniform(0.01, 0.5) * (d.normal(7) - weekend)
     day = (np.arange(d.rows) + d.rng.integers(7, size=cycle.shape)) % 7
     log = weekly * np.take_along_axis(weekdays, np.broadcast_to(day, d.shape), axis=-1)
+    log = np.where(weekly & d.table.chance(0.07) & (day > 0), -50, log)  # One report a week.
     since = (d.time + d.table.uniform() * cycle) % cycle.clip(min=1)
     holiday = (cycle > 20) & (since < d.table.uniform(1, 2.5)) & d.table.chance(0.35)
     log = log + holiday * 0.3 * d.normal() + d.log_uniform(0.01, 0.4) * d.noise().clip(-4, 4)
     return d.rng.poisson((mean * np.exp(log)).clip(0, 1e7)).astype(np.float32)
 
 
-def assayed(d: Draws, amount: Array) -> Array:
-    """Counts for half of the tables; for the rest a concentration, with a limit of detection."""
-    limit = d.chance(0.15) * d.log_uniform(0.02, 0.5) * amount.mean(axis=-1, keepdims=True)
-    return d.either(0.5, counted(d, amount), np.where(amount < limit, 0, amount))
+def _reported(d: Draws, amount: Array) -> Array:
+    """Some tables give a moving mean or a stock, such as beds in use, and a few a running total."""
+    totals = amount.cumsum(axis=-1, dtype=np.float64)
+    span = np.where(d.calendar[..., :1] == 7, 7, d.table.uniform(2, 5).astype(np.intp))
+    earlier = np.broadcast_to(np.arange(d.rows) - span, d.shape).clip(min=0)
+    means = (totals - np.take_along_axis(totals, earlier, axis=-1)) / span
+    means = np.where(d.time < span, amount, means)
+    return d.either(0.015, totals, d.either(0.1, means, amount))
 
 
 def exact(d: Draws, amount: Array) -> Array:
@@ -60,9 +98,10 @@ def spoiled(rng: np.random.Generator, context: Array) -> Array:
     lost = chances < 0.6 * rng.random((len(gappy), 1, 1)) ** 3
     start = rng.integers(rows, size=(len(gappy), 1, 1))
     into = np.arange(rows) - start
-    lost |= (into >= 0) & (into < rows / 3 * rng.random(start.shape) ** 3)
-    late = np.arange(rows, 0, -1) <= rng.geometric(0.3, (len(gappy), columns, 1))
-    lost |= late & (rng.random((len(gappy), columns, 1)) < 0.15)
+    lost |= (into >= 0) & (into < 0.8 * (rows - start) * rng.random(start.shape) ** 3)
+    late = np.arange(rows, 0, -1) <= 26 ** rng.random((len(gappy), columns, 1)) ** 2
+    lost |= late & (rng.random((len(gappy), columns, 1)) < 0.12)
+    lost |= (into < 0) & (rng.random((len(gappy), columns, 1)) < 0.1)
     context[gappy] = np.where(lost, np.nan, context[gappy])
 
     age = (rows * rng.random(each) ** 3).astype(np.intp)

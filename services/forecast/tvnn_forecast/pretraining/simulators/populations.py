@@ -17,6 +17,15 @@ def seasonal_abundance(d: Draws) -> Array:
     return np.asarray(np.exp(log.clip(-9, 6)))
 
 
+def blooms(d: Draws) -> Array:
+    """Scarce for most of the time, with short blooms that keep to a season, but skip some years."""
+    turns = d.time / d.period() + d.uniform() + d.uniform(0.01, 0.1) * d.wander(2, 30)
+    season = d.uniform(0, 2) * d.waveform(turns, 6) + d.uniform(0, 1) * d.by_turn(turns)
+    log = season + d.wander(0.5, 5, 1 / d.table.uniform(0.7, 2)) + d.uniform(0, 1) * d.noise()
+    log = d.uniform(1, 3) * standardised(log)
+    return np.asarray(1 / (np.exp(-log.clip(-20, 20)) + d.log_uniform(1e-3, 0.2)))
+
+
 def community(d: Draws) -> Array:
     """Shares of a whole, as sequencing gives them: one taxon's bloom is the others' loss."""
     log = d.wander(2, d.rows, 1 / d.table.uniform(0.6, 1.6))
@@ -31,7 +40,7 @@ def community(d: Draws) -> Array:
 
 def growth(d: Draws) -> Array:
     """A culture: a lag, growth that slows or stops short, a second phase, then a drift."""
-    span = d.table.log_uniform(0.25, 2.2) * d.rows * np.exp(d.uniform(-0.3, 0.3))
+    span = d.table.log_uniform(0.2, 2) * d.rows * np.exp(d.uniform(-0.3, 0.3))
     time = np.cumsum(np.exp(d.log_uniform(0.01, 0.3) * d.wander(5, 200)), axis=-1) / span
     total = np.zeros(d.shape, np.float32)
     for phase in range(2):
@@ -40,7 +49,7 @@ def growth(d: Draws) -> Array:
         curve = np.exp(-np.logaddexp(0, np.log(abruptness) - away * abruptness**0.7) / abruptness)
         total += curve * (d.chance(0.6) * (0.15 + 0.35 * d.normal()) if phase else 1)
     ageing = d.chance(0.7) * 0.2 * d.normal() * np.log1p(time)
-    total = total * np.exp(ageing + d.log_uniform(0.001, 0.04) * d.wander(3, 200))
+    total = total * np.exp(ageing + d.log_uniform(0.002, 0.08) * d.wander(3, d.rows))
     settling = d.chance(0.3) * 0.03 * d.normal() * np.exp(-time * d.log_uniform(10, 100))
     error = d.log_uniform(2e-4, 0.02) * (d.uniform(0.1, 1) + d.uniform(0, 2) * total) * d.noise()
     total = d.either(0.12, total.max(axis=-1, keepdims=True) - total, total)
@@ -87,7 +96,7 @@ def daylight(d: Draws) -> Array:
     height = d.table.uniform(-0.5, 0.6) + 0.1 * d.table.normal() * d.time / d.rows
     cycle = d.either(0.6, np.cos(2 * np.pi * turns), d.waveform(turns, 4) / 1.4)
     level = np.maximum(cycle + height, 0) ** d.uniform(0.5, 1.5)
-    cloud = d.wander(3, 200, 1 / d.table.uniform(0.7, 1.5)) + d.uniform() * d.by_turn(turns + 0.5)
+    cloud = d.wander(2, 60, 1 / d.table.uniform(0.7, 1.5)) + d.uniform(0, 1.5) * d.by_turn(turns + 0.5)
     return np.asarray(level / (1 + np.exp(d.log_uniform(0.3, 2) * cloud - d.uniform(-1, 2))))
 
 

@@ -22,6 +22,13 @@ def smooth_course(d: Draws) -> Array:
     return course + ripple + d.log_uniform(0.002, 0.2) * d.noise()
 
 
+def trend(d: Draws) -> Array:
+    """A steady rise or fall, straight or slowly bending: weight, height, wear."""
+    slope = 1 + d.log_uniform(0.02, 1.5) * d.wander(d.rows / 10, 2 * d.rows)
+    error = d.log_uniform(0.01, 0.15 * d.rows) * (d.noise() + d.uniform(0, 2) * d.wander(1, 30))
+    return np.asarray((np.cumsum(slope, axis=-1) + error) * np.sign(d.normal() + 0.5))
+
+
 def resonance(d: Draws) -> Array:
     """Noise that rings at up to three frequencies: brain waves, tremor, breathing."""
     total = d.log_uniform(0.05, 1.5) * d.wander(1, 200)
