@@ -1,50 +1,95 @@
-"""The default recipe, over HTTP, against Chronos-2, Chronos-Bolt, ridge and the last value."""
+"""TVNN against the reference scores of Chronos-2: on the suite, and on the nine longer sets."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy.stats import gmean
 
-from benchmarks.peers.chronos import BOLT, CHRONOS_2, chronos
-from benchmarks.peers.classical import last_value, ridge
-from benchmarks.product import product
+from benchmarks.product import pretrained, product
 from benchmarks.report import command_line, print_table
-from benchmarks.tasks import Dataset, coverage, rolling_rmse, rolling_task
+from benchmarks.tasks import (
+    Dataset,
+    Forecasts,
+    Task,
+    coverage,
+    rolling_pinball,
+    rolling_rmse,
+    rolling_task,
+)
+from tvnn_forecast.inference.base import BaseForecaster
 
-REAL = {"ili": 12, "measles": 12, "plankton": 8, "emg": 32, "climate": 32, "solar": 64}
-SIMULATED = {"proteomics": 48, "gene": 24, "drift": 16}
-HORIZONS = REAL | SIMULATED
-METHODS = ("TVNN", "Chronos-2", "Chronos-Bolt", "Ridge", "Last value")
+SIMULATED = ("proteomics", "gene", "drift")
+RATIOS = ["Pinball", "RMSE"]
+SHARES = ["80% covers", "95% covers"]
+
+Forecasting = Callable[[Task], Forecasts]
+
+
+def tasks_of(folder: Path, group: str) -> list[tuple[Task, pd.Series]]:
+    """Each with its row of reference scores."""
+    return [
+        (rolling_task(Dataset.read(folder, str(name), group), int(row.horizon)), row)
+        for name, row in pd.read_csv(folder / group / "peers.csv", index_col=0).iterrows()
+    ]
+
+
+def suite_scores(folder: Path, forecast: Forecasting) -> pd.DataFrame:
+    scores = {}
+    for task, peer in tasks_of(folder, "suite"):
+        made = forecast(task)
+        scores[task.data.name] = (
+            rolling_pinball(task, made) / peer.chronos2_pinball,
+            rolling_rmse(task, made) / peer.chronos2_rmse,
+            coverage(task, made),
+            coverage(task, made, 0.025),
+            peer.chronos2_coverage80,
+        )
+    return pd.DataFrame(scores, index=[*RATIOS, *SHARES, "Chronos-2's 80%"]).T
+
+
+def set_scores(folder: Path, forecast: Forecasting) -> pd.DataFrame:
+    scores = {}
+    for task, peer in tasks_of(folder, "benchmark"):
+        made = forecast(task)
+        ratio = rolling_rmse(task, made) / peer.chronos2
+        scores[task.data.name] = ratio, coverage(task, made), coverage(task, made, 0.025)
+    return pd.DataFrame(scores, index=["RMSE", *SHARES]).T
+
+
+def summary(scores: pd.DataFrame) -> pd.Series:
+    """Geometric means of the ratios, and plain means of the shares."""
+    return scores.apply(lambda column: gmean(column) if column.name in RATIOS else column.mean())
+
+
+def show(title: str, scores: pd.DataFrame) -> None:
+    forms = ["{:.3f}" if column in RATIOS else "{:.1%}" for column in scores]
+    rows = [[name, *map(str.format, forms, row)] for name, row in scores.iterrows()]
+    print_table(f"{title}. Errors are ÷ Chronos-2's", ["", *scores], rows)
 
 
 def main() -> None:
-    folder = command_line(__doc__).parse_args().data
-    tasks = {name: rolling_task(Dataset.read(folder, name), HORIZONS[name]) for name in HORIZONS}
-    scores, covered, rows = {}, {}, []
-    for name, task in tasks.items():
-        ours, rival = product(task), chronos(task, model=CHRONOS_2)
-        runs = ours, rival, chronos(task, model=BOLT), ridge(task), last_value(task)
-        scores[name] = np.array([rolling_rmse(task, run) for run in runs])
-        covered[name] = coverage(task, ours), coverage(task, rival)
-        ratio = f"{scores[name][0] / scores[name][1]:.2f}"
-        shares = (f"{share:.0%}" for share in covered[name])
-        seconds = f"{ours['training_seconds']:.0f}"
-        rows.append([name, task.horizon, *scores[name], ratio, *shares, seconds])
-    extra = ["TVNN ÷ Chronos-2", "TVNN's 80% covers", "Chronos-2's covers", "Training, CPU s"]
-    print_table("RMSE", ["Set", "Horizon", *METHODS, *extra], rows)
-    print_table(
-        "Geometric mean of RMSE ÷ Chronos-2's, and mean coverage of the 80% interval",
-        ["Sets", *METHODS, *extra[1:3]],
-        [
-            [
-                title,
-                *gmean([scores[name] / scores[name][1] for name in names]),
-                *(f"{share:.1%}" for share in np.mean([covered[name] for name in names], axis=0)),
-            ]
-            for title, names in (("Real", REAL), ("Simulated", SIMULATED))
-        ],
-    )
-    whole = scores["drift"][0]
-    without = rolling_rmse(tasks["drift"], product(tasks["drift"], use_local=False))
-    print_table("drift", ["TVNN", "DMD module off", "Ratio"], [[whole, without, whole / without]])
+    parser = command_line(__doc__)
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--weights", type=Path, help="a folder that `tvnn pretrain` wrote")
+    choice.add_argument("--trained", action="store_true", help="the default recipe, on the sets")
+    options = parser.parse_args()
+    forecast: Forecasting = product
+    if not options.trained:
+        forecast = partial(
+            pretrained, forecaster=options.weights and BaseForecaster(options.weights)
+        )
+        suite = suite_scores(options.data, forecast)
+        domains = pd.read_csv(options.data / "suite" / "index.csv", index_col=0).domain
+        groups = {name: summary(part) for name, part in suite.groupby(domains)}
+        show("The suite by task", suite)
+        show("The suite by domain", pd.DataFrame({**groups, "All": summary(suite)}).T)
+    sets = set_scores(options.data, forecast)
+    kinds = np.where(sets.index.isin(SIMULATED), "Simulated", "Real")
+    groups = {name: summary(part) for name, part in sets.groupby(kinds)}
+    show("The longer sets", pd.concat([sets, pd.DataFrame(groups).T]))
 
 
 if __name__ == "__main__":

@@ -1,17 +1,16 @@
-"""FluSight's 2025-26 season: one model for all locations, trained before the first forecast."""
+"""FluSight's 2025-26 season: `tvnn/base`, or one model trained before the first forecast."""
 
-import hashlib
-import importlib.metadata
-from pathlib import Path
+import tempfile
 from typing import Any
 
+import httpx
 import numpy as np
 import pandas as pd
 
-from benchmarks.cache import cached, source_hash
-from benchmarks.product import LIBRARIES, SOURCES, frame_of, served
+from benchmarks.product import frame_of, served
 from benchmarks.report import command_line, print_table
-from benchmarks.tasks import Array, Forecasts
+from benchmarks.tasks import Array
+from tests.processes import serving
 
 REFERENCE_DATES = pd.date_range("2025-11-22", "2026-05-30", freq="7D").strftime("%Y-%m-%d")
 HORIZONS = 4
@@ -33,20 +32,18 @@ def before(date: str, admissions: pd.DataFrame) -> list[dict[str, Any]]:
     ]
 
 
-def forecast_season(admissions: pd.DataFrame) -> Forecasts:
-    """`quantiles` is [dates, locations, levels, horizons]."""
-    frames = [frame_of(series) for series in before(REFERENCE_DATES[0], admissions)]
+def forecast_season(client: httpx.Client, admissions: pd.DataFrame) -> Array:
+    """[levels, dates, locations, horizons]."""
     quantiles = []
-    with served(frames, horizon=HORIZONS) as (client, facts):
-        for date in REFERENCE_DATES:
-            requests = [
-                {"series": series, "horizon": HORIZONS, "quantiles": LEVELS}
-                for series in before(date, admissions)
-            ]
-            reply = client.post("/forecast/batch", json={"requests": requests})
-            results = reply.raise_for_status().json()["results"]
-            quantiles.append([[one["quantiles"][str(at)] for at in LEVELS] for one in results])
-    return {"quantiles": np.array(quantiles)[..., 0], **facts}
+    for date in REFERENCE_DATES:
+        requests = [
+            {"series": series, "horizon": HORIZONS, "quantiles": LEVELS}
+            for series in before(date, admissions)
+        ]
+        reply = client.post("/forecast/batch", json={"requests": requests})
+        results = reply.raise_for_status().json()["results"]
+        quantiles.append([[one["quantiles"][str(at)] for at in LEVELS] for one in results])
+    return np.moveaxis(np.array(quantiles)[..., 0], 2, 0)
 
 
 def weighted_interval_score(quantiles: Array, truth: Array) -> Array:
@@ -59,16 +56,19 @@ def weighted_interval_score(quantiles: Array, truth: Array) -> Array:
 
 
 def main() -> None:
-    path = command_line(__doc__).parse_args().data / "series" / "flusight_hospital_admissions.csv"
+    parser = command_line(__doc__)
+    parser.add_argument("--trained", action="store_true", help="train the default recipe first")
+    options = parser.parse_args()
+    path = options.data / "series" / "flusight_hospital_admissions.csv"
     table = pd.read_csv(path, dtype={"location": str})
     admissions = table.pivot(index="date", columns="location", values="value").drop(columns="US")
-    key = (
-        hashlib.sha256(path.read_bytes()).hexdigest(),
-        source_hash([Path(__file__), *SOURCES]),
-        [importlib.metadata.version(library) for library in LIBRARIES],
-    )
-    run = cached("flusight", key, lambda: forecast_season(admissions))
-    quantiles = np.moveaxis(run["quantiles"], 2, 0)
+    if options.trained:
+        frames = [frame_of(series) for series in before(REFERENCE_DATES[0], admissions)]
+        with served(frames, horizon=HORIZONS) as (client, _):
+            quantiles = forecast_season(client, admissions)
+    else:
+        with tempfile.TemporaryDirectory() as empty, serving("forecast", empty) as server:
+            quantiles = forecast_season(server.client, admissions)
     truth = np.stack([admissions.loc[date:].to_numpy()[:HORIZONS].T for date in REFERENCE_DATES])
     scores = weighted_interval_score(quantiles, truth)
     inside = [
@@ -77,7 +77,7 @@ def main() -> None:
     ]
     parts = {**{str(horizon): horizon for horizon in range(HORIZONS)}, "All": slice(None)}
     print_table(
-        f"FluSight: {truth.size:,} forecasts; training took {run['training_seconds']:.0f} CPU s",
+        f"FluSight: {truth.size:,} forecasts",
         ["Horizon", "WIS", "50% covers", "80% covers", "95% covers"],
         [
             [name, scores[..., part].mean(), *(f"{hits[..., part].mean():.1%}" for hits in inside)]

@@ -1,4 +1,4 @@
-"""The default recipe against Chronos-2 on eight more series, most of them short."""
+"""`tvnn/base` against Chronos-2 on eight more series, most of them short."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -7,10 +7,9 @@ import numpy as np
 from scipy.stats import gmean
 
 from benchmarks.peers.chronos import CHRONOS_2, chronos
-from benchmarks.peers.classical import last_value
-from benchmarks.product import product
+from benchmarks.product import pretrained
 from benchmarks.report import command_line, print_table
-from benchmarks.tasks import Dataset, coverage, rolling_rmse, rolling_task
+from benchmarks.tasks import Dataset, coverage, rolling_pinball, rolling_rmse, rolling_task
 from tvnn.series.gaps import runs
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.read import read_table
@@ -58,20 +57,19 @@ def main() -> None:
     rows, ratios, covered = [], [], []
     for name, source in SOURCES.items():
         task = rolling_task(read(folder, name, source), source.horizon)
-        forecasts = product(task), chronos(task, model=CHRONOS_2), last_value(task)
-        scores = np.array([rolling_rmse(task, each) for each in forecasts])
-        ratios.append(scores[0] / scores[1:])
-        covered.append([coverage(task, each) for each in forecasts[:2]])
+        ours, theirs = pretrained(task), chronos(task, model=CHRONOS_2)
+        ratios.append([by(task, ours) / by(task, theirs) for by in (rolling_pinball, rolling_rmse)])
+        covered.append([coverage(task, ours), coverage(task, theirs)])
         shape = "{:,} × {}".format(*task.data.values.shape)
-        rows.append([name, shape, task.horizon, len(task.origins), *scores])
-    rows.append(["Mean", *[""] * 6])
+        rows.append([name, shape, task.horizon, len(task.origins)])
+    rows.append(["All", *[""] * 3])
     ratios.append(gmean(ratios))
     covered.append(np.mean(covered, axis=0).tolist())
     print_table(
-        "RMSE. The means of ratios are geometric",
+        "Errors ÷ Chronos-2's, with their geometric mean",
         [
-            *("Set", "Rows × columns", "Horizon", "Origins", "TVNN", "Chronos-2", "Last value"),
-            *("TVNN ÷ Chronos-2", "TVNN ÷ last value", "TVNN's 80% covers", "Chronos-2's covers"),
+            *("Set", "Rows × columns", "Horizon", "Origins", "Pinball", "RMSE"),
+            *("80% covers", "Chronos-2's covers"),
         ],
         [
             [*row, *(f"{ratio:.2f}" for ratio in pair), *(f"{share:.0%}" for share in shares)]

@@ -1,8 +1,8 @@
-"""TVNN as users run it: trained, published to a store, and asked over HTTP."""
+"""TVNN as users run it: `tvnn/base` as it comes, or a model trained, stored and asked over HTTP."""
 
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,18 +12,19 @@ import numpy as np
 
 import tvnn_forecast
 from benchmarks.cache import Method
-from benchmarks.tasks import Forecasts, Task
+from benchmarks.tasks import LEVELS, Array, Forecasts, Task
 from tests.processes import serving
 from tvnn.schemas.common import Series
 from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
 from tvnn.store import Store
-from tvnn_forecast.training.train import train
+from tvnn_forecast.inference.base import load_base
+from tvnn_forecast.inference.forecaster import Forecaster
 
 PACKAGE = Path(tvnn_forecast.__file__).parent
 SOURCES = tuple(
     file
-    for folder in (".", "model", "training")
+    for folder in ("inference", "model", "paper", "training")
     for file in sorted((PACKAGE / folder).glob("*.py"))
 )
 LIBRARIES = ("numpy", "onnxruntime", "torch")
@@ -33,6 +34,8 @@ REQUEST_ROWS = 1024
 @contextmanager
 def served(frames: Sequence[Frame], **options: Any) -> Iterator[tuple[httpx.Client, Forecasts]]:
     """A client of a server that holds the one new model, and facts about its training."""
+    from tvnn_forecast.training.train import train
+
     with tempfile.TemporaryDirectory() as folder:
         start = time.process_time()
         model = train(frames, TrainSettings(**options))
@@ -52,14 +55,29 @@ def over_http(task: Task, **options: Any) -> Forecasts:
         answers = []
         for origin in task.origins:
             series = task.data.series(origin - REQUEST_ROWS, origin)
-            request = {"series": series, "horizon": task.horizon, "quantiles": [0.1, 0.9]}
+            request = {"series": series, "horizon": task.horizon, "quantiles": LEVELS}
             answers.append(client.post("/forecast", json=request).raise_for_status().json())
     return {
         "values": np.array([answer["forecast"]["values"] for answer in answers]),
-        "low": np.array([answer["quantiles"]["0.1"] for answer in answers]),
-        "high": np.array([answer["quantiles"]["0.9"] for answer in answers]),
+        "quantiles": np.moveaxis([[*answer["quantiles"].values()] for answer in answers], 1, -1),
         **facts,
     }
 
 
 product = Method(over_http, LIBRARIES, SOURCES)
+
+
+def pretrained(
+    task: Task, forecaster: Forecaster | None = None, spoil: Callable[[Array], object] | None = None
+) -> Forecasts:
+    """With no training, in process. `spoil` may change each request's values in place."""
+    made = []
+    for origin in task.origins:
+        frame = frame_of(task.data.series(origin - REQUEST_ROWS, origin))
+        if spoil is not None:
+            spoil(frame.values)
+        made.append((forecaster or load_base()).predict(frame, task.horizon, LEVELS))
+    return {
+        "values": np.array([each.values for each in made]),
+        "quantiles": np.moveaxis([each.quantiles for each in made], 1, -1),
+    }

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 Forecasts = dict[str, Any]
-"""`values` [origins, horizon, columns]; perhaps `low` and `high` (the 80% interval), and costs."""
+"""`values` [origins, horizon, columns]; perhaps `quantiles`, with LEVELS last, and costs."""
+LEVELS = (0.025, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.975)
 
 TABLE_2_STEPS = {
     "proteomics": (16, 32, 48),
@@ -31,9 +32,9 @@ class Dataset:
     times: list[Any]
 
     @classmethod
-    def read(cls, folder: Path, name: str) -> "Dataset":
+    def read(cls, folder: Path, name: str, group: str = "benchmark") -> "Dataset":
         """A clean wide CSV whose first column is time."""
-        table = pd.read_csv(folder / "benchmark" / f"{name}.csv", index_col=0)
+        table = pd.read_csv(folder / group / f"{name}.csv", index_col=0)
         times = [at.replace(" ", "T") if isinstance(at, str) else at for at in table.index.tolist()]
         return cls(name, list(table.columns), table.to_numpy(float), times)
 
@@ -86,13 +87,24 @@ def rolling_task(data: Dataset, horizon: int) -> Task:
 
 def rolling_rmse(task: Task, forecasts: Forecasts) -> float:
     """Over all cells, with each column divided by its range in the first 70% of the rows."""
-    ranges = np.ptp(task.data.values[: int(0.7 * len(task.data.values))], axis=0)
-    return float(np.sqrt(np.mean(((forecasts["values"] - task.truth()) / ranges) ** 2)))
+    return float(np.sqrt(np.mean(((forecasts["values"] - task.truth()) / _ranges(task)) ** 2)))
 
 
-def coverage(task: Task, forecasts: Forecasts) -> float:
-    truth = task.truth()
-    return float(np.mean((forecasts["low"] <= truth) & (truth <= forecasts["high"])))
+def rolling_pinball(task: Task, forecasts: Forecasts) -> float:
+    """On that same scale, over all cells and the nine deciles."""
+    misses = (task.truth()[..., None] - forecasts["quantiles"]) / _ranges(task)[:, None]
+    return float(np.mean((misses * (LEVELS - 1.0 * (misses < 0)))[..., 1:-1]))
+
+
+def _ranges(task: Task) -> Array:
+    return np.ptp(task.data.values[: int(0.7 * len(task.data.values))], axis=0)
+
+
+def coverage(task: Task, forecasts: Forecasts, lowest: float = 0.1) -> float:
+    """The share of cells inside the central band that starts at the level `lowest`."""
+    truth, at = task.truth(), LEVELS.index(lowest)
+    low, high = forecasts["quantiles"][..., at], forecasts["quantiles"][..., -1 - at]
+    return float(np.mean((low <= truth) & (truth <= high)))
 
 
 def paper_task(data: Dataset, training_rows: int, horizon: int) -> Task:

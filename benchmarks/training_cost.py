@@ -1,14 +1,13 @@
 """Training's CPU time and peak memory with ten times the rows, and ten times the columns."""
 
-import multiprocessing
 import resource
 import time
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 
 from benchmarks.cache import Method
+from benchmarks.cost import in_new_process
 from benchmarks.product import LIBRARIES, SOURCES, frame_of
 from benchmarks.report import command_line, print_table
 from benchmarks.tasks import Dataset, Forecasts, Task
@@ -27,10 +26,9 @@ def measure(task: Task) -> Forecasts:
     return {"seconds": time.process_time() - start, "megabytes": peak}
 
 
-def in_new_process(task: Task) -> Forecasts:
-    """A process's peak memory never falls, so each run needs its own."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(measure, task).result()
+def measured_apart(task: Task) -> Forecasts:
+    result: Forecasts = in_new_process(measure, task)
+    return result
 
 
 def main() -> None:
@@ -42,7 +40,7 @@ def main() -> None:
         values=np.hstack(np.split(climate.values[: 10 * ROWS], 10)),
     )
     shapes = (climate, ROWS), (climate, 10 * ROWS), (wide, ROWS)
-    method = Method(in_new_process, LIBRARIES, SOURCES)
+    method = Method(measured_apart, LIBRARIES, SOURCES)
     runs = [method(Task(data, rows, (), HORIZON)) for data, rows in shapes]
     costs = np.array([[run["seconds"], run["megabytes"]] for run in runs])
     print_table(
