@@ -17,12 +17,16 @@ from tvnn_forecast.weights import CONTEXT, STEPS
 
 HEADS = 6
 """Each weighs the earlier moments in its own way."""
-MEMORIES = (1.5, 5.0, 16.0, 48.0)
+MEMORIES = (2.0, 8.0, 36.0)
 NEAR = 64
+"""The newest rows whose distance from earlier ones is measured, with each of those memories."""
 FAR = 256
 """The newest rows whose correlation with earlier ones is measured."""
 BEFORE = 16
-CLUES = 21
+"""The rows before an analogue that show how far its level is off."""
+CLUES = 19
+ECHOES = slice(5, 7)
+"""The clues that are autocorrelations, of the level and of its changes."""
 HIDDEN = 16
 
 
@@ -49,7 +53,7 @@ class AnalogueModule(nn.Module):
         self.score = nn.Linear(HIDDEN, HEADS, bias=False)
         # A start for each head: two follow the calendar, and the rest each a kind of likeness.
         start = torch.zeros(HEADS, CLUES)
-        start[range(HEADS), (17, 18, 1, 5, 6, 7)] = torch.tensor([2.0, 2, -1, -1, -1, 1])
+        start[range(HEADS), (15, 16, 1, 3, 4, 5)] = torch.tensor([2.0, 2, -1, -1, -1, 1])
         self.direct = nn.Parameter(start)
         memory, lags = fading(MEMORIES, NEAR), torch.arange(CONTEXT - 1.0, -1, -1)
         levelling = fading((6.0, 6.0, 0.5, 1.5, 4.0, 10.0), BEFORE)
@@ -68,37 +72,35 @@ class AnalogueModule(nn.Module):
         rows: Float[Tensor, "series rows"],
         seen: Float[Tensor, "series rows"],
         begun: Float[Tensor, "series rows"],
-        calendar: Float[Tensor, "series 2"],
+        calendar: Float[Tensor, "tables 2"],
         relatives: Relatives,
     ) -> Float[Tensor, "series clues rows"]:
         """For each row, the signs that the series stood there as it does now."""
-        padded = held(rows, NEAR)
-        means, squares = slide(self.memory, torch.stack([padded, padded * padded]), NEAR).unbind()
-        cross = slide(self.memory * rows[:, None, -NEAR:], padded, NEAR)
-        apart = squares + squares[..., -1:] - 2 * cross
-        offsets = (means - means[..., -1:])[:, 1:]
-        apart = torch.cat([apart, apart[:, 1:] - offsets * offsets], dim=1)
-        apart = (apart.relu() + 1e-4).log() / 2
-        span = begun.sum(dim=1, keepdim=True)
+        lags, span = self.lags[-rows.shape[1] :], begun.sum(dim=1, keepdim=True)
+        age, padded = (span - lags).relu(), held(rows, NEAR)
+        apart = self._distances(rows, padded)
         apart = apart - apart @ (begun / span)[..., None]
 
         levels = torch.stack([rows * seen, rows - padded[:, NEAR - 1 : -1]], dim=1)
         levels = functional.pad(levels, (FAR, 0))
         echo = slide(levels[:, :, None, -FAR:], levels, FAR, block=32)[:, :, 0]
-        lags, age = self.lags[-rows.shape[1] :], begun.cumsum(dim=1)
-        overlap = (age.clamp(max=FAR) + 12) / span.clamp(max=FAR)
-        echo = (2 * echo / ((echo[..., -1:] + 1e-6) * overlap[:, None])).clamp(-3, 3)
+        overlap = (age.clamp(max=FAR) + 12) / (2 * span.clamp(max=FAR))
+        echo = (echo / ((echo[..., -1:] + 1e-6) * overlap[:, None])).clamp(-3, 3)
         peak = slide(self.peaking, functional.pad(echo[:, 0], (9, 7)), 16)
-        own = torch.cat([apart[:, 1:2], apart[:, 5:6], echo[:, :1]], dim=1)
+        own = torch.cat([apart[:, 1:2], apart[:, 4:], echo[:, :1]], dim=1)
         pooled = relatives.pool(relatives.likeness.abs(), own)
 
-        period, dated = calendar[..., None].clamp(min=1), calendar[..., None].clamp(max=1)
-        turns = lags / period
-        off = (turns - turns.round().clamp(min=1)) * period / (0.7 + 0.015 * period)
-        marks = torch.cat([2 / (1 + off * off), torch.cos(2 * math.pi * turns)], dim=1)
         place = [seen, age.clamp(max=NEAR) / NEAR, lags / span, ((lags + 1).log() / 2 - 2) * begun]
-        marks = marks * torch.cat([dated, dated], dim=1)
+        marks = relatives.for_each_column(_calendar_marks(calendar, lags))
         return torch.cat([apart, echo, peak, pooled, torch.stack(place, dim=1), marks], dim=1)
+
+    def _distances(self, rows: Tensor, padded: Tensor) -> Float[Tensor, "series 5 rows"]:
+        """Logarithms: for each memory, and for the longer two again with the levels matched."""
+        means, squares = slide(self.memory, torch.stack([padded, padded * padded]), NEAR).unbind()
+        cross = slide(-2 * self.memory * rows[:, None, -NEAR:], padded, NEAR)
+        apart, offsets = squares + squares[..., -1:] + cross, (means - means[..., -1:])[:, 1:]
+        apart = torch.cat([apart, apart[:, 1:] - offsets * offsets], dim=1)
+        return (apart.relu() + 1e-4).log() / 2
 
     def forward(
         self,
@@ -127,3 +129,13 @@ class AnalogueModule(nn.Module):
         evidence = [attention @ clues.transpose(1, 2), focus, 2 * misses @ self.pairing]
         offsets = (misses * self.levelling).sum(dim=2, keepdim=True)
         return Analogues(future, offsets, spreads, torch.cat(evidence, dim=2).flatten(1))
+
+
+def _calendar_marks(
+    calendar: Float[Tensor, "tables 2"], lags: Float[Tensor, " rows"]
+) -> Float[Tensor, "tables 4 rows"]:
+    """How near each row lies to a whole number of each cycle ago: sharply, and as a cosine."""
+    period, dated = calendar[..., None].clamp(min=1), calendar[..., None].clamp(max=1)
+    turns = lags / period
+    off = (turns - turns.round().clamp(min=1)) * (period / (0.7 + 0.015 * period))
+    return torch.cat([2 * dated / (1 + off * off), dated * torch.cos(2 * math.pi * turns)], dim=1)

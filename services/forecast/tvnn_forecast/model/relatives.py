@@ -21,6 +21,12 @@ class Relatives(NamedTuple):
         tables, columns, _ = self.likeness.shape
         return (weights @ features.reshape(tables, columns, -1)).reshape(features.shape)
 
+    def for_each_column(self, of_tables: Float[Tensor, "tables *n"]) -> Float[Tensor, "series *n"]:
+        tables, columns, _ = self.likeness.shape
+        return of_tables.index_select(
+            0, torch.arange(tables * columns).to(of_tables.device) // columns
+        )
+
 
 def find_relatives(
     rows: Float[Tensor, "tables columns rows"], seen: Float[Tensor, "tables columns rows"]

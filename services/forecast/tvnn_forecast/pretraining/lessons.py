@@ -12,8 +12,6 @@ from tvnn_forecast.model.network import TVNN
 from tvnn_forecast.pretraining.corpus import Pool
 from tvnn_forecast.weights import CONTEXT, STEPS
 
-REUSE = 4
-"""About how many contexts are cut from each simulated column."""
 COLUMNS = (1, 1, 2, 2, 4, 4, 8, 8)
 STRATA = np.array([0, 1, 2, 3, 4, 6, 8, 10, 13, 16, 20, 25, 31, 38, 46, 55, STEPS])
 """A lesson scores one step from between each two of these."""
@@ -22,14 +20,16 @@ STRATA = np.array([0, 1, 2, 3, 4, 6, 8, 10, 13, 16, 20, 25, 31, 38, 46, 55, STEP
 class Course(NamedTuple):
     series: int
     """In each lesson."""
+    tables: int
+    """Simulated for each lesson. Several contexts are cut from each of their columns."""
     lengths: tuple[tuple[int, int], ...]
     """The shortest and longest context of a lesson."""
 
 
 COURSES = (
-    Course(144, ((4, 12), (8, 32), (20, 64), (32, 64))),
-    Course(176, ((64, 128), (128, 256))),
-    Course(96, ((256, 512), (256, 512), (384, CONTEXT), (CONTEXT, CONTEXT))),
+    Course(128, 5, ((4, 12), (8, 32), (20, 64), (32, 64))),
+    Course(168, 4, ((64, 128), (128, 256))),
+    Course(104, 2, ((256, 512), (256, 512), (384, CONTEXT), (CONTEXT, CONTEXT))),
 )
 
 
@@ -47,12 +47,7 @@ class Lesson(NamedTuple):
 
 def lessons(rng: np.random.Generator, count: int, device: str = "cpu") -> Iterator[list[Lesson]]:
     """For each of `count` steps, one lesson from each course, on newly simulated tables."""
-    pools = []
-    for series, lengths in COURSES:
-        longest = lengths[-1][1]
-        pools.append(
-            Pool(rng, count * series * 64 // (REUSE * 8 * round(8 * longest**0.5)), longest)
-        )
+    pools = [Pool(rng, count * course.tables, course.lengths[-1][1]) for course in COURSES]
     for _ in range(count):
         yield [_lesson(rng, *each, device) for each in zip(pools, COURSES, strict=True)]
 
@@ -66,7 +61,7 @@ def _lesson(rng: np.random.Generator, pool: Pool, course: Course, device: str) -
     context = np.pad(context, padding, constant_values=np.nan)
     steps = rng.integers(STRATA[:-1], STRATA[1:])
     # Near steps count most, and steps far beyond the context's own length least.
-    weights = np.diff(STRATA) / (steps + 6) / (1 + (steps / (0.5 * longest + 2)) ** 2)
+    weights = np.diff(STRATA) / (steps + 8) / (1 + (steps / (0.5 * longest + 2)) ** 2)
     future = future.reshape(-1, STEPS)[:, steps]
     parts = context, calendar, steps, future, np.tile(weights.astype(np.float32), (len(future), 1))
     return Lesson(*(torch.from_numpy(part).to(device) for part in parts))

@@ -15,7 +15,7 @@ from tvnn_forecast.pretraining.plan import Plan
 
 ROUND = 200
 WARM_UP = 60
-RATE = 3e-3
+RATE = 2.2e-3
 DECAYING = 0.7
 """The last share of a run, over which the rate falls to 0."""
 

@@ -76,11 +76,16 @@ class Draws:
         return np.where(self.table.chance(probability), first, second).astype(np.float32)
 
     def shocks(self, count: int | None = None) -> Array:
-        """White noise of about unit size: Gaussian, heavy-tailed or skewed."""
-        noise = self.normal(count or self.rows)
+        """White noise of unit size: Gaussian, heavy-tailed or skewed, at times in calm spells."""
+        count = count or self.rows
+        noise = self.normal(count)
         tails = self.chance(0.5) * self.uniform(0, 0.13)
         skew = self.chance(0.35) * self.uniform(-0.15, 0.35)
-        bent = noise * np.exp(skew * noise + tails * np.minimum(noise * noise, 14))
+        place = np.arange(count, dtype=np.float32) / np.float32(4 * 25 ** self.rng.random())
+        knots, index = self.normal(int(place[-1]) + 2), place.astype(np.intp)
+        spells = knots[..., index] + np.diff(knots)[..., index] * (place % 1)
+        spells = spells * (self.chance(0.35) * self.uniform(0.1, 0.6))
+        bent = noise * np.exp(skew * noise + tails * np.minimum(noise * noise, 14) + spells)
         return standardised(bent)
 
     def noise(self) -> Array:

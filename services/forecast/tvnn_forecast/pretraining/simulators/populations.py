@@ -48,7 +48,7 @@ def growth(d: Draws) -> Array:
         abruptness = d.log_uniform(0.2, 12)  # Richards: near 0 is Gompertz, and 1 logistic.
         curve = np.exp(-np.logaddexp(0, np.log(abruptness) - away * abruptness**0.7) / abruptness)
         total += curve * (d.chance(0.6) * (0.15 + 0.35 * d.normal()) if phase else 1)
-    ageing = d.chance(0.7) * 0.2 * d.normal() * np.log1p(time)
+    ageing = d.chance(0.7) * 0.25 * d.normal() * time ** d.uniform(0.5, 1.2)
     total = total * np.exp(ageing + d.log_uniform(0.002, 0.08) * d.wander(3, d.rows))
     settling = d.chance(0.3) * 0.03 * d.normal() * np.exp(-time * d.log_uniform(10, 100))
     error = d.log_uniform(2e-4, 0.02) * (d.uniform(0.1, 1) + d.uniform(0, 2) * total) * d.noise()
@@ -76,7 +76,7 @@ def reporter(d: Draws) -> Array:
     wave = wave * d.log_uniform(0.08, 1) * np.exp(-d.time / (period * d.log_uniform(1.5, 40)))
     baseline = (d.normal() - 0.4) * (d.time / d.rows) ** d.uniform(0.4, 1.2)
     baseline = baseline + d.log_uniform(0.01, 0.3) * d.wander(20, 400)
-    return np.asarray(np.exp(wave + baseline + d.log_uniform(0.003, 0.25) * d.noise()))
+    return np.asarray(np.exp(wave + baseline + d.log_uniform(0.001, 0.25) * d.noise()))
 
 
 def activity(d: Draws) -> Array:
@@ -96,7 +96,9 @@ def daylight(d: Draws) -> Array:
     height = d.table.uniform(-0.5, 0.6) + 0.1 * d.table.normal() * d.time / d.rows
     cycle = d.either(0.6, np.cos(2 * np.pi * turns), d.waveform(turns, 4) / 1.4)
     level = np.maximum(cycle + height, 0) ** d.uniform(0.5, 1.5)
-    cloud = d.wander(2, 60, 1 / d.table.uniform(0.7, 1.5)) + d.uniform(0, 1.5) * d.by_turn(turns + 0.5)
+    cloud = d.wander(2, 60, 1 / d.table.uniform(0.7, 1.5)) + d.uniform(0, 1.5) * d.by_turn(
+        turns + 0.5
+    )
     return np.asarray(level / (1 + np.exp(d.log_uniform(0.3, 2) * cloud - d.uniform(-1, 2))))
 
 
