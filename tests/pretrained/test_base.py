@@ -1,0 +1,155 @@
+"""What users are promised of `tvnn/base`."""
+
+import numpy as np
+import pytest
+
+from tests.series import codes, frame, oscillator
+from tvnn.errors import InputError
+from tvnn.series.frame import Frame
+from tvnn_forecast.inference.base import load_base
+from tvnn_forecast.inference.forecaster import Query
+
+LEVELS = (0.001, 0.025, 0.1, 0.3, 0.5, 0.51, 0.9, 0.975, 0.999)
+WAVE = 3 + oscillator(np.full(400, 20), noise=0.05)
+COUNTS = np.random.default_rng(0).poisson(12, 80).astype(float)
+
+
+def predict(values, horizon=8, levels=(0.1, 0.9)):
+    return load_base().predict(frame(values), horizon, levels)
+
+
+def dated(values, days):
+    times = (np.datetime64("2020-01-04") + days * np.arange(len(values))).astype(str).tolist()
+    return Frame.from_array(["cases"], np.array(values, float)[:, None], times)[0]
+
+
+def test_a_young_outbreak_goes_on_rising():
+    made = load_base().predict(dated([2, 3, 5, 9, 14, 22, 37, 58, 95, 150], 7), 3)
+    assert (np.diff([150, *made.values[:, 0]]) > 0).all() and not codes(made)
+    assert made.quantiles[0, 0, 0] < 240 < made.quantiles[1, 0, 0]
+
+
+def test_a_wave_is_continued_past_one_run_of_the_graph():
+    made = predict(WAVE[:300], 100)
+    assert np.abs(made.values - WAVE[300:]).mean() < 0.15 and codes(made) == {"horizon_extended"}
+    np.testing.assert_allclose(made.quantiles[:, :8], predict(WAVE[:300]).quantiles, rtol=1e-5)
+
+
+def test_heartbeats_keep_their_height():
+    beats = np.random.default_rng(0).normal(scale=0.02, size=540)
+    beats[10::45] += 1
+    made = predict(beats[:495], 45)
+    assert made.values.argmax() == 10 and made.values.max() > 0.7 and not codes(made)
+
+
+def test_the_calendar_finds_a_season_that_has_come_only_twice():
+    weeks = np.arange(130)
+    means = 20 + 400 * np.exp(8 * (np.cos(2 * np.pi * (weeks - 14) / 52.18) - 1))
+    cases = np.random.default_rng(0).poisson(means)
+    errors = [
+        np.abs(load_base().predict(series.head(100), 30).values[:, 0] - means[100:]).mean()
+        for series in (dated(cases, 7), frame(cases))
+    ]
+    assert errors[0] < min(errors[1], 0.3 * means[100:].mean())
+
+
+def test_a_column_that_moves_first_informs_the_one_that_follows():
+    errors = []
+    for seed in range(30):
+        walk = np.random.default_rng(seed).normal(size=203).cumsum()
+        table = np.column_stack([walk[:200], walk[2:202]])
+        errors.append([predict(each, 1).values[0, 0] - walk[200] for each in (table, table[:, 0])])
+    together, alone = np.abs(errors).mean(axis=0)
+    assert together < 0.85 * alone
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_input_gives_finite_ordered_quantiles_and_no_negative_count(seed):
+    rng = np.random.default_rng(seed)
+    noise = rng.normal(size=(rng.choice([4, 9, 70, 1500]), 2))
+    kinds = [
+        noise,
+        noise.cumsum(axis=0),
+        noise**9,
+        rng.poisson(0.2, noise.shape),
+        np.exp(9 * noise),
+    ]
+    values = [*kinds, 2.0 ** np.arange(30)[:, None]][seed % 6] * rng.choice([1e-9, 1, 1e12, 1e60])
+    made = predict(values, 1000, LEVELS)
+    assert np.isfinite(made.quantiles).all() and (np.diff(made.quantiles, axis=0) >= 0).all()
+    np.testing.assert_allclose(made.quantiles[LEVELS.index(0.5)], made.values)
+    assert made.quantiles[..., (values >= 0).all(axis=0)].min(initial=0) >= 0
+    assert {"horizon_extended", "few_errors"} <= codes(made)
+
+
+@pytest.mark.parametrize("factor", [1e-9, 1 / 18, 1e12])
+@pytest.mark.parametrize("values", [WAVE, WAVE - 3, COUNTS])
+def test_other_units_give_the_same_forecast_and_the_same_matrix(values, factor):
+    plain, other = predict(values), predict(values * factor)
+    np.testing.assert_allclose(other.quantiles / factor, plain.quantiles, atol=1e-3)
+    for field in ("matrix", "level", "amplitude"):
+        np.testing.assert_allclose(other.koopman[field], plain.koopman[field], atol=1e-3)
+
+
+def test_small_changes_on_a_huge_level_are_not_lost():
+    made = predict(1e12 + WAVE[:300])
+    assert np.abs(made.values - 1e12 - WAVE[300:308]).max() < 0.25
+
+
+@pytest.mark.parametrize("wrong", [-1, -999, 700])
+def test_a_wrong_cell_counts_as_missing_and_is_named(wrong):
+    spoiled, gappy = COUNTS.copy(), COUNTS.copy()
+    spoiled[-5], gappy[-5] = wrong, np.nan
+    made = predict(spoiled)
+    np.testing.assert_allclose(made.quantiles, predict(gappy).quantiles, rtol=1e-4)
+    assert [each.code for each in made.notices] == ["cell_ignored"]
+    assert "'75'" in made.notices[0].message
+
+
+def test_constant_empty_and_short_columns_are_named_and_cost_the_others_nothing():
+    table = np.column_stack([WAVE[:300, 0], np.full((300, 3), [7.3, np.nan, np.nan])])
+    table[-3:, 3] = 1, 2, 3
+    made = predict(table)
+    assert made.columns == ("x0", "x1") and set(made.quantiles[..., 1].flat) == {7.3}
+    assert codes(made) == {"constant_column", "empty_column", "short_column"}
+    assert np.abs(made.values[:, 0] - WAVE[300:308, 0]).max() < 0.25
+
+
+def test_a_long_gap_keeps_the_rows_before_it_in_phase():
+    rows = [*range(250), *range(283, 300)]
+    made = load_base().predict(Frame.from_array(["a", "b"], WAVE[rows], rows)[0], 20)
+    assert np.abs(made.values - WAVE[300:320]).mean() < 0.2
+    assert made.diagnostics["rows_used"] == len(rows)
+
+
+@pytest.mark.parametrize("values", [[1, 2, 3], [1, np.nan, 2, 3], [*range(20), *[np.nan] * 9]])
+def test_too_few_newest_values_are_refused(values):
+    with pytest.raises(InputError, match="needs at least 4"):
+        predict(values)
+
+
+def test_a_batch_equals_single_requests_and_one_failure_stays_alone():
+    tables = [WAVE[:3], WAVE[:30], WAVE[5:35], WAVE[:300, 0], COUNTS]
+    queries = [Query(frame(table), horizon) for table in tables for horizon in (2, 70)]
+    outcomes = load_base().predict_many(queries)
+    assert [each.code for each in outcomes[:2]] == ["too_few_rows"] * 2
+    for query, outcome in zip(queries[2:], outcomes[2:], strict=True):
+        alone = load_base().predict(*query)
+        np.testing.assert_allclose(outcome.quantiles, alone.quantiles, rtol=1e-3)
+
+
+def test_each_column_of_a_wide_table_gets_its_own_forecast():
+    levels = np.arange(1, 101) * 10.0
+    made = predict(levels + np.random.default_rng(0).normal(size=(48, 100)), 2)
+    assert np.abs(made.values - levels).max() < 3
+
+
+@pytest.mark.parametrize("columns", [1, 2, 5, 40])
+def test_the_forecasts_matrix_is_the_last_of_the_series_and_has_its_period(columns):
+    values = WAVE @ np.random.default_rng(0).normal(size=(2, columns))
+    newest = predict(values, 1).response().koopman
+    last = load_base().operators(frame(values)).koopman()[-1]
+    for field in ("matrix", "level", "amplitude", "change"):
+        np.testing.assert_allclose(getattr(last, field), getattr(newest, field), atol=1e-4)
+    assert (last.start, last.end) == (newest.start, newest.end) == (392, 399)
+    assert abs(np.angle(complex(*last.eigenvalues[0]))) == pytest.approx(2 * np.pi / 20, rel=0.05)
