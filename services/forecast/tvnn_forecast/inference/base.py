@@ -77,7 +77,7 @@ class BaseForecaster(Forecaster):
                 outcomes[index] = error
         for windows in alike.values():
             values = np.array([window.values for window in windows.values()])
-            calendar = np.array([window.calendar for window in windows.values()], np.float32)
+            calendar = np.array([window.calendar for window in windows.values()])
             made = run_to_horizon(self._forecast, values, calendar, horizon, levels)
             for (index, window), *own in zip(windows.items(), *made, strict=True):
                 outcomes[index] = self._prediction(frames[index], window, Run(*own), levels)

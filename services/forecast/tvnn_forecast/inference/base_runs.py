@@ -48,6 +48,7 @@ def _run(
     graph: Graph, values: Floats, calendar: Floats, steps: int, levels: tuple[float, ...]
 ) -> Run:
     tables, columns, _ = values.shape
+    calendar = calendar.astype(np.float32)
     asked = {"steps": np.arange(steps, dtype=np.int64), "scores": _scores(levels)}
     groups, size = -(-columns // RELATIVES), max(1, RELATIVES // columns)
     edges = [columns * group // groups for group in range(groups + 1)]
@@ -68,10 +69,10 @@ def _scores(levels: tuple[float, ...]) -> Floats:
 
 
 def _with_bands(medians: Floats, first: Run) -> Floats:
-    """The first run's bands, widening at the pace of its last two levels, but at most as a random
-    walk's do.
+    """With the first run's bands. They go on widening as the one between its last two levels did.
 
-    A later run's own bands would be too narrow: it takes the smooth medians for measurements.
+    That is held between not at all and a random walk's pace. A later run's own bands would be too
+    narrow: it takes the smooth medians for measurements.
     """
     floored = first.floored[..., None]
 
@@ -86,4 +87,4 @@ def _with_bands(medians: Floats, first: Run) -> Floats:
         pace = np.nan_to_num(np.log2(widening)).clip(0, 0.5)
     ahead = np.arange(STEPS + 1, STEPS + 1 + medians.shape[2]) / (0.75 * STEPS)
     bands = roots(medians[..., None]) + late[:, :, None] * ahead[:, None] ** pace[:, :, None]
-    return np.where(floored, np.square(bands.clip(min=0)), bands)
+    return np.asarray(np.where(floored, np.square(bands.clip(min=0)), bands))

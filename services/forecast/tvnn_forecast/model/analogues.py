@@ -111,14 +111,15 @@ class AnalogueModule(nn.Module):
     ) -> Analogues:
         """`query` lets what is known of the whole series decide which clues count."""
         weights = torch.cat([self.hidden.weight, self.direct]).expand(rows.shape[0], -1, -1)
-        hidden, direct = (weights @ clues).split([HIDDEN, HEADS], dim=1)
+        hidden, direct = torch.split(weights @ clues, [HIDDEN, HEADS], dim=1)
         score = self.score.weight.expand(rows.shape[0], -1, -1)
         scores = direct + score @ (hidden + query[..., None]).relu()
         allowed = begun * self.lags[-rows.shape[1] :].clamp(max=1)
         attention = (2 * scores + 1e4 * (allowed[:, None] - 1)).softmax(dim=2)
 
         padded = functional.pad(held(rows, BEFORE - 1), (0, STEPS + 1))
-        past, future = average_windows(attention, padded, BEFORE + STEPS).split([BEFORE, STEPS], 2)
+        courses = average_windows(attention, padded, BEFORE + STEPS)
+        past, future = torch.split(courses, [BEFORE, STEPS], dim=2)
         squares = average_windows(attention, (padded * padded)[:, BEFORE:], STEPS)
         # A moment that is only a few rows old has nothing to say about later steps.
         say = attention @ self.reaches[-rows.shape[1] :] + 1e-3

@@ -1,7 +1,7 @@
 """The DMD step (Eq. 13), from plain tensor operations so that it exports to ONNX.
 
 The paper takes a pseudo-inverse. That does not export, and it is ill-conditioned on smooth
-segments, so we solve the ridge problem through a small Gram matrix, in float64.
+segments, so we solve the ridge problem through a small Gram matrix.
 """
 
 import torch
@@ -34,13 +34,14 @@ def fit_operator(
     before: Float[Tensor, "*batch m pairs"],
     after: Float[Tensor, "*batch k pairs"],
     weights: Float[Tensor, "*#batch 1 pairs"],
-    ridge: Float[Tensor, "*#batch 1 m"],
+    ridge: Float[Tensor, "*#batch 1 #m"],
     size: int,
 ) -> Float[Tensor, "*batch m k"]:
     """The K that minimises the weighted squares of y · K − y′, plus its rows' times `ridge`."""
     moments = (before * weights) @ torch.cat([before, after], dim=-2).transpose(-1, -2)
     gram, identity = moments[..., :size], torch.eye(size, dtype=before.dtype, device=before.device)
-    return solve(gram + identity * (ridge + ROUNDING * gram), moments[..., size:], size)
+    ridge = ridge + ROUNDING * gram if gram.dtype == torch.float32 else ridge
+    return solve(gram + identity * ridge, moments[..., size:], size)
 
 
 def ridge_operator(
@@ -57,12 +58,11 @@ def ridge_operator(
     The Gram matrix is taken over the pairs or over the m coordinates, whichever are fewer.
     """
     x, y = before.double(), after.double()
-    x_t = x.transpose(-1, -2)
-    side = min(pairs, size)
+    x_t, side = x.transpose(-1, -2), min(pairs, size)
     penalty = (x * x).sum(dim=(-1, -2), keepdim=True) * (ridge / side) + 1e-30
-    damping = penalty * torch.eye(side, dtype=x.dtype, device=x.device)
     if size <= pairs:
-        operator = solve(x_t @ x + damping, x_t @ y, side)
+        operator = fit_operator(x_t, y.transpose(-1, -2), x.new_ones(1, pairs), penalty, size)
     else:
+        damping = penalty * torch.eye(side, dtype=x.dtype, device=x.device)
         operator = x_t @ solve(x @ x_t + damping, y, side)
     return operator.to(before.dtype)

@@ -58,7 +58,7 @@ class GlobalModule(nn.Module):
 
     def advance(self, state: Float[Tensor, "series width"]) -> Float[Tensor, "series steps latent"]:
         """Eq. 19: Dec^g of (K^g)^t times the state, for each segment t."""
-        powers = [self.decoder]
+        powers: list[Tensor] = [self.decoder]
         for _ in range(STEPS // SEGMENT - 1):
             powers.append(self.operator @ powers[-1])
         latent: Tensor = self.lift(state) @ torch.cat(powers, dim=1)

@@ -96,6 +96,6 @@ class TVNN(nn.Module):
 
         offered = [forecasts, found.forecasts + found.offsets, self.plain(rows), found.spreads]
         by_step = torch.cat(offered, dim=1).transpose(1, 2).index_select(1, steps)
-        candidates, spreads = by_step.split([CANDIDATES, HEADS], dim=2)
+        candidates, spreads = torch.split(by_step, [CANDIDATES, HEADS], dim=2)
         quantiles, weights = self.combination(candidates, spreads, latent, state, move, steps)
         return Forecast(quantiles, weights[..., :OPERATORS].sum(dim=2), context)

@@ -69,7 +69,7 @@ class Observables(nn.Module):
             (relatives[..., -4:] - relatives[..., -5:-1]).flatten(1) / (move + 0.05),
             calendar.clamp(max=1),
             (calendar + 1).log() / 2,
-            torch.cat([move, context.count / 100, height + 0.1], dim=1).log(),
+            torch.cat([move, context.known / 100, height + 0.1], dim=1).log(),
             floored,
             rows.amin(dim=1, keepdim=True),
             rows.amax(dim=1, keepdim=True),

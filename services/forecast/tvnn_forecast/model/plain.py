@@ -19,7 +19,7 @@ class PlainForecasts(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        past, future = torch.arange(1.0 - STEPS, STEPS + 1).split(STEPS)
+        past, future = torch.arange(1.0 - STEPS, STEPS + 1).chunk(2)
         parts = []
         for memory in fading(LINES, STEPS):
             memory = memory / memory.sum()

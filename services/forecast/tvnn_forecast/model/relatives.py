@@ -21,7 +21,9 @@ class Relatives(NamedTuple):
         tables, columns, _ = self.likeness.shape
         return (weights @ features.reshape(tables, columns, -1)).reshape(features.shape)
 
-    def for_each_column(self, of_tables: Float[Tensor, "tables *n"]) -> Float[Tensor, "series *n"]:
+    def for_each_column(
+        self, of_tables: Float[Tensor, "tables ..."]
+    ) -> Float[Tensor, "series ..."]:
         tables, columns, _ = self.likeness.shape
         return of_tables.index_select(
             0, torch.arange(tables * columns).to(of_tables.device) // columns

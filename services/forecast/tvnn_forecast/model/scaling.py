@@ -34,7 +34,8 @@ class Context(NamedTuple):
     rows: Float[Tensor, "*batch rows"]
     """Standardised, with a stand-in for each cell that is not `seen`."""
     seen: Float[Tensor, "*batch rows"]
-    count: Float[Tensor, "*batch 1"]
+    known: Float[Tensor, "*batch 1"]
+    """How many are."""
     begun: Float[Tensor, "*batch rows"]
     """1 from the first seen cell on."""
     scale: Scale

@@ -19,6 +19,7 @@ WEEKS: list[Calendar] = [(52.18, 0)]
 MONTHS: list[Calendar] = [(12, 0)]
 DAYS: list[Calendar] = [(7, 365.24)]
 HOURS: list[Calendar] = [(24, 168), (24, 168), (48, 336), (96, 672), (144, 1008), (288, 0)]
+LOGGERS: list[Calendar] = [*HOURS, (96, 672), (144, 1008)]
 RARE: list[Calendar] = [(4, 0), (5, 260.89), (6, 42), (12, 84), (26.09, 0), (36.5, 0)]
 SURVEYS = WEEKS * 12 + MONTHS * 9 + DAYS * 6 + RARE
 ANY = SURVEYS + HOURS * 3 + NONE * 6
@@ -52,8 +53,8 @@ FAMILIES = (
     Family(populations.growth, exact, NONE * 12 + HOURS + DAYS, 6),
     Family(populations.relaxation, exact, NONE * 12 + HOURS + DAYS, 1.5),
     Family(populations.reporter, exact, NONE, 4),
-    Family(populations.activity, assayed, HOURS + [(96, 672), (144, 1008)], 3),
-    Family(populations.daylight, exact, HOURS + [(96, 672), (144, 1008)], 3),
+    Family(populations.activity, assayed, LOGGERS, 3),
+    Family(populations.daylight, exact, LOGGERS, 3),
     Family(populations.generations, assayed, NONE * 4 + DAYS + WEEKS, 2),
     Family(populations.food_web, assayed, NONE * 4 + DAYS + WEEKS, 2),
 )

@@ -47,7 +47,8 @@ def fit(plan: Plan, checkpoint: Path, device: str, progress: Progress) -> TVNN:
 
 def _optimisers(network: TVNN) -> list[torch.optim.Optimizer]:
     """Muon learns the encoder's matrices in fewer steps than Adam does."""
-    matrices, others = [], []
+    matrices: list[torch.Tensor] = []
+    others: list[torch.Tensor] = []
     for name, weights in network.named_parameters():
         large = weights.dim() == 2 and min(weights.shape) >= 64 and name.endswith("weight")
         (matrices if large else others).append(weights)

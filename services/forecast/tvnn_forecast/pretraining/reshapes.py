@@ -32,7 +32,7 @@ def with_fixed_reshapes(graph: bytes, probes: Sequence[Mapping[str, NDArray[Any]
             model.graph.initializer.append(fixed)
             del node.attribute[:]  # `allowzero` would take a 0 literally.
     names = ([each.name for each in side] for side in (model.graph.input, model.graph.output))
-    return onnx.utils.Extractor(model).extract_model(*names).SerializeToString()
+    return bytes(onnx.utils.Extractor(model).extract_model(*names).SerializeToString())
 
 
 def _axis(sizes: NDArray[Any], before: NDArray[Any]) -> int:

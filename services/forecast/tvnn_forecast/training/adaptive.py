@@ -13,7 +13,7 @@ from jaxtyping import Float
 from pydantic import BaseModel, ConfigDict
 from torch import Tensor
 
-from tvnn_forecast.model.dmd import solve
+from tvnn_forecast.model.dmd import fit_operator
 from tvnn_forecast.paper.network import LocalModule, Output
 
 REACH = 200.0
@@ -90,12 +90,11 @@ class AdaptiveLocal(LocalModule):
         weights = (moved.double() + 1e-9) * self.memory
         weights = weights / weights.sum(dim=-2, keepdim=True)
         means = weights.transpose(-1, -2) @ pairs
-        pairs = (pairs - means) * weights.sqrt()
-        moments = pairs[..., :size].transpose(-1, -2) @ pairs
+        pairs, weights = (pairs - means).transpose(-1, -2), weights.transpose(-1, -2)
         # The later rows' energy is in the penalty too, so a jump after a flat run gives a finite K.
-        energy = (pairs * pairs).sum(dim=(-1, -2), keepdim=True) + 1e-20
-        damping = torch.eye(size, dtype=torch.float64) * (self.config.ridge / (2 * size))
-        operator = solve(moments[..., :size] + energy * damping, moments[..., size:], size)
+        energy = (pairs * pairs * weights).sum(dim=(-1, -2), keepdim=True) + 1e-20
+        ridge = energy * (self.config.ridge / (2 * size))
+        operator = fit_operator(pairs[..., :size, :], pairs[..., size:, :], weights, ridge, size)
         return operator, means[..., :size], means[..., size:]
 
     def operator(self, window: Float[Tensor, "batch rows columns"]) -> Float[Tensor, "batch m m"]:

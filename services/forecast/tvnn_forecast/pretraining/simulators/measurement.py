@@ -5,6 +5,8 @@ import numpy as np
 from tvnn_forecast.pretraining.simulators.draws import Array, Draws, standardised
 
 LONGEST_LEAD = 6
+SLIPS = (0, 0, 0.1, 2, 3, 10, 100, -1, -0.01)
+"""A wrong cell is the right one times one of these."""
 
 
 def staggered(d: Draws, values: Array) -> Array:
@@ -70,7 +72,7 @@ def _counts(d: Draws, amount: Array) -> Array:
     since = (d.time + d.table.uniform() * cycle) % cycle.clip(min=1)
     holiday = (cycle > 20) & (since < d.table.uniform(1, 2.5)) & d.table.chance(0.35)
     log = log + holiday * 0.3 * d.normal() + d.log_uniform(0.01, 0.4) * d.noise().clip(-4, 4)
-    return d.rng.poisson((mean * np.exp(log)).clip(0, 1e7)).astype(np.float32)
+    return np.asarray(d.rng.poisson((mean * np.exp(log)).clip(0, 1e7)), np.float32)
 
 
 def _reported(d: Draws, amount: Array) -> Array:
@@ -106,7 +108,7 @@ def spoiled(rng: np.random.Generator, context: Array) -> Array:
 
     age = (rows * rng.random(each) ** 3).astype(np.intp)
     cell = np.take_along_axis(context, rows - 1 - age, axis=-1)
-    wrong = cell * rng.choice(np.float32([0, 0, 0.1, 2, 3, 10, 100, -1, -0.01]), each)
+    wrong = cell * rng.choice(np.array(SLIPS, np.float32), each)
     chosen = rng.random(each) < np.where(age > 0, 0.06, 0.01)
     np.put_along_axis(context, rows - 1 - age, np.where(chosen, wrong, cell), axis=-1)
     return context

@@ -12,14 +12,16 @@ def fluctuation(d: Draws) -> Array:
     shifts = d.chance(0.2) * d.uniform(0.3, 2) * d.held(d.table.log_uniform(1, 10) / d.rows)
     trend = d.chance(0.25) * 3 * d.normal() * d.time / d.rows
     unrest = np.exp(d.chance(0.35) * d.uniform(0.1, 0.7) * d.wander(3, 200))
-    return slow + shifts + trend + unrest * (fast + d.log_uniform(0.03, 2.5) * d.noise())
+    return np.asarray(
+        slow + shifts + trend + unrest * (fast + d.log_uniform(0.03, 2.5) * d.noise())
+    )
 
 
 def smooth_course(d: Draws) -> Array:
     """A quantity with inertia, measured well: temperature, occupancy, glucose."""
     course = d.wander(3, d.rows, 1 / d.table.uniform(1, 2.6))
     ripple = d.chance(0.5) * d.log_uniform(0.02, 0.5) * d.wander(1, 20)
-    return course + ripple + d.log_uniform(0.002, 0.2) * d.noise()
+    return np.asarray(course + ripple + d.log_uniform(0.002, 0.2) * d.noise())
 
 
 def trend(d: Draws) -> Array:
@@ -37,7 +39,7 @@ def resonance(d: Draws) -> Array:
         pole = np.exp(angle * (1j - d.table.log_uniform(0.004, 0.4))).astype(np.complex64)
         ringing = d.filtered(1 / ((1 - pole * d.delay) * (1 - pole.conj() * d.delay)))
         total = total + standardised(ringing) * (d.chance(0.35) * d.uniform() if mode else 1)
-    return total + d.log_uniform(0.005, 0.7) * d.noise()
+    return np.asarray(total + d.log_uniform(0.005, 0.7) * d.noise())
 
 
 def seasons(d: Draws) -> Array:
@@ -53,7 +55,7 @@ def seasons(d: Draws) -> Array:
     second = second * (d.table.uniform() < 0.1 + 0.5 * (longer > 0)) * d.log_uniform(0.2, 3)
     level = d.log_uniform(0.05, 2) * d.wander(10, 2 * d.rows, 1 / d.table.uniform(0.7, 1.8))
     weather = d.log_uniform(0.08, 1.5) * d.wander(0.5, 15, 1 / d.table.uniform(0.7, 1.6))
-    return cycle + second + level + weather + d.log_uniform(0.02, 1.5) * d.noise()
+    return np.asarray(cycle + second + level + weather + d.log_uniform(0.02, 1.5) * d.noise())
 
 
 def beats(d: Draws) -> Array:
@@ -68,7 +70,7 @@ def beats(d: Draws) -> Array:
     size = size + d.chance(0.4) * d.log_uniform(0.03, 0.3) * d.by_turn(turns)
     baseline = d.log_uniform(0.03, 1) * d.wander(3, 300)
     wave = d.waveform(turns, 400) * np.exp(size)
-    return wave + baseline + d.log_uniform(0.005, 0.4) * d.noise()
+    return np.asarray(wave + baseline + d.log_uniform(0.005, 0.4) * d.noise())
 
 
 def pulses(d: Draws) -> Array:
@@ -87,7 +89,7 @@ def pulses(d: Draws) -> Array:
     undershoot = 1 - one.chance(0.3) * one.uniform() * d.delay ** (2 * fall).round()
     course = standardised(d.filtered(response * undershoot, drive))
     baseline = d.log_uniform(0.05, 1.2) * d.wander(3, d.rows)
-    return course + baseline + d.log_uniform(0.01, 0.8) * d.noise()
+    return np.asarray(course + baseline + d.log_uniform(0.01, 0.8) * d.noise())
 
 
 def episodes(d: Draws) -> Array:
@@ -101,7 +103,7 @@ def episodes(d: Draws) -> Array:
     inertia = np.exp(-1 / one.log_uniform(0.2, period / 6))
     level = d.filtered(((1 - inertia) / (1 - inertia * d.delay)) ** one.uniform(1, 2), level)
     unrest = d.log_uniform(0.02, 0.5) * (level + d.log_uniform(0.05, 1))
-    return level + unrest * (d.wander(0.5, 30) + d.log_uniform(0.1, 1.5) * d.noise())
+    return np.asarray(level + unrest * (d.wander(0.5, 30) + d.log_uniform(0.1, 1.5) * d.noise()))
 
 
 def flows(d: Draws) -> Array:
@@ -125,4 +127,4 @@ def flows(d: Draws) -> Array:
         path[row] = state
     views = d.rng.standard_normal((tables, d.columns, 3), np.float32) ** 3
     seen = standardised(views @ standardised(path[60:].T))
-    return seen + d.log_uniform(0.002, 0.3) * d.noise()
+    return np.asarray(seen + d.log_uniform(0.002, 0.3) * d.noise())
