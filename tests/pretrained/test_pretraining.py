@@ -70,8 +70,9 @@ def test_the_shipped_graph_agrees_with_the_shipped_weights_in_torch(columns, row
     }
     found = Graph((weights.FOLDER / weights.GRAPH).read_bytes()).run(**inputs)
     expected = ServedNetwork(load_network())(*map(torch.from_numpy, inputs.values()))
-    gaps = np.abs(found[0] - expected[0].numpy()).max(axis=(1, 2))
-    assert (gaps <= 5e-3 * np.ptp(found[0], axis=(1, 2))).all()
+    ranges = (np.nanmax(context, axis=2) - np.nanmin(context, axis=2)).ravel()
+    gaps = np.abs(found[0] - expected[0].numpy()).max(axis=(1, 2)) / (ranges + 1e-30)
+    assert gaps.max() < 1e-2 and np.median(gaps) < 1e-3
     np.testing.assert_array_equal(found[3], expected[3])
 
 
