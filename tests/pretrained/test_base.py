@@ -134,7 +134,7 @@ def test_a_batch_equals_single_requests_and_one_failure_stays_alone():
     outcomes = load_base().predict_many(queries)
     assert [each.code for each in outcomes[:2]] == ["too_few_rows"] * 2
     for query, outcome in zip(queries[2:], outcomes[2:], strict=True):
-        alone = load_base().predict(*query)
+        alone = load_base().predict(query.frame, query.horizon)
         np.testing.assert_allclose(outcome.quantiles, alone.quantiles, rtol=1e-3)
 
 

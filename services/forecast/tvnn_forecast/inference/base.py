@@ -108,7 +108,7 @@ class BaseForecaster(Forecaster):
                 "spectral_radius": koopman["spectral_radius"],
                 "bounded": bounded,
                 "validation_skill": None,
-                "local_weight": float(run.local_weight.mean()),
+                "local_weight": float(run.local_weight.sum()) / len(window.columns),
                 "rows_used": window.rows_used,
             },
             notices=said,

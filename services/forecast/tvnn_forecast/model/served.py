@@ -5,6 +5,7 @@ from statistics import NormalDist
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
+from torch.nn import functional
 
 from tvnn_forecast.model.dmd import fit_operator
 from tvnn_forecast.model.network import TVNN
@@ -12,6 +13,7 @@ from tvnn_forecast.weights import KNOTS, OPERATOR_SIZE
 
 BOUND = 60.0
 """No quantile lies further than this many standard deviations from the context's mean."""
+RIDGE = 1e-3
 
 
 class ServedNetwork(nn.Module):
@@ -54,9 +56,21 @@ class ServedOperator(nn.Module):
 
     def forward(
         self,
-        states: Float[Tensor, "batch m rows"],
+        windows: Float[Tensor, "batch rows components"],
         weights: Float[Tensor, "batch 1 pairs"],
-    ) -> tuple[Tensor]:
-        """The states have about unit size, and the weights sum to 1."""
-        ridge = states.new_full((1, OPERATOR_SIZE), 1e-3)
-        return (fit_operator(states[..., :-1], states[..., 1:], weights, ridge, OPERATOR_SIZE),)
+        cells: Int[Tensor, "observables states"],
+    ) -> tuple[Float[Tensor, "batch m m"]]:
+        """Eq. 13 on delays about each window's mean, and a constant, which comes last.
+
+        `cells` says where in a flattened window each state's observables lie; -1 stands for 0.
+        """
+        centred = (windows - windows.mean(dim=1, keepdim=True)).flatten(1)
+        unit = (centred * centred).mean(dim=1, keepdim=True).sqrt() + 1e-9
+        delays = functional.pad((centred / unit).float(), (0, 1))[:, cells]
+        states = functional.pad(delays, (0, 0, 0, 1), value=1.0)
+        weights = (weights / (weights.sum(dim=2, keepdim=True) + 1e-9)).float()
+        ridge = torch.full((1, OPERATOR_SIZE), RIDGE)
+        found = fit_operator(states[..., :-1], delays[..., 1:], weights, ridge, OPERATOR_SIZE)
+        # The constant is supplied, not forecast, so no eigenvalue of 1 hides a decay.
+        affine = torch.cat([found[:, :-1], found[:, -1:] * unit[..., None].float()], dim=1)
+        return (functional.pad(affine, (0, 1)),)

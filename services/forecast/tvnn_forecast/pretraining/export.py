@@ -22,6 +22,11 @@ FREE_AXES = {
     "steps": ("steps",),
     "scores": ("levels",),
 }
+FREE_OPERATOR_AXES = {
+    "windows": ("batch", "rows", "components"),
+    "weights": ("batch", "one", "pairs"),
+    "cells": ("observables", "states"),
+}
 PROBES = (3, 7, 192, 11), (5, 2, 832, 29)
 TOLERANCE = 1e-3
 """Of a series' range. float32 sums in another order differ by far less."""
@@ -35,9 +40,12 @@ def write_files(network: TVNN, folder: Path) -> None:
     graph = trace(served, _inputs(2, 3, 128, 5), served.OUTPUTS, FREE_AXES)
     graph = with_fixed_reshapes(graph, [_arrays(_inputs(*sizes)) for sizes in PROBES])
     _check(served, Graph(graph), _inputs(5, 4, 448, 17))
-    example = {"states": torch.ones(1, weights.OPERATOR_SIZE, 3), "weights": torch.ones(1, 1, 2)}
-    free = {"states": ("batch", "size", "rows"), "weights": ("batch", "one", "pairs")}
-    operator = trace(ServedOperator(), example, ("operator",), free)
+    example = {
+        "windows": torch.ones(1, 4, 1).double(),
+        "weights": torch.ones(1, 1, 2).double(),
+        "cells": torch.zeros(weights.OPERATOR_SIZE - 1, 3).long(),
+    }
+    operator = trace(ServedOperator(), example, ("operator",), FREE_OPERATOR_AXES)
     (folder / weights.WEIGHTS).write_bytes(safetensors.torch.save(rounded))
     (folder / weights.GRAPH).write_bytes(graph)
     (folder / weights.OPERATOR_GRAPH).write_bytes(operator)
