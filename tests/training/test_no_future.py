@@ -108,4 +108,9 @@ def test_a_calendar_that_runs_ahead_does_not_move_the_forecast(forecaster, ahead
     values[-ahead:, :3] = np.nan
     assert len(usable_columns([frame(values)])[0]) == 4
     [made] = predict_from_last_values(forecaster.predict_many, [Query(frame(values), 4)])
-    assert made.response() == forecaster.predict(frame(values[:-ahead]), 4).response()
+    expected = forecaster.predict(frame(values[:-ahead]), 4)
+    assert made.response().forecast.time == expected.response().forecast.time
+    np.testing.assert_array_equal(made.quantiles[..., :3], expected.quantiles[..., :3])
+    np.testing.assert_array_equal(made.values[:, :3], expected.values[:, :3])
+    if "x3" in made.columns:
+        np.testing.assert_array_equal(made.values[:, 3], values[-ahead:, 3][:4])

@@ -33,7 +33,7 @@ def solve(
 def fit_operator(
     before: Float[Tensor, "*batch m pairs"],
     after: Float[Tensor, "*batch k pairs"],
-    weights: Float[Tensor, "*#batch 1 pairs"],
+    weights: Float[Tensor, "*#batch 1 #pairs"],
     ridge: Float[Tensor, "*#batch 1 #m"],
     size: int,
 ) -> Float[Tensor, "*batch m k"]:
@@ -61,7 +61,7 @@ def ridge_operator(
     x_t, side = x.transpose(-1, -2), min(pairs, size)
     penalty = (x * x).sum(dim=(-1, -2), keepdim=True) * (ridge / side) + 1e-30
     if size <= pairs:
-        operator = fit_operator(x_t, y.transpose(-1, -2), x.new_ones(1, pairs), penalty, size)
+        operator = fit_operator(x_t, y.transpose(-1, -2), x.new_ones(1, 1), penalty, size)
     else:
         damping = penalty * torch.eye(side, dtype=x.dtype, device=x.device)
         operator = x_t @ solve(x @ x_t + damping, y, side)
