@@ -56,7 +56,9 @@ def test_a_batch_equals_single_requests_and_one_failure_stays_alone(forecaster):
     outcomes = forecaster.predict_many(queries)
     assert [each.code for each in outcomes[:2]] == ["too_few_rows"] * 2
     for query, outcome in zip(queries[2:], outcomes[2:], strict=True):
-        np.testing.assert_allclose(outcome.values, forecaster.predict(query.frame, query.horizon).values, rtol=1e-5)
+        np.testing.assert_allclose(
+            outcome.values, forecaster.predict(query.frame, query.horizon).values, rtol=1e-5
+        )
 
 
 def test_the_shortest_request_is_still_forecast_well_with_a_notice(forecaster):
