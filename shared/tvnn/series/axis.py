@@ -59,5 +59,5 @@ class TimeAxis:
             return wanted
         if start >= rows:
             return wanted + int(self.ticks[-1] - rows + 1)
-        nearest = np.minimum(np.maximum(wanted, 0), rows - 1)  # Far quicker than np.clip.
-        return self.ticks[nearest] + wanted - nearest
+        nearest: Integers = np.minimum(np.maximum(wanted, 0), rows - 1)  # Quicker than np.clip.
+        return np.asarray(self.ticks[nearest] + wanted - nearest)
