@@ -48,7 +48,7 @@ class Diagnostics(Payload):
     bounded: bool = Field(description="Whether the stability bound changed the forecast.")
     validation_skill: float | None = Field(
         description="1 − RMSE / the last value's RMSE, on rows held out in training. "
-        "null where the last value made no error."
+        "null for `tvnn/base`, and where the last value made no error."
     )
     local_weight: float = Field(description="The DMD module's share of the forecast, 0 to 1.")
     rows_used: int = Field(description="How many of the newest rows the model read.")
