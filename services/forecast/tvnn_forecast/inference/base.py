@@ -92,7 +92,8 @@ class BaseForecaster(Forecaster):
         said: list[Notice] = [
             *window.notices,
             *notices.on_base_question(quantiles.shape[1], levels),
-            *notices.on_cells(frame, window.columns, window.values, run.seen),
+            *notices.on_ignored_cells(frame, window.columns, window.values, run.seen),
+            *notices.on_constant_columns(window.columns, window.values),
             *[notices.BOUNDED] * bounded,
         ]
         return Prediction(

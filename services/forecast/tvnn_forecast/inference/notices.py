@@ -1,6 +1,6 @@
 """What a forecast's notices say about the request."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 
 import numpy as np
@@ -61,25 +61,30 @@ def _on_horizon(horizon: int, learned: int) -> list[Notice]:
     return [Notice(code="horizon_extended", message=message)]
 
 
-def on_cells(frame: Frame, columns: Sequence[str], values: Floats, seen: Floats) -> list[Notice]:
-    """What `tvnn/base` made of its window of values, [columns, rows], of which it used `seen`."""
-    notices = []
-    if (ignored := (values == values) > seen).any():
-        age = np.flatnonzero(ignored.any(axis=0)[::-1])[0]
-        newest = frame.axis.time(int(frame.axis.ticks.searchsorted(frame.axis.ticks[-1] - age)))
-        message = (
-            f"Ignored {count(int(ignored.sum()), 'lone value')} far from the rest, or below zero "
-            f"unlike the rest, in {quote_some(compress(columns, ignored.any(axis=1)))}. "
-            f"The newest is at {quote(newest)}."
-        )
-        notices.append(Notice(code="cell_ignored", message=message))
-    if (flat := np.fmax.reduce(values, axis=1) == np.fmin.reduce(values, axis=1)).any():
-        message = (
-            f"Nothing has changed in {quote_some(compress(columns, flat))}, so the forecast stays "
-            "there, with bands of no width."
-        )
-        notices.append(Notice(code="constant_column", message=message))
-    return notices
+def on_ignored_cells(
+    frame: Frame, columns: Sequence[str], values: Floats, seen: Floats
+) -> list[Notice]:
+    """Of a window of `values`, [columns, rows], of which `tvnn/base` used those `seen`."""
+    if not (ignored := (values == values) > seen).any():
+        return []
+    age = np.flatnonzero(ignored.any(axis=0)[::-1])[0]
+    newest = frame.axis.time(int(frame.axis.ticks.searchsorted(frame.axis.ticks[-1] - age)))
+    message = (
+        f"Ignored {count(int(ignored.sum()), 'lone value')} far from the rest, or below zero "
+        f"unlike the rest, in {quote_some(compress(columns, ignored.any(axis=1)))}. "
+        f"The newest is at {quote(newest)}."
+    )
+    return [Notice(code="cell_ignored", message=message)]
+
+
+def on_constant_columns(columns: Iterable[str], values: Floats) -> list[Notice]:
+    if not (flat := np.fmax.reduce(values, axis=1) == np.fmin.reduce(values, axis=1)).any():
+        return []
+    message = (
+        f"Nothing has changed in {quote_some(compress(columns, flat))}, so the forecast stays "
+        "there, with bands of no width."
+    )
+    return [Notice(code="constant_column", message=message)]
 
 
 def short_context(known: int, full_rows: int) -> Notice:

@@ -10,12 +10,11 @@ from tvnn.errors import TvnnError, quote, quote_some
 from tvnn.schemas.common import Notice
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import without_flags_ahead
-from tvnn_forecast.inference.forecaster import Query
-from tvnn_forecast.inference.notices import on_cells
+from tvnn_forecast.inference.forecaster import Outcome, Query
+from tvnn_forecast.inference.notices import on_constant_columns
 from tvnn_forecast.inference.prediction import Prediction
 from tvnn_forecast.inference.windows import newest_window
 
-Outcome = Prediction | TvnnError
 PredictMany = Callable[[Sequence[Query]], list[Outcome]]
 
 
@@ -44,13 +43,10 @@ def _with_flags(made: Prediction, frame: Frame) -> Prediction:
     values, quantiles = (np.where(np.isnan(given), a, given) for a in (made.values, made.quantiles))
     notices = [notice for notice in made.notices if notice.code != "constant_column"]
     if len(notices) < len(made.notices):  # Say it again, of the columns that are forecast.
-        window, flags = (
-            newest_window(made.frame),
-            {*compress(made.columns, (given == given).any(0))},
-        )
+        window = newest_window(made.frame)
+        flags = {*compress(made.columns, (given == given).any(axis=0))}
         kept = [name not in flags for name in window.columns]
-        rest = window.values[kept]
-        notices += on_cells(made.frame, [*compress(window.columns, kept)], rest, np.ones_like(rest))
+        notices += on_constant_columns(compress(window.columns, kept), window.values[kept])
     return replace(made, values=values, quantiles=quantiles, notices=notices)
 
 
