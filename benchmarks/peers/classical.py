@@ -1,8 +1,7 @@
-"""The last value, ridge, VAR and SVR. Each fits on 7/8 of the training rows, tunes on the rest."""
+"""The last value, VAR and SVR. Each fits on 7/8 of the training rows, tunes on the rest."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,33 +13,11 @@ from benchmarks.tasks import Array, Forecasts, Task
 Candidate = tuple[int, Callable[[Array], Array]]
 """How many lags it reads, and its map from [windows, lags, columns] to the forecasts."""
 
-MOST_FEATURES = 1100
 SVR_WINDOWS = 1500
 
 
 def last_value(task: Task) -> Forecasts:
     return {"values": np.stack(task.histories(1)).repeat(task.horizon, axis=1)}
-
-
-def ridge_on_lags(task: Task) -> Forecasts:
-    """Direct, from the lags to the whole horizon: all columns at once, or each alike."""
-    from sklearn.linear_model import Ridge
-
-    def apart(windows: Array) -> Array:
-        return windows.swapaxes(1, 2).reshape(-1, windows.shape[1])
-
-    def shared(model: Any, past: Array) -> Array:
-        future: Array = model.predict(apart(past))
-        return future.reshape(len(past), -1, task.horizon).swapaxes(1, 2)
-
-    def candidates(rows: Array) -> Iterator[Candidate]:
-        for lags, penalty in product((4, 16, 64, 256), (1e-3, 0.1, 10, 1000)):
-            past, future = _windows(rows, lags, task.horizon)
-            yield lags, partial(shared, Ridge(penalty).fit(apart(past), apart(future)))
-            if lags * rows.shape[1] <= MOST_FEATURES:
-                yield lags, partial(_direct, Ridge(penalty).fit(_flat(past), _flat(future)))
-
-    return _tuned(task, candidates)
 
 
 def vector_autoregression(task: Task) -> Forecasts:
@@ -105,6 +82,5 @@ def _direct(model: Any, past: Array) -> Array:
     return future.reshape(len(past), -1, past.shape[2])
 
 
-ridge = Method(ridge_on_lags, ("scikit-learn",))
 var = Method(vector_autoregression, ("statsmodels",))
 svr = Method(support_vectors, ("scikit-learn",))
