@@ -21,6 +21,9 @@ class Validation(BaseModel):
     last_value_rmse: float
     skill: float | None = Field(description="1 − rmse / last_value_rmse; null if that is 0.")
     origins: int
+    gain: float | None = Field(
+        default=None, description="1 − its pinball loss over that of `tvnn/base`, if measured."
+    )
 
 
 class ModelCard(BaseModel):
@@ -44,3 +47,4 @@ class ModelCard(BaseModel):
     training_rows: int
     last_position: float = Field(description="The newest training row, in steps from the epoch.")
     validation: Validation
+    source: str | None = Field(default=None, description="The name of the file it was trained on.")

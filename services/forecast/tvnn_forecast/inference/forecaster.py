@@ -26,6 +26,8 @@ class Query(NamedTuple):
     levels: Sequence[float] = DEFAULT_QUANTILES
     events: Events | None = None
     """Answered by `events.answer_queries`, not by the forecaster."""
+    known: tuple[str, ...] = ()
+    """The columns that are drivers. Likewise not the forecaster's concern."""
 
 
 class Forecaster(ABC):

@@ -27,12 +27,14 @@ class TrainedModel:
     def forecaster(self) -> TrainedForecaster:
         return TrainedForecaster(UNSTORED, self.card, self.files)
 
-    def publish(self, store: Store, name: str, new_name_only: bool = False) -> StoredModel:
+    def publish(
+        self, store: Store, name: str, new_name_only: bool = False, source: str | None = None
+    ) -> StoredModel:
         def write(folder: Path) -> None:
             for file, data in self.files.items():
                 (folder / file).write_bytes(data)
 
-        meta = self.card.model_dump(mode="json")
+        meta = self.card.model_dump(mode="json") | {"source": source}
         return store.publish("forecaster", name, write, meta, new_name_only=new_name_only)
 
 
