@@ -9,6 +9,8 @@ from tvnn.series.step import Step
 from tvnn_forecast.examples.simulate import SystemName, simulate
 
 ROWS = 2500
+PAPER_SETS: tuple[SystemName, ...] = ("gene", "proteomics")
+"""The examples that have labels. The demo has a forecaster and a classifier for each."""
 TRAINING_ROWS = 2000
 """The demo trains on these, which leaves rows that its models can be scored on."""
 
