@@ -8,6 +8,7 @@ from tvnn.series.step import Step
 FORECAST_GRAPH = "forecast.onnx"
 OPERATOR_GRAPH = "operator.onnx"
 SERVING_ARRAYS = "serving.safetensors"
+FINGERPRINTS = "fingerprints.safetensors"
 NETWORK_CONFIG = "network.json"
 NETWORK_WEIGHTS = "network.safetensors"
 

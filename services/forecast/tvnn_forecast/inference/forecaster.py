@@ -10,6 +10,7 @@ from tvnn.schemas.events import Events
 from tvnn.schemas.forecast import DEFAULT_QUANTILES, MAX_HORIZON, MAX_QUANTILES
 from tvnn.series.frame import Frame
 from tvnn_forecast.inference.card import ModelCard
+from tvnn_forecast.inference.fingerprints import Fingerprints
 from tvnn_forecast.inference.operators import Operators
 from tvnn_forecast.inference.prediction import Prediction
 
@@ -36,6 +37,8 @@ class Forecaster(ABC):
     ref: ModelRef
     card: ModelCard | None
     """What it was trained on. `tvnn/base` has none: it takes any columns, at any step."""
+    fingerprints: Fingerprints | None = None
+    """Of its training rows. `tvnn/base` has seen none, and format 1 did not store them."""
     min_rows: int
     context: int
     """The most rows that a forecast reads."""

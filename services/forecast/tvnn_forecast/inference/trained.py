@@ -13,8 +13,15 @@ from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import gap_notices, runs
 from tvnn.store import StoredModel
-from tvnn_forecast.inference.card import FORECAST_GRAPH, OPERATOR_GRAPH, SERVING_ARRAYS, ModelCard
+from tvnn_forecast.inference.card import (
+    FINGERPRINTS,
+    FORECAST_GRAPH,
+    OPERATOR_GRAPH,
+    SERVING_ARRAYS,
+    ModelCard,
+)
 from tvnn_forecast.inference.contexts import Context, matched, newest_context, too_few_rows
+from tvnn_forecast.inference.fingerprints import Fingerprints
 from tvnn_forecast.inference.forecaster import CELLS_IN_GROUP, Forecaster, Outcome
 from tvnn_forecast.inference.limits import Limits
 from tvnn_forecast.inference.notices import BOUNDED, on_question, rescaled
@@ -39,12 +46,16 @@ class TrainedForecaster(Forecaster):
         self._forecast = Graph(files[FORECAST_GRAPH])
         self._operator = Graph(files[OPERATOR_GRAPH])
         self.nbytes = sum(len(files[n]) for n in SERVED_FILES)
+        if FINGERPRINTS in files:
+            self.fingerprints = Fingerprints.load(files[FINGERPRINTS])
+            self.nbytes += len(files[FINGERPRINTS])
 
     @classmethod
     def load(cls, stored: StoredModel) -> Self:
         """Reads the version whole, and makes one forecast to prove it."""
         try:
             files = {name: (stored.path / name).read_bytes() for name in SERVED_FILES}
+            files |= {path.name: path.read_bytes() for path in stored.path.glob(FINGERPRINTS)}
             self = cls(stored.ref, ModelCard.model_validate(stored.meta), files)
             rows = np.tile(self._arrays.summary_center, (self.card.min_rows, 1))
             self.predict(Frame.from_values(self.card.columns, rows), 1)

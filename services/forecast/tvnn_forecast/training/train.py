@@ -17,12 +17,14 @@ from tvnn.series.gaps import gap_notices, usable_columns
 from tvnn.wording import count
 from tvnn_forecast.inference import seasons
 from tvnn_forecast.inference.card import (
+    FINGERPRINTS,
     NETWORK_CONFIG,
     NETWORK_WEIGHTS,
     SERVING_ARRAYS,
     ModelCard,
     Validation,
 )
+from tvnn_forecast.inference.fingerprints import Fingerprints
 from tvnn_forecast.inference.stored_arrays import ServingArrays
 from tvnn_forecast.training.calibrate import calibrate
 from tvnn_forecast.training.corpus import Corpus
@@ -55,6 +57,7 @@ def train(
     weights = {name: value.contiguous() for name, value in fitted.network.state_dict().items()}
     files[NETWORK_WEIGHTS] = safetensors.torch.save(weights)
     files[NETWORK_CONFIG] = fitted.config.model_dump_json(indent=1).encode()
+    files[FINGERPRINTS] = Fingerprints.of(frames).dump()
     card = ModelCard(
         recipe=settings.recipe,
         summary=fitted.summary,
