@@ -18,3 +18,10 @@ ShowOption = Annotated[
     list[str] | None,
     typer.Option(metavar="COLUMN", help="A column for the table and the plot. May be repeated."),
 ]
+KnownOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="A,B",
+        help="Drivers whose future is known, such as holidays. They are not forecast.",
+    ),
+]

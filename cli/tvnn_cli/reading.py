@@ -13,6 +13,8 @@ from tvnn.tables.options import ReadOptions
 if TYPE_CHECKING:
     from tvnn.tables.table import Table
 
+DECLARED = ("label_column", "known")
+
 FileArgument = Annotated[
     Path, typer.Argument(metavar="FILE", help="A CSV, TSV, xlsx, Parquet or EDF file.")
 ]
@@ -21,7 +23,7 @@ FileArgument = Annotated[
 def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
     """Replace a command's `reading: ReadOptions` parameter by one option for each field.
 
-    A command that wants labels declares `--label-column` itself.
+    A command that wants labels or drivers declares `--label-column` or `--known` itself.
     """
     signature = inspect.signature(command, eval_str=True)
     own = [
@@ -29,13 +31,13 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
         for parameter in signature.parameters.values()
         if parameter.name != "reading"
     ]
-    shared = [_option(name) for name in ReadOptions.model_fields if name != "label_column"]
+    shared = [_option(name) for name in ReadOptions.model_fields if name not in DECLARED]
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         chosen = {option.name: arguments.pop(option.name) for option in shared}
         chosen["columns"] = chosen["columns"] or None
-        reading = ReadOptions(**chosen, label_column=arguments.get("label_column"))
+        reading = ReadOptions(**chosen, **{name: arguments.get(name) or None for name in DECLARED})
         command(**arguments, reading=reading)
 
     parameters = [*own, *shared]

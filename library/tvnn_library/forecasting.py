@@ -49,6 +49,7 @@ def forecast(
     *,
     model: ModelChoice = None,
     quantiles: Levels = None,
+    known: Names = None,
     samples: int | None = None,
     above: Limit = None,
     below: Limit = None,
@@ -67,6 +68,9 @@ def forecast(
     `model` is the pretrained `tvnn/base` by default. Giving `recipe`, `seed` or `steps` trains one
     on the data instead, and does not keep it. `id` picks some of the series.
 
+    `known` names drivers whose future is known, such as holidays. The data then runs on for
+    `horizon` rows in which only they have values, and the forecast is of the other columns.
+
     `samples` asks for whole paths, and `peaks` for each column's peak. `above` and `below` ask for
     the chance of passing a value, as do `thresholds`, which are written as the service takes them.
     With any of these, `seed` fixes the paths, and is no reason to train.
@@ -81,11 +85,12 @@ def forecast(
     training, unused = training_asked(
         model, recipe=recipe, seed=None if events else seed, steps=steps
     )
-    dataset = dataset_of(data, options)
+    dataset = dataset_of(data, options, known=known)
     frames, notices = chosen_frames(dataset, id), dataset.notices + unused
     check_path_cells((samples or 0) * horizon * len(frames) * len(dataset.columns))
     if training:
-        model = train(dataset, horizon, recipe=recipe, seed=seed, steps=steps, progress=progress)
+        targets = dataset.without_drivers()
+        model = train(targets, horizon, recipe=recipe, seed=seed, steps=steps, progress=progress)
         notices = [*model.notices, Notice(code="trained", message=model.summary())]
     forecaster = forecaster_of(model, store)
     levels = DEFAULT_QUANTILES if quantiles is None else quantiles
@@ -94,7 +99,8 @@ def forecast(
         for start in range(0, len(frames), SERIES_AT_ONCE):
             part = frames[start : start + SERIES_AT_ONCE]
             for each in answer_queries(
-                forecaster, [Query(f, horizon, levels, events) for f in part]
+                forecaster,
+                [Query(f, horizon, levels, events, dataset.layout.known_columns) for f in part],
             ):
                 outcomes.append(each if isinstance(each, TvnnError) else each.response(notices))
             report(len(outcomes) / len(frames), f"of {len(frames):,} series")

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, TypeAlias, TypedDict, Unpack
 
 from tvnn.errors import InputError
 from tvnn.results import Dataset
-from tvnn.results.choosing import Names, choose_names
+from tvnn.results.choosing import choose_names
 from tvnn.series.frame import Frame
 from tvnn.series.repairs import Repeats, Zeros
 from tvnn.tables.options import DateOrder, DecimalMark, ReadOptions, WeekSystem
 from tvnn.tables.table import Table
-from tvnn_library.arguments import checked, settings_from
+from tvnn_library.arguments import Names, checked, settings_from
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,13 +44,15 @@ class Reading(TypedDict, total=False):
 
 
 @checked
-def read(data: Data, *, label_column: str | None = None, **options: Unpack[Reading]) -> Dataset:
+def read(
+    data: Data, *, label_column: str | None = None, known: Names = None, **options: Unpack[Reading]
+) -> Dataset:
     """Reads a DataFrame or a file, wide or long, and says what was assumed or repaired.
 
     >>> data = tvnn.read(table, id_column="site")
     >>> data.ids, data.columns, data.notices
     """
-    return dataset_of(data, options, label_column)
+    return dataset_of(data, options, label_column, known=known)
 
 
 def dataset_of(
@@ -58,15 +60,17 @@ def dataset_of(
     options: Reading,
     label_column: str | None = None,
     adapt: Callable[[ReadOptions], ReadOptions] | None = None,
+    known: Names = None,
 ) -> Dataset:
-    named = {"label_column": label_column, **options}
+    named = {"label_column": label_column, "known": known, **options}
     given = {name: _as_option(name, value) for name, value in named.items() if value is not None}
     if not isinstance(data, Table):
         settings = settings_from(ReadOptions, **given)
         return Dataset.read(data, adapt(settings) if adapt else settings)
-    if given:
-        raise InputError(f"`data` is read already. Give `{next(iter(given))}` to tvnn.read.")
-    return data if isinstance(data, Dataset) else Dataset(data.frames, data.notices, data.layout)
+    if others := [name for name in given if name != "known"]:
+        raise InputError(f"`data` is read already. Give `{others[0]}` to tvnn.read.")
+    dataset = data if isinstance(data, Dataset) else Dataset(data.frames, data.notices, data.layout)
+    return dataset.with_drivers(known)
 
 
 def chosen_frames(dataset: Table, ids: Names) -> list[Frame]:
@@ -81,9 +85,10 @@ def chosen_frames(dataset: Table, ids: Names) -> list[Frame]:
 
 def _as_option(name: str, value: object) -> object:
     """Numbers and lists become the text that the command line would have been given."""
-    takes_text = name == "columns" or ReadOptions.model_fields[name].annotation == str | None
+    takes_list = name in ("columns", "known")
+    takes_text = takes_list or ReadOptions.model_fields[name].annotation == str | None
     if not takes_text or isinstance(value, Mapping):
         return value
     given = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
     parts = [str(part) for part in given]
-    return parts if name == "columns" else ",".join(parts)
+    return parts if takes_list else ",".join(parts)

@@ -150,21 +150,6 @@ def test_one_submission_holds_every_target(http, wave):
         result.to_hubverse(targets)
 
 
-def test_flags_that_are_given_ahead_are_not_forecast(wave):
-    wave["holiday"] = [*[0] * 297, 1, 0, 1]
-    wave.iloc[-4:, :2] = np.nan
-    assert tvnn.forecast(wave, 3).forecast["holiday"].tolist() == [0, 1, 0]
-
-
-def test_flags_that_are_given_ahead_are_not_said_to_stay_as_they_were(wave):
-    table = wave.assign(flat=5.0, holiday=[*[0] * 297, 1, 0, 1])
-    table.iloc[-4:, :3] = np.nan
-    [said] = [n.message for n in tvnn.forecast(table, 3).notices if n.code == "constant_column"]
-    assert "'flat'" in said and "holiday" not in said
-    notices = tvnn.forecast(table.drop(columns="flat"), 3).notices
-    assert "constant_column" not in {notice.code for notice in notices}
-
-
 def test_a_threshold_that_no_path_passes_has_no_likeliest_time(wave):
     for above in (1e9, {wave.columns[0]: 1e9, wave.columns[1]: -1e9}):
         chances = tvnn.forecast(wave, 3, above=above).chances()

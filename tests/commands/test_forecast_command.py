@@ -115,3 +115,18 @@ def test_a_column_that_one_subject_lacks_shifts_no_other(tvnn, save_rows, wave_r
     assert [line.split()[:2] for line in table[1::3]] == [["A", "rsv"], ["B", "flu"], ["B", "rsv"]]
     for command in ("forecast", "backtest"):
         assert tvnn(command, file, *PANEL, "-o", tmp_path / "out.png").code == 0
+
+
+def test_known_drivers_are_read_ahead_and_left_out(tvnn, save_rows, wave_rows, tmp_path):
+    rows = [
+        [time, flu - 15 * (at % 7 == 3) if at < 296 else "", "yes" if at % 7 == 3 else "no"]
+        for at, (time, flu, _) in enumerate(wave_rows)
+    ]
+    file, known = save_rows([["date", "flu", "closed"], *rows]), ("--known", "Closed")
+    made = tvnn("forecast", file, "--horizon", 4, *known, "--json").json()["forecast"]
+    assert made["columns"] == ["flu"] and made["time"] == [row[0] for row in rows[296:]]
+    truth = [flu - 15 * (at == 1) for at, (_, flu, _) in enumerate(wave_rows[296:])]
+    assert [flu for [flu] in made["values"]] == pytest.approx(truth, abs=2)
+    assert tvnn("forecast", file, "--horizon", 4, *known, "-o", tmp_path / "flu.png").code == 0
+    short = tvnn("forecast", file, "--horizon", 5, *known)
+    assert short.code == 2 and "no value of 'closed' in 1 of them: '2024-10-05'" in short.err

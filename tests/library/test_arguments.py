@@ -79,4 +79,4 @@ def test_a_users_own_text_is_not_respelled():
 
 
 def test_every_reader_option_is_a_typed_keyword():
-    assert {*Reading.__annotations__, "label_column"} == set(ReadOptions.model_fields)
+    assert {*Reading.__annotations__, "label_column", "known"} == set(ReadOptions.model_fields)

@@ -7,6 +7,7 @@ from tests.series import codes, frame, oscillator, trained
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import usable_columns
 from tvnn_forecast.inference.base import load_base
+from tvnn_forecast.inference.drivers import predict_with_drivers
 from tvnn_forecast.inference.forecaster import Query
 from tvnn_forecast.inference.ragged import predict_from_last_values
 from tvnn_forecast.training.corpus import Corpus
@@ -107,10 +108,7 @@ def test_a_calendar_that_runs_ahead_does_not_move_the_forecast(forecaster, ahead
     values = np.column_stack([WAVES, np.arange(ROWS) % 9 == 0])
     values[-ahead:, :3] = np.nan
     assert len(usable_columns([frame(values)])[0]) == 4
-    [made] = predict_from_last_values(forecaster.predict_many, [Query(frame(values), 4)])
-    expected = forecaster.predict(frame(values[:-ahead]), 4)
-    assert made.response().forecast.time == expected.response().forecast.time
-    np.testing.assert_array_equal(made.quantiles[..., :3], expected.quantiles[..., :3])
-    np.testing.assert_array_equal(made.values[:, :3], expected.values[:, :3])
-    if "x3" in made.columns:
-        np.testing.assert_array_equal(made.values[:, 3], values[-ahead:, 3][:4])
+    [made] = predict_with_drivers(forecaster, [Query(frame(values), 4)])
+    expected = forecaster.predict(frame(values[:-ahead, :3]), 4)
+    assert made.response().forecast == expected.response().forecast
+    np.testing.assert_array_equal(made.quantiles, expected.quantiles)

@@ -35,6 +35,7 @@ def forecast(
     quantiles: Annotated[
         str | None, typer.Option(metavar="LEVELS", help="Between 0 and 1. Default: 0.1,0.9.")
     ] = None,
+    known: choosing.KnownOption = None,
     samples: Annotated[
         int | None, typer.Option(metavar="N", help="Whole paths, which --seed fixes.")
     ] = None,
@@ -77,9 +78,10 @@ def forecast(
     levels = _levels(quantiles, hubverse=form == "hubverse")
     thresholds = [*_thresholds("above", above), *_thresholds("below", below)]
     table = read_file(file, reading)
-    column = next(iter(choose_names("--show", table.frames[0].columns, show)), None)
+    targets = table.without_drivers()
+    column = next(iter(choose_names("--show", targets.frames[0].columns, show)), None)
     if form == "hubverse":
-        check_hubverse(chosen_frames(table, ids), column, target, peak_weeks)
+        check_hubverse(chosen_frames(targets, ids), column, target, peak_weeks)
         samples = samples or (EVENT_PATHS if needs_paths(target) else None)
     output.print_notices(table.notices)
     result = forecasting.forecast(

@@ -7,6 +7,7 @@ import typer
 from tvnn.errors import quote, quote_some
 from tvnn.tables.options import ReadOptions
 from tvnn.wording import count
+from tvnn_cli.choosing import KnownOption
 from tvnn_cli.output import JsonOption, print_json, printable
 from tvnn_cli.reading import FileArgument, read_file, with_read_options
 
@@ -22,7 +23,9 @@ def register(app: typer.Typer) -> None:
 
 
 @with_read_options
-def inspect(file: FileArgument, reading: ReadOptions, as_json: JsonOption = False) -> None:
+def inspect(
+    file: FileArgument, reading: ReadOptions, known: KnownOption = None, as_json: JsonOption = False
+) -> None:
     """Show how a file is read, and every repair."""
     table = read_file(file, reading)
     if as_json:
@@ -38,6 +41,8 @@ def _summary(table: "Table") -> list[str]:
     if layout.id_columns:
         lines.append(f"Series id  {quote_some(layout.id_columns)}")
     lines.append(f"Variables  {quote_some(frames[0].columns, 20)}")
+    if layout.known_columns:
+        lines.append(f"Drivers    {quote_some(layout.known_columns, 20)}")
     lines += ["", *(_describe(frame) for frame in frames[:SERIES_SHOWN])]
     if len(frames) > SERIES_SHOWN:
         lines.append(f"and {len(frames) - SERIES_SHOWN:,} more series")

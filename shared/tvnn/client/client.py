@@ -37,6 +37,7 @@ from tvnn.results import (
     Regimes,
     Rhythms,
 )
+from tvnn.results.choosing import Names
 from tvnn.schemas.backtest import BacktestResponse
 from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice, Series
 from tvnn.schemas.dynamics import DynamicsResponse
@@ -64,6 +65,7 @@ POLL_SECONDS = 0.25
 
 
 _Answer = TypeVar("_Answer", Growth, Rhythms, Regimes)
+_Sent = TypeVar("_Sent", Series, list[Series])
 
 
 class _Subjects(NamedTuple):
@@ -127,11 +129,13 @@ class Client:
         *,
         model: str | ModelRef | None = None,
         quantiles: Sequence[float] = DEFAULT_QUANTILES,
+        known: Names = None,
         options: ReadOptions = AS_IT_IS,
         **paths: Unpack[Paths],
     ) -> Forecast:
+        data, drivers = _with_drivers(data, options, known)
         [series], notices, like = _read_one(data, options)
-        body = _json(series=series, **_question(model, horizon, quantiles, paths))
+        body = _json(series=series, **_question(model, horizon, quantiles, paths), **drivers)
         response = self._forecast.call("POST", "forecast", ForecastResponse, body)
         return Forecast([series], [response], notices, like)
 
@@ -142,14 +146,16 @@ class Client:
         *,
         model: str | ModelRef | None = None,
         quantiles: Sequence[float] = DEFAULT_QUANTILES,
+        known: Names = None,
         options: ReadOptions = AS_IT_IS,
         **paths: Unpack[Paths],
     ) -> dict[str | None, Forecast | TvnnError]:
         """For each subject's id, its forecast or the reason why it has none."""
+        data, drivers = _with_drivers(data, options, known)
         subjects, notices, like = _read(data, options)
         if len({series.id for series in subjects}) < len(subjects):
             raise InputError("Two of the series have the same id. Give each its own.")
-        shared = _question(model, horizon, quantiles, paths)
+        shared = _question(model, horizon, quantiles, paths) | drivers
         answers: dict[str | None, Forecast | TvnnError] = {}
         for start in range(0, len(subjects), MAX_BATCH):
             batch = subjects[start : start + MAX_BATCH]
@@ -333,6 +339,20 @@ def _json(**fields: object) -> bytes:
             f"`{name}` is of type {type(value).__name__}, and cannot be sent. "
             "Use plain numbers, text and lists."
         ) from None
+
+
+def _with_drivers(
+    data: "Data | _Sent", options: ReadOptions, known: Names
+) -> "tuple[Dataset | _Sent, dict[str, object]]":
+    """The data, read with its drivers, and the field of a request that names them."""
+    names = [known] if isinstance(known, str) else [*(known or options.known or ())]
+    if isinstance(data, Series | list):
+        return data, {"known": names} if names else {}
+    if not isinstance(data, Dataset):
+        data = Dataset.read(data, options.model_copy(update={"known": tuple(names) or None}))
+    else:
+        data = data.with_drivers(names)
+    return data, {"known": data.layout.known_columns} if data.layout.known_columns else {}
 
 
 def _read(data: "Data | Series | list[Series]", options: ReadOptions) -> _Subjects:

@@ -11,6 +11,8 @@ from tvnn.results.events import chance_rows, peak_rows
 from tvnn.results.per_series import PerSeries
 from tvnn.schemas.common import KoopmanMatrix
 from tvnn.schemas.forecast import Diagnostics, ForecastResponse
+from tvnn.series.drivers import targets_of
+from tvnn.series.frame import Frame
 from tvnn.tables.hubverse import HUBVERSE_TARGET
 from tvnn.tables.write import hubverse_file
 from tvnn.wording import count
@@ -46,6 +48,15 @@ class Forecast(PerSeries[ForecastResponse]):
     def columns(self) -> list[str]:
         widest_first = sorted((r.forecast.columns for r in self.responses), key=len, reverse=True)
         return list(dict.fromkeys(name for names in widest_first for name in names))
+
+    @property
+    def frames(self) -> list[Frame]:
+        """The series that were continued, without their drivers and the rows ahead."""
+        forecast = {name.casefold() for name in self.columns}
+        return [
+            targets_of(frame, {name for name in frame.columns if name.casefold() not in forecast})
+            for frame in super().frames
+        ]
 
     @property
     def koopman(self) -> KoopmanMatrix:

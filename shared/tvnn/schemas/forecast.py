@@ -19,6 +19,7 @@ from tvnn.schemas.events import Chance, Events, Peak, if_asked
 MAX_HORIZON = 1000
 MAX_QUANTILES = 99
 MAX_BATCH = 1024
+MAX_KNOWN = 32
 DEFAULT_QUANTILES = (0.1, 0.9)
 
 Level = Annotated[float, Field(strict=True, gt=0, lt=1)]
@@ -38,6 +39,12 @@ class ForecastRequest(Events):
             description="Levels between 0 and 1. null gives the default.",
             examples=[[0.1, 0.9]],
         )
+    )
+    known: Annotated[list[str], Field(fail_fast=True, max_length=MAX_KNOWN)] | None = Field(
+        default=None,
+        description="Columns whose future is known, such as holidays. The series runs on for "
+        "`horizon` rows in which only they have values, and the forecast leaves them out.",
+        examples=[[]],
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from tvnn.errors import quote, quote_some
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
+from tvnn.series.drivers import flags_ahead, targets_of
 from tvnn.series.frame import Frame
 from tvnn.series.repairs import SHORT_GAP
 from tvnn.wording import count
@@ -23,7 +24,6 @@ __all__ = [
     "newest_run",
     "runs",
     "usable_columns",
-    "without_flags_ahead",
 ]
 
 LONGEST_DELAY = 26  # Rows that a column may lag the others before it counts as stopped.
@@ -103,17 +103,6 @@ def newest_run(frame: Frame, rows: int) -> tuple[Run, list[Notice]]:
     return run, notices
 
 
-def without_flags_ahead(frame: Frame) -> Frame:
-    """Less any last rows that only hold flags of 0 or 1, as a calendar of holidays does."""
-    values = frame.values
-    if len(frame) == 0 or not np.isnan(values[-1]).any():
-        return frame
-    seen = ~np.isnan(values)
-    measures = (seen & (values != 0) & (values != 1)).any(axis=0)
-    stop = np.flatnonzero(seen[:, measures].any(axis=1)).max(initial=-1) + 1
-    return frame.head(int(stop)) if len(frame) / 2 <= stop < len(frame) else frame
-
-
 def usable_columns(
     frames: Sequence[Frame], keep_stopped: bool = False
 ) -> tuple[tuple[str, ...], list[Notice]]:
@@ -123,7 +112,7 @@ def usable_columns(
     for frame in frames:
         if len(frame) and not np.isnan(frame.values[-1]).any():
             return names, []
-        observed = ~np.isnan(without_flags_ahead(frame).values)
+        observed = ~np.isnan(frame.values[: len(targets_of(frame, flags_ahead(frame)))])
         observed = observed[observed.any(axis=1)]
         delay = max(SHORT_GAP, min(len(observed) // 5, LONGEST_DELAY))
         reported |= observed.any(axis=0)

@@ -1,6 +1,7 @@
 """Puts rows in order on a regular grid. Files and JSON series get the same repairs here."""
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
@@ -55,6 +56,7 @@ class Repairs:
     step: Step | None = None  # To average into.
     repeats: Repeats | None = None
     zeros: Zeros | None = None
+    drivers: Sequence[int] = ()  # Places of columns whose zeros are always data.
     counts: Counter[str] = field(default_factory=Counter)
 
     def notices(self) -> list[Notice]:
@@ -104,8 +106,11 @@ class Repairs:
         return stamps
 
     def _judge_zeros(self, values: Floats, unchosen: Floats | None) -> Floats:
-        whole = values if unchosen is None else np.hstack([values, unchosen])
-        rows = zero_rows(values) if self.zeros == "missing" else placeholder_rows(whole)
+        measures = np.ones(values.shape[1], dtype=bool)
+        measures[[*self.drivers]] = False
+        own = values[:, measures] if self.drivers else values
+        whole = own if unchosen is None else np.hstack([own, unchosen])
+        rows = zero_rows(own) if self.zeros == "missing" else placeholder_rows(whole)
         if rows is None:
             return values
         # One column cannot show that nobody reported.
@@ -113,7 +118,7 @@ class Repairs:
             self.counts["doubtful_zeros"] += int(rows.sum())
             return values
         self.counts["placeholder_zeros"] += int(rows.sum())
-        return np.where(rows[:, None], np.nan, values)
+        return np.where(rows[:, None] & measures, np.nan, values)
 
     def _on_grid(
         self, values: Floats, stamps: Stamps, source: Integers

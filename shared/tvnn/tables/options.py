@@ -34,6 +34,10 @@ class ReadOptions(BaseModel):
         default=False, description="Variables are in rows, and time runs across the columns."
     )
     label_column: str | None = Field(default=None, description="The column of regime labels.")
+    known: tuple[str, ...] | None = Field(
+        default=None,
+        description="Drivers whose future is known, comma-separated. They run on past the targets.",
+    )
     table: str | None = Field(
         default=None, description="The number or title of the table, where a file has several."
     )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,6 +12,7 @@ import pandas as pd
 from tvnn.errors import InputError, quote
 from tvnn.schemas.common import Notice
 from tvnn.series.axis import ROWS
+from tvnn.series.drivers import targets_of
 from tvnn.series.frame import Frame, check_names
 from tvnn.series.gaps import gap_notices, usable_columns
 from tvnn.series.limits import MAX_SERIES, check_limit, check_shape
@@ -37,28 +39,34 @@ __all__ = ["Layout", "SeveralTablesError", "Table", "read_layout", "read_table"]
 def read_table(source: Path | BinaryIO | pd.DataFrame, options: ReadOptions | None = None) -> Table:
     """Every series in a file or a DataFrame, with a notice for each repair."""
     options = options or ReadOptions()
+    if options.columns and options.known:
+        options = options.model_copy(update={"columns": (*options.columns, *options.known)})
     if isinstance(source, pd.DataFrame):
         columns, options = to_arrow(source, options)
         sheets, notices = [typed_sheet(columns, Marks.of(options))], list[Notice]()
     elif isinstance(loaded := load(source, options), bytes):
-        return _renamed(read_edf(loaded, options), options)
+        return _renamed(read_edf(loaded, options).with_drivers(options.known), options)
     else:
         sheets, notices = loaded
         del loaded
     records, layout, notices = _records(sheets, options, notices)
     del sheets
     repeats = options.repeats or ("mean" if REPLICATES in notices else None)
-    repairs = Repairs(parse_step(options.step, records.stamps), repeats, options.zeros)
+    drivers = find_columns(records.columns, options.known, "--known")
+    repairs = Repairs(parse_step(options.step, records.stamps), repeats, options.zeros, drivers)
     frames = _frames(records, repairs)
     notices += repairs.notices()
+    known = tuple(records.columns[place] for place in drivers)
     if not options.columns:
-        names, unusable = usable_columns(frames, keep_stopped=options.column_by_column)
-        left_out = tuple(sorted(set(records.columns) - set(names)))
+        targets = [targets_of(frame, known) for frame in frames]
+        usable, unusable = usable_columns(targets, keep_stopped=options.column_by_column)
+        left_out = tuple(sorted(set(records.columns) - {*usable, *known}))
+        names = tuple(filterfalse(set(left_out).__contains__, records.columns))
         frames = [replace(frame.select(names), left_out=left_out) for frame in frames]
         notices += unusable
-    layout = layout.model_copy(update={"value_columns": frames[0].columns})
+    layout = layout.model_copy(update={"value_columns": frames[0].columns, "known_columns": known})
     if not options.column_by_column:
-        notices += gap_notices(frames)
+        notices += gap_notices([targets_of(frame, known) for frame in frames])
     return _renamed(Table(frames, notices, layout), options)
 
 
@@ -129,7 +137,8 @@ def _renamed(table: Table, options: ReadOptions) -> Table:
     check_names(names)
     columns, left_out = tuple(names[: len(first.columns)]), tuple(names[len(first.columns) :])
     frames = [replace(frame, columns=columns, left_out=left_out) for frame in table.frames]
-    return replace(table, frames=frames)
+    known = tuple(columns[first.columns.index(name)] for name in table.layout.known_columns)
+    return Table(frames, table.notices, table.layout.model_copy(update={"known_columns": known}))
 
 
 def _share_step(frames: list[Frame]) -> list[Frame]:

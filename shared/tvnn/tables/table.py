@@ -1,9 +1,13 @@
 """A file after reading: its series, and how they were found."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 from tvnn.schemas.common import Notice, Payload
+from tvnn.series.drivers import targets_of
 from tvnn.series.frame import Frame
+from tvnn.tables.layout.names import find_columns
 
 
 class Layout(Payload):
@@ -15,6 +19,7 @@ class Layout(Payload):
     value_columns: tuple[str, ...] = ()
     numeric_columns: tuple[str, ...] = ()  # All that could be chosen as values.
     text_columns: tuple[str, ...] = ()
+    known_columns: tuple[str, ...] = ()  # Drivers, among the values. They may run on past the rest.
     label_column: str | None = None
     transposed: bool = False
     tables: tuple[str, ...] = ()  # The title of each table in the file.
@@ -25,3 +30,16 @@ class Table:
     frames: list[Frame]  # At least one; all have the same columns.
     notices: list[Notice]
     layout: Layout
+
+    def with_drivers(self, known: Sequence[str] | str | None) -> Self:
+        """With these columns as its drivers, if any are named."""
+        columns = self.frames[0].columns
+        names = tuple(columns[place] for place in find_columns(columns, known, "--known"))
+        layout = self.layout.model_copy(update={"known_columns": names})
+        return replace(self, layout=layout) if names else self
+
+    def without_drivers(self) -> Self:
+        """The targets alone, up to their last rows: what a model is trained on."""
+        frames = [targets_of(frame, self.layout.known_columns) for frame in self.frames]
+        layout = self.layout.model_copy(update={"known_columns": ()})
+        return replace(self, frames=frames, layout=layout)

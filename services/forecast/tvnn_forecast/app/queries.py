@@ -10,6 +10,7 @@ from tvnn.schemas.common import Notice
 from tvnn.schemas.events import Events
 from tvnn.schemas.forecast import DEFAULT_QUANTILES, ForecastRequest
 from tvnn.series.frame import Frame
+from tvnn_forecast.inference.drivers import fit_cells
 from tvnn_forecast.inference.events import path_cells
 from tvnn_forecast.inference.forecaster import Forecaster, Query
 
@@ -31,21 +32,22 @@ class Asked(NamedTuple):
         events = None
         if request.wanted:  # Not the request itself, which would keep the series' lists alive.
             events = Events(**{name: getattr(request, name) for name in Events.model_fields})
-        return cls(request.model, Query(frame, request.horizon, levels, events), notices)
+        query = Query(frame, request.horizon, levels, events, tuple(request.known or ()))
+        return cls(request.model, query, notices)
 
 
 def reply_cells(query: Query, forecaster: Forecaster) -> int:
-    """With the paths behind its events."""
+    """With the paths behind its events, and the fits of its drivers."""
     width = _width(query, forecaster)
     paths = path_cells(query.events, query.horizon, width)
-    return paths + query.horizon * width * (1 + len(query.levels))
+    return paths + fit_cells(query) + query.horizon * width * (1 + len(query.levels))
 
 
 def check_reply_size(cells: int, max_cells: int) -> None:
     if cells > max_cells:
         raise TooLargeError(
             f"The reply would take {cells:,} values, and the limit is {max_cells:,}. Ask for a "
-            "shorter horizon, or fewer quantiles, samples, thresholds, columns or series.",
+            "shorter horizon, or fewer quantiles, samples, thresholds, drivers, columns or series.",
             code="too_many_cells",
         )
 
@@ -55,6 +57,7 @@ def is_quick(query: Query, forecaster: Forecaster) -> bool:
     runs = math.ceil(query.horizon / forecaster.graph_steps)
     return (
         query.events is None
+        and not query.known
         and forecaster.nbytes <= QUICK_MODEL_BYTES
         and runs <= QUICK_GRAPH_RUNS
         and runs * _width(query, forecaster) <= QUICK_COLUMN_RUNS

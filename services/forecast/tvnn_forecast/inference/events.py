@@ -10,15 +10,15 @@ import numpy as np
 from tvnn.errors import InputError, TooLargeError, TvnnError, quote, quote_some
 from tvnn.schemas.events import EVENT_PATHS, Chance, Events, Peak, Threshold
 from tvnn.series.arrays import Floats
+from tvnn_forecast.inference.drivers import predict_with_drivers
 from tvnn_forecast.inference.forecaster import MAX_FORECAST_CELLS, Forecaster, Outcome, Query
 from tvnn_forecast.inference.paths import LEVELS, draw_paths
 from tvnn_forecast.inference.prediction import Prediction, level_key
-from tvnn_forecast.inference.ragged import predict_from_last_values
 
 
 def answer_queries(forecaster: Forecaster, queries: Sequence[Query]) -> list[Outcome]:
     """What users are given. Asking for events changes nothing else in an answer."""
-    outcomes = predict_from_last_values(forecaster.predict_many, queries)
+    outcomes = predict_with_drivers(forecaster, queries)
     for index, (query, made) in enumerate(zip(queries, outcomes, strict=True)):
         if query.events and isinstance(made, Prediction):
             try:
@@ -56,7 +56,7 @@ def _events(
     check_path_cells(path_cells(asked, *made.values.shape))
     everyone = range(len(made.columns))
     thresholds = [(at, each) for each in asked.thresholds for at in _places(each, made.columns)]
-    [fine] = predict_from_last_values(forecaster.predict_many, [query._replace(levels=LEVELS)])
+    [fine] = predict_with_drivers(forecaster, [query._replace(levels=LEVELS)])
     if isinstance(fine, TvnnError):
         raise fine
     # With the id, so that the paths of two locations are not the same draws.

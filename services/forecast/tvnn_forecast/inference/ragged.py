@@ -2,18 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
 from tvnn.errors import TvnnError, quote, quote_some
 from tvnn.schemas.common import Notice
-from tvnn.series.frame import Frame
-from tvnn.series.gaps import without_flags_ahead
 from tvnn_forecast.inference.forecaster import Outcome, Query
-from tvnn_forecast.inference.notices import on_constant_columns
 from tvnn_forecast.inference.prediction import Prediction
-from tvnn_forecast.inference.windows import newest_window
 
 PredictMany = Callable[[Sequence[Query]], list[Outcome]]
 
@@ -24,30 +19,11 @@ def predict_from_last_values(predict_many: PredictMany, queries: Sequence[Query]
     Where columns end apart, the rows begin after the earliest end and run to `horizon` rows after
     the latest. Until its own end, a column shows its measured values.
     """
-    whole = [query.frame for query in queries]
-    queries = [query._replace(frame=without_flags_ahead(query.frame)) for query in queries]
     outcomes = predict_many(queries)
     for index, (query, made) in enumerate(zip(queries, outcomes, strict=True)):
         if isinstance(made, Prediction) and np.isnan(query.frame.values[-1]).any():
             outcomes[index] = _by_column(predict_many, query, made)
-        if len(query.frame) < len(whole[index]) and isinstance(made := outcomes[index], Prediction):
-            outcomes[index] = _with_flags(made, whole[index])
     return outcomes
-
-
-def _with_flags(made: Prediction, frame: Frame) -> Prediction:
-    """Flags that the series gives for the rows ahead are shown as given, and not as forecast."""
-    given = np.full(made.values.shape, np.nan)
-    ahead = frame.select(made.columns).values[len(made.frame) :][: len(given)]
-    given[: len(ahead)] = ahead
-    values, quantiles = (np.where(np.isnan(given), a, given) for a in (made.values, made.quantiles))
-    notices = [notice for notice in made.notices if notice.code != "constant_column"]
-    if len(notices) < len(made.notices):  # Say it again, of the columns that are forecast.
-        window = newest_window(made.frame)
-        flags = {*compress(made.columns, (given == given).any(axis=0))}
-        kept = [name not in flags for name in window.columns]
-        notices += on_constant_columns(compress(window.columns, kept), window.values[kept])
-    return replace(made, values=values, quantiles=quantiles, notices=notices)
 
 
 def _by_column(predict_many: PredictMany, query: Query, made: Prediction) -> Outcome:
@@ -81,7 +57,8 @@ def _by_column(predict_many: PredictMany, query: Query, made: Prediction) -> Out
         message = (
             f"The newest rows have no value of {late}. Each column is forecast from its own last "
             f"value, so the rows start at {quote(frame.axis.time(first))}, and a column that was "
-            "measured later shows those measurements first."
+            "measured later shows those measurements first. If those are drivers whose future is "
+            "known, name them with --known or `known`."
         )
         notices = [*notices, Notice(code="ragged_end", message=message)]
     return replace(

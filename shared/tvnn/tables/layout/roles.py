@@ -44,6 +44,7 @@ class Reading:
     time: list[int] = field(default_factory=list)
     keys: list[int] = field(default_factory=list)
     label: list[int] = field(default_factory=list)
+    known: list[int] = field(default_factory=list)
     variables: list[int] = field(default_factory=list)
     spread: list[int] = field(default_factory=list)  # Names the variables of a long table.
     events: list[int] = field(default_factory=list)
@@ -53,6 +54,7 @@ class Reading:
         self.label = self._given(self.options.label_column, "--label-column")[:1]
         self.keys = self._given(self.options.id_column, "--id-column")
         self.version = self._given(self.options.as_of, "--as-of")[:1]
+        self.known = self._variables_in(self.options.known, "--known")
         self._drop(
             cut_row(self.body.sheet), "rows_skipped", "that is cut short at the end of the file"
         )
@@ -66,8 +68,9 @@ class Reading:
         if self.keys and self.stamps is not None:
             groups, notices = respell(groups, ids, self.stamps.instants())
             self.notices += notices
+        self.variables += self.known
         check_row_lengths(self.body.sheet, self.variables)
-        values, notices = read_values(self.body, self.variables, self.options)
+        values, notices = read_values(self.body, self.variables, self.options, len(self.known))
         self.notices += notices
         names, lines = self._names(self.variables), self.body.sheet.rows + 1
         records = Records(
@@ -85,16 +88,19 @@ class Reading:
         return tuple(self.body.names[column] for column in columns)
 
     def _roles(self) -> set[int]:
-        return {*self.time, *self.keys, *self.label, *self.spread, *self.version}
+        return {*self.time, *self.keys, *self.label, *self.known, *self.spread, *self.version}
 
     def _free(self) -> list[int]:
         used = self._roles().union(self.variables, self.events)
         return [column for column in range(len(self.body.names)) if column not in used]
 
     def _chosen(self) -> list[int]:
-        """The columns in --columns, unless it names the variables of a long table."""
+        return self._variables_in(self.options.columns, "--columns")
+
+    def _variables_in(self, names: tuple[str, ...] | None, option: str) -> list[int]:
+        """The columns that an option names, unless it names the variables of a long table."""
         try:
-            return find_columns(self.body.names, self.options.columns, "--columns")
+            return find_columns(self.body.names, names, option)
         except InputError:
             if Hint.VARIABLE in self.body.hints:
                 return []
@@ -169,7 +175,7 @@ class Reading:
             self.variables = [self.variables[index] for index in np.flatnonzero(~events)]
             names = quote_some(self._names(self.events))
             self._note("event_columns", f"Left out {names}: filled only between regular readings.")
-        empty = ~self.body.sheet.take(columns=np.array(self.variables)).filled_rows()
+        empty = ~self.body.sheet.take(columns=np.array(self.variables + self.known)).filled_rows()
         self._drop(empty, "events_skipped", "with no reading")
 
     def _drop_event_rows(self) -> None:
@@ -197,7 +203,10 @@ class Reading:
     def _find_keys(self, times: Floats | None) -> None:
         if self._is_none(self.options.id_column):
             return
-        given, taken = self.keys, {*self.time, *self.label, *self.version, *self._chosen()}
+        given, taken = (
+            self.keys,
+            {*self.time, *self.label, *self.known, *self.version, *self._chosen()},
+        )
         # Rows that only log an event repeat times too, and tell no series apart.
         read = np.asarray(self.body.sheet.kinds[:, self.variables].any(axis=1))
         read |= 4 * read.sum() < len(read)
@@ -238,8 +247,9 @@ class Reading:
         if not self.spread:
             find_columns(body.names, self.options.columns, "--columns")
         if not (body.counts[NUMBER] + body.counts[TEXT])[self.variables].any():
+            names = [name for at, name in enumerate(body.names) if at not in self.known]
             raise InputError(
-                f"There is no column of numbers to forecast among {quote_some(body.names, 10)}. "
+                f"There is no column of numbers to forecast among {quote_some(names, 10)}. "
                 "Put one number in each cell, with no unit, or name the variables with --columns.",
                 code="no_variables",
             )

@@ -24,22 +24,29 @@ UNREAD = r"over|under|ovrflw|overflow|<? ?lo[dq]|bdl|\?\?+"
 GLUCOSE = re.compile(r"glu[ck]|gl[iy]c[ae]|sugar|zucker|(?<![a-z])(cgm|sgv?|egv|bg|gl)(?![a-z])")
 GLUCOSE_LIMITS = {"mg/dL": (40.0, 400.0), "mmol/L": (2.2, 22.2)}
 USUAL_MARKS = (-99, -99.9, -99.99, -999, -999.9, -9999, -99999)
+ANSWERS = {
+    **dict.fromkeys(("yes", "y", "true", "on", "ja", "wahr", "oui", "vrai", "sí", "si"), 1.0),
+    **dict.fromkeys(("no", "n", "false", "off", "nein", "falsch", "non", "faux", "none"), 0.0),
+}
 HEADER_ROWS = 30  # Words among the first of these may be a device's settings.
 
 
 def read_values(
-    body: Body, columns: list[int], options: ReadOptions
+    body: Body, columns: list[int], options: ReadOptions, drivers: int = 0
 ) -> tuple[Floats, list[Notice]]:
-    """[rows, columns]."""
+    """[rows, columns]. The last `drivers` of the columns are known drivers."""
     sheet = body.sheet.take(columns=np.array(columns, dtype=np.int64))
     values, marked = unmarked(sheet), sheet.kinds == MISSING
     marked |= (sheet.kinds == NUMBER) & np.isnan(values)
     words, notices = sheet.kinds >= TIME, list[Notice]()
-    if options.replace or words.any():
+    if options.replace or drivers or words.any():
         values = values.copy()
-    if options.replace:
-        rows, places = np.nonzero(np.isnan(values))
-        values[rows, places] = _replaced(sheet.texts(rows, places), options.replace)
+    if options.replace or drivers:
+        numbers, first = _replacements(options.replace), len(columns) - drivers
+        if drivers:
+            _replace(sheet, values, slice(first, None), ANSWERS | numbers)
+            numbers.pop("", None)  # An empty target is one that is yet to come.
+        _replace(sheet, values, slice(0, first), numbers)
         marked, words = (each & np.isnan(values) for each in (marked, words))
     elif unsure := _never_zero(sheet):
         names = quote_some(body.names[columns[place]] for place in unsure)
@@ -83,16 +90,21 @@ def _unnamed_marks(values: Floats) -> list[Notice]:
     return []
 
 
-def _replaced(texts: pa.Array, option: str) -> Floats:
+def _replacements(option: str | None) -> dict[str, float]:
     numbers = {}
     for word, number in pairs(option, "--replace", "Low=40,empty=0").items():
         if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?", number[:50]):
             raise InputError(f"--replace gives {quote(number)} for {quote(word)}. Give a number.")
         numbers["" if fold(word) == "empty" else fold(word)] = float(number[:50])
-    encoded = texts.dictionary_encode()
+    return numbers
+
+
+def _replace(sheet: Sheet, values: Floats, columns: slice, numbers: dict[str, float]) -> None:
+    rows, places = np.nonzero(np.isnan(values[:, columns]))
+    places += columns.start
+    encoded = sheet.texts(rows, places).dictionary_encode()
     found = [numbers.get(fold(text), np.nan) for text in encoded.dictionary.to_pylist()]
-    values: Floats = np.array(found, dtype=np.float64)[encoded.indices.to_numpy()]
-    return np.clip(values, -MAX_MAGNITUDE, MAX_MAGNITUDE)
+    values[rows, places] = np.clip(found, -MAX_MAGNITUDE, MAX_MAGNITUDE)[encoded.indices.to_numpy()]
 
 
 def _never_zero(sheet: Sheet) -> list[int]:

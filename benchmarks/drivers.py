@@ -1,0 +1,132 @@
+"""What known drivers gain `tvnn/base`, and what drivers of pure noise cost it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.stats import gmean
+
+from benchmarks.accuracy import tasks_of
+from benchmarks.driver_cases import CASES, Random, simulated_task, wander
+from benchmarks.product import frame_of
+from benchmarks.report import command_line, print_table
+from benchmarks.tasks import (
+    LEVELS,
+    Array,
+    Dataset,
+    Forecasts,
+    Task,
+    coverage,
+    rolling_pinball,
+    rolling_task,
+)
+from tvnn.errors import TvnnError
+from tvnn_forecast.inference.base import load_base
+from tvnn_forecast.inference.drivers import predict_with_drivers
+from tvnn_forecast.inference.forecaster import Query
+
+CHRONOS_2 = {
+    "campylobacter_humidity": (0.0373, 0.0358),
+    "chicago_deaths_temperature": (0.0108, 0.0103),
+    "fmri_bold_events": (0.0287, 0.0269),
+    "thrips_weather": (0.0770, 0.0746),
+}
+"""Its pinball loss without the drivers and with them, from a context of 512 rows."""
+NOISES: dict[str, Callable[[Random, int], Array]] = {
+    "White noise": lambda random, rows: random.standard_normal((rows, 1)),
+    "Slow noise": lambda random, rows: wander(random, rows, 0.98)[:, None],
+    "A flag on 5% of the rows": lambda random, rows: 1.0 * (random.random((rows, 1)) < 0.05),
+}
+SEEDS = range(100, 103)
+
+
+def parted(task: Task) -> tuple[Task, Array]:
+    """The first column as the target, and the others as its drivers."""
+    data = task.data
+    target = replace(data, columns=data.columns[:1], values=data.values[:, :1])
+    return replace(task, data=target), data.values[:, 1:]
+
+
+def forecast(task: Task, drivers: Array | None = None, rows: int | None = None) -> Forecasts:
+    """Each request is a user's: up to `rows` of history, and then the drivers alone."""
+    data, quantiles = task.data, []
+    known = () if drivers is None else tuple(f"driver {at}" for at in range(drivers.shape[1]))
+    if drivers is not None:
+        data = replace(data, columns=[*data.columns, *known], values=np.c_[data.values, drivers])
+    whole, start = frame_of(data.series(0, len(data.values))), time.process_time()
+    for origin in task.origins:
+        first = max(0, origin - (rows or origin))
+        frame = whole.slice(first, origin + task.horizon * bool(known))
+        frame = replace(frame, values=frame.values.copy())
+        frame.values[origin - first :, : len(task.data.columns)] = np.nan
+        [made] = predict_with_drivers(
+            load_base(), [Query(frame, task.horizon, LEVELS, None, known)]
+        )
+        if isinstance(made, TvnnError):
+            raise made
+        quantiles.append(made.quantiles)
+    return {"quantiles": np.moveaxis(quantiles, 1, -1), "seconds": time.process_time() - start}
+
+
+def real_files(folder: Path) -> None:
+    horizons, rows = pd.read_csv(folder / "drivers" / "index.csv", index_col=0).horizon, {}
+    for name, peer in CHRONOS_2.items():
+        data = Dataset.read(folder, name, "drivers")
+        task, drivers = parted(rolling_task(data, int(horizons[name])))
+        made = forecast(task), forecast(task, drivers), forecast(task, drivers, 512)
+        losses = [rolling_pinball(task, each) for each in made]
+        cost = made[1]["seconds"] / made[0]["seconds"]
+        rows[name] = [*peer, *losses, losses[1] / peer[1], coverage(task, made[1]), cost]
+    rows["Geometric mean"] = gmean([*rows.values()]).tolist()
+    header = ["Chronos-2", "With drivers", "tvnn/base", "With drivers", "From 512 rows"]
+    print_table(
+        "Pinball loss on real files",
+        ["File", *header, "÷ Chronos-2", "80% covers", "CPU time ÷ none"],
+        ([name, *row] for name, row in rows.items()),
+    )
+
+
+def simulations(_: Path) -> None:
+    rows = []
+    for case in CASES:
+        scores = []
+        for task, drivers in (parted(simulated_task(case, seed)) for seed in SEEDS):
+            made = forecast(task, drivers)
+            ratio = rolling_pinball(task, made) / rolling_pinball(task, forecast(task))
+            scores.append((ratio, coverage(task, made)))
+        rows.append([case.__name__, *np.mean(scores, axis=0).tolist()])
+    print_table("Simulations", ["Case", "Pinball loss ÷ none", "80% covers"], rows)
+
+
+def noise(folder: Path) -> None:
+    """On the first column of each of the suite's series."""
+    tasks = [parted(task)[0] for task, _ in tasks_of(folder, "suite")]
+    alone, rows = [rolling_pinball(task, forecast(task)) for task in tasks], []
+    for name, draw in NOISES.items():
+        ratios = np.zeros((len(SEEDS), len(tasks)))
+        for turn, at in np.ndindex(ratios.shape):
+            driver = draw(np.random.default_rng([SEEDS[turn], at]), len(tasks[at].data.values))
+            ratios[turn, at] = rolling_pinball(tasks[at], forecast(tasks[at], driver)) / alone[at]
+        by_seed = ", ".join(f"{each:.3f}" for each in gmean(ratios, axis=1))
+        rows.append([name, by_seed, int((ratios > 1.02).sum()), f"{ratios.max():.3f}"])
+    print_table(
+        "Pinball loss with a driver of noise ÷ that with none",
+        ["Driver", "Geometric mean, by seed", f"Over 1.02, of {ratios.size}", "Worst"],
+        rows,
+    )
+
+
+def main() -> None:
+    parts = {"real": real_files, "simulated": simulations, "noise": noise}
+    parser = command_line(__doc__)
+    parser.add_argument("--only", choices=parts)
+    options = parser.parse_args()
+    for name in [options.only] if options.only else parts:
+        parts[name](options.data)
+
+
+if __name__ == "__main__":
+    main()

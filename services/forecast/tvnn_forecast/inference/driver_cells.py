@@ -1,0 +1,113 @@
+"""The drivers' values as the fit reads them: evenly spaced, whole, and within what was seen."""
+
+from collections.abc import Sequence
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from tvnn.errors import InputError, quote, quote_some
+from tvnn.schemas.common import Notice
+from tvnn.series.arrays import Flags, Floats, Integers
+from tvnn.series.frame import Frame
+from tvnn.wording import count
+
+REACH, ROWS_FOR_EACH_ERROR, MOST_ERRORS = 4.0, 64, 3
+"""As the network judges a cell: see `model.scaling`."""
+
+
+class Driver(NamedTuple):
+    values: Floats  # [rows past and ahead], standardised in the past
+    doubt: Floats  # [rows past]: the spread of a value that was filled in, and 0 for the others
+
+
+def cells_at(frame: Frame, ticks: Integers) -> Floats:
+    """[columns, ticks], and NaN where the frame has no row."""
+    rows = frame.axis.ticks.searchsorted(ticks).clip(max=len(frame) - 1)
+    return np.where(frame.axis.ticks[rows] == ticks, frame.values[rows].T, np.nan)
+
+
+def read_drivers(frame: Frame, ticks: Integers, horizon: int) -> tuple[list[Driver], list[Notice]]:
+    """Each column that has varied before the last `horizon` of `ticks`."""
+    cells = cells_at(frame, ticks)
+    _check_cover(frame, np.isnan(cells[:, -horizon:]), ticks[-horizon:])
+    drivers, found = [], list[tuple[object, ...]]()
+    for driver in cells:
+        wrong, missing = far_cells(driver), np.isnan(driver)
+        driver = np.where(wrong, np.nan, driver)
+        past = driver[:-horizon][~np.isnan(driver[:-horizon])]
+        if len(past) == 0 or (width := np.ptp(past)) == 0:
+            found.append((True, False, False, False))
+            continue
+        driver, low = (driver - past.mean()) / width, (past.min() - past.mean()) / width
+        found.append((False, wrong.any(), missing.any(), (abs(driver - low - 0.5) > 1.5).any()))
+        drivers.append(_filled(driver.clip(low - 1, low + 2), len(ticks) - horizon))
+    return drivers, _notices(frame.columns, np.transpose(found))
+
+
+def doubted(values: Floats) -> int:
+    """How many of the most extreme values, on each side, may be errors."""
+    return min(MOST_ERRORS, -(-len(values) // ROWS_FOR_EACH_ERROR), len(values) // 4)
+
+
+def far_cells(values: Floats) -> Flags:
+    """The few that lie far outside the others. Where those never vary, a rare event is no error."""
+    rising = np.sort(values[~np.isnan(values)])
+    edge = doubted(rising) + 1
+    widths = rising[-edge:] - rising[:edge, None]
+    if not (widths > 0).any():
+        return np.zeros(len(values), dtype=bool)
+    low, high = divmod(int(np.where(widths > 0, widths, np.inf).argmin()), edge)
+    width = widths[low, high]
+    return np.asarray(abs(values - rising[low] - width / 2) > (REACH + 0.5) * width)
+
+
+def usual_cells(values: Floats) -> Floats:
+    return np.asarray(values[~np.isnan(values) & ~far_cells(values)])
+
+
+def _filled(driver: Floats, rows: int) -> Driver:
+    """Interpolated, and drawn to the mean of 0 as fast as the driver forgets: a flag at once."""
+    seen = np.flatnonzero(~np.isnan(driver))
+    past, at = np.nan_to_num(driver[:rows]), np.arange(len(driver))
+    memory = max(0.0, past[1:] @ past[:-1] / (past @ past))
+    after = seen.searchsorted(at).clip(max=len(seen) - 1)
+    apart = np.minimum(abs(seen[after] - at), abs(at - seen[after - 1]))
+    values = np.interp(at, seen, driver[seen]) * memory**apart
+    return Driver(values / values[:rows].std(), np.sqrt(1 - memory ** (2 * apart[:rows])))
+
+
+def _check_cover(frame: Frame, missing: Flags, ticks: Integers) -> None:
+    if not missing.any():
+        return
+    rows = np.flatnonzero(missing.any(axis=0))
+    times = frame.axis.grid.times(ticks)
+    where = quote_some(times[row] for row in rows)
+    if len(rows) > 2 and rows[-1] - rows[0] < len(rows):
+        where = f"{quote(times[rows[0]])} to {quote(times[rows[-1]])}"
+    subject = "The forecast" if frame.id is None else f"The forecast of {quote(frame.id)}"
+    shorter = f", or shorten the horizon to {rows[0]}" if rows[0] else ""
+    raise InputError(
+        f"{subject} starts after the last target, at {quote(times[0])}, and needs the drivers in "
+        f"{count(len(ticks), 'row')}. There is no value of "
+        f"{quote_some(compress(frame.columns, np.any(missing, axis=1).tolist()))} in {len(rows)} of them: "
+        f"{where}. Give those rows, with the targets left empty{shorter}. If a driver's empty "
+        "cells in a file mean 0, pass --replace empty=0.",
+        code="drivers_missing",
+    )
+
+
+def _notices(names: Sequence[str], found: Flags) -> list[Notice]:
+    messages = {
+        "driver_constant": "Nothing has changed in {} before the forecast starts, so no effect "
+        "could be learned, and the forecast has none.",
+        "cell_ignored": "Ignored a lone value far from the rest in {}, as if it were missing.",
+        "driver_filled": "Filled the missing past values of {} from their neighbours and the mean.",
+        "driver_bounded": "The values ahead of {} lie far outside the past ones, so they were "
+        "held to one range beyond those. Check their units.",
+    }
+    return [
+        Notice(code=code, message=message.format(quote_some(compress(names, which))))
+        for (code, message), which in zip(messages.items(), found, strict=True)
+        if which.any()
+    ]
