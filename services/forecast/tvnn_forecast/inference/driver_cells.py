@@ -42,7 +42,7 @@ def read_drivers(frame: Frame, ticks: Integers, horizon: int) -> tuple[list[Driv
         driver, low = (driver - past.mean()) / width, (past.min() - past.mean()) / width
         found.append((False, wrong.any(), missing.any(), (abs(driver - low - 0.5) > 1.5).any()))
         drivers.append(_filled(driver.clip(low - 1, low + 2), len(ticks) - horizon))
-    return drivers, _notices(frame.columns, np.transpose(found))
+    return drivers, _notices(frame.columns, np.array(found, dtype=bool).T)
 
 
 def doubted(values: Floats) -> int:
@@ -86,11 +86,12 @@ def _check_cover(frame: Frame, missing: Flags, ticks: Integers) -> None:
     if len(rows) > 2 and rows[-1] - rows[0] < len(rows):
         where = f"{quote(times[rows[0]])} to {quote(times[rows[-1]])}"
     subject = "The forecast" if frame.id is None else f"The forecast of {quote(frame.id)}"
+    names = quote_some(frame.columns[place] for place in np.flatnonzero(missing.any(axis=1)))
     shorter = f", or shorten the horizon to {rows[0]}" if rows[0] else ""
     raise InputError(
         f"{subject} starts after the last target, at {quote(times[0])}, and needs the drivers in "
         f"{count(len(ticks), 'row')}. There is no value of "
-        f"{quote_some(compress(frame.columns, np.any(missing, axis=1).tolist()))} in {len(rows)} of them: "
+        f"{names} in {len(rows)} of them: "
         f"{where}. Give those rows, with the targets left empty{shorter}. If a driver's empty "
         "cells in a file mean 0, pass --replace empty=0.",
         code="drivers_missing",

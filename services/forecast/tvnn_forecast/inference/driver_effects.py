@@ -172,7 +172,8 @@ def _unfilled(doubt: Floats, responses: Floats, errors: Floats, weights: Floats)
 
     def causes(errors: Floats) -> Floats:
         backwards = (errors * weights)[::-1]
-        return doubt * [np.convolve(backwards, each)[:rows][::-1] for each in responses]
+        each = [np.convolve(backwards, response)[:rows][::-1] for response in responses]
+        return np.asarray(doubt * each)
 
     found = np.zeros(doubt.shape)
     left = direction = causes(errors)
