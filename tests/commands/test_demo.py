@@ -11,7 +11,7 @@ from tvnn.errors import UnavailableError
 from tvnn.schemas.training import TrainSettings
 from tvnn.store import Store
 from tvnn_cli.demo.calls import Call, check
-from tvnn_forecast.examples.catalogue import EXAMPLES, TRAINING_ROWS, example
+from tvnn_forecast.examples.catalogue import PAPER_SETS, TRAINING_ROWS, example
 from tvnn_forecast.inference.trained import TrainedForecaster
 from tvnn_forecast.training.train import train
 from tvnn_library.tuning import tune
@@ -22,7 +22,7 @@ from tvnn_pattern.tuning.settings import TuneSettings
 def demo_store(tmp_path_factory):
     """Barely trained models under the demo's names. `make demo ARGS=--check` trains real ones."""
     store = Store(tmp_path_factory.mktemp("demo"))
-    for name in (each.name for each in EXAMPLES):
+    for name in PAPER_SETS:
         frames = [example(name).slice(TRAINING_ROWS - 1700, TRAINING_ROWS)]
         stored = train(frames, TrainSettings(horizon=4, steps=0)).publish(store, name)
         settings = TuneSettings(base="compact", steps=1, refit=False)

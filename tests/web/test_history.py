@@ -41,7 +41,7 @@ def test_only_the_newest_are_kept(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda text: text[:40], lambda text: text.replace('"format": 1', '"format": 2')]
+    "damage", [lambda text: text[:40], lambda text: text.replace('"format": 1', '"format": 9')]
 )
 def test_a_record_that_cannot_be_opened_hides_no_other(tmp_path, damage):
     aged(tmp_path, 1, 0)

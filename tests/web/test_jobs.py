@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from tests.processes import serving, wait_until
-from tests.web.files import copy_stored_job
+from tests.web.files import copy_stored_job, labelled_csv
 from tests.web.services import without_torch
 from tvnn.store import Store
 
@@ -81,6 +81,7 @@ def test_a_job_trains_beside_forecasts_and_its_model_is_served_at_once(
     assert progress == sorted(progress)
     assert progress[0] < progress[-1] == 1
     assert done["file"] == "up load_.csv"
+    assert Store(store).open("forecaster", "from-job").meta["source"] == done["file"]
     assert kept_data(store) == []
 
     # The same data and settings as `wave`, which was trained in this process.
@@ -237,6 +238,37 @@ def test_a_job_stored_in_format_1_runs_again(service, store):
     card = Store(store).open("forecaster", "stored").meta
     assert (card["columns"], card["settings"]["seed"]) == (["b"], 7)
     assert kept_data(store) == []
+
+
+def test_a_tuning_job_stored_in_format_2_runs_again_and_its_classifier_is_served(service, store):
+    stored = copy_stored_job(store / "jobs", "c" * 16, "states", format=2)
+    content = (stored / "data" / "upload" / "pulse.csv").read_bytes()
+    assert service.client.post(f"/jobs/{stored.name}/again").status_code == 202
+    job = ended(service, stored.name)
+    assert (job["state"], job["error"], kept_data(store)) == ("succeeded", None, [])
+    assert Store(store).open("classifier", "states").meta["seed"] == 7
+
+    upload = {"files": {"file": ("a.csv", content)}, "data": {"label_column": "state"}}
+    read = service.client.post("/inspect", **upload).json()
+    assert (read["data_id"], read["own_model"]) == (job["data_id"], None)
+    request = {"model": "tvnn/base", "series": read["series"][0]}
+    answer = service.client.post("/regimes", json=request).json()
+    assert (answer["classifier"], answer["labels"]) == (job["model"], ["rest", "run"])
+    taken = service.client.post(
+        "/finetune", **upload | {"data": upload["data"] | {"name": "states"}}
+    )
+    assert (taken.status_code, taken.json()["code"]) == (409, "name_taken")
+
+
+def test_a_cancelled_tuning_job_leaves_neither_of_its_models(service, store):
+    file = {"file": ("pulse.csv", labelled_csv(1))}
+    refused = service.client.post("/finetune", data={"name": "dropped"}, files=file)
+    assert (refused.status_code, "label_column" in refused.text) == (422, True)
+    fields = {"name": "dropped", "label_column": "state", "steps": 100_000}
+    job = service.client.post("/finetune", data=fields, files=file).json()["id"]
+    wait_until(lambda: list(store.glob(f"jobs/{job}/data/store/forecasters/*")), 300, "training")
+    assert service.client.delete(f"/jobs/{job}").json()["state"] == "cancelled"
+    assert list(store.rglob("dropped*")) == []
 
 
 def test_without_the_train_extra_jobs_are_refused_and_forecasts_go_on(store, wave_csv, wave_series):

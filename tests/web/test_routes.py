@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from tests.processes import serving
+from tests.web.files import series_csv
 from tvnn.series.frame import Frame
 from tvnn.tables.hubverse import HUBVERSE_LEVELS
 from tvnn_forecast.app.platform.inspection import newest_that_fit
@@ -31,6 +32,40 @@ def test_inspect_gives_the_series_and_only_the_models_that_fit(service, wave_csv
     assert "gene" not in names
     for options in ({"columns": "flu"}, {"step": "14d"}):
         assert inspect(service, wave_csv, **options).json()["models"] == []
+
+
+def test_a_model_is_a_files_own_only_if_the_file_continues_its_rows(service, wave_series):
+    def own_model(series):
+        found = inspect(service, series_csv(series)).json()
+        assert "wave" in [model["name"] for model in found["models"]]
+        return found["own_model"]
+
+    values, time = wave_series["values"], wave_series["time"]
+    assert own_model({**wave_series, "values": [*values, [1, 2]], "time": [*time, "2024-10-05"]})
+    assert own_model({**wave_series, "values": [[a / 50, b + 1] for a, b in values]}) is None
+
+
+def test_the_id_of_the_data_follows_its_bytes_and_its_options(service, wave_csv):
+    asked = [(wave_csv, {}), (wave_csv, {}), (wave_csv + b"\n", {}), (wave_csv, {"columns": "flu"})]
+    ids = [inspect(service, content, **options).json()["data_id"] for content, options in asked]
+    assert (ids[0] == ids[1], len(set(ids))) == (True, 3)
+
+
+def test_the_everyday_examples_show_what_they_are_said_to(service):
+    def ask(path, name):
+        read = inspect(service, service.client.get(f"/examples/{name}").content).json()
+        assert read["notices"] == []
+        return service.client.post(f"/{path}", json={"series": read["series"]}).json()[path]
+
+    assert [round(each["period"]) for each in ask("rhythms", "cases")] == [52, 52]
+    assert [each["q"] < 0.05 for each in ask("rhythms", "clock")] == [True] * 6 + [False] * 2
+    rates = [each["max_rate"] for each in ask("growth", "plate")]
+    assert rates == pytest.approx([0.8, 0.6, 0.45, 0.3] * 3, rel=0.15)
+
+
+def test_a_table_is_written_with_its_text_inert(service):
+    reply = service.client.post("/export/table", json={"rows": [["=1+1", "b"], [-0.5, None]]})
+    assert reply.text == "'=1+1,b\n-0.5,\n"
 
 
 def test_the_columns_of_an_unreadable_file_can_still_be_listed(service):

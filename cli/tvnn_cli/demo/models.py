@@ -4,7 +4,7 @@ from tvnn.errors import ConflictError, quote
 from tvnn.store import Store
 from tvnn.tables.table import Layout, Table
 from tvnn_cli.output import say
-from tvnn_forecast.examples.catalogue import EXAMPLES, TRAINING_ROWS, example
+from tvnn_forecast.examples.catalogue import PAPER_SETS, TRAINING_ROWS, example
 from tvnn_library import models, tuning
 
 HORIZON = 24
@@ -13,7 +13,7 @@ STEPS = 300  # Under the usual budget, so that the first run is short.
 
 def prepare(store: Store) -> None:
     """Each model is named after its example. The example's newest rows are left unseen."""
-    for name in (each.name for each in EXAMPLES):
+    for name in PAPER_SETS:
         frame = example(name).head(TRAINING_ROWS)
         data = Table([frame], [], Layout(header=frame.columns, label_column="label"))
         if name not in store.names("forecaster"):

@@ -8,7 +8,7 @@ from pydantic import Field
 from tvnn.schemas.common import ModelRef, Notice, Payload, Problem
 
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-JobTask = Literal["train", "backtest"]
+JobTask = Literal["train", "backtest", "finetune"]
 
 
 class Job(Payload):
@@ -18,10 +18,11 @@ class Job(Payload):
     state: JobState = Field(description="The last three are final, unless the job is run again.")
     task: JobTask = Field(
         description="`train` publishes a model. `backtest` trains on the older rows, scores the "
-        "newer ones and publishes nothing."
+        "newer ones and publishes nothing. `finetune` publishes a classifier."
     )
     name: str = Field(description="The model's name.", examples=["ili"])
     file: str = Field(description="The upload's name.", examples=["ILINet.csv"])
+    data_id: str = Field(default="", description="As `/inspect` gives it for the same upload.")
     created: datetime = Field(description="When the upload arrived.")
     progress: float = Field(default=0, description="From 0 to 1.", examples=[0.4])
     stage: str = Field(default="", description="What the job is doing, for people.")

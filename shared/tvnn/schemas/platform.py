@@ -1,13 +1,14 @@
-"""Payloads of `/platform`, `/examples`, `/inspect`, `/backtest`, `/regimes` and `/export`."""
+"""Payloads of `/platform`, `/examples`, `/inspect`, `/regimes` and `/export`."""
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, StrictBool
 
 from tvnn.schemas.backtest import BacktestResponse
-from tvnn.schemas.common import ForecasterChoice, ModelRef, Notice, Payload, Series
+from tvnn.schemas.common import ForecasterChoice, ModelRef, Notice, Payload, Series, Time
+from tvnn.schemas.dynamics import DynamicsRequest
 from tvnn.schemas.forecast import MAX_HORIZON, ForecastResponse
-from tvnn.schemas.pattern import Pattern
+from tvnn.schemas.pattern import ClassifierInfo, Pattern, Subject
 from tvnn.series.step import Step
 from tvnn.tables.hubverse import HUBVERSE_TARGET
 from tvnn.tables.table import Layout
@@ -18,8 +19,10 @@ class Platform(Payload):
 
     version: str = Field(description="Of tvnn.", examples=["0.1.0"])
     cannot_train: str | None = Field(description="Why it takes no jobs. null if it takes them.")
+    cannot_tune: str | None = Field(description="Why it tunes no classifiers, or null.")
     max_upload_bytes: int = Field(description="The largest file.")
     max_horizon: int = Field(description="The most rows in one forecast.")
+    found_at: float = Field(description="The q-value under which a rhythm counts as found.")
     hubverse_levels: list[float] = Field(description="The quantiles that a FluSight file needs.")
     hubverse_target: str = Field(description="The default target.", examples=[HUBVERSE_TARGET])
     hubverse_targets: list[str] = Field(description="Every target of weekly quantiles.")
@@ -28,7 +31,7 @@ class Platform(Payload):
 class Example(Payload):
     """A simulated data set. `GET /examples/{name}` gives it as CSV."""
 
-    name: str = Field(description="Also the name of the demo's model for it.", examples=["gene"])
+    name: str = Field(description="For `/examples/{name}`.", examples=["gene"])
     title: str = Field(description="For people.")
     description: str = Field(description="What it shows.")
 
@@ -46,13 +49,20 @@ class Inspection(Payload):
         description="One for each subject. Only the newest rows, with a notice, of a file that "
         "would not fit in a JSON request."
     )
+    labels: list[list[str | None]] | None = Field(
+        description="With `label_column`: for each series, each row's label."
+    )
     notices: list[Notice] = Field(description="Each repair and assumption.")
     layout: Layout
     step: Step
     rows: int = Field(description="In the whole file, over all subjects.")
     sha256: str = Field(description="Of the file's bytes.")
+    data_id: str = Field(description="The same for the same bytes, read with the same options.")
     models: list[ModelRef] = Field(
         description="The current stored models that can read these series, by most columns."
+    )
+    own_model: ModelRef | None = Field(
+        description="The newest of them with all these variables whose training rows they continue."
     )
 
 
@@ -82,15 +92,37 @@ class BacktestOutcome(Payload):
     )
 
 
-class Regimes(Payload):
-    """A label for each segment, from the classifier that was tuned on this forecaster."""
+class RegimesRequest(DynamicsRequest):
+    """A series to label."""
 
-    classifier: ModelRef | None = Field(description="null if there is none; a notice says why.")
-    forecaster: ModelRef | None = Field(
-        description="The version that the classifier reads, which need not be the newest."
+    classifier: str | None = Field(
+        default=None,
+        description="`name` or `name@version`. Left out: one that was tuned on `model`, or else "
+        "on this series.",
     )
-    labels: list[str] = Field(description="All that it can answer.", examples=[["Chaos", "Stable"]])
-    patterns: list[Pattern] = Field(description="Oldest first.")
+
+
+class Regimes(Payload):
+    """A label for each segment."""
+
+    classifier: ModelRef | None = Field(
+        default=None, description="null if there is none; a notice says why."
+    )
+    choices: list[ClassifierInfo] = Field(
+        default=[], description="Every served classifier that can read the series."
+    )
+    forecaster: ModelRef | None = Field(
+        default=None,
+        description="The version that the classifier reads, which need not be the newest.",
+    )
+    labels: list[str] = Field(
+        default=[], description="All that it can answer.", examples=[["Chaos", "Stable"]]
+    )
+    patterns: list[Pattern] = Field(default=[], description="Oldest first.")
+    subject: Subject | None = Field(
+        default=None, description="For the whole series, if the labels belong to subjects."
+    )
+    f1: float | None = Field(default=None, description="Held-out macro-F1. null if untested.")
     tested: str = Field(default="", description="The classifier's held-out score, in words.")
     notices: list[Notice]
 
@@ -121,3 +153,12 @@ class ExportRequest(Payload):
         description="For `hubverse`: the series that were forecast, to check them against the "
         "target's units. Without them, only the size of the forecasts is checked.",
     )
+
+
+class TableRequest(Payload):
+    """Rows to be written as CSV that a spreadsheet opens without running anything."""
+
+    rows: Annotated[
+        list[Annotated[list[Time | StrictBool | None], Field(fail_fast=True)]],
+        Field(fail_fast=True),
+    ] = Field(description="The header first.", examples=[[["column", "rate"], ["A1", 0.8]]])

@@ -1,15 +1,34 @@
 """One job on disk: `<store>/jobs/<id>/` holds its record, its lock and its data."""
 
+import hashlib
 import shutil
 from pathlib import Path
 from typing import BinaryIO, Literal
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tvnn.schemas.jobs import Job
 from tvnn.schemas.training import TrainSettings
 from tvnn.tables.options import ReadOptions
+
+OWN_SUFFIX = "-forecaster"
+"""After a classifier's name, this names the forecaster that was trained for it."""
+
+
+def data_id(sha256: str, options: ReadOptions) -> str:
+    """By which a page finds a file's jobs again."""
+    given = options.model_dump_json(exclude_defaults=True)
+    return hashlib.sha256(f"{sha256}{given}".encode()).hexdigest()[:32]
+
+
+class Tuning(BaseModel):
+    """What a user may set for a classifier's job."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    steps: int | None = Field(default=None, ge=1, le=100_000, description="Gradient steps.")
 
 
 class JobRecord(BaseModel):
@@ -17,22 +36,24 @@ class JobRecord(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     job: Job
     options: ReadOptions
-    settings: TrainSettings
+    settings: TrainSettings | Tuning
     new_version: bool
     shown_columns: list[str]
 
     def updated(self, **changes: object) -> "JobRecord":
-        return self.model_copy(update={"job": self.job.model_copy(update=changes)})
+        return self.model_copy(update={"format": 2, "job": self.job.model_copy(update=changes)})
 
     def emptied(self) -> "JobRecord":
         """How the job ended, without any text from its user or its file: each may name a person."""
         job = self.job
         error = job.error and job.error.model_copy(update={"detail": "The job has been deleted."})
         name = job.model.name if job.model else ""
-        record = self.updated(name=name, file="", error=error, notices=[], can_run_again=False)
+        record = self.updated(
+            name=name, file="", data_id="", error=error, notices=[], can_run_again=False
+        )
         return record.model_copy(update={"options": ReadOptions(), "shown_columns": []})
 
 

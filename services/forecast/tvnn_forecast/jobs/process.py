@@ -19,7 +19,7 @@ class WorkerProcess:
     def __init__(self, store: Path, folder: Path) -> None:
         self._process = subprocess.Popen(
             # -P: a stray numpy.py in the user's working folder is not imported.
-            [sys.executable, "-P", "-m", "tvnn_forecast.jobs.worker", str(store), str(folder)],
+            [sys.executable, "-P", "-m", "tvnn_library.worker", str(store), str(folder)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={name: value for name, value in os.environ.items() if name not in SECRETS},

@@ -17,15 +17,16 @@ from tvnn.errors import (
     UnavailableError,
     quote,
 )
+from tvnn.extras import PACKAGES_OF_EXTRA
 from tvnn.schemas.common import ModelRef
-from tvnn.schemas.jobs import Job
-from tvnn.store import Store
+from tvnn.schemas.jobs import Job, JobTask
+from tvnn.store import Kind, Store
 from tvnn_forecast.jobs.folder import JobFolder, JobRecord
 from tvnn_forecast.jobs.history import JobHistory
 from tvnn_forecast.jobs.run import JobRun
 from tvnn_forecast.jobs.settings import JobSettings
 
-TRAINING_PACKAGES = ("torch", "onnx", "safetensors", "jaxtyping")
+PUBLISHES: dict[JobTask, Kind] = {"train": "forecaster", "finetune": "classifier"}
 CLEARING_SECONDS = 600
 ENDING_SECONDS = 10
 
@@ -64,32 +65,34 @@ class JobQueue:
         if self._thread.is_alive():
             self._thread.join(ENDING_SECONDS)
 
-    def obstacle(self) -> TvnnError | None:
-        """Why this service cannot train, if it cannot."""
-        if not all(find_spec(package) for package in TRAINING_PACKAGES):
+    def obstacle(self, task: JobTask) -> TvnnError | None:
+        """Why this service cannot run such a job, if it cannot."""
+        extra = "finetune" if task == "finetune" else "train"
+        packages = f"{PACKAGES_OF_EXTRA['train']} {PACKAGES_OF_EXTRA[extra]}".split()
+        if not all(map(find_spec, packages)):
             return MissingExtraError(
-                "This service was installed without the 'train' extra, so it can only use stored "
-                'models. To train here, run pip install ".[train]" and restart it.'
+                f"This service was installed without the '{extra}' extra, so it cannot learn from "
+                f'your data. Whoever runs it can add that with pip install ".[{extra}]".'
             )
         if self._store.root.exists() and not os.access(self._store.root, os.W_OK):
             return ForbiddenError(
-                "This service cannot write to its store, so it can only use stored models.",
+                "This service cannot write to its store, so it cannot learn from your data.",
                 code="read_only_store",
             )
         return None
 
     def check(self, record: JobRecord) -> None:
         """Raises if the job would be refused now."""
-        if obstacle := self.obstacle():
+        if obstacle := self.obstacle(record.job.task):
             raise obstacle
         if self._closed:
             raise UnavailableError("The service is stopping. Try again in a moment.")
         active = [run.record.job for run in list(self._runs.values()) if not run.ended.is_set()]
-        name = record.job.name
-        if record.job.task == "train":
-            self._store.check_can_publish("forecaster", name)
-            coming = any(job.name == name and job.task == "train" for job in active)
-            if not record.new_version and (coming or self._store.refs("forecaster", name)):
+        name, task = record.job.name, record.job.task
+        if kind := PUBLISHES.get(task):
+            self._store.check_can_publish(kind, name)
+            coming = any(job.name == name and job.task == task for job in active)
+            if not record.new_version and (coming or self._store.refs(kind, name)):
                 raise ConflictError(
                     f"A model named {quote(name)} {'is being trained' if coming else 'exists'}. "
                     "Choose another name, or set new_version=true to make this its newest version.",

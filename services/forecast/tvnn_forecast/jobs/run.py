@@ -52,7 +52,7 @@ class JobRun:
         finally:
             timer.cancel()
             status = process.close()
-        if outcome is not None and outcome.model is not None:
+        if outcome and outcome.model and self.record.job.task == "train":
             on_published(outcome.model)
         with self._guard:
             self._end(self._final(outcome, status))
@@ -70,7 +70,7 @@ class JobRun:
     def _time_out(self, seconds: float) -> None:
         message = (
             f"The job passed its time limit of {seconds:g} seconds. Train on fewer rows or "
-            "columns, or raise TVNN_JOB_SECONDS."
+            "columns, or ask whoever runs the service to raise TVNN_JOB_SECONDS."
         )
         with self._guard:
             self._stop(self._failed(TooLargeError(message, code="time_limit")))

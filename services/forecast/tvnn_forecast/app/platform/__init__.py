@@ -10,7 +10,7 @@ def install(
     app: Service, *, store: Store, models: Catalogue[Forecaster], pattern_url: str | None
 ) -> None:
     queue = jobs.install(app, store, models)
-    page.install(app, queue)
+    page.install(app, queue, pattern_url)
     inspection.install(app, store)
     backtest.install(app, models)
     regimes.install(app, models, pattern_url)

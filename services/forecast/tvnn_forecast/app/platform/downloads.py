@@ -1,19 +1,18 @@
-"""The examples and forecasts as files, from the same writers as the command line's."""
+"""The examples, forecasts and tables as files, from the same writers as the command line's."""
 
 import json
 from collections.abc import Sequence, Sized
-from dataclasses import replace
 
 from fastapi import Request, Response
 
 from tvnn.errors import InputError
 from tvnn.schemas.common import Notice
-from tvnn.schemas.platform import Example, ExampleList, ExportRequest
+from tvnn.schemas.platform import Example, ExampleList, ExportRequest, TableRequest
 from tvnn.series.frame import Frame
 from tvnn.series.limits import check_limit
 from tvnn.server import Service, json_body, problems, read_json
-from tvnn.tables.write import forecast_csv, frame_csv, hubverse_file
-from tvnn_forecast.examples.catalogue import EXAMPLES, example
+from tvnn.tables.write import csv_text, forecast_csv, hubverse_file
+from tvnn_forecast.examples.catalogue import EXAMPLES, example_csv
 
 NOTICES = "X-Notices"
 NOTICES_HEADER = {
@@ -29,7 +28,11 @@ class CsvResponse(Response):
 def install(app: Service) -> None:
     @app.get("/examples", summary="List the built-in data sets")
     async def list_examples() -> ExampleList:
-        return ExampleList(examples=[Example(**vars(each)) for each in EXAMPLES])
+        examples = [
+            Example(name=name, title=each.title, description=each.description)
+            for name, each in EXAMPLES.items()
+        ]
+        return ExampleList(examples=examples)
 
     @app.get(
         "/examples/{name}",
@@ -38,8 +41,7 @@ def install(app: Service) -> None:
         summary="A built-in data set, as CSV",
     )
     async def get_example(name: str) -> CsvResponse:
-        text = await app.workers.run(lambda: frame_csv(replace(example(name), labels=None), "step"))
-        return _attachment(text, name)
+        return _attachment(await app.workers.run(example_csv, name), name)
 
     @app.post(
         "/export",
@@ -54,6 +56,16 @@ def install(app: Service) -> None:
         response = _attachment(text, "forecast")
         response.headers[NOTICES] = json.dumps([notice.model_dump() for notice in notices])
         return response
+
+    @app.post(
+        "/export/table",
+        response_class=CsvResponse,
+        openapi_extra=json_body(TableRequest),
+        summary="Write any rows as CSV",
+    )
+    async def export_table(request: Request) -> CsvResponse:
+        body = await read_json(request, TableRequest)
+        return _attachment(await app.workers.run(csv_text, body.rows), "table")
 
 
 def _attachment(text: str, name: str) -> CsvResponse:

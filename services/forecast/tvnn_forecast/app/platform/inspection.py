@@ -8,11 +8,12 @@ from fastapi import Response
 from tvnn.schemas.common import ModelRef, Notice
 from tvnn.schemas.platform import Inspection
 from tvnn.series.frame import Frame
-from tvnn.series.step import Step
 from tvnn.server import ServerSettings, Service, json_response
-from tvnn.store import Store
+from tvnn.store import Store, StoredModel
 from tvnn.tables.table import Layout
+from tvnn_forecast.app.platform.fitting import able_to_read, was_trained_on
 from tvnn_forecast.app.platform.uploads import MAX_FORM_BYTES, MULTIPART, UploadForm
+from tvnn_forecast.jobs.folder import OWN_SUFFIX, data_id
 
 BYTES_PER_VALUE = 25  # The longest float in JSON, and its comma.
 VALUES_PER_TIME = 2
@@ -42,15 +43,22 @@ def _inspect(form: UploadForm, store: Store, settings: ServerSettings) -> Inspec
     table = read_table(form.file.file, form.read_options())
     values = min(settings.max_cells, settings.max_body_bytes // BYTES_PER_VALUE)
     frames, notices = newest_that_fit(table.frames, values)
-    longest = max(table.frames, key=len)
+    targets = table.without_drivers().frames
+    longest = max(targets, key=len)
+    sha256 = form.sha256()
+    current = [store.resolve("forecaster", name)[0] for name in store.names("forecaster")]
+    fitting = [model for model in able_to_read(store, longest) if model.ref in current]
     return Inspection(
         series=[frame.to_series() for frame in frames],
+        labels=[frame.labels.tolist() for frame in frames if frame.labels is not None] or None,
         notices=[*table.notices, *notices],
         layout=table.layout,
         step=longest.axis.step,
         rows=sum(map(len, table.frames)),
-        sha256=form.sha256(),
-        models=_fitting_models(store, longest),
+        sha256=sha256,
+        data_id=data_id(sha256, form.read_options()),
+        models=[model.ref for model in fitting],
+        own_model=_own_model(store, fitting, targets),
     )
 
 
@@ -68,15 +76,11 @@ def newest_that_fit(frames: list[Frame], values: int) -> tuple[list[Frame], list
     return kept, [Notice(code="newest_rows_only", message=message)]
 
 
-def _fitting_models(store: Store, frame: Frame) -> list[ModelRef]:
-    present = set(frame.columns)
-    current = [store.resolve("forecaster", name)[0] for name in store.names("forecaster")]
-    fitting = [
-        model
-        for model in store.versions("forecaster")
-        if model.ref in current
-        and present.issuperset(model.meta["columns"])
-        and Step.model_validate(model.meta["step"]).matches(frame.axis.step)
-    ]
-    fitting.sort(key=lambda model: (len(model.meta["columns"]), model.created), reverse=True)
-    return [model.ref for model in fitting]
+def _own_model(store: Store, fitting: list[StoredModel], frames: list[Frame]) -> ModelRef | None:
+    # Tuning stores a forecaster for the classifier's sake, which nobody chose to forecast with.
+    aides = {f"{name}{OWN_SUFFIX}" for name in store.names("classifier")}
+    for model in fitting:
+        whole = len(model.meta["columns"]) == len(frames[0].columns)
+        if whole and model.ref.name not in aides and was_trained_on(model, frames):
+            return model.ref
+    return None

@@ -6,12 +6,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Response
 from pydantic import Field
 
-from tvnn.errors import TvnnError
+from tvnn.errors import InputError, TvnnError
 from tvnn.schemas.backtest import BacktestResponse
 from tvnn.schemas.common import ModelRef
 from tvnn.schemas.jobs import Job, JobList, JobTask
@@ -21,40 +21,59 @@ from tvnn.server.catalogue import FRESH_SECONDS
 from tvnn.store import Store, check_name
 from tvnn_forecast.app.platform.uploads import MAX_FORM_BYTES, MULTIPART, UploadForm
 from tvnn_forecast.inference.forecaster import Forecaster
-from tvnn_forecast.jobs.folder import JobRecord
+from tvnn_forecast.jobs.folder import JobRecord, Tuning, data_id
 from tvnn_forecast.jobs.queue import JobQueue, new_job_id
 from tvnn_forecast.jobs.settings import JobSettings
 
 
-class JobForm(UploadForm, TrainSettings):
-    """A file to train on, with the options of `tvnn train`."""
-
+class NamedUpload(UploadForm):
     name: str = Field(description="The model's name.", examples=["ili"])
     new_version: bool = Field(
         default=False, description="Must be true to add a version to a name that is taken."
     )
-    task: JobTask = Field(default="train", description=Job.model_fields["task"].description)
+
+    def record_of(
+        self, task: JobTask, kind: type[TrainSettings | Tuning], shown_columns: list[str]
+    ) -> JobRecord:
+        job = Job(
+            id=new_job_id(),
+            state="queued",
+            task=task,
+            name=check_name(self.name),
+            file=self.file_name(),
+            data_id=data_id(self.sha256(), self.read_options()),
+            created=datetime.now(UTC),
+        )
+        return JobRecord(
+            job=job,
+            options=self.read_options(),
+            settings=kind(**{name: getattr(self, name) for name in kind.model_fields}),
+            new_version=self.new_version,
+            shown_columns=shown_columns,
+        )
+
+
+class JobForm(NamedUpload, TrainSettings):
+    """A file to train on, with the options of `tvnn train`."""
+
+    task: Literal["train", "backtest"] = Field(
+        default="train", description=Job.model_fields["task"].description
+    )
     shown_columns: list[str] = Field(
         default=[], description="For a backtest: columns whose past forecasts come first."
     )
 
     def record(self) -> JobRecord:
-        job = Job(
-            id=new_job_id(),
-            state="queued",
-            task=self.task,
-            name=check_name(self.name),
-            file=self.file_name(),
-            created=datetime.now(UTC),
-        )
-        settings = {name: getattr(self, name) for name in TrainSettings.model_fields}
-        return JobRecord(
-            job=job,
-            options=self.read_options(),
-            settings=TrainSettings(**settings),
-            new_version=self.new_version,
-            shown_columns=self.shown_columns,
-        )
+        return self.record_of(self.task, TrainSettings, self.shown_columns)
+
+
+class FinetuneForm(NamedUpload, Tuning):
+    """A file with a `label_column`, for `tvnn finetune --base compact`."""
+
+    def record(self) -> JobRecord:
+        if not self.label_column:
+            raise InputError("A classifier learns from labels. Name their column in label_column.")
+        return self.record_of("finetune", Tuning, [])
 
 
 def install(app: Service, store: Store, models: Catalogue[Forecaster]) -> JobQueue:
@@ -69,10 +88,14 @@ def install(app: Service, store: Store, models: Catalogue[Forecaster]) -> JobQue
             await asyncio.to_thread(queue.close)
 
     app.lifespans.append(running)
-    app.allow_uploads("/jobs", max_bytes=MAX_FORM_BYTES)
+    app.allow_uploads("/jobs", "/finetune", max_bytes=MAX_FORM_BYTES)
 
     @app.post("/jobs", status_code=202, responses=problems(409), summary="Train on a file")
     async def start_job(form: Annotated[JobForm, MULTIPART]) -> Job:
+        return await app.workers.run(_submit, queue, form)
+
+    @app.post("/finetune", status_code=202, responses=problems(409), summary="Tune a classifier")
+    async def start_tuning(form: Annotated[FinetuneForm, MULTIPART]) -> Job:
         return await app.workers.run(_submit, queue, form)
 
     @app.get("/jobs", summary="List recent jobs")
@@ -108,7 +131,7 @@ def install(app: Service, store: Store, models: Catalogue[Forecaster]) -> JobQue
     return queue
 
 
-def _submit(queue: JobQueue, form: JobForm) -> Job:
+def _submit(queue: JobQueue, form: JobForm | FinetuneForm) -> Job:
     from tvnn.tables.read import read_table  # Forecasting alone never loads pandas.
 
     record = form.record()

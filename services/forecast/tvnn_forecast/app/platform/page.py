@@ -9,9 +9,11 @@ from starlette.types import Scope
 
 from tvnn.schemas.forecast import MAX_HORIZON
 from tvnn.schemas.platform import Platform
+from tvnn.schemas.rhythms import FOUND_AT
 from tvnn.series.limits import MAX_BYTES
 from tvnn.server import Service
 from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET, HUBVERSE_TARGETS
+from tvnn_forecast.app.platform.regimes import NO_PATTERN_SERVICE
 from tvnn_forecast.jobs.queue import JobQueue
 
 WEB = Path(__file__).parents[2] / "web"
@@ -26,7 +28,7 @@ class PageFiles(StaticFiles):
         return response
 
 
-def install(app: Service, queue: JobQueue) -> None:
+def install(app: Service, queue: JobQueue, pattern_url: str | None) -> None:
     app.allow_without_key("/", "/static/*")
     app.mount("/static", PageFiles(directory=WEB / "static"))
     html = (WEB / "index.html").read_bytes()
@@ -37,12 +39,15 @@ def install(app: Service, queue: JobQueue) -> None:
 
     @app.get("/platform", summary="What this service can do")
     def platform() -> Platform:
-        obstacle = queue.obstacle()
+        train = queue.obstacle("train")
+        tune = NO_PATTERN_SERVICE if pattern_url is None else queue.obstacle("finetune")
         return Platform(
             version=app.version,
-            cannot_train=None if obstacle is None else str(obstacle),
+            cannot_train=str(train) if train else None,
+            cannot_tune=str(tune) if tune else None,
             max_upload_bytes=MAX_BYTES,
             max_horizon=MAX_HORIZON,
+            found_at=FOUND_AT,
             hubverse_levels=list(HUBVERSE_LEVELS),
             hubverse_target=HUBVERSE_TARGET,
             hubverse_targets=list(HUBVERSE_TARGETS),

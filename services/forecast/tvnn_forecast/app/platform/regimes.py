@@ -6,20 +6,32 @@ from typing import TYPE_CHECKING
 from fastapi import Request, Response
 from pydantic import SecretStr
 
-from tvnn.errors import AuthenticationError, ForbiddenError, TvnnError, UnavailableError, quote
-from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice, Series
-from tvnn.schemas.dynamics import DynamicsRequest
-from tvnn.schemas.pattern import MAX_MATRICES, ClassifierInfo
-from tvnn.schemas.platform import Regimes
+from tvnn.errors import (
+    AuthenticationError,
+    ForbiddenError,
+    NotFoundError,
+    TvnnError,
+    UnavailableError,
+    quote,
+    quote_some,
+)
+from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice
+from tvnn.schemas.pattern import MAX_MATRICES, ClassifierInfo, Subject
+from tvnn.schemas.platform import Regimes, RegimesRequest
 from tvnn.series.frame import Frame
 from tvnn.server import Catalogue, Service, json_response, problems, read_json
 from tvnn.server.settings import EnvironmentSettings
+from tvnn.store import StoredModel
+from tvnn_forecast.app.platform.fitting import able_to_read, was_trained_on
 from tvnn_forecast.inference.forecaster import Forecaster
 
 if TYPE_CHECKING:
     from tvnn.client import Client
 
 PATIENCE_SECONDS = 120
+NO_PATTERN_SERVICE = (
+    "Predicting labels needs the pattern service. Whoever runs this service can set one up."
+)
 
 
 class PatternSettings(EnvironmentSettings):
@@ -31,30 +43,34 @@ def install(app: Service, models: Catalogue[Forecaster], pattern_url: str | None
 
     @app.post_json(
         "/regimes",
-        DynamicsRequest,
+        RegimesRequest,
         Regimes,
         responses=problems(404),
         summary="Name the regime of each segment",
     )
     async def regimes(request: Request) -> Response:
-        body = await read_json(request, DynamicsRequest)
+        body = await read_json(request, RegimesRequest)
         asked = (await models.fetch(body.model)).ref
         if pattern_url is None:
-            return _none("Naming regimes needs the pattern service, which is not set up here.")
+            return _none(NO_PATTERN_SERVICE, [])
         callers_key = request.headers.get("authorization", "").partition(" ")[2].strip()
         key = own_key.get_secret_value() if own_key else callers_key
+        frame, repairs = await app.workers.run(Frame.from_series, body.series)
         with await asyncio.to_thread(_connect, pattern_url, key) as client:
             try:
-                classifier = _choose(await asyncio.to_thread(client.classifiers), asked)
+                served = await asyncio.to_thread(client.classifiers)
             except TvnnError as error:
                 raise _upstream(error) from error
+            readers = {m.ref: m for m in await app.workers.run(able_to_read, models.store, frame)}
+            choices = [each for each in served if each.forecaster in readers]
+            if body.classifier is None:
+                classifier = await app.workers.run(_usual, served, asked, readers, frame)
+            else:
+                classifier = _named(served, body.classifier)
             if classifier is None:
-                return _none(
-                    f"No classifier has been tuned for the model {quote(asked.name)}, so regimes "
-                    "have no names. The command tvnn finetune makes one from labelled data."
-                )
+                return _none("No classifier has been tuned on this data or this model.", choices)
             forecaster = await models.fetch(str(classifier.forecaster))
-            matrices, notices = await app.workers.run(_matrices, forecaster, body.series)
+            matrices, notices = await app.workers.run(_matrices, forecaster, frame)
             name = f"{classifier.name}@{classifier.version}"
             try:
                 labelled = await asyncio.to_thread(client.classify, matrices, model=name)
@@ -63,11 +79,14 @@ def install(app: Service, models: Catalogue[Forecaster], pattern_url: str | None
         return json_response(
             Regimes(
                 classifier=labelled.model,
+                choices=choices,
                 forecaster=forecaster.ref,
                 labels=classifier.labels,
                 patterns=labelled.patterns,
+                subject=Subject.of(labelled.patterns) if labelled.by_subject else None,
+                f1=labelled.f1,
                 tested=labelled.tested,
-                notices=notices,
+                notices=[*repairs, *notices],
             )
         )
 
@@ -78,16 +97,38 @@ def _connect(url: str, key: str) -> "Client":
     return Client(pattern_url=url, key=key, timeout=PATIENCE_SECONDS, retries=0)
 
 
-def _choose(classifiers: list[ClassifierInfo], asked: ModelRef) -> ClassifierInfo | None:
-    """One tuned on this very version, or else on another version of the same forecaster."""
-    related = [each for each in classifiers if each.forecaster.name == asked.name]
-    return min(related, key=lambda each: each.forecaster != asked, default=None)
+def _usual(
+    served: list[ClassifierInfo],
+    asked: ModelRef,
+    readers: dict[ModelRef, StoredModel],
+    frame: Frame,
+) -> ClassifierInfo | None:
+    """One tuned on this very version, on another of the same forecaster, or on this series."""
+    if related := [each for each in served if each.forecaster.name == asked.name]:
+        return min(related, key=lambda each: each.forecaster != asked)
+    own = (
+        each
+        for ref, model in readers.items()
+        for each in served
+        if each.forecaster == ref and was_trained_on(model, [frame])
+    )
+    return next(own, None)
 
 
-def _matrices(forecaster: Forecaster, series: Series) -> tuple[list[KoopmanMatrix], list[Notice]]:
-    frame, notices = Frame.from_series(series)
+def _named(served: list[ClassifierInfo], choice: str) -> ClassifierInfo:
+    for each in served:
+        if choice in (each.name, f"{each.name}@{each.version}"):
+            return each
+    names = quote_some(dict.fromkeys(each.name for each in served)) or "none"
+    raise NotFoundError(
+        f"The pattern service does not serve the classifier {quote(choice)}. It serves {names}.",
+        code="unknown_model",
+    )
+
+
+def _matrices(forecaster: Forecaster, frame: Frame) -> tuple[list[KoopmanMatrix], list[Notice]]:
     operators = forecaster.operators(frame)
-    matrices, notices = operators.koopman(), [*notices, *operators.notices]
+    matrices, notices = operators.koopman(), list(operators.notices)
     if len(matrices) > MAX_MATRICES:
         message = (
             f"Regimes are named for the newest {MAX_MATRICES:,} of {len(matrices):,} segments."
@@ -96,11 +137,9 @@ def _matrices(forecaster: Forecaster, series: Series) -> tuple[list[KoopmanMatri
     return matrices[-MAX_MATRICES:], notices
 
 
-def _none(reason: str) -> Response:
+def _none(reason: str, choices: list[ClassifierInfo]) -> Response:
     notices = [Notice(code="no_classifier", message=reason)]
-    return json_response(
-        Regimes(classifier=None, forecaster=None, labels=[], patterns=[], notices=notices)
-    )
+    return json_response(Regimes(choices=choices, notices=notices))
 
 
 def _upstream(error: TvnnError) -> UnavailableError:

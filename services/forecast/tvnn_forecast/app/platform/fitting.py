@@ -1,0 +1,33 @@
+"""Which stored forecasters can read a user's series, and which were trained on them."""
+
+from collections.abc import Sequence
+
+from safetensors import SafetensorError
+
+from tvnn.series.frame import Frame
+from tvnn.series.step import Step
+from tvnn.store import Store, StoredModel
+from tvnn_forecast.inference.card import FINGERPRINTS
+from tvnn_forecast.inference.fingerprints import Fingerprints
+
+
+def able_to_read(store: Store, frame: Frame) -> list[StoredModel]:
+    """Every version with columns that the series has, at its step: the widest, then the newest."""
+    present = set(frame.columns)
+    fitting = [
+        model
+        for model in store.versions("forecaster")
+        if present.issuperset(model.meta["columns"])
+        and Step.model_validate(model.meta["step"]).matches(frame.axis.step)
+    ]
+    fitting.sort(key=lambda model: (len(model.meta["columns"]), model.created), reverse=True)
+    return fitting
+
+
+def was_trained_on(model: StoredModel, frames: Sequence[Frame]) -> bool:
+    """Equal column names do not make two files one experiment; equal rows do."""
+    try:
+        fingerprints = Fingerprints.load((model.path / FINGERPRINTS).read_bytes())
+    except (OSError, SafetensorError):  # Format 1 has none.
+        return False
+    return fingerprints.continued_by([frame.select(model.meta["columns"]) for frame in frames])
