@@ -1,5 +1,6 @@
 """`tvnn.backtest`."""
 
+from datetime import date, datetime
 from typing import Annotated, Unpack
 
 from pydantic import Field
@@ -7,8 +8,9 @@ from pydantic import Field
 from tvnn.errors import InputError
 from tvnn.results import Backtest
 from tvnn.results.choosing import choose_names
+from tvnn.schemas.backtest import DEFAULT_ORIGINS, BacktestPlan, HoldOut
 from tvnn.schemas.training import Recipe, TrainSettings
-from tvnn_forecast.evaluation import backtest as evaluation
+from tvnn_forecast.evaluation.backtest import Trial
 from tvnn_library.arguments import (
     Horizon,
     Names,
@@ -22,6 +24,10 @@ from tvnn_library.models import ModelChoice, forecaster_of, training_asked
 from tvnn_library.progress import showing
 from tvnn_library.reading import Data, Reading, chosen_frames, dataset_of
 
+Moment = Annotated[
+    str | int | float | datetime | date | None, Field(description="a date, a time or a number")
+]
+
 
 @checked
 def backtest(
@@ -29,8 +35,13 @@ def backtest(
     horizon: Horizon,
     *,
     model: ModelChoice = None,
-    origins: Annotated[int, Field(ge=1, le=10_000)] = evaluation.DEFAULT_ORIGINS,
-    season: Annotated[int, Field(ge=2, le=10**7)] | None = None,
+    origins: int = DEFAULT_ORIGINS,
+    season: int | None = None,
+    start: Moment = None,
+    end: Moment = None,
+    hold_out: HoldOut = "rows",
+    known: Names = None,
+    complete: bool = False,
     id: Names = None,
     show: Names = None,
     train: bool = False,
@@ -43,11 +54,16 @@ def backtest(
 ) -> Backtest:
     """Scores the model that `forecast` would use, from `origins` past times, beside baselines.
 
-    `train=True`, or a training option, scores a model trained on the oldest 80% of the rows.
-    `season` is the seasonal baseline's period in rows. Where there are too many columns to keep
-    every past forecast, those in `show` are kept first.
+    `train=True`, or a training option, scores a model trained on the oldest 80% of the rows, or on
+    those before `start`. With `hold_out="subjects"` it is trained on other subjects than those in
+    `id` (by default every third), and these are scored from early in their runs.
+
+    Only rows from `start` to `end` are scored. `season` is the seasonal baseline's period in rows.
+    A large backtest keeps the past forecasts and the scores of only some series and columns, those
+    in `show` first, unless it is to be `complete`.
 
     >>> print(tvnn.backtest(table, horizon=8).verdict)
+    >>> tvnn.backtest(table, horizon=4, start="2025-11-22", complete=True).forecast_frame()
     """
     if train and model is not None:
         raise InputError("--model names a model, and --train asks for a new one. Leave one out.")
@@ -55,7 +71,17 @@ def backtest(
         model, train=train or None, recipe=recipe, seed=seed, steps=steps
     )
     settings = settings_from(TrainSettings, horizon=horizon, recipe=recipe, seed=seed, steps=steps)
-    dataset = dataset_of(data, options)
+    dataset = dataset_of(data, options, known=known)
+    first, last = (each.isoformat() if isinstance(each, date) else each for each in (start, end))
+    plan = settings_from(
+        BacktestPlan,
+        origins=origins,
+        season=season,
+        start=first,
+        end=last,
+        hold_out=hold_out,
+        known=dataset.layout.known_columns,
+    )
     frames, shown = chosen_frames(dataset, id), choose_names("--show", dataset.columns, show)
     with showing("Backtesting", progress) as report:
         if training:
@@ -64,21 +90,14 @@ def backtest(
             scores = train_and_backtest(
                 dataset.frames,
                 settings,
-                scored=frames,
-                origins=origins,
-                season=season,
+                plan,
+                scored=frames if id else None,
                 shown_columns=shown,
+                complete=complete,
                 progress=report,
             )
         else:
-            scores = evaluation.backtest(
-                forecaster_of(model, store),
-                frames,
-                horizon,
-                origins=origins,
-                season=season,
-                shown_columns=shown,
-                progress=report,
-            )
+            trial = Trial(forecaster_of(model, store), frames, horizon, plan)
+            scores = trial.run(shown, complete, report)
     choose_names("--show", scores.methods[0].by_column, shown)  # The model may lack one.
-    return Backtest.of(scores, frames, dataset.notices + unused)
+    return Backtest.of(scores, frames, dataset.notices + unused, dataset.like)

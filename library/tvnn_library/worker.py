@@ -14,6 +14,7 @@ from pathlib import Path
 from tvnn.errors import TvnnError, UnavailableError
 from tvnn.problems import problem_of
 from tvnn.progress import Progress, between
+from tvnn.schemas.backtest import BacktestPlan
 from tvnn.schemas.common import ModelRef
 from tvnn.schemas.training import TrainSettings
 from tvnn.store import Store, StoredModel
@@ -89,8 +90,9 @@ class Work:
     def _backtest(self, table: Table, settings: TrainSettings, progress: Progress) -> Report:
         from tvnn_forecast.training.backtest import train_and_backtest
 
+        plan = BacktestPlan(known=[*table.layout.known_columns])
         scores = train_and_backtest(
-            table.frames, settings, shown_columns=self.record.shown_columns, progress=progress
+            table.frames, settings, plan, shown_columns=self.record.shown_columns, progress=progress
         )
         self.folder.scores_file.parent.mkdir(exist_ok=True)
         self.folder.scores_file.write_text(scores.model_dump_json(), encoding="utf-8")

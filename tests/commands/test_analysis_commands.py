@@ -64,10 +64,31 @@ def test_pretrain_hands_its_options_to_the_job(tvnn, monkeypatch, tmp_path):
 
 def test_backtest_of_a_stored_model_says_that_it_saw_the_rows(tvnn, wave_file, tmp_path):
     ended = tvnn("backtest", wave_file, "--model", "wave", "--horizon", 4, "-o", tmp_path / "s.csv")
-    assert ended.out.startswith("The model may have been trained on these rows")
+    assert ended.out.startswith("The model was trained on these rows")
     rows = list(csv.DictReader((tmp_path / "s.csv").read_text().splitlines()))
-    assert len(rows) == 3 * (1 + 4 + 2)
+    assert len(rows) == 4 * (1 + 4 + 2)
     assert f"{float(rows[0]['rmse']):.4g}" in ended.out
+
+
+def test_backtest_exports_a_window_of_forecasts_that_a_spreadsheet_will_not_run(
+    tvnn, save_rows, wave_rows, tmp_path
+):
+    file, out = save_rows([["date", "=flu", "rsv"], *wave_rows]), tmp_path / "past.csv"
+    window = ("--horizon", 2, "--start", wave_rows[100][0], "--end", wave_rows[103][0])
+    ended = tvnn("backtest", file, *window, "--format", "forecasts", "-o", out)
+    assert ended.out.startswith("Too few forecasts for a verdict")
+    rows = list(csv.DictReader(out.read_text().splitlines()))
+    assert (len(rows), rows[0]["column"], rows[0]["origin"]) == (12, "'=flu", wave_rows[99][0])
+    assert float(rows[-1]["truth"]) == pytest.approx(wave_rows[103][2])
+    series = tvnn("backtest", file, *window, "--format", "series").out
+    assert series.startswith("id,column,method,horizon,rmse")
+    assert tvnn("backtest", file, *window, "--format", "series", "--json").code == 2
+
+
+def test_backtest_holds_out_the_subject_that_is_named(tvnn, panel_file):
+    options = ("--id-column", "location", "--horizon", 4, "--steps", 0, "--hold-out", "subjects")
+    report = tvnn("backtest", panel_file, *options, "--id", "01", "--known", "rsv", "--json").json()
+    assert {(each["id"], each["column"]) for each in report["by_series"]} == {("01", "flu")}
 
 
 def test_backtest_of_a_short_file_explains_its_cut(tvnn, save_rows, wave_rows):

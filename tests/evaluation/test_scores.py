@@ -1,12 +1,22 @@
 import numpy as np
 import pytest
 
+from tvnn.errors import InputError
+from tvnn.schemas.backtest import BacktestResponse, MethodScores
 from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
 from tvnn_forecast.evaluation.baselines import Repeater, choose_season
-from tvnn_forecast.evaluation.metrics import LEVELS, Tally, weighted_interval_score
-from tvnn_forecast.evaluation.split import choose_origins, training_part, usual_cut
+from tvnn_forecast.evaluation.metrics import (
+    LEVELS,
+    error_terms,
+    in_ranges,
+    scores_of,
+    weighted_interval_score,
+)
+from tvnn_forecast.evaluation.origins import choose_origins, count_independent
+from tvnn_forecast.evaluation.split import training_part
 from tvnn_forecast.evaluation.verdict import verdict
+from tvnn_forecast.evaluation.window import first_row, until
 
 
 def timed(times, values, id=None):
@@ -14,12 +24,13 @@ def timed(times, values, id=None):
     return Frame.from_series(series)[0]
 
 
-def tally_of(forecast, truth):
-    values, truth = np.array(forecast, float), np.array(truth, float)
+RANGES = np.array([10, 100])
+
+
+def terms_of(truth):
+    values, truth = np.zeros((2, 2)), np.array(truth, float)
     quantiles = values + np.linspace(-11, 11, 23)[:, None, None] / 9  # The 80% interval is ±1.
-    tally = Tally(2, ["a", "b"])
-    tally.add((values, quantiles), truth, np.isfinite(truth), np.array([10, 100]), np.array([2, 4]))
-    return tally
+    return error_terms((values, quantiles), truth, np.isfinite(truth), RANGES, np.array([2, 4]))
 
 
 def test_wis_equals_its_definition_by_intervals():
@@ -34,12 +45,13 @@ def test_wis_equals_its_definition_by_intervals():
 
 
 def test_scores_by_column_are_in_its_units_and_by_horizon_in_ranges():
-    scores = tally_of([[0, 0], [0, 0]], [[0.5, 20], [3, np.nan]]).scores("tvnn")
-    a, b = scores.by_column.values()
+    terms = terms_of([[0.5, 20], [3, np.nan]])
+    a, b = (scores_of(sums, 4 * sums) for sums in terms.sum(axis=1).T)
     assert (a.rmse, a.mae, a.mase, a.coverage_80) == pytest.approx((4.625**0.5, 1.75, 0.875, 0.5))
     assert (b.rmse, b.mase, b.coverage_80) == (20, 5, 0)
-    assert [each.mae for each in scores.by_horizon] == pytest.approx([0.125, 0.3])
-    assert scores.overall.mae == pytest.approx((0.05 + 0.2 + 0.3) / 3)
+    assert a.relative_wis == 0.25
+    by_horizon = in_ranges(terms, RANGES).sum(axis=2).T
+    assert [scores_of(sums, sums).mae for sums in by_horizon] == pytest.approx([0.125, 0.3])
 
 
 def test_baselines_repeat_the_last_known_value_and_the_last_season():
@@ -85,7 +97,7 @@ def test_the_season_comes_from_the_calendar_or_else_from_the_data():
 def test_one_series_is_cut_and_sampled_as_the_benchmarks_are():
     frame = Frame.from_values("x", np.arange(966))
     assert len(training_part([frame], 12)[0]) == 772
-    origins = choose_origins(frame, usual_cut([frame], 12), 12, 16, 30)
+    origins = choose_origins(frame, 772, 12, 16, 30)
     assert origins.tolist() == np.linspace(772, 954, 30).round().tolist()
     assert len(training_part([frame.head(36)], 12)[0]) == 24
 
@@ -100,23 +112,77 @@ def test_a_panel_is_cut_at_one_time():
 
 def test_no_origin_lies_near_a_long_gap():
     times = [*range(30), *range(60, 90)]
-    origins = choose_origins(timed(times, times), 19, horizon=5, min_rows=10, count=100)
+    origins = choose_origins(timed(times, times), 20, horizon=5, min_rows=10, count=100)
     assert origins.tolist() == [*range(20, 26), *range(40, 56)]
 
 
+def test_forecasts_that_overlap_or_share_their_dates_count_once():
+    days = (np.datetime64("2025-01-01") + np.arange(60)).astype(str).tolist()
+    dated, later = timed(days[:30], range(30)), timed(days[30:], range(30))
+    undated = Frame.from_values("x", np.arange(30))
+    origins = [*range(10, 21)]
+    assert count_independent([(dated, origins)], 5) == 3
+    assert count_independent([(dated, origins), (dated, origins), (later, [])], 5) == 3
+    assert count_independent([(dated, origins), (later, origins)], 5) == 6
+    assert count_independent([(undated, origins), (undated, origins)], 5) == 6
+
+
+HOURS = (np.datetime64("2025-01-31T00:00") + np.arange(72) * 60).astype(str).tolist()
+
+
 @pytest.mark.parametrize(
-    ("errors", "held_out", "words"),
+    ("times", "start", "end", "rows"),
     [
-        ((1, 2, 4), True, "beats both baselines"),
-        ((1, 2, 0.5), True, "only one of the two"),
-        ((1, 1.01), True, "does not beat"),
-        ((0, 0), True, "about the same"),
-        ((1, 2), False, "may have been trained on these rows"),
+        (HOURS, "2025-02-01", "2025-02-01", (24, 48)),
+        (HOURS, " 2025-01-31 05:30", "2025-02-01T03:00", (6, 28)),
+        (HOURS, "2025-01", "2025-01", (0, 24)),
+        (HOURS, "2025-W05", "2025-W05", (0, 72)),
+        ([f"{t}+02:00" for t in HOURS], "2025-01-31T05:00", "2025-01-31T05:00Z", (5, 8)),
+        ([step / 10 for step in range(-5, 20)], "-0.3", 0.3, (2, 9)),
+        ([f"{hour}:30" for hour in range(30)], "2:00", "25:30", (2, 26)),
+        ([f"CT{hour}" for hour in range(18, 40)], "CT20", 30, (2, 13)),
     ],
 )
-def test_the_verdict_follows_the_scores(errors, held_out, words):
+def test_a_window_holds_both_its_ends_and_all_of_a_date(times, start, end, rows):
+    [frame] = until([timed(times, range(len(times)))], start, end)
+    assert (first_row(frame, start), len(frame)) == rows
+
+
+@pytest.mark.parametrize(
+    ("times", "start", "words"),
+    [
+        (HOURS, "01/02/2025", "Write it like .*'2025-01-31T00:00'"),
+        (HOURS, 12, "Write it like"),
+        (HOURS, "", "Write it like"),
+        (range(30), "2025-01-01", "Write it like"),
+        (range(30), "12h", "Write it like"),
+        (HOURS, "2026-01-01", "No row lies in the window from '2026-01-01'"),
+    ],
+)
+def test_a_window_that_does_not_fit_the_series_is_refused(times, start, words):
+    with pytest.raises(InputError, match=words):
+        until([timed(times, range(len(times)))], start, None)
+
+
+@pytest.mark.parametrize(
+    ("errors", "fields", "words"),
+    [
+        ({"last_value": 2, "seasonal": 4}, {}, "beats both simple baselines."),
+        ({"last_value": 2, "seasonal": 0.5}, {}, "only one of the two"),
+        ({"last_value": 1.01}, {}, "does not beat"),
+        ({"tvnn": 0, "last_value": 0}, {}, "about the same"),
+        ({"last_value": 2, "base": 2}, {}, "baseline, and the pretrained"),
+        ({"last_value": 2, "base": 1}, {}, "baseline, but not the pretrained"),
+        ({"last_value": 2}, {"held_out": False, "judged_by": "values"}, "was trained on these"),
+        ({"last_value": 2}, {"held_out": False, "judged_by": "dates"}, "may have been trained"),
+        ({"last_value": 2}, {"judged_by": "dates"}, "judged by their dates"),
+    ],
+)
+def test_the_verdict_follows_the_scores(errors, fields, words):
+    sums = {m: terms_of(np.full((2, 2), e)).sum((1, 2)) for m, e in ({"tvnn": 1} | errors).items()}
     methods = [
-        tally_of(np.zeros((2, 2)), np.full((2, 2), error)).scores(method)
-        for method, error in zip(["tvnn", "last_value", "seasonal"], errors, strict=False)
+        MethodScores(method=method, overall=scores_of(own, own), by_horizon=[], by_column={})
+        for method, own in sums.items()
     ]
-    assert words in verdict(methods, 30, 2, held_out)
+    usual = {"methods": methods, "origins": 30, "horizon": 2, "held_out": True}
+    assert words in verdict(BacktestResponse.model_construct(**usual | fields))

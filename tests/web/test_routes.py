@@ -88,6 +88,10 @@ def test_backtest_scores_only_rows_that_the_model_has_not_seen(service, gene, wa
     scores = service.client.post("/backtest", json={"model": "gene", "series": [gene]}).json()
     assert scores["scores"]["held_out"]
     assert min(past["time"][0] for past in scores["scores"]["forecasts"]) == 2000
+    window = {"model": "gene", "series": [gene], "start": 2100, "end": 2199, "origins": 2}
+    scores = service.client.post("/backtest", json=window).json()["scores"]
+    assert (scores["forecasts"][0]["origin"], scores["forecasts"][1]["time"][-1]) == (2099, 2199)
+    assert (scores["conclusive"], scores["methods"][-1]["method"]) == (False, "base")
 
 
 def test_regimes_use_the_forecaster_version_that_the_classifier_reads(service, gene):

@@ -1,12 +1,18 @@
-"""A backtest's verdict, and its scores overall, by horizon and by column."""
+"""A backtest's verdict, and its scores overall, by horizon, by column and by series."""
 
 from collections.abc import Sequence
 
+from tvnn.errors import quote
 from tvnn.schemas.backtest import BacktestResponse, Scores
 from tvnn_cli.output import print_table
 
-SCORE_NAMES = ("RMSE", "MAE", "MASE", "WIS", "in 80%", "in 95%")
-METHOD_NAMES = {"tvnn": "model", "last_value": "last value", "seasonal": "last season"}
+SCORE_NAMES = ("RMSE", "MAE", "MASE", "WIS", "in 80%", "in 95%", "relative WIS")
+METHOD_NAMES = {
+    "tvnn": "model",
+    "last_value": "last value",
+    "seasonal": "last season",
+    "base": "tvnn/base",
+}
 MOST_LINES = 12
 
 
@@ -36,6 +42,13 @@ def print_backtest(report: BacktestResponse, shown: Sequence[str] | None) -> Non
     print(f"\nThe model, by column{cut}, in the columns' own units")
     lines = (line(name, [each.by_column[name] for each in report.methods]) for name in names)
     print_table(["column", *header], lines)
+
+    if report.series > 1 and names:
+        own = [e for e in report.by_series if e.method == "tvnn" and e.column == names[0]]
+        worst = sorted(own, key=lambda each: -(each.overall.relative_wis or 0))[:MOST_LINES]
+        cut = f" (the {len(worst)} worst of {len(own):,})" * (len(worst) < report.series)
+        print(f"\nThe model, by series{cut}, in the units of {quote(names[0])}")
+        print_table(["id", *SCORE_NAMES], ([each.id, *_cells(each.overall)] for each in worst))
 
 
 def _cells(scores: Scores | None) -> list[float | None]:

@@ -21,6 +21,7 @@ MOST_HORIZONS_SHOWN = 48
 LINES = {
     "tvnn": ("model", canvas.BLUE, "-"),
     "last_value": ("last value", canvas.ORANGE, "--"),
+    "base": ("tvnn/base", canvas.GREY, "-."),
     "seasonal": ("last season", canvas.GREEN, ":"),
 }
 

@@ -4,10 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool
 
-from tvnn.schemas.backtest import BacktestResponse
-from tvnn.schemas.common import ForecasterChoice, ModelRef, Notice, Payload, Series, Time
+from tvnn.schemas.common import ModelRef, Notice, Payload, Series, Time
 from tvnn.schemas.dynamics import DynamicsRequest
-from tvnn.schemas.forecast import MAX_HORIZON, ForecastResponse
+from tvnn.schemas.forecast import ForecastResponse
 from tvnn.schemas.pattern import ClassifierInfo, Pattern, Subject
 from tvnn.series.step import Step
 from tvnn.tables.hubverse import HUBVERSE_TARGET
@@ -63,32 +62,6 @@ class Inspection(Payload):
     )
     own_model: ModelRef | None = Field(
         description="The newest of them with all these variables whose training rows they continue."
-    )
-
-
-class BacktestRequest(Payload):
-    """Series to score a model on."""
-
-    model: ForecasterChoice = None
-    series: Annotated[list[Series], Field(fail_fast=True)] = Field(min_length=1)
-    horizon: int | None = Field(
-        default=None,
-        strict=True,
-        ge=1,
-        le=MAX_HORIZON,
-        description="Default: the trained one. `tvnn/base` needs it.",
-    )
-    shown_columns: Annotated[list[str], Field(fail_fast=True)] = Field(
-        default=[], description="Whose past forecasts come first, where not all fit in the reply."
-    )
-
-
-class BacktestOutcome(Payload):
-    """A trained model is scored only on rows later than its training data."""
-
-    scores: BacktestResponse | None = Field(
-        description="null if there are too few such rows. Start a job with `task=backtest` then: "
-        "it trains a copy on the older rows."
     )
 
 

@@ -2,207 +2,155 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from tvnn.errors import InputError, TvnnError, quote_some
+from tvnn.errors import InputError, TooLargeError, quote_some
 from tvnn.progress import Progress
-from tvnn.schemas.backtest import BacktestResponse, Method, PastForecast
+from tvnn.schemas.backtest import BacktestPlan, BacktestResponse
 from tvnn.schemas.common import Notice
-from tvnn.series.arrays import Floats, Integers
+from tvnn.series.drivers import targets_of
 from tvnn.series.frame import Frame
 from tvnn.wording import count
-from tvnn_forecast.evaluation import split
-from tvnn_forecast.evaluation.baselines import Repeater, choose_season
-from tvnn_forecast.evaluation.metrics import INTERVAL_80, LEVELS, Tally, column_ranges
-from tvnn_forecast.evaluation.verdict import NO_ERROR, verdict
-from tvnn_forecast.inference.forecaster import Forecaster, Query
-from tvnn_forecast.inference.prediction import Prediction
+from tvnn_forecast.evaluation.baselines import choose_season
+from tvnn_forecast.evaluation.origins import count_independent, schedule
+from tvnn_forecast.evaluation.scorer import Scorer
+from tvnn_forecast.evaluation.verdict import LEAST_INDEPENDENT, NO_ERROR, verdict
+from tvnn_forecast.inference.forecaster import Forecaster
 
-Forecast = tuple[Floats, Floats]  # Values, and quantiles at `LEVELS`.
-
-DEFAULT_ORIGINS = 30
+USUAL_PLAN = BacktestPlan()
 SHOWN_COLUMNS = 12
-SHOWN_CELLS = 100_000
-BATCH_CELLS = 100_000
+SHOWN_CELLS = 200_000
+MAX_SHOWN_CELLS = 2_000_000
+SCORES_AS_CELLS = 16
+"""The scores of one column at one step take the memory of about so many forecast cells."""
 
 
-def backtest(
-    forecaster: Forecaster,
-    frames: Sequence[Frame],
-    horizon: int | None = None,
-    *,
-    origins: int = DEFAULT_ORIGINS,
-    season: int | None = None,
-    shown_columns: Sequence[str] = (),
-    progress: Progress | None = None,
-) -> BacktestResponse:
-    """Scores up to `origins` forecasts of each series, on rows after the model's training data.
+class Trial:
+    """A backtest whose origins are chosen, and which has yet to be run.
 
-    Where there are no such rows it scores the newest fifth, and `held_out` is false. `tvnn/base`
-    has seen no series, and is scored on the newest fifth of each.
+    `after_training` vouches that the model was trained on these series up to one time.
     """
-    frames, horizon = _matched(forecaster, frames, horizon)
-    cuts, held_out = split.choose_cuts(forecaster.card, frames, horizon)
-    pairs = list(zip(frames, cuts, strict=True))
-    if season is None:
-        season = choose_season([frame.head(split.rows_until(frame, cut)) for frame, cut in pairs])
-
-    columns, min_rows = frames[0].columns, forecaster.min_rows
-    shown = _columns_to_show(shown_columns, columns, origins * horizon * len(frames))
-    scorer = _Scorer(forecaster, horizon, season, columns, shown)
-    unscored = []
-    for index, (frame, cut) in enumerate(pairs):
-        if not scorer.add(frame, split.choose_origins(frame, cut, horizon, min_rows, origins)):
-            unscored.append(frame.id)
-        if progress:
-            progress((index + 1) / len(frames), "scoring")
-    methods = [scores for name, tally in scorer.tallies.items() if (scores := tally.scores(name))]
-    if not methods:
-        raise next(iter(scorer.failures), None) or InputError(
-            f"A backtest needs {count(min_rows, 'row')} to forecast from and {horizon:,} more "
-            "to compare with, with no long gap, at the end of the data. The longest series has "
-            f"{count(max(map(len, frames)), 'row')}. Use a shorter horizon or more rows.",
-            code="too_few_rows",
-        )
-
-    model, last_value = (scores.overall.rmse for scores in methods[:2])
-    return BacktestResponse(
-        model=forecaster.ref,
-        horizon=horizon,
-        origins=scorer.origins,
-        series=len(frames) - len(unscored),
-        held_out=held_out,
-        season=season,
-        skill=1 - model / last_value if last_value > NO_ERROR else None,
-        verdict=verdict(methods, scorer.origins, horizon, held_out),
-        methods=methods,
-        forecast_columns=list(scorer.shown),
-        forecasts=scorer.forecasts,
-        notices=list(_notices(scorer, unscored, season)),
-    )
-
-
-def backtest_if_unseen(
-    forecaster: Forecaster,
-    frames: Sequence[Frame],
-    horizon: int | None = None,
-    shown_columns: Sequence[str] = (),
-) -> BacktestResponse | None:
-    """None where the model may have been trained on all the rows that could be scored."""
-    frames, horizon = _matched(forecaster, frames, horizon)
-    if not split.choose_cuts(forecaster.card, frames, horizon)[1]:
-        return None
-    return backtest(forecaster, frames, horizon, shown_columns=shown_columns)
-
-
-def _matched(
-    forecaster: Forecaster, frames: Sequence[Frame], horizon: int | None
-) -> tuple[list[Frame], int]:
-    """The frames with the model's columns, and the horizon, which is by default its own."""
-    if (card := forecaster.card) is not None:
-        card.step.check(frames[0].axis.step)
-        horizon = horizon or card.horizon
-    if horizon is None:
-        raise InputError(f"Give a horizon: {forecaster.ref.name} was not trained for any one.")
-    return [frame.select((card or frames[0]).columns) for frame in frames], horizon
-
-
-def _columns_to_show(wanted: Sequence[str], columns: Sequence[str], rows: int) -> list[str]:
-    """Whose past forecasts are returned: those wanted, then as many others as there is room for."""
-    known, room = set(columns), max(SHOWN_COLUMNS, SHOWN_CELLS // rows)
-    return [name for name in dict.fromkeys([*wanted, *columns]) if name in known][:room]
-
-
-class _Scorer:
-    """Scores the model and the baselines on the same cells."""
 
     def __init__(
         self,
         forecaster: Forecaster,
-        horizon: int,
-        season: int | None,
-        columns: Sequence[str],
-        shown: Sequence[str],
+        frames: Sequence[Frame],
+        horizon: int | None = None,
+        plan: BacktestPlan = USUAL_PLAN,
+        after_training: bool = False,
     ) -> None:
-        self.forecaster, self.horizon, self.shown = forecaster, horizon, shown
-        self.lags: dict[Method, int] = {"last_value": 1}
-        if season:
-            self.lags["seasonal"] = season
-        methods: list[Method] = ["tvnn", *self.lags]
-        self.tallies = {method: Tally(horizon, columns) for method in methods}
-        self.forecasts: list[PastForecast] = []
-        self.failures: list[TvnnError] = []
-        self.origins = 0
+        if (card := forecaster.card) is not None:
+            for frame in frames:
+                card.step.check(frame.axis.step)
+            horizon = horizon or card.horizon
+        if horizon is None:
+            raise InputError(f"Give a horizon: {forecaster.ref.name} was not trained for any one.")
+        self.forecaster, self.horizon, self.plan = forecaster, horizon, plan
+        self._known = tuple(dict.fromkeys(plan.known))
+        columns = [*_target_names(forecaster, frames[0], self._known), *self._known]
+        self._given = [frame.select(columns) for frame in frames]
+        targets = [targets_of(frame, self._known) for frame in self._given]
+        self.schedule = schedule(forecaster, targets, horizon, plan, after_training)
+        self.frames = self.schedule.frames
 
-    def add(self, frame: Frame, origins: Integers) -> bool:
-        """Whether any forecast of this series could be scored."""
-        before = self.origins
-        baselines = {method: Repeater(frame, lag) for method, lag in self.lags.items()}
-        # Only a unit for the scores: no forecast sees it, so it may span the whole series.
-        ranges = column_ranges(frame.values)
-        show = len(self.forecasts) * self.horizon * len(self.shown) < SHOWN_CELLS
-        for origin, prediction in self._predictions(frame, origins.tolist()):
-            truth = frame.values[origin : origin + self.horizon]
-            forecasts = {name: each.predict(origin, len(truth)) for name, each in baselines.items()}
-            forecasts["tvnn"] = prediction
-            scored = np.isfinite(truth + sum(values for values, _ in forecasts.values()))
-            usual_change = baselines["last_value"].mean_error(origin)
-            for method, forecast in forecasts.items():
-                self.tallies[method].add(forecast, truth, scored, ranges, usual_change)
-            self.origins += 1
-            if show:
-                self.forecasts.append(self._past(frame, origin, prediction))
-        return self.origins > before
+    def run(
+        self,
+        shown_columns: Sequence[str] = (),
+        complete: bool = False,
+        progress: Progress | None = None,
+    ) -> BacktestResponse:
+        """With `complete`, the answer shows every series and column, and otherwise what fits."""
+        work = list(zip(self.frames, self._given, self.schedule.origins, strict=True))
+        histories = [frame.head(origins[0]) for frame, _, origins in work if len(origins)]
+        if not histories:
+            raise self._too_few_rows()
+        season, columns = self.plan.season or choose_season(histories), self.frames[0].columns
+        sizes = [self.horizon * (len(o) + SCORES_AS_CELLS) * bool(len(o)) for *_, o in work]
+        room = _room(sum(sizes), len(columns), complete)
+        shown = _columns_to_show(shown_columns, columns, room // sum(sizes))
+        scorer = Scorer(self.forecaster, self.horizon, season, columns, shown, self._known)
+        scored: list[tuple[Frame, list[int]]] = []
+        complete = len(shown) == len(columns)
+        for (frame, given, origins), size in zip(work, sizes, strict=True):
+            scored.append((frame, scorer.add(frame, given, origins.tolist(), show=room > 0)))
+            complete &= room > 0 or not size
+            room -= size * len(shown)
+            if progress:
+                progress(len(scored) / len(work), "scoring")
+        if not (methods := scorer.methods()):
+            raise scorer.first_failure or self._too_few_rows()
 
-    def _predictions(self, frame: Frame, origins: list[int]) -> Iterator[tuple[int, Forecast]]:
-        size = max(1, BATCH_CELLS // (self.horizon * len(frame.columns)))
-        for first in range(0, len(origins), size):
-            batch = origins[first : first + size]
-            queries = [Query(frame.head(origin), self.horizon, LEVELS) for origin in batch]
-            for origin, result in zip(batch, self.forecaster.predict_many(queries), strict=True):
-                if isinstance(result, TvnnError):
-                    self.failures.append(result)
-                else:
-                    yield origin, _for_every_column(result, frame.columns)
+        model, last_value = (scores.overall.rmse for scores in methods[:2])
+        unscored = [frame.id for frame, origins in scored if not origins]
+        independent = count_independent(scored, self.horizon)
+        report = BacktestResponse(
+            model=self.forecaster.ref,
+            horizon=self.horizon,
+            origins=sum(len(origins) for _, origins in scored),
+            independent_origins=independent,
+            conclusive=independent >= LEAST_INDEPENDENT,
+            series=len(scored) - len(unscored),
+            held_out=self.schedule.held_out,
+            judged_by=self.schedule.judged_by,
+            season=season,
+            skill=1 - model / last_value if last_value > NO_ERROR else None,
+            verdict="",
+            methods=methods,
+            complete=complete,
+            forecast_columns=shown,
+            by_series=scorer.by_series,
+            forecasts=scorer.forecasts,
+            notices=[*self.schedule.notices, *_notices(scorer, unscored, season)],
+        )
+        return report.model_copy(update={"verdict": verdict(report)})
 
-    def _past(self, frame: Frame, origin: int, prediction: Forecast) -> PastForecast:
-        forecast, quantiles = prediction
-        places = [frame.columns.index(name) for name in self.shown]
-
-        def cells(values: Floats) -> list[list[float | None]]:
-            return [[v if v == v else None for v in row] for row in values[:, places].tolist()]
-
-        return PastForecast(
-            id=frame.id,
-            time=list(frame.axis.times(origin, origin + self.horizon)),
-            values=cells(forecast),
-            lower=cells(quantiles[INTERVAL_80[0]]),
-            upper=cells(quantiles[INTERVAL_80[1]]),
-            truth=cells(frame.values[origin : origin + self.horizon]),
+    def _too_few_rows(self) -> InputError:
+        where, more = "at the end of the data", "more rows"
+        if self.plan.start is not None or self.plan.end is not None:
+            where, more = "in the window", "a wider window"
+        return InputError(
+            f"A backtest needs {count(self.forecaster.min_rows, 'row')} to forecast from and "
+            f"{self.horizon:,} more to compare with, with no long gap, {where}. The longest series "
+            f"has {count(max(map(len, self.frames)), 'row')}. Use a shorter horizon or {more}.",
+            code="too_few_rows",
         )
 
 
-def _for_every_column(prediction: Prediction, columns: tuple[str, ...]) -> Forecast:
-    """NaN for a column that had stopped being reported, which the model leaves out."""
-    if prediction.columns == columns:
-        return prediction.values, prediction.quantiles
-    answered = np.isin(columns, prediction.columns)
-    both = np.full((1 + len(LEVELS), len(prediction.values), len(columns)), np.nan)
-    both[0][:, answered], both[1:, :, answered] = prediction.values, prediction.quantiles
-    return both[0], both[1:]
+def _target_names(forecaster: Forecaster, first: Frame, known: Sequence[str]) -> list[str]:
+    if forecaster.card is None:
+        return [name for name in first.columns if name not in known]
+    drivers = {name.casefold() for name in known}
+    return [name for name in forecaster.card.columns if name.casefold() not in drivers]
 
 
-def _notices(scorer: _Scorer, unscored: list[str | None], season: int | None) -> Iterator[Notice]:
+def _room(cells_in_column: int, columns: int, complete: bool) -> int:
+    """The forecast cells that the answer may show."""
+    if not complete:
+        return SHOWN_CELLS
+    if (cells := cells_in_column * columns) > MAX_SHOWN_CELLS:
+        raise TooLargeError(
+            f"Every series' forecasts and scores would take {cells:,} cells, and the limit is "
+            f"{MAX_SHOWN_CELLS:,}. Ask for fewer series, columns or origins at a time."
+        )
+    return cells
+
+
+def _columns_to_show(wanted: Sequence[str], columns: Sequence[str], room: int) -> list[str]:
+    """Those wanted, then as many others as there is room for."""
+    known = set(columns)
+    names = [name for name in dict.fromkeys([*wanted, *columns]) if name in known]
+    return names[: max(SHOWN_COLUMNS, room)]
+
+
+def _notices(scorer: Scorer, unscored: list[str | None], season: int | None) -> Iterator[Notice]:
     if unscored:
         message = (
-            f"{len(unscored):,} of the series have too few rows, before or after the time at which "
-            f"scoring begins, to be scored: {quote_some(unscored)}."
+            f"{len(unscored):,} of the series have too few rows to forecast from, or too few "
+            f"held-out ones to compare with, and are not scored: {quote_some(unscored)}."
         )
         yield Notice(code="series_not_scored", message=message)
     if scorer.failures:
         message = (
-            f"Left out {count(len(scorer.failures), 'origin')} that the model could not forecast "
-            f"from. The first: {scorer.failures[0]}"
+            f"Left out {count(scorer.failures, 'origin')} that the model could not forecast "
+            f"from. The first: {scorer.first_failure}"
         )
         yield Notice(code="origins_skipped", message=message)
     if not season:

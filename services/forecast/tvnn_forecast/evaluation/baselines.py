@@ -9,9 +9,10 @@ from tvnn.series.arrays import Floats, Integers
 from tvnn.series.frame import Frame
 from tvnn_forecast.dynamics.seasons import autocorrelation, strongest_season
 from tvnn_forecast.dynamics.standardised import Standardised
-from tvnn_forecast.evaluation.metrics import LEVELS
+from tvnn_forecast.evaluation.metrics import LEVELS, Forecast
 
 NORMAL_QUANTILES = np.array([NormalDist().inv_cdf(level) for level in LEVELS])
+EVERY = slice(None)
 
 
 class Repeater:
@@ -26,18 +27,20 @@ class Repeater:
         self._newest = np.maximum.accumulate(np.where(np.isnan(frame.values), 0, rows), axis=0)
         self._errors = np.abs(frame.values - _values_at(frame, frame.axis.ticks - lag))
 
-    def predict(self, origin: int, horizon: int) -> tuple[Floats, Floats]:
+    def predict(self, origin: int, horizon: int, columns: slice = EVERY) -> Forecast:
         """Values [horizon, columns] and quantiles [levels, horizon, columns]."""
         frame, ahead = self._frame, np.arange(horizon)
-        last = np.take_along_axis(frame.values, self._newest[origin - 1 : origin], axis=0)
-        values = _values_at(frame, frame.axis.ticks[origin - 1] + 1 - self._lag + ahead % self._lag)
+        newest = self._newest[origin - 1 : origin, columns]
+        last = np.take_along_axis(frame.values[:, columns], newest, axis=0)
+        ticks = frame.axis.ticks[origin - 1] + 1 - self._lag + ahead % self._lag
+        values = _values_at(frame, ticks, columns)
         values = np.where(np.isnan(values), last, values)
-        spread = np.sqrt((ahead[:, None] // self._lag + 1) * self.mean_error(origin, power=2))
+        spread = np.sqrt((ahead[:, None] // self._lag + 1) * self.mean_error(origin, columns, 2))
         return values, values + NORMAL_QUANTILES[:, None, None] * spread
 
-    def mean_error(self, origin: int, power: int = 1) -> Floats:
+    def mean_error(self, origin: int, columns: slice, power: int = 1) -> Floats:
         """For each column, over the rows before `origin`; 0 where there is none."""
-        errors = self._errors[:origin]
+        errors = self._errors[:origin, columns]
         known = np.count_nonzero(errors == errors, axis=0)
         return np.asarray(np.nansum(errors**power, axis=0) / np.maximum(known, 1))
 
@@ -52,7 +55,7 @@ def choose_season(histories: Sequence[Frame]) -> int | None:
     return round(strongest_season(correlation, longest.axis.step.periods())) or None
 
 
-def _values_at(frame: Frame, ticks: Integers) -> Floats:
+def _values_at(frame: Frame, ticks: Integers, columns: slice = EVERY) -> Floats:
     """NaN where the frame has no row, so that a lag stays true across a long gap."""
     rows = np.searchsorted(frame.axis.ticks, ticks).clip(max=len(frame) - 1)
-    return np.where((frame.axis.ticks[rows] == ticks)[:, None], frame.values[rows], np.nan)
+    return np.where((frame.axis.ticks[rows] == ticks)[:, None], frame.values[rows, columns], np.nan)

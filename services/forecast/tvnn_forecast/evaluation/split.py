@@ -1,13 +1,11 @@
-"""Where training ends and scoring begins. For training, a panel is cut at one time."""
+"""What a backtest may train on: a panel's rows up to one time, or some of its subjects."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from tvnn.series.arrays import Integers
+from tvnn.errors import InputError
 from tvnn.series.frame import Frame
-from tvnn.series.gaps import runs
-from tvnn_forecast.inference.card import ModelCard
 
 TRAINING_SHARE = 0.8
 
@@ -32,30 +30,20 @@ def rows_until(frame: Frame, position: float) -> int:
     return int(earlier[-1]) + 1 if len(earlier) else 0
 
 
-def choose_cuts(
-    card: ModelCard | None, frames: Sequence[Frame], horizon: int
-) -> tuple[list[float], bool]:
-    """For each series, the position after which it is scored; and whether those rows are unseen.
-
-    They are where a whole forecast fits after the model's training data. Dates cannot be compared
-    with row numbers, so then no row is known to be unseen.
-    """
-    if card is None:
-        return [usual_cut([frame], horizon) for frame in frames], True
-    unseen = frames[0].axis.step.kind == card.step.kind and any(
-        len(choose_origins(frame, card.last_position, horizon, card.min_rows, 1))
-        for frame in frames
-    )
-    return [card.last_position if unseen else usual_cut(frames, horizon)] * len(frames), unseen
-
-
-def choose_origins(frame: Frame, cut: float, horizon: int, min_rows: int, count: int) -> Integers:
-    """Evenly spread first rows of forecasts after `cut`, none of them across a long gap."""
-    first = rows_until(frame, cut)
-    spans = [
-        np.arange(max(first, run.start + min_rows), run.stop - horizon + 1) for run in runs(frame)
-    ]
-    possible = np.concatenate([np.zeros(0, dtype=np.int64), *spans])
-    if len(possible) <= count:
-        return possible
-    return possible[np.linspace(0, len(possible) - 1, count).round().astype(np.int64)]
+def split_subjects(
+    frames: Sequence[Frame], chosen: Sequence[Frame] | None
+) -> tuple[list[Frame], list[Frame]]:
+    """Those to train on, and those to score: the chosen ones, or else every third by id."""
+    if len(frames) < 2:
+        raise InputError(
+            "--hold-out needs several subjects, and the data is one series. Name their column "
+            "with --id-column. If they are columns, train on one file, and score that model on "
+            "another with --model."
+        )
+    if chosen is None:
+        ordered = sorted(frames, key=lambda frame: frame.id or "")
+        chosen = ordered[2::3] or ordered[-1:]
+    held_out = set(chosen)
+    if len(held_out) == len(frames):
+        raise InputError("--id holds out every subject. Leave some to train on.")
+    return [frame for frame in frames if frame not in held_out], list(chosen)

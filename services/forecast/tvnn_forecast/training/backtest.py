@@ -1,45 +1,54 @@
-"""Backtests a recipe: trains on the older rows, and scores the newer ones."""
+"""Backtests a recipe: trains on the older rows or on some subjects, and scores the rest."""
 
 from collections.abc import Sequence
 
 from tvnn.errors import InputError
 from tvnn.progress import Progress, between
-from tvnn.schemas.backtest import BacktestResponse
+from tvnn.schemas.backtest import BacktestPlan, BacktestResponse
 from tvnn.schemas.training import TrainSettings
+from tvnn.series.drivers import targets_of
 from tvnn.series.frame import Frame
-from tvnn_forecast.evaluation.backtest import DEFAULT_ORIGINS, backtest
-from tvnn_forecast.evaluation.split import training_part
+from tvnn_forecast.evaluation.backtest import USUAL_PLAN, Trial
+from tvnn_forecast.evaluation.split import split_subjects, training_part
+from tvnn_forecast.evaluation.window import first_row, until
 from tvnn_forecast.training.train import train
 
 
 def train_and_backtest(
     frames: Sequence[Frame],
     settings: TrainSettings,
+    plan: BacktestPlan = USUAL_PLAN,
     *,
     scored: Sequence[Frame] | None = None,
-    origins: int = DEFAULT_ORIGINS,
-    season: int | None = None,
     shown_columns: Sequence[str] = (),
+    complete: bool = False,
     progress: Progress | None = None,
 ) -> BacktestResponse:
-    """Training reads all of `frames`, even where only some of them are `scored`."""
-    older = training_part(frames, settings.horizon)
+    """Training reads the older rows of all `frames`, or else all the subjects not `scored`."""
+    by_time = plan.hold_out == "rows"
+    others, scored = (frames, scored or frames) if by_time else split_subjects(frames, scored)
+    until(scored, plan.start, plan.end)  # A wrong window is refused before any training.
+    taught = [targets_of(frame, plan.known) for frame in others]
+    if by_time:
+        taught = _older_rows(taught, settings.horizon, plan)
     split = (
-        "A backtest keeps the newest rows for scoring, and trains on the other "
-        f"{sum(map(len, older)):,} of {sum(map(len, frames)):,}."
+        f"A backtest keeps {'the newest rows' if by_time else 'some subjects'} for scoring, and "
+        f"trains on the other {sum(map(len, taught)):,} of {sum(map(len, frames)):,} rows."
     )
-    if not older:
-        raise InputError(f"{split} Use a shorter horizon.", code="too_few_rows")
+    if not taught:
+        fix = "Use a shorter horizon." if plan.start is None else "Give a later --start."
+        raise InputError(f"{split} {fix}", code="too_few_rows")
     try:
-        trained = train(older, settings, between(progress, 0, 0.9))
+        trained = train(taught, settings, between(progress, 0, 0.9))
     except InputError as error:
         raise InputError(f"{split} {error}", code=error.code) from error
-    report = backtest(
-        trained.forecaster(),
-        scored or frames,
-        origins=origins,
-        season=season,
-        shown_columns=shown_columns,
-        progress=between(progress, 0.9, 1),
-    )
+    trial = Trial(trained.forecaster(), scored, plan=plan, after_training=by_time)
+    report = trial.run(shown_columns, complete, between(progress, 0.9, 1))
     return report.model_copy(update={"notices": [*trained.notices, *report.notices]})
+
+
+def _older_rows(frames: Sequence[Frame], horizon: int, plan: BacktestPlan) -> list[Frame]:
+    frames = until(frames, plan.start, plan.end)
+    if plan.start is None:
+        return training_part(frames, horizon)
+    return [frame.head(rows) for frame in frames if (rows := first_row(frame, plan.start))]

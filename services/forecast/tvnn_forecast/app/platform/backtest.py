@@ -2,10 +2,10 @@
 
 from fastapi import Request, Response
 
-from tvnn.schemas.platform import BacktestOutcome, BacktestRequest
+from tvnn.schemas.backtest import BacktestOutcome, BacktestRequest
 from tvnn.series.frame import Frame
 from tvnn.server import Catalogue, Service, json_response, problems, read_json
-from tvnn_forecast.evaluation.backtest import backtest_if_unseen
+from tvnn_forecast.evaluation.backtest import Trial
 from tvnn_forecast.inference.forecaster import Forecaster
 
 
@@ -25,5 +25,7 @@ def install(app: Service, models: Catalogue[Forecaster]) -> None:
 
 def _score(forecaster: Forecaster, body: BacktestRequest) -> BacktestOutcome:
     frames = [Frame.from_series(series)[0] for series in body.series]
-    scores = backtest_if_unseen(forecaster, frames, body.horizon, body.shown_columns)
-    return BacktestOutcome(scores=scores)
+    trial = Trial(forecaster, frames, body.horizon, body)
+    if not trial.schedule.held_out:
+        return BacktestOutcome(scores=None)
+    return BacktestOutcome(scores=trial.run(body.shown_columns, body.complete))
