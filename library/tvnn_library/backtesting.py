@@ -1,9 +1,9 @@
 """`tvnn.backtest`."""
 
-from datetime import date, datetime
+from datetime import date
 from typing import Annotated, Unpack
 
-from pydantic import Field
+from pydantic import Field, FiniteFloat, InstanceOf
 
 from tvnn.errors import InputError
 from tvnn.results import Backtest
@@ -25,7 +25,8 @@ from tvnn_library.progress import showing
 from tvnn_library.reading import Data, Reading, chosen_frames, dataset_of
 
 Moment = Annotated[
-    str | int | float | datetime | date | None, Field(description="a date, a time or a number")
+    str | int | FiniteFloat | InstanceOf[date] | None,
+    Field(description="a date, a time or a number"),
 ]
 
 

@@ -233,6 +233,18 @@ def test_the_scores_that_a_format_1_job_stored_still_open():
     assert Backtest.of(BacktestResponse.model_validate(stored)).to_frame()["rmse"].sum() == 1
 
 
+@pytest.mark.parametrize("start", [None, 250])
+def test_series_that_lie_outside_the_window_are_named(forecaster, frame, start):
+    frames = [replace(frame, id="inside"), replace(frame.slice(285, 300), id="later")]
+    window = {"start": start and frame.axis.time(start), "end": frame.axis.time(280), "origins": 2}
+    for model in (forecaster, load_base()):
+        report = backtest(model, frames, 8, **window)
+        assert (report.series, report.held_out) == (1, True)
+        assert any("'later'" in notice.message for notice in report.notices)
+    trained = training.train_and_backtest(frames, QUICK, BacktestPlan(**window))
+    assert (trained.series, trained.held_out) == (1, True)
+
+
 def test_a_series_too_short_to_score_is_named(forecaster, frame):
     report = backtest(forecaster, [replace(frame, id="A"), replace(frame.slice(297, 300), id="B")])
     assert report.series == 1

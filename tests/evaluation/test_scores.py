@@ -174,6 +174,7 @@ def test_a_window_that_does_not_fit_the_series_is_refused(times, start, words):
         ({"last_value": 2, "base": 2}, {}, "baseline, and the pretrained"),
         ({"last_value": 2, "base": 1}, {}, "baseline, but not the pretrained"),
         ({"last_value": 2}, {"held_out": False, "judged_by": "values"}, "was trained on these"),
+        ({"last_value": 2}, {"held_out": False}, "was trained on these"),
         ({"last_value": 2}, {"held_out": False, "judged_by": "dates"}, "may have been trained"),
         ({"last_value": 2}, {"judged_by": "dates"}, "judged by their dates"),
     ],

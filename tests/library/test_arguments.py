@@ -32,6 +32,7 @@ from tvnn_library.reading import Reading
         ("read", {"step": "often"}, "`step`"),
         ("read", {"data": [1, 2, 3]}, "`data` is of type list"),
         ("backtest", {"horizon": 2, "origins": 0}, "`origins` is 0"),
+        ("backtest", {"horizon": 2, "start": pd.NaT}, "`start` is 'NaT'"),
         ("backtest", {"horizon": 2, "train": True, "model": "flu"}, "`train`"),
         ("dynamics", {"store": 1}, "`store` is 1"),
         ("train", {"horizon": 2, "alpha": 1}, "`alpha` is 1"),

@@ -57,7 +57,7 @@ def backtest(
     ids: choosing.IdOption = None,
     show: choosing.ShowOption = None,
     train: Annotated[
-        bool, typer.Option("--train", help="Score a model trained on the oldest 80%, and not kept.")
+        bool, typer.Option("--train", help="Score a model trained on the rest, and not kept.")
     ] = False,
     recipe: training.RecipeOption = None,
     seed: training.SeedOption = None,

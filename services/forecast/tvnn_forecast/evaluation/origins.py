@@ -59,7 +59,7 @@ def schedule(
         return choose_origins(frame, first, horizon, forecaster.min_rows, plan.origins, avoided)
 
     def usual_start(frame: Frame, is_new: bool) -> int:
-        if is_new or plan.hold_out == "subjects":
+        if is_new or plan.hold_out == "subjects" or not len(frame):
             return int(LEAD_IN * len(frame))
         return rows_until(frame, usual_cut([frame], horizon))
 

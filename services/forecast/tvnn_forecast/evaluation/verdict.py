@@ -30,9 +30,9 @@ def verdict(report: BacktestResponse) -> str:
     kind = "held-out forecast" if report.held_out else "forecast"
     forecasts = f"{count(report.origins, kind)} of {count(report.horizon, 'row')}"
     said = []
-    if report.judged_by and not report.held_out:
+    if not report.held_out:
         fix = "For a fair test, score later rows, or a model trained on the earlier ones only."
-        said += [UNFAIR[report.judged_by], fix]
+        said += [UNFAIR[report.judged_by or "values"], fix]
     if not report.conclusive:
         said.append(_too_few(report, forecasts))
     else:
