@@ -17,6 +17,7 @@ SLOW_FILES = {
     "deploy/test_train_index.py",
     "pattern/test_gateway.py",
     "pattern/test_real_vllm.py",
+    "server/test_admission.py",
     "server/test_faults.py",
     "server/test_schemathesis.py",
     "server/test_shared_server.py",

@@ -97,7 +97,7 @@ def test_the_service_gives_the_same_and_averages_replicates(client, http, wave):
     series = {"columns": ["od"], "values": [[1], [3], [4], [8]], "time": [0, 0, 1, 2]}
     [found] = http.post("/growth", json={"series": series}).json()["growth"]
     assert found["doubling_time"] == pytest.approx(1)
-    with pytest.raises(TooLargeError, match="2,001 columns"):
+    with pytest.raises(TooLargeError, match="fewer rows, columns"):
         client.growth(Series(columns=[*map(str, range(2001))], values=[[1] * 2001]))
 
 

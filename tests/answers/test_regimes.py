@@ -62,7 +62,7 @@ def test_a_short_series_has_no_regimes_and_costs_the_others_nothing(client, wave
     assert "not looked for in 'B'" in result.notices[-1].message
     assert client.regimes(panel).model_dump() == result.model_dump()
     assert "0 regimes" in repr(tvnn.regimes(wave.head(20)))
-    with pytest.raises(TooLargeError, match="101 series"):
+    with pytest.raises(TooLargeError, match="fewer rows, columns or series"):
         client.regimes([Series(columns=["a"], values=[[1]])] * 101)
 
 

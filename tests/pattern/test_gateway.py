@@ -135,14 +135,15 @@ def test_a_crowd_waits_its_turn_or_is_told_to_come_back():
     async def crowd():
         allowance, passed = Allowance(timeout=0.2), []
         allowance.total, allowance.learn = 4, lambda prompts, seconds: None
+        staying = asyncio.Future()
 
         async def ask(prompts):
-            async with allowance.taking(prompts):
+            async with allowance.taking(prompts, staying):
                 passed.append(prompts)
                 await asyncio.sleep(0)
 
         await asyncio.gather(ask(3), ask(4), ask(1))
-        async with allowance.taking(4):
+        async with allowance.taking(4, staying):
             with pytest.raises(UnavailableError, match="busy"):
                 await ask(1)
         await ask(4)

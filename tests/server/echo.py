@@ -2,8 +2,10 @@
 
 import time
 
+import structlog
 from fastapi import Request
 
+from tvnn.abandonment import stop_if_abandoned
 from tvnn.schemas.common import Series
 from tvnn.server import ServerSettings, Service, json_response, read_json, run
 
@@ -24,11 +26,22 @@ def create_app(settings):
     async def sleep(seconds: float):
         await service.workers.run(time.sleep, seconds)
 
+    @service.get("/work/{cost}/{seconds}")
+    async def work(cost: int, seconds: float):
+        def job():
+            service.workers.charge(cost, "Ask for less.")
+            structlog.get_logger().info("working", cost=cost)
+            for _ in range(round(seconds / 0.01)):
+                stop_if_abandoned()
+                time.sleep(0.01)
+
+        await service.workers.run(job)
+
     @service.get("/fail")
     async def fail(word: str):
         float(word)
 
-    service.allow_uploads("/upload", max_bytes=4 * settings.max_body_bytes)
+    service.allow_uploads("/upload")
     return service
 
 

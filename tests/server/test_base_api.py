@@ -11,7 +11,7 @@ from tvnn.series.frame import Frame
 from tvnn.server import ServerSettings, catalogue
 from tvnn.store import Store
 from tvnn_forecast.app import create_app
-from tvnn_forecast.app.queries import is_quick
+from tvnn_forecast.app.costs import is_quick
 from tvnn_forecast.inference.base import load_base
 from tvnn_forecast.inference.forecaster import Query
 
@@ -87,5 +87,5 @@ def test_its_limits_follow_the_width_of_the_series(client):
     request = {"series": {"columns": names, "values": values.tolist()}, "horizon": 200}
     assert client.post("/forecast", json=request).json()["code"] == "too_many_cells"
     wide = Frame.from_values(names, values)
-    assert is_quick(Query(wide.select(names[:7]), 1), load_base())
-    assert not is_quick(Query(wide, 1), load_base())
+    assert is_quick(load_base(), Query(wide.select(names[:7]), 1))
+    assert not is_quick(load_base(), Query(wide, 1))

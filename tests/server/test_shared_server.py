@@ -27,6 +27,7 @@ ECHO = [sys.executable, "-m", "tests.server.echo"]
 SERIES = {"columns": ["a"], "values": [[1.5]]}
 LIMITS = {
     "TVNN_MAX_BODY_BYTES": 1_000_000,
+    "TVNN_MAX_UPLOAD_BYTES": 3_000_000,
     "TVNN_MAX_CELLS": 100_000,
     "TVNN_MAX_IN_FLIGHT": 4,
     "TVNN_READ_SECONDS": 2,

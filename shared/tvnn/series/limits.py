@@ -1,18 +1,30 @@
 """The largest inputs that are read. Each is checked before the memory is spent."""
 
+from contextvars import ContextVar
+
 from tvnn.errors import TooLargeError
 
-MAX_BYTES = 512 * 2**20
-MAX_UNPACKED_BYTES = 1024 * 2**20
-MAX_ROWS = 10_000_000
+share: ContextVar[float] = ContextVar("share", default=1.0)
+"""The part of each Size that applies. A service has less memory to give to one file."""
+
+
+class Size(int):
+    """A limit that bounds memory."""
+
+
+MAX_BYTES = Size(512 * 2**20)
+MAX_UNPACKED_BYTES = Size(1024 * 2**20)
+MAX_ROWS = Size(10_000_000)
+MAX_CELLS = Size(50_000_000)
 MAX_COLUMNS = 100_000
-MAX_CELLS = 50_000_000
 MAX_SERIES = 20_000
 MAX_TABLES = 1_000
 MAX_MAGNITUDE = 1e100  # Squares and their sums must stay finite.
 
 
 def check_limit(found: int, limit: int, what: str) -> None:
+    if isinstance(limit, Size):
+        limit = round(limit * share.get())
     if found > limit:
         raise TooLargeError(
             f"The data has {found:,} {what}; the limit is {limit:,}. "

@@ -8,21 +8,14 @@ from pydantic_core import from_json
 from starlette.requests import Request
 from starlette.responses import Response
 
-from tvnn.errors import InputError, TooLargeError
+from tvnn.errors import InputError
 from tvnn.server.validation import Model, validate
 
 # Up to this size a body parses in a millisecond or two, which is not worth a thread.
 SMALL_BODY_BYTES = 256 * 1024
 
 
-def parse_json(body: bytes, model: type[Model], max_cells: int) -> Model:
-    """Refuses a body with too many values before the memory for them is spent."""
-    # The densest JSON is `[],[],`, so a shorter body needs no counting.
-    if len(body) > 1.5 * max_cells and sum(map(body.count, (b",", b"[", b"{"))) > max_cells:
-        raise TooLargeError(
-            f"The body holds more than {max_cells:,} values. Send fewer rows or series at a time.",
-            code="too_many_cells",
-        )
+def parse_json(body: bytes, model: type[Model]) -> Model:
     try:
         # Python writes NaN into JSON. Reading it lets validation name its place, and lets the
         # other requests of a batch succeed. The parser stops at its own limit of nesting.
@@ -38,10 +31,9 @@ def parse_json(body: bytes, model: type[Model], max_cells: int) -> Model:
 async def read_json(request: Request, model: type[Model]) -> Model:
     """The request's body, validated. A large one is parsed off the event loop."""
     body = await request.body()
-    max_cells = request.app.settings.max_cells
     if len(body) <= SMALL_BODY_BYTES:
-        return parse_json(body, model, max_cells)
-    parsed: Model = await request.app.workers.run(parse_json, body, model, max_cells)
+        return parse_json(body, model)
+    parsed: Model = await request.app.workers.run(parse_json, body, model)
     return parsed
 
 

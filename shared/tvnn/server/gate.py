@@ -36,7 +36,7 @@ class Gate:
     def __init__(self, inner: ASGIApp, settings: ServerSettings, metrics: Metrics) -> None:
         self.keyless_paths = set(PROBES)
         self.keyless_folders: tuple[str, ...] = ()
-        self.upload_limits: dict[str, int] = {}
+        self.upload_paths: set[str] = set()
         self.fixed_paths: set[str] = set()
         self._inner = inner
         self._metrics = metrics
@@ -53,6 +53,7 @@ class Gate:
         request_id = given.decode() if CALLERS_ID.fullmatch(given) else next(self._ids)
         logs.request_id.set(request_id)
         intake = Intake(self._capacity, headers, receive)
+        Intake.current.set(intake)
         status = 0
 
         async def reply(message: Message) -> None:
@@ -63,10 +64,10 @@ class Gate:
                 if status in (408, 500):
                     added.append((b"connection", b"close"))
                 message["headers"] = [*message["headers"], *added]
-            elif intake.much_unread and not message.get("more_body"):
-                intake.release()
+            elif not message.get("more_body") and intake.outlasts(message.get("body", b"")):
                 await send({**message, "more_body": True})
                 await intake.linger()
+                # The server takes this only when the caller has read most of what came before.
                 message = {"type": "http.response.body"}
             await send(message)
 
@@ -98,7 +99,7 @@ class Gate:
             self._access.check_key(headers)
         if path != "/metrics":
             multipart = headers.get(b"content-type", b"").lower().startswith(b"multipart/")
-            await intake.admit(self.upload_limits.get(path) if multipart else None)
+            await intake.admit(multipart and path in self.upload_paths)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         path = scope["path"]

@@ -1,8 +1,10 @@
-"""Limits on what callers may hold: places in flight, bytes of body and time to send them."""
+"""Limits on what callers may hold: places in flight, bodies, replies and time to send them."""
 
 import asyncio
 import time
 from contextlib import suppress
+from contextvars import ContextVar
+from typing import ClassVar
 
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
@@ -14,6 +16,8 @@ SLOWEST_BYTES_PER_SECOND = 32 * 1024
 MOST_UPLOADS = 8
 FULL_BODIES_HELD = 4
 SMALL_BYTES = 64 * 1024
+FORM_BYTES = MEBIBYTE
+"""For what a form holds beside its file."""
 LINGER_SECONDS = 5
 
 
@@ -26,9 +30,12 @@ class Capacity:
 
     def __init__(self, settings: ServerSettings) -> None:
         self.settings = settings
+        self.most_bytes = FULL_BODIES_HELD * settings.max_body_bytes
+        """Of the bodies that are held, and likewise of the replies."""
         self.in_flight = 0
         self.uploads = 0
         self.body_bytes = 0
+        self.reply_bytes = 0
 
     @property
     def full(self) -> bool:
@@ -38,30 +45,37 @@ class Capacity:
 class Intake:
     """One request's share of the capacity, and the only way to its body."""
 
+    current: ClassVar[ContextVar["Intake"]] = ContextVar("intake")
+
     def __init__(self, capacity: Capacity, headers: dict[bytes, bytes], receive: Receive) -> None:
+        self.is_upload = False
+        self.cells = 0
+        """A JSON body's values, which are counted only where they can be many."""
         self._capacity = capacity
         self._receive = receive
-        self._limit = capacity.settings.max_body_bytes
         self._chunked = b"transfer-encoding" in headers
         self._declared = int(headers.get(b"content-length", 0))
         self._unread = self._chunked or self._declared > 0
         self._started = time.monotonic()
         self._body: bytes | None = None
-        self._received = self._held = self._places = self._uploads = 0
+        self._watch: asyncio.Task[None] | None = None
+        self._received = self._held = self._unsent = self._places = self._uploads = 0
 
     @property
-    def much_unread(self) -> bool:
-        return self._unread and (self._chunked or self._declared > SMALL_BYTES)
+    def gone(self) -> asyncio.Future[None]:
+        """Done when the caller has hung up. Only for a route that has read all of its body."""
+        if self._watch is None:
+            self._watch = asyncio.create_task(self._until_gone())
+        return self._watch
 
-    async def admit(self, upload_limit: int | None) -> None:
+    async def admit(self, is_upload: bool) -> None:
         """Takes a place in flight. An upload is left for its route to stream; any other body is
         read first, so that slow senders hold no places."""
-        capacity = self._capacity
-        self._limit = upload_limit or self._limit
+        capacity, self.is_upload = self._capacity, is_upload
         self._check_size(self._declared)
-        if capacity.full or (upload_limit and capacity.uploads >= MOST_UPLOADS):
+        if capacity.full or (is_upload and capacity.uploads >= MOST_UPLOADS):
             raise overloaded()
-        if upload_limit:
+        if is_upload:
             self._uploads = 1
             capacity.uploads += 1
         elif self._unread:
@@ -71,11 +85,28 @@ class Intake:
         self._places = 1
         capacity.in_flight += 1
 
+    def check_room_for_reply(self) -> None:
+        if self._capacity.reply_bytes > self._capacity.most_bytes:
+            raise overloaded()
+
+    def outlasts(self, reply: bytes) -> bool:
+        """Whether much is still to come in or go out. If so, the request gives up its place, and
+        its reply is counted until `release`."""
+        if not (self._much_unread or len(reply) > SMALL_BYTES):
+            return False
+        self.release()
+        self._unsent = len(reply)
+        self._capacity.reply_bytes += len(reply)
+        return True
+
     def release(self) -> None:
         self._capacity.in_flight -= self._places
         self._capacity.uploads -= self._uploads
         self._capacity.body_bytes -= self._held
-        self._places = self._uploads = self._held = 0
+        self._capacity.reply_bytes -= self._unsent
+        self._places = self._uploads = self._held = self._unsent = 0
+        if self._watch is not None:
+            self._watch.cancel()
 
     async def receive(self) -> Message:
         if self._body is not None:
@@ -88,8 +119,16 @@ class Intake:
         everything, and would see a broken connection instead of the reason."""
         with suppress(TimeoutError):
             async with asyncio.timeout(LINGER_SECONDS):
-                while (await self._receive()).get("more_body"):
-                    pass
+                while self._much_unread:
+                    self._unread = (await self._receive()).get("more_body", False)
+
+    @property
+    def _much_unread(self) -> bool:
+        return self._unread and (self._chunked or self._declared > SMALL_BYTES)
+
+    async def _until_gone(self) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
 
     async def _read_whole(self) -> bytes:
         parts = []
@@ -98,9 +137,19 @@ class Intake:
             if self._received > SMALL_BYTES:
                 self._held += len(part)
                 self._capacity.body_bytes += len(part)
-                if self._capacity.body_bytes > FULL_BODIES_HELD * self._limit:
+                if self._capacity.body_bytes > self._capacity.most_bytes:
                     raise overloaded()
-        return b"".join(parts)
+        body, max_cells = b"".join(parts), self._capacity.settings.max_cells
+        if len(body) > min(SMALL_BYTES, max_cells):
+            self.cells = sum(map(body.count, (b",", b"[", b"{")))
+        if self.cells > max_cells:
+            raise Refusal(
+                413,
+                "too_many_cells",
+                f"The body holds more than {max_cells:,} values. Send fewer rows or series at a "
+                "time.",
+            )
+        return body
 
     async def _read_part(self) -> Message:
         patience = self._capacity.settings.read_seconds
@@ -124,10 +173,12 @@ class Intake:
         return message
 
     def _check_size(self, size: int) -> None:
-        if size > self._limit:
-            raise Refusal(
-                413,
-                "too_large",
-                f"The body is past the limit of {self._limit:,} bytes "
-                f"({self._limit / MEBIBYTE:.3g} MiB). Send fewer rows or series at a time.",
-            )
+        settings = self._capacity.settings
+        if self.is_upload:
+            limit, size = settings.max_upload_bytes, size - FORM_BYTES
+            fix = "Keep only the rows and columns that you need, or use the tvnn command."
+        else:
+            limit, fix = settings.max_body_bytes, "Send fewer rows or series at a time."
+        if size > limit:
+            most = f"{limit:,} bytes ({limit / MEBIBYTE:.3g} MiB)"
+            raise Refusal(413, "too_large", f"The body is past the limit of {most}. {fix}")

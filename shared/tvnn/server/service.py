@@ -45,8 +45,7 @@ class Service(FastAPI):
         )
         self.settings = settings
         self.metrics = Metrics()
-        # Half of the places at most, so that large requests cannot shut out small ones.
-        self.workers = Workers(settings.threads, max(1, settings.max_in_flight // 2))
+        self.workers = Workers(settings)
         self.ready_checks: list[Callable[[], Awaitable[None]]] = []
         self.lifespans: list[Callable[[], AbstractAsyncContextManager[object]]] = []
         self.draining = False
@@ -67,9 +66,9 @@ class Service(FastAPI):
         self._gate.keyless_paths.update(path for path in paths if not path.endswith("/*"))
         self._gate.keyless_folders += tuple(path[:-1] for path in paths if path.endswith("/*"))
 
-    def allow_uploads(self, *paths: str, max_bytes: int) -> None:
-        """Gives multipart bodies on these paths their own limit, and leaves them unbuffered."""
-        self._gate.upload_limits.update(dict.fromkeys(paths, max_bytes))
+    def allow_uploads(self, *paths: str) -> None:
+        """Gives multipart bodies on these paths their own limits, and leaves them unbuffered."""
+        self._gate.upload_paths.update(paths)
 
     def openapi(self) -> dict[str, Any]:
         return complete(super().openapi(), self._gate.keyless_paths)

@@ -8,6 +8,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from tvnn.cpus import cpu_limit
 from tvnn.errors import InputError
+from tvnn.series.limits import MAX_BYTES
 
 MEBIBYTE = 2**20
 
@@ -46,6 +47,7 @@ class ServerSettings(EnvironmentSettings):
     allowed_origins: CommaList = ()
 
     max_body_bytes: PositiveInt = 32 * MEBIBYTE
+    max_upload_bytes: PositiveInt = Field(default=128 * MEBIBYTE, le=MAX_BYTES)
     max_cells: PositiveInt = 4_000_000
     max_in_flight: PositiveInt = 128
     max_connections: PositiveInt = 4096

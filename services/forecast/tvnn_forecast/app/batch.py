@@ -1,6 +1,7 @@
 """`/forecast/batch`. A request that fails, even in validation, costs the others nothing."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from time import perf_counter
 from typing import Any
 
@@ -12,7 +13,8 @@ from tvnn.schemas.common import Payload
 from tvnn.schemas.forecast import MAX_BATCH, BatchRequest, BatchResponse, ForecastRequest
 from tvnn.server import Catalogue, Service, json_response, parse_json
 from tvnn.server.validation import validate
-from tvnn_forecast.app.queries import Asked, check_reply_size, reply_cells
+from tvnn_forecast.app import costs
+from tvnn_forecast.app.queries import Asked
 from tvnn_forecast.inference.events import answer_queries
 from tvnn_forecast.inference.forecaster import Forecaster
 
@@ -38,8 +40,8 @@ def read_one(document: Any) -> Asked | Result:
         return failure(error)
 
 
-def read_batch(body: bytes, max_cells: int) -> list[Asked | Result]:
-    documents = parse_json(body, Envelope, max_cells).requests
+def read_batch(body: bytes) -> list[Asked | Result]:
+    documents = parse_json(body, Envelope).requests
     if len(documents) > MAX_BATCH:
         raise TooLargeError(
             f"The batch has {len(documents):,} requests, and the limit is {MAX_BATCH:,}. "
@@ -50,40 +52,15 @@ def read_batch(body: bytes, max_cells: int) -> list[Asked | Result]:
 
 
 def install(service: Service, models: Catalogue[Forecaster]) -> None:
-    max_cells = service.settings.max_cells
+    workers = service.workers
 
-    def forecast_group(
-        forecaster: Forecaster, group: dict[int, Asked], results: list[Any], cells: int
-    ) -> int:
-        """Puts each outcome in its place in `results`, and adds to the reply's count of cells."""
-        started, accepted = perf_counter(), {}
-        for index, asked in group.items():
-            try:
-                check_reply_size(own := reply_cells(asked.query, forecaster), max_cells)
-            except TooLargeError as error:
-                results[index] = failure(error)
-            else:
-                accepted[index], cells = asked.query, cells + own
-        check_reply_size(cells, max_cells)
-        outcomes = answer_queries(forecaster, list(accepted.values()))
-        for index, outcome in zip(accepted, outcomes, strict=True):
-            if isinstance(outcome, TvnnError):
-                results[index] = failure(outcome)
-            else:
-                results[index] = outcome.payload(group[index].notices)
-        service.metrics.stages(ROUTE, forecaster.ref.name, model=perf_counter() - started)
-        return cells
-
-    def answer(body: bytes) -> Response:
-        started = perf_counter()
-        results = read_batch(body, max_cells)
-        prepare = perf_counter() - started
+    def each_model(results: list[Any]) -> Iterator[tuple[Forecaster, dict[int, Asked]]]:
+        """With its requests that have no result yet. One model at a time, so that a batch that
+        names many cannot hold them all in memory."""
         groups: dict[str | None, dict[int, Asked]] = defaultdict(dict)
         for index, asked in enumerate(results):
             if isinstance(asked, Asked):
                 groups[asked.model][index] = asked
-        cells = 0
-        # One model at a time, so that a batch that names many cannot hold them all in memory.
         for choice, group in groups.items():
             try:
                 forecaster = models.get(choice)
@@ -91,7 +68,34 @@ def install(service: Service, models: Catalogue[Forecaster]) -> None:
                 for index in group:
                     results[index] = failure(error)
             else:
-                cells = forecast_group(forecaster, group, results, cells)
+                yield forecaster, group
+
+    def admit(results: list[Any]) -> None:
+        total = 0
+        for forecaster, group in each_model(results):
+            for index, asked in group.items():
+                try:
+                    cost = costs.forecast(forecaster, asked.query)
+                    workers.charge(cost, costs.LESS_FORECAST)
+                    total += cost
+                except TooLargeError as error:
+                    results[index] = failure(error)
+        workers.charge(total, costs.LESS_FORECAST)
+
+    def answer(body: bytes) -> Response:
+        started = perf_counter()
+        results = read_batch(body)
+        admit(results)
+        prepare = perf_counter() - started
+        for forecaster, group in each_model(results):
+            started = perf_counter()
+            outcomes = answer_queries(forecaster, [asked.query for asked in group.values()])
+            for (index, asked), made in zip(group.items(), outcomes, strict=True):
+                if isinstance(made, TvnnError):
+                    results[index] = failure(made)
+                else:
+                    results[index] = made.payload(asked.notices)
+            service.metrics.stages(ROUTE, forecaster.ref.name, model=perf_counter() - started)
         predicted = perf_counter()
         response = json_response({"results": results})
         service.metrics.stages(ROUTE, "", prepare=prepare, write=perf_counter() - predicted)
@@ -101,4 +105,4 @@ def install(service: Service, models: Catalogue[Forecaster]) -> None:
         ROUTE, BatchRequest, BatchResponse, tags=["forecast"], summary="Continue many series"
     )
     async def forecast_batch(request: Request) -> Response:
-        return await service.workers.run(answer, await request.body())
+        return await workers.run(answer, await request.body())

@@ -4,30 +4,31 @@ from dataclasses import replace
 
 from fastapi import Request, Response
 
+from tvnn.abandonment import stop_if_abandoned
 from tvnn.schemas.columns import SeriesRequest
 from tvnn.schemas.common import Notice
 from tvnn.schemas.growth import GrowthRequest, GrowthResponse
 from tvnn.schemas.regimes import RegimesResponse
 from tvnn.schemas.rhythms import RhythmsRequest, RhythmsResponse
 from tvnn.series.frame import Frame
-from tvnn.series.limits import MAX_COLUMNS, check_limit
 from tvnn.server import Service, json_response, parse_json
+from tvnn_forecast.app import costs
 from tvnn_forecast.dynamics.regimes import describe_regimes
-
-MAX_GROWTH_COLUMNS = 2_000
-MAX_RHYTHM_COLUMNS = 60_000
-MAX_REGIME_SERIES, MAX_REGIME_ROWS = 100, 500_000
 
 
 def install(service: Service) -> None:
-    max_cells = service.settings.max_cells
+    def admit(asked: SeriesRequest, rates: costs.Rates) -> tuple[list[Frame], list[Notice]]:
+        read = [Frame.from_series(series, "mean") for series in asked.series]
+        frames = [_in_unit(frame, asked.time_unit) for frame, _ in read]
+        service.workers.charge(rates.cost(frames), costs.LESS_ANALYSIS)
+        return frames, list(dict.fromkeys(notice for _, own in read for notice in own))
 
     def measure(body: bytes) -> Response:
         from tvnn_forecast.growth.analyse import measure_growth
 
-        asked = parse_json(body, GrowthRequest, max_cells)
-        frames, notices = _frames(asked, MAX_GROWTH_COLUMNS, max_cells)
-        return json_response(measure_growth(frames, asked.window, notices))
+        asked = parse_json(body, GrowthRequest)
+        frames, notices = admit(asked, costs.GROWTH)
+        return json_response(measure_growth(frames, asked.window, notices, _still_wanted))
 
     @service.post_json(
         "/growth",
@@ -42,8 +43,8 @@ def install(service: Service) -> None:
     def test(body: bytes) -> Response:
         from tvnn_forecast.rhythms.analyse import find_rhythms
 
-        asked = parse_json(body, RhythmsRequest, max_cells)
-        frames, notices = _frames(asked, MAX_RHYTHM_COLUMNS, max_cells)
+        asked = parse_json(body, RhythmsRequest)
+        frames, notices = admit(asked, costs.RHYTHMS)
         return json_response(find_rhythms(frames, asked.period, notices))
 
     @service.post_json(
@@ -57,11 +58,8 @@ def install(service: Service) -> None:
         return await service.workers.run(test, await request.body())
 
     def search(body: bytes) -> Response:
-        asked = parse_json(body, SeriesRequest, max_cells)
-        check_limit(len(asked.series), MAX_REGIME_SERIES, "series")
-        frames, notices = _frames(asked, MAX_COLUMNS, max_cells)
-        check_limit(sum(map(len, frames)), MAX_REGIME_ROWS, "rows")
-        return json_response(describe_regimes(frames, notices))
+        frames, notices = admit(parse_json(body, SeriesRequest), costs.REGIMES)
+        return json_response(describe_regimes(frames, notices, _still_wanted))
 
     @service.post_json(
         "/regimes/find",
@@ -74,14 +72,8 @@ def install(service: Service) -> None:
         return await service.workers.run(search, await request.body())
 
 
-def _frames(
-    asked: SeriesRequest, max_columns: int, max_cells: int
-) -> tuple[list[Frame], list[Notice]]:
-    check_limit(sum(len(series.columns) for series in asked.series), max_columns, "columns")
-    read = [Frame.from_series(series, "mean") for series in asked.series]
-    check_limit(sum(frame.values.size for frame, _ in read), max_cells, "cells, with its gaps")
-    notices = dict.fromkeys(notice for _, own in read for notice in own)
-    return [_in_unit(frame, asked.time_unit) for frame, _ in read], list(notices)
+def _still_wanted(done: float, stage: str) -> None:
+    stop_if_abandoned()
 
 
 def _in_unit(frame: Frame, unit: str | None) -> Frame:

@@ -11,25 +11,25 @@ from tvnn.schemas.models import ModelList
 from tvnn.series.frame import Frame
 from tvnn.server import Service, json_response, parse_json, problems
 from tvnn.server.bodies import SMALL_BODY_BYTES
+from tvnn_forecast.app import costs
 from tvnn_forecast.app.forecasters import Forecasters
-from tvnn_forecast.app.queries import Asked, check_reply_size, is_quick, reply_cells
+from tvnn_forecast.app.queries import Asked
 from tvnn_forecast.dynamics.analyse import analyse
 from tvnn_forecast.inference.events import answer_queries
 from tvnn_forecast.inference.forecaster import Forecaster
 
 
 def install(service: Service, models: Forecasters) -> None:
-    max_cells, workers = service.settings.max_cells, service.workers
+    workers = service.workers
 
     def read(body: bytes) -> tuple[Asked, dict[str, float]]:
         started = perf_counter()
-        request = parse_json(body, ForecastRequest, max_cells)
+        request = parse_json(body, ForecastRequest)
         parsed = perf_counter()
         asked = Asked.of(request)
         return asked, {"parse": parsed - started, "prepare": perf_counter() - parsed}
 
     def answer(asked: Asked, forecaster: Forecaster, seconds: dict[str, float]) -> Response:
-        check_reply_size(reply_cells(asked.query, forecaster), max_cells)
         started = perf_counter()
         [prediction] = answer_queries(forecaster, [asked.query])
         if isinstance(prediction, TvnnError):
@@ -40,9 +40,22 @@ def install(service: Service, models: Forecasters) -> None:
         service.metrics.stages("/forecast", forecaster.ref.name, **seconds)
         return response
 
-    def answer_large(body: bytes) -> Response:
+    def answer_on_thread(body: bytes) -> Response:
         asked, seconds = read(body)
-        return answer(asked, models.get(asked.model), seconds)
+        forecaster = models.get(asked.model)
+        workers.charge(costs.forecast(forecaster, asked.query), costs.LESS_FORECAST)
+        return answer(asked, forecaster, seconds)
+
+    async def answer_if_quick(body: bytes) -> Response | None:
+        if len(body) > SMALL_BODY_BYTES:
+            return None
+        await workers.take_turn()
+        asked, seconds = read(body)
+        if (forecaster := models.peek(asked.model)) is None:
+            forecaster = await models.fetch(asked.model)
+            await workers.take_turn()
+        quick = costs.is_quick(forecaster, asked.query)
+        return answer(asked, forecaster, seconds) if quick else None
 
     @service.post_json(
         "/forecast",
@@ -54,23 +67,16 @@ def install(service: Service, models: Forecasters) -> None:
     )
     async def forecast(request: Request) -> Response:
         body = await request.body()
-        if len(body) > SMALL_BODY_BYTES:
-            return await workers.run(answer_large, body)
-        await workers.take_turn()
-        asked, seconds = read(body)
-        if (forecaster := models.peek(asked.model)) is None:
-            forecaster = await models.fetch(asked.model)
-            await workers.take_turn()
-        if is_quick(asked.query, forecaster):
-            return answer(asked, forecaster, seconds)
-        return await workers.run(answer, asked, forecaster, seconds)
+        return await answer_if_quick(body) or await workers.run(answer_on_thread, body)
 
     def describe(body: bytes) -> Response:
         started = perf_counter()
-        query = parse_json(body, DynamicsRequest, max_cells)
+        query = parse_json(body, DynamicsRequest)
         parsed = perf_counter()
         forecaster = models.get(query.model)
         frame, notices = Frame.from_series(query.series)
+        workers.charge(costs.dynamics(forecaster, frame), costs.LESS_ANALYSIS)
+        del query  # Its lists take far more memory than the frame.
         prepared = perf_counter()
         analysis = analyse(forecaster, frame, notices)
         analysed = perf_counter()

@@ -17,6 +17,7 @@ from tvnn.schemas.common import KoopmanMatrix, ModelRef
 from tvnn.schemas.pattern import ClassifierInfo, ClassifyResponse
 from tvnn.series.arrays import Floats
 from tvnn.server import Service
+from tvnn.server.limits import Intake
 from tvnn.server.settings import EnvironmentSettings
 from tvnn.store import Store
 from tvnn_pattern.app.allowance import Allowance
@@ -66,10 +67,10 @@ class Gateway:
         if len(matrices) <= BATCH:
             prompts = classifier.prompts(matrices)
         else:
-            prompts = await self._workers.run(classifier.prompts, matrices)
+            prompts = await self._workers.run(classifier.prompts, matrices, cost=0)
         parts = []
         while prompts:
-            size = min(BATCH, link.allowance.total)
+            size = int(min(BATCH, link.allowance.total))
             parts.append(await self._ask(link, prompts[:size]))
             prompts = prompts[size:]
         return classifier.response(matrices, np.concatenate(parts))
@@ -93,7 +94,7 @@ class Gateway:
         return self._link
 
     async def _ask(self, link: Link, prompts: list[str]) -> Floats:
-        async with link.allowance.taking(len(prompts)):
+        async with link.allowance.taking(len(prompts), Intake.current.get().gone):
             self._sound_link()
             try:
                 tokens = link.classifier.protocol.label_tokens

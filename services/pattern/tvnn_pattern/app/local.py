@@ -14,6 +14,9 @@ from tvnn_pattern.app.choice import covers, not_served
 from tvnn_pattern.classifier import describe
 from tvnn_pattern.engines.embedded import EmbeddedClassifier
 
+MODEL_BYTES_IN_CELL = 2**13
+"""A prompt's cost grows with the weights: 0.4 s of one core for 135 million of them."""
+
 
 class Local:
     def __init__(self, app: Service, store: Store, model: str | None) -> None:
@@ -38,7 +41,8 @@ class Local:
         self, choice: str | None, matrices: Sequence[KoopmanMatrix]
     ) -> ClassifyResponse:
         loaded = await self._catalogue.fetch(self._allowed(choice))
-        return await self._workers.run(loaded.classify, matrices)
+        cost = len(matrices) * loaded.nbytes // MODEL_BYTES_IN_CELL
+        return await self._workers.run(loaded.classify, matrices, cost=cost)
 
     def models(self) -> list[ClassifierInfo]:
         """A version that was rolled back comes after those that a bare name can mean."""

@@ -9,8 +9,7 @@ from tvnn.errors import InputError
 from tvnn.schemas.common import Notice
 from tvnn.schemas.platform import Example, ExampleList, ExportRequest, TableRequest
 from tvnn.series.frame import Frame
-from tvnn.series.limits import check_limit
-from tvnn.server import Service, json_body, problems, read_json
+from tvnn.server import Service, json_body, parse_json, problems
 from tvnn.tables.write import csv_text, forecast_csv, hubverse_file
 from tvnn_forecast.examples.catalogue import EXAMPLES, example_csv
 
@@ -51,8 +50,7 @@ def install(app: Service) -> None:
         summary="Write forecasts as CSV or as a FluSight submission",
     )
     async def export(request: Request) -> CsvResponse:
-        body = await read_json(request, ExportRequest)
-        text, notices = await app.workers.run(_write, body, app.settings.max_cells)
+        text, notices = await app.workers.run(_write, app, await request.body())
         response = _attachment(text, "forecast")
         response.headers[NOTICES] = json.dumps([notice.model_dump() for notice in notices])
         return response
@@ -64,15 +62,17 @@ def install(app: Service) -> None:
         summary="Write any rows as CSV",
     )
     async def export_table(request: Request) -> CsvResponse:
-        body = await read_json(request, TableRequest)
-        return _attachment(await app.workers.run(csv_text, body.rows), "table")
+        body = await request.body()
+        text = await app.workers.run(lambda: csv_text(parse_json(body, TableRequest).rows))
+        return _attachment(text, "table")
 
 
 def _attachment(text: str, name: str) -> CsvResponse:
     return CsvResponse(text, headers={"content-disposition": f'attachment; filename="{name}.csv"'})
 
 
-def _write(body: ExportRequest, max_cells: int) -> tuple[str, list[Notice]]:
+def _write(app: Service, given: bytes) -> tuple[str, list[Notice]]:
+    body = parse_json(given, ExportRequest)
     for index, response in enumerate(body.forecasts):
         series = response.forecast
         tables: list[Sequence[Sized]] = [
@@ -99,7 +99,7 @@ def _write(body: ExportRequest, max_cells: int) -> tuple[str, list[Notice]]:
     peaks = (peak for each in body.forecasts for peak in each.peaks or ())
     heights = {(peak.column, level) for peak in peaks for level in peak.quantiles}
     width = len(columns) * (1 + len(levels) + samples) + 2 * len(events) + len(heights)
-    check_limit(rows * width, max_cells, "cells")
+    app.workers.charge(rows * width, "Export fewer forecasts at a time.")
     if body.format == "hubverse":
         frames = [Frame.from_series(series)[0] for series in body.series]
         return hubverse_file(body.forecasts, frames, body.target, body.column, body.peak_weeks)

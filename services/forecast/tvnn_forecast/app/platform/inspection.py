@@ -12,7 +12,7 @@ from tvnn.server import ServerSettings, Service, json_response
 from tvnn.store import Store, StoredModel
 from tvnn.tables.table import Layout
 from tvnn_forecast.app.platform.fitting import able_to_read, was_trained_on
-from tvnn_forecast.app.platform.uploads import MAX_FORM_BYTES, MULTIPART, UploadForm
+from tvnn_forecast.app.platform.uploads import MULTIPART, UploadForm
 from tvnn_forecast.jobs.folder import OWN_SUFFIX, data_id
 
 BYTES_PER_VALUE = 25  # The longest float in JSON, and its comma.
@@ -20,7 +20,7 @@ VALUES_PER_TIME = 2
 
 
 def install(app: Service, store: Store) -> None:
-    app.allow_uploads("/inspect", "/inspect/layout", max_bytes=MAX_FORM_BYTES)
+    app.allow_uploads("/inspect", "/inspect/layout")
 
     @app.post("/inspect", response_model=Inspection, summary="Read a file")
     async def inspect(form: Annotated[UploadForm, MULTIPART]) -> Response:

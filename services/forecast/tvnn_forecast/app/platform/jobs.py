@@ -19,7 +19,7 @@ from tvnn.schemas.training import TrainSettings
 from tvnn.server import Catalogue, Service, problems
 from tvnn.server.catalogue import FRESH_SECONDS
 from tvnn.store import Store, check_name
-from tvnn_forecast.app.platform.uploads import MAX_FORM_BYTES, MULTIPART, UploadForm
+from tvnn_forecast.app.platform.uploads import MULTIPART, UploadForm
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.jobs.folder import JobRecord, Tuning, data_id
 from tvnn_forecast.jobs.queue import JobQueue, new_job_id
@@ -88,7 +88,7 @@ def install(app: Service, store: Store, models: Catalogue[Forecaster]) -> JobQue
             await asyncio.to_thread(queue.close)
 
     app.lifespans.append(running)
-    app.allow_uploads("/jobs", "/finetune", max_bytes=MAX_FORM_BYTES)
+    app.allow_uploads("/jobs", "/finetune")
 
     @app.post("/jobs", status_code=202, responses=problems(409), summary="Train on a file")
     async def start_job(form: Annotated[JobForm, MULTIPART]) -> Job:

@@ -10,7 +10,6 @@ from starlette.types import Scope
 from tvnn.schemas.forecast import MAX_HORIZON
 from tvnn.schemas.platform import Platform
 from tvnn.schemas.rhythms import FOUND_AT
-from tvnn.series.limits import MAX_BYTES
 from tvnn.server import Service
 from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET, HUBVERSE_TARGETS
 from tvnn_forecast.app.platform.regimes import NO_PATTERN_SERVICE
@@ -45,7 +44,7 @@ def install(app: Service, queue: JobQueue, pattern_url: str | None) -> None:
             version=app.version,
             cannot_train=str(train) if train else None,
             cannot_tune=str(tune) if tune else None,
-            max_upload_bytes=MAX_BYTES,
+            max_upload_bytes=app.settings.max_upload_bytes,
             max_horizon=MAX_HORIZON,
             found_at=FOUND_AT,
             hubverse_levels=list(HUBVERSE_LEVELS),

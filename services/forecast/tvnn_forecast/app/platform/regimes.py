@@ -19,9 +19,10 @@ from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice
 from tvnn.schemas.pattern import MAX_MATRICES, ClassifierInfo, Subject
 from tvnn.schemas.platform import Regimes, RegimesRequest
 from tvnn.series.frame import Frame
-from tvnn.server import Catalogue, Service, json_response, problems, read_json
+from tvnn.server import Catalogue, Service, json_response, parse_json, problems
 from tvnn.server.settings import EnvironmentSettings
 from tvnn.store import StoredModel
+from tvnn_forecast.app import costs
 from tvnn_forecast.app.platform.fitting import able_to_read, was_trained_on
 from tvnn_forecast.inference.forecaster import Forecaster
 
@@ -41,6 +42,13 @@ class PatternSettings(EnvironmentSettings):
 def install(app: Service, models: Catalogue[Forecaster], pattern_url: str | None) -> None:
     own_key = PatternSettings.load().pattern_key
 
+    def read(body: bytes) -> tuple[ModelRef, str | None, Frame, list[Notice]]:
+        given = parse_json(body, RegimesRequest)
+        forecaster = models.get(given.model)
+        frame, repairs = Frame.from_series(given.series)
+        app.workers.charge(costs.dynamics(forecaster, frame), costs.LESS_ANALYSIS)
+        return forecaster.ref, given.classifier, frame, repairs
+
     @app.post_json(
         "/regimes",
         RegimesRequest,
@@ -49,13 +57,11 @@ def install(app: Service, models: Catalogue[Forecaster], pattern_url: str | None
         summary="Name the regime of each segment",
     )
     async def regimes(request: Request) -> Response:
-        body = await read_json(request, RegimesRequest)
-        asked = (await models.fetch(body.model)).ref
+        asked, named, frame, repairs = await app.workers.run(read, await request.body())
         if pattern_url is None:
             return _none(NO_PATTERN_SERVICE, [])
         callers_key = request.headers.get("authorization", "").partition(" ")[2].strip()
         key = own_key.get_secret_value() if own_key else callers_key
-        frame, repairs = await app.workers.run(Frame.from_series, body.series)
         with await asyncio.to_thread(_connect, pattern_url, key) as client:
             try:
                 served = await asyncio.to_thread(client.classifiers)
@@ -63,14 +69,15 @@ def install(app: Service, models: Catalogue[Forecaster], pattern_url: str | None
                 raise _upstream(error) from error
             readers = {m.ref: m for m in await app.workers.run(able_to_read, models.store, frame)}
             choices = [each for each in served if each.forecaster in readers]
-            if body.classifier is None:
+            if named is None:
                 classifier = await app.workers.run(_usual, served, asked, readers, frame)
             else:
-                classifier = _named(served, body.classifier)
+                classifier = _named(served, named)
             if classifier is None:
                 return _none("No classifier has been tuned on this data or this model.", choices)
             forecaster = await models.fetch(str(classifier.forecaster))
-            matrices, notices = await app.workers.run(_matrices, forecaster, frame)
+            cost = costs.dynamics(forecaster, frame)
+            matrices, notices = await app.workers.run(_matrices, forecaster, frame, cost=cost)
             name = f"{classifier.name}@{classifier.version}"
             try:
                 labelled = await asyncio.to_thread(client.classify, matrices, model=name)

@@ -12,10 +12,8 @@ from typing import cast
 from fastapi import Form, UploadFile
 from pydantic import Field
 
-from tvnn.series.limits import MAX_BYTES
 from tvnn.tables.options import ReadOptions
 
-MAX_FORM_BYTES = MAX_BYTES + 2**20
 MULTIPART = Form(media_type="multipart/form-data")
 
 

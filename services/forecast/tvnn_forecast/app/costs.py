@@ -1,0 +1,102 @@
+"""What each kind of request costs, in the cells of `tvnn.server.workers`.
+
+`benchmarks/bounded.py` tries these rates on the largest requests that they allow.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tvnn.series.frame import Frame
+from tvnn.series.gaps import LONGEST_DELAY
+from tvnn_forecast.inference.drivers import fit_cells
+from tvnn_forecast.inference.events import path_cells
+from tvnn_forecast.inference.forecaster import Forecaster, Query
+from tvnn_forecast.weights import OPERATOR_SIZE
+
+COLUMN_RUN = 50
+"""One column in one run of a graph."""
+DRIVER_CELL = 2
+MODEL_BYTES_IN_CELL = 2**16
+QUICK_WORK, QUICK_CELLS = 2_000, 20_000
+
+LESS_FORECAST = (
+    "Send fewer rows, columns or series, or ask for a shorter horizon or fewer quantiles, samples, "
+    "thresholds or drivers."
+)
+LESS_ANALYSIS = (
+    "Send fewer rows, columns or series at a time, or average the rows to a longer step. The tvnn "
+    "command takes larger data."
+)
+
+
+class Rates(NamedTuple):
+    """Of an analysis, for each series, row and column."""
+
+    series: int
+    row: int
+    column: int
+
+    def cost(self, frames: Sequence[Frame]) -> int:
+        work = sum(self.series + self.row * len(f) + self.column * len(f.columns) for f in frames)
+        return work + _cells(frames)
+
+
+GROWTH = Rates(series=0, row=2, column=1_500)
+RHYTHMS = Rates(series=100, row=4, column=30)
+REGIMES = Rates(series=4_000, row=8, column=10)
+MODES = Rates(series=4_000, row=4, column=40)
+
+
+def dynamics(forecaster: Forecaster, frame: Frame) -> int:
+    """Most of it is the reply's matrices, one for each segment."""
+    size = forecaster.card.operator_size if forecaster.card else OPERATOR_SIZE
+    matrices = len(frame) // forecaster.segment * (size * (size + 4) + 24)
+    return matrices + MODES.cost([frame])
+
+
+def forecast(forecaster: Forecaster, query: Query) -> int:
+    return max(_held(forecaster, query), _work(forecaster, query))
+
+
+def is_quick(forecaster: Forecaster, query: Query) -> bool:
+    """Whether it takes so few milliseconds that handing it to a thread would be a loss."""
+    small = _held(forecaster, query) <= QUICK_CELLS
+    return small and not query.known and _work(forecaster, query) <= QUICK_WORK
+
+
+def backtest(forecaster: Forecaster, frames: Sequence[Frame], horizon: int, origins: int) -> int:
+    width = sum(_width(forecaster, frame) for frame in frames)
+    each = _runs(forecaster, horizon, width, len(frames)) + horizon * width
+    return origins * each + _cells(frames)
+
+
+def _width(forecaster: Forecaster, frame: Frame) -> int:
+    return len((forecaster.card or frame).columns)
+
+
+def _cells(frames: Sequence[Frame]) -> int:
+    """With the rows that fill gaps, and each row's time."""
+    return sum(frame.values.size + len(frame) for frame in frames)
+
+
+def _held(forecaster: Forecaster, query: Query) -> int:
+    """The series, or else the reply with the paths behind its events."""
+    width = _width(forecaster, query.frame)
+    paths = path_cells(query.events, query.horizon, width)
+    return max(_cells([query.frame]), paths + query.horizon * width * (1 + len(query.levels)))
+
+
+def _work(forecaster: Forecaster, query: Query) -> int:
+    values, forecasts = query.frame.values[-1 - LONGEST_DELAY :], 1
+    if np.isnan(values[-1]).any():  # Columns that end apart take a forecast from each end.
+        forecasts += len(np.unique((values == values)[::-1].argmax(axis=0)))
+    runs = forecasts * _runs(forecaster, query.horizon, _width(forecaster, query.frame))
+    return (runs + DRIVER_CELL * fit_cells(query)) * (2 if query.events else 1)
+
+
+def _runs(forecaster: Forecaster, horizon: int, width: int, series: int = 1) -> int:
+    runs = math.ceil(horizon / forecaster.graph_steps)
+    return runs * (COLUMN_RUN * width + series * forecaster.nbytes // MODEL_BYTES_IN_CELL)

@@ -1,0 +1,191 @@
+"""Requests are admitted by their cost, wait for a bounded time, and stop when their caller goes."""
+
+import asyncio
+import gzip
+import json
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+
+import numpy as np
+import pytest
+from fastapi.testclient import TestClient
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.processes import running, serving, wait_until
+from tvnn.errors import UnavailableError
+from tvnn.server import ServerSettings
+from tvnn.server.lane import Lane
+from tvnn.store import Store
+from tvnn_forecast.app import create_app
+
+ECHO = [sys.executable, "-m", "tests.server.echo"]
+
+
+@pytest.fixture(scope="module")
+def echo():
+    env = {"TVNN_THREADS": 2, "TVNN_MAX_IN_FLIGHT": 12, "TVNN_MAX_BODY_BYTES": 25_000_000}
+    with running(ECHO, env=env) as service:
+        yield service
+
+
+def send(service, path, document=None):
+    """A request whose caller goes when the socket is closed."""
+    body = b"" if document is None else json.dumps(document).encode()
+    head = f"{'POST' if body else 'GET'} {path} HTTP/1.1\r\nHost: localhost\r\n"
+    connection = socket.create_connection(("127.0.0.1", service.port), timeout=60)
+    connection.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
+    return connection
+
+
+def in_flight(service, count):
+    wait_until(lambda: f"tvnn_in_flight {count}.0" in service.client.get("/metrics").text)
+
+
+def started(service, cost):
+    return sum(event["cost"] == cost for event in service.events("working"))
+
+
+def series(rows, columns, **more):
+    values = np.random.default_rng(0).integers(1, 100, (rows, columns))
+    return {"columns": [f"c{n}" for n in range(columns)], "values": values.tolist(), **more}
+
+
+def test_a_cost_past_the_limit_is_refused_with_advice(echo):
+    assert echo.client.get("/work/4000000/0").is_success
+    reply = echo.client.get("/work/4000001/0")
+    assert (reply.status_code, reply.json()["code"]) == (413, "too_many_cells")
+    assert "4,000,001" in reply.text and "Ask for less." in reply.text
+
+
+def test_long_work_shares_the_limit_and_holds_up_no_short_work(echo):
+    with ThreadPoolExecutor() as pool:
+        with send(echo, "/work/3000000/3600"):
+            wait_until(lambda: started(echo, 3_000_000))
+            assert echo.client.get("/work/1000000/0").is_success
+            waiting = pool.submit(echo.client.get, "/work/1000001/0")
+            in_flight(echo, 2)
+            assert echo.client.get("/work/100000/0").is_success
+            assert not started(echo, 1_000_001)
+        assert waiting.result().is_success
+    in_flight(echo, 0)
+
+
+def test_work_is_dropped_when_its_caller_goes_whether_it_waits_or_runs(echo):
+    with send(echo, "/work/3000001/3600"):
+        wait_until(lambda: started(echo, 3_000_001))
+        with ExitStack() as stack:
+            for _ in range(3):
+                stack.enter_context(send(echo, "/work/3000002/3600"))
+            in_flight(echo, 4)
+            wait_until(lambda: echo.client.get("/work/3000003/0").status_code == 503)
+        in_flight(echo, 1)
+    in_flight(echo, 0)
+    assert not started(echo, 3_000_002) and not echo.events("Exception in ASGI application")
+
+
+def test_a_wait_ends_in_a_503(echo):
+    with send(echo, "/work/7/3600"), send(echo, "/work/7/3600"):
+        wait_until(lambda: started(echo, 7) == 2)
+        reply = echo.client.get("/work/8/0")
+    assert (reply.status_code, reply.json()["code"]) == (503, "overloaded")
+    in_flight(echo, 0)
+
+
+def test_replies_that_are_not_read_share_a_limit(echo):
+    with ExitStack() as stack:
+        for _ in range(5):
+            deaf = send(echo, "/echo", {"columns": ["a" * 24_000_000], "values": []})
+            assert stack.enter_context(deaf).recv(12) == b"HTTP/1.1 200"
+        assert echo.client.get("/work/1/0").status_code == 503
+    wait_until(lambda: echo.client.get("/work/1/0").is_success)
+
+
+@given(st.lists(st.tuples(st.integers(1, 12), st.integers(0, 4)), max_size=12))
+def test_a_lane_keeps_its_order_and_its_limits(jobs):
+    lane, inside, entered = Lane("Busy.", 60, places=3, total=10, most_waiting=5), [], []
+
+    async def visit(number, cost, rounds):
+        ticket = object()
+        try:
+            with suppress(UnavailableError):
+                await lane.enter(ticket, cost, asyncio.Future())
+                inside.append(cost)
+                entered.append(number)
+                assert len(inside) == 1 or (len(inside) <= 3 and sum(inside) <= 10)
+                for _ in range(rounds + 1):
+                    await asyncio.sleep(0)
+                inside.remove(cost)
+        finally:
+            lane.leave(ticket)
+
+    async def crowd():
+        await asyncio.gather(*(visit(number, *job) for number, job in enumerate(jobs)))
+
+    asyncio.run(crowd())
+    assert entered == list(range(len(entered))) and min(6, len(jobs)) <= len(entered) <= 8
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    settings = ServerSettings(max_cells=100_000, max_upload_bytes=2**20)
+    app = create_app(Store(tmp_path_factory.mktemp("empty")), settings)
+    with TestClient(app, base_url="http://localhost") as client:
+        yield client
+
+
+@pytest.mark.parametrize(
+    ("path", "rows", "columns", "options"),
+    [
+        ("/forecast", 2_000, 20, {"horizon": 1}),
+        ("/dynamics", 3_000, 1, {}),
+        ("/regimes/find", 5_000, 1, {}),
+        ("/rhythms", 9_000, 1, {}),
+        ("/growth", 15_000, 1, {}),
+    ],
+)
+def test_the_rows_that_fill_gaps_are_counted(client, path, rows, columns, options):
+    gaps = np.resize([1, 1, 1, 7, 7], rows).cumsum().tolist()
+    assert client.post(path, json={"series": series(rows, columns), **options}).is_success
+    reply = client.post(path, json={"series": series(rows, columns, time=gaps), **options})
+    assert (reply.status_code, reply.json()["code"]) == (413, "too_many_cells")
+
+
+def test_a_forecasts_work_is_counted(client):
+    wide = series(40, 300)
+    assert client.post("/forecast", json={"series": wide, "horizon": 1}).is_success
+    for column in range(1, 9):
+        for row in wide["values"][-column:]:
+            row[column] = None
+    for each in (wide, series(4, 2_500)):
+        assert client.post("/forecast", json={"series": each, "horizon": 1}).status_code == 413
+
+
+def test_a_packed_upload_is_read_within_the_services_share_of_the_limits(client):
+    def inspect(content):
+        return client.post("/inspect", files={"file": ("a.gz", gzip.compress(content))})
+
+    assert inspect(b"x\n" + b"1\n2\n" * 5_000).is_success
+    assert "the limit is 19,531" in inspect(b"x\n" + b"1\n2\n" * 10_000).json()["detail"]
+    assert "the limit is 1,048,576" in inspect(b"x" * 2**21).json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("path", "rows", "columns", "options"),
+    [("/forecast", 4, 20_000, {"horizon": 1}), ("/growth", 20, 2_000, {})],
+)
+def test_a_real_analysis_lets_forecasts_by_and_stops_when_abandoned(
+    tmp_path, path, rows, columns, options
+):
+    ordinary = {"series": series(200, 7), "horizon": 500}
+    with serving("forecast", tmp_path, "--no-page", env={"TVNN_THREADS": 1}) as service:
+        with send(service, path, {"series": series(rows, columns), **options}):
+            in_flight(service, 1)
+            assert service.client.post("/forecast", json=ordinary).is_success
+            assert service.client.post(
+                "/forecast/batch", json={"requests": [ordinary] * 2}
+            ).is_success
+        wait_until(lambda: len(service.events("request")) == 3)
+        assert [event["status"] for event in service.events("request")] == [200, 200, 408]
