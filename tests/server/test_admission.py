@@ -163,6 +163,12 @@ def test_a_forecasts_work_is_counted(client):
         assert client.post("/forecast", json={"series": each, "horizon": 1}).status_code == 413
 
 
+def test_a_backtests_origins_are_counted(client):
+    request = {"series": [series(190, 100)], "horizon": 2}
+    assert client.post("/backtest", json={**request, "origins": 3}).is_success
+    assert "fewer origins" in client.post("/backtest", json=request).json()["detail"]
+
+
 def test_a_packed_upload_is_read_within_the_services_share_of_the_limits(client):
     def inspect(content):
         return client.post("/inspect", files={"file": ("a.gz", gzip.compress(content))})

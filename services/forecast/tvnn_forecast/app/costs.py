@@ -5,17 +5,21 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import LONGEST_DELAY
+from tvnn_forecast.evaluation.backtest import SCORES_AS_CELLS, SHOWN_CELLS, Trial
+from tvnn_forecast.inference.base import load_base
 from tvnn_forecast.inference.drivers import fit_cells
 from tvnn_forecast.inference.events import path_cells
 from tvnn_forecast.inference.forecaster import Forecaster, Query
 from tvnn_forecast.weights import OPERATOR_SIZE
 
+SERIES = 100
 COLUMN_RUN = 50
 """One column in one run of a graph."""
 DRIVER_CELL = 2
@@ -25,6 +29,10 @@ QUICK_WORK, QUICK_CELLS = 2_000, 20_000
 LESS_FORECAST = (
     "Send fewer rows, columns or series, or ask for a shorter horizon or fewer quantiles, samples, "
     "thresholds or drivers."
+)
+LESS_BACKTEST = (
+    "Send fewer rows, columns or series at a time, or ask for fewer origins or a shorter horizon. "
+    "The tvnn command takes larger data."
 )
 LESS_ANALYSIS = (
     "Send fewer rows, columns or series at a time, or average the rows to a longer step. The tvnn "
@@ -44,9 +52,9 @@ class Rates(NamedTuple):
         return work + _cells(frames)
 
 
-GROWTH = Rates(series=0, row=2, column=1_500)
-RHYTHMS = Rates(series=100, row=4, column=30)
-REGIMES = Rates(series=4_000, row=8, column=10)
+GROWTH = Rates(series=SERIES, row=2, column=1_500)
+RHYTHMS = Rates(series=SERIES, row=4, column=30)
+REGIMES = Rates(series=4_000, row=20, column=10)
 MODES = Rates(series=4_000, row=4, column=40)
 
 
@@ -67,10 +75,18 @@ def is_quick(forecaster: Forecaster, query: Query) -> bool:
     return small and not query.known and _work(forecaster, query) <= QUICK_WORK
 
 
-def backtest(forecaster: Forecaster, frames: Sequence[Frame], horizon: int, origins: int) -> int:
-    width = sum(_width(forecaster, frame) for frame in frames)
-    each = _runs(forecaster, horizon, width, len(frames)) + horizon * width
-    return origins * each + _cells(frames)
+def backtest(trial: Trial, complete: bool) -> int:
+    """Its forecasts and their scores, and the part of them that the reply shows."""
+    horizon, known = trial.horizon, tuple(trial.plan.known)
+    models = {trial.forecaster, load_base()}
+    work = shown = 0
+    for frame, origins in zip(trial.frames, trial.schedule.origins, strict=True):
+        width = len(frame.columns)
+        fits = fit_cells(Query(replace(frame, columns=frame.columns + known), horizon, known=known))
+        each = sum(_runs(model, horizon, width) + DRIVER_CELL * fits for model in models)
+        work += len(origins) * (each + horizon * width + frame.values.size // 500)
+        shown += (len(origins) + SCORES_AS_CELLS) * horizon * width
+    return work + _cells(trial.frames) + 3 * (shown if complete else min(shown, SHOWN_CELLS))
 
 
 def _width(forecaster: Forecaster, frame: Frame) -> int:
@@ -97,6 +113,6 @@ def _work(forecaster: Forecaster, query: Query) -> int:
     return (runs + DRIVER_CELL * fit_cells(query)) * (2 if query.events else 1)
 
 
-def _runs(forecaster: Forecaster, horizon: int, width: int, series: int = 1) -> int:
+def _runs(forecaster: Forecaster, horizon: int, width: int) -> int:
     runs = math.ceil(horizon / forecaster.graph_steps)
-    return runs * (COLUMN_RUN * width + series * forecaster.nbytes // MODEL_BYTES_IN_CELL)
+    return runs * (COLUMN_RUN * width + forecaster.nbytes // MODEL_BYTES_IN_CELL)
