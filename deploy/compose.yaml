@@ -74,7 +74,6 @@ services:
     command: [vllm, --host, 0.0.0.0, --port, "8002", --model, "${TVNN_CLASSIFIER:-proteomics}"]
     environment:
       VLLM_CPU_OMP_THREADS_BIND: nobind
-      VLLM_CPU_KVCACHE_SPACE: "1"
       OMP_NUM_THREADS: ${TVNN_VLLM_THREADS:-2}
     networks: [private]
     volumes: ["store:/store:ro"]

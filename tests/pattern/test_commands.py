@@ -123,13 +123,20 @@ def test_a_label_column_that_the_forecaster_reads_is_refused(copy, wave_file):
     assert copy.names("classifier") == ["trend"]
 
 
-def test_vllm_is_started_on_the_stored_folder_with_the_users_flags_last(tuned):
+def test_vllm_is_started_on_the_stored_folder_with_the_users_flags_last(tuned, tmp_path):
     store = tuned[0]
     stored = store.open("classifier", "trend")
     command = [*TVNN, "vllm", "--store", store.root, "--program", "echo", "--", "--seed", "1"]
     flags = subprocess.check_output(command, text=True, env=environment()).split()
     assert flags[:4] == ["serve", str(stored.path), "--served-model-name", str(stored.ref)]
     assert "--host 127.0.0.1 --port 8002 --dtype float32" in " ".join(flags)
-    assert shlex.split(tvnn(store, "vllm", "--print").stdout) == ["vllm", *flags[:-2]]
+    # One layer of width 64, whose keys and values take 512 bytes a token.
+    assert f"--kv-cache-memory-bytes {512 * 16_384} --gpu-memory-util" in " ".join(flags)
+    printed = shlex.split(tvnn(store, "vllm", "--print").stdout)
+    assert printed == ["TRITON_F32_DEFAULT=ieee", "vllm", *flags[:-2]]
+    (program := tmp_path / "vllm").write_text("#!/bin/sh\necho $TRITON_F32_DEFAULT\n")
+    program.chmod(0o755)
+    command = [*TVNN, "vllm", "--store", store.root, "--program", program]
+    assert subprocess.check_output(command, text=True, env=environment()) == "ieee\n"
     with pytest.raises(MissingExtraError, match="no program"):
         tvnn(store, "vllm", "--program", store.root / "absent")

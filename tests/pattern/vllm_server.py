@@ -11,13 +11,12 @@ import httpx
 
 from tests.processes import TVNN, environment, wait_until
 
-# One thread and a small cache, for a small machine with no GPU. A developer's own values win.
+# One thread, for a small machine with no GPU. A developer's own values win.
 ON_A_CPU = {
     "DO_NOT_TRACK": "1",
     "GLOO_SOCKET_IFNAME": "lo",
     "OMP_NUM_THREADS": "1",
     "TORCH_COMPILE_DISABLE": "1",
-    "VLLM_CPU_KVCACHE_SPACE": "1",
     "VLLM_CPU_OMP_THREADS_BIND": "nobind",
     "VLLM_HOST_IP": "127.0.0.1",
 }
@@ -27,12 +26,14 @@ ON_A_CPU = {
 def vllm_server(program, store, model, port):
     """Yields the process, which leads a group of its own, once it answers."""
     command = [*TVNN, "vllm", "--store", store, "--model", model, "--port", port]
+    variables = environment()
+    variables.pop("VLLM_CPU_KVCACHE_SPACE", None)  # The command must size the memory itself.
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen(
             [*map(str, command), "--program", program],
             stdout=log,
             stderr=log,
-            env=ON_A_CPU | environment(),
+            env=ON_A_CPU | variables,
             start_new_session=True,
         )
 

@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import sysconfig
 from typing import Annotated
 
 import typer
@@ -39,21 +40,24 @@ def vllm(
     ] = False,
 ) -> None:
     """Start vLLM on a stored classifier, for `tvnn serve pattern --vllm-url`."""
-    from tvnn_pattern.engines.launch import vllm_arguments
+    from tvnn_pattern.engines.launch import VARIABLES, vllm_arguments
 
     stored = Store(store).open("classifier", model)
     command = [program, *vllm_arguments(stored, host, port), *(flags or ())]
     if only_print:
-        print(shlex.join(command))
+        print(*(f"{name}={value}" for name, value in VARIABLES.items()), shlex.join(command))
         return
-    if shutil.which(program) is None:
+    # An environment that is called by its path, and not activated, is not on PATH.
+    folders = os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
+    if (found := shutil.which(program, path=folders)) is None:
         raise MissingExtraError(
-            f"There is no program {quote(program, 200)}. Run this in vLLM's image, name one with "
-            '--program, or, with a GPU, run in the project\'s folder: pip install ".[vllm]"'
+            f"There is no program {quote(program, 200)}. Run this in vLLM's image, or name one "
+            "with --program. With a GPU, you can install it in an environment of its own, apart "
+            'from the services: pip install ".[vllm]"'
         )
     say(f"Starting vLLM on {stored.ref}, at port {port}.")
     # vLLM takes this process's place, so signals and the exit status are its own.
-    os.execvp(program, command)
+    os.execve(found, command, VARIABLES | dict(os.environ))
 
 
 def register(app: typer.Typer) -> None:

@@ -79,9 +79,8 @@ spec:
           envFrom:
             - configMapRef: {name: tvnn-classifier}
           env:
-            # Unbound, vLLM would size its threads and cache by the node, not by these limits.
+            # Unbound, vLLM would size its threads by the node, not by these limits.
             - {name: VLLM_CPU_OMP_THREADS_BIND, value: nobind}
-            - {name: VLLM_CPU_KVCACHE_SPACE, value: "1"}
             - name: OMP_NUM_THREADS
               valueFrom:
                 resourceFieldRef: {resource: limits.cpu}
