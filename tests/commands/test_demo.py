@@ -1,5 +1,6 @@
 import re
 import shutil
+import signal
 import socket
 import subprocess
 
@@ -42,6 +43,21 @@ def test_the_demo_leaves_a_users_model_of_the_same_name(tvnn, wave_file, tmp_pat
     ended = tvnn("demo", "--store", store)
     assert (ended.code, len(Store(store).refs("forecaster"))) == (2, 1)
     assert "--store" in ended.err
+
+
+def test_the_page_answers_before_anything_is_trained(tmp_path, wave_series):
+    command = [*TVNN, "demo", "--store", tmp_path, "--port", "0", "--pattern-port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment()) as demo:
+        try:
+            url = re.search(r"http://\S+", demo.stdout.readline())[0]
+            demo.send_signal(signal.SIGSTOP)
+            assert not Store(tmp_path).refs("forecaster")
+            request = {"series": wave_series, "horizon": 4}
+            reply = httpx.post(f"{url}forecast", json=request, timeout=120, trust_env=False)
+            assert reply.json()["model"]["name"] == "tvnn/base"
+        finally:
+            demo.terminate()
+            demo.send_signal(signal.SIGCONT)
 
 
 def test_the_check_fails_on_an_error_answer():

@@ -1,4 +1,4 @@
-"""`tvnn demo`: trains the simulated examples once, and serves them."""
+"""`tvnn demo`: serves the page, and trains the simulated examples once."""
 
 from typing import Annotated
 
@@ -27,13 +27,14 @@ def demo(
     ] = 8001,
     store: StoreOption = None,
 ) -> None:
-    """Train the examples once, then run the page and both services on this machine."""
-    from tvnn_cli.demo.models import prepare
+    """Run the page and both services on this machine, and train the examples once."""
+    from tvnn_cli.demo.models import check_names, prepare
     from tvnn_cli.demo.run import run
 
     models = Store(store)
-    prepare(models)
+    check_names(models)
     if only_prepare:
+        prepare(models)
         print(f"The demo's models are in {models.root}")
     else:
         run(models, port, pattern_port, check)

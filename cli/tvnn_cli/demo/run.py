@@ -1,4 +1,4 @@
-"""Starts both services, and then calls each endpoint or waits for Ctrl-C."""
+"""Starts both services and trains the examples, then calls each endpoint or waits for Ctrl-C."""
 
 import signal
 import sys
@@ -12,7 +12,8 @@ import httpx
 from tvnn.server import ServerSettings
 from tvnn.store import Store
 from tvnn_cli.demo import calls
-from tvnn_cli.demo.services import started
+from tvnn_cli.demo.models import prepare
+from tvnn_cli.demo.services import reserve, started
 
 
 def run(store: Store, port: int, pattern_port: int, check: bool) -> None:
@@ -28,22 +29,26 @@ def _serve(store: Store, port: int, pattern_port: int, folder: Path, check: bool
     headers = {"authorization": f"Bearer {keys[0]}"} if keys else {}
     with ExitStack() as stack:
         client = stack.enter_context(httpx.Client(headers=headers, timeout=120, trust_env=False))
+        own, other = reserve("forecast", port), reserve("pattern", pattern_port)
         options = ["--store", str(store.root)]
-        pattern = stack.enter_context(started("pattern", pattern_port, folder, *options))
-        options += ["--pattern-url", pattern.address()]
-        forecast = stack.enter_context(started("forecast", port, folder, *options))
-        examples = calls.example_calls(store, forecast.address(), pattern.address(), folder)
-        for child in (forecast, pattern):
-            child.wait_until_ready(client)
+        pattern = stack.enter_context(started("pattern", other, folder, *options))
+        options += ["--pattern-url", pattern.url]
+        forecast = stack.enter_context(started("forecast", own, folder, *options))
+        forecast.wait_until_ready(client)
+        if not check:
+            stack.enter_context(suppress(KeyboardInterrupt))
+            print(f"The page is open at {forecast.url}/ and forecasts with tvnn/base.", flush=True)
+        prepare(store)
+        examples = calls.example_calls(store, forecast.url, pattern.url, folder)
+        pattern.wait_until_ready(client)
         if check:
             calls.check(examples, client)
             print(f"All {len(examples)} calls succeeded.")
             return
-        with suppress(KeyboardInterrupt):
-            print(*(call.curl(bool(keys)) for call in examples), sep="\n")
-            print(f"\nThe services' logs are in {folder}")
-            print(f"The page is at {forecast.address()}/ (Ctrl-C stops the demo)", flush=True)
-            while True:
-                time.sleep(0.5)
-                forecast.check_running()
-                pattern.check_running()
+        print(*(call.curl(bool(keys)) for call in examples), sep="\n")
+        print(f"\nThe services' logs are in {folder}")
+        print(f"The page is at {forecast.url}/ (Ctrl-C stops the demo)", flush=True)
+        while True:
+            time.sleep(0.5)
+            forecast.check_running()
+            pattern.check_running()

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
-import orjson
 
 from tvnn.errors import UnavailableError
 from tvnn_cli.output import say
@@ -24,51 +23,44 @@ STOP_SECONDS = 10
 @dataclass(frozen=True)
 class Child:
     name: str
+    url: str
     process: subprocess.Popen[bytes]
     log: Path
 
-    def address(self) -> str:
-        """Waits until the service listens. Its log is what tells the port that it got."""
-        for _ in self._attempts():
-            for line in self.log.read_bytes().splitlines():
-                with suppress(orjson.JSONDecodeError):
-                    if b'"listening"' in line:
-                        return str(orjson.loads(line)["url"])
-        raise self._failure("did not start in time")
-
     def wait_until_ready(self, client: httpx.Client) -> None:
-        url, answer = f"{self.address()}/readyz", "nothing"
-        for _ in self._attempts():
+        deadline, answer = time.monotonic() + START_SECONDS, "nothing"
+        while time.monotonic() < deadline:
+            self.check_running()
             with suppress(httpx.TransportError):
-                if (response := client.get(url)).is_success:
+                if (response := client.get(f"{self.url}/readyz")).is_success:
                     return
                 answer = response.text
+            time.sleep(0.1)
         raise UnavailableError(f"The {self.name} service is still not ready. It says: {answer}")
 
     def check_running(self) -> None:
         if self.process.poll() is not None:
-            raise self._failure(f"stopped with status {self.process.returncode}")
+            last = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
+            raise UnavailableError(
+                f"The {self.name} service stopped with status {self.process.returncode}. "
+                f"Its log ends: {last[:500]}"
+            )
 
-    def _attempts(self) -> Iterator[None]:
-        deadline = time.monotonic() + START_SECONDS
-        while time.monotonic() < deadline:
-            self.check_running()
-            yield
-            time.sleep(0.25)
 
-    def _failure(self, what: str) -> UnavailableError:
-        last = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
-        return UnavailableError(f"The {self.name} service {what}. Its log ends: {last[:500]}")
+def reserve(name: str, port: int) -> socket.socket:
+    """Holds the port, or a free one if it is busy, so that its number is known from the start."""
+    try:
+        return socket.create_server((HOST, port))
+    except OSError:
+        say(f"note: Port {port} is not free, so the {name} service takes another.")
+        return socket.create_server((HOST, 0))
 
 
 @contextmanager
-def started(name: str, port: int, folder: Path, *options: str) -> Iterator[Child]:
-    """`folder` takes the log. A busy port is swapped for a free one."""
-    try:
-        socket.create_server((HOST, port)).close()
-    except OSError:
-        say(f"note: Port {port} is not free, so the {name} service takes another.")
-        port = 0
+def started(name: str, reserved: socket.socket, folder: Path, *options: str) -> Iterator[Child]:
+    """`folder` takes the log."""
+    with reserved:
+        port = reserved.getsockname()[1]
     # Settings meant for the user's own services, such as a vLLM address, would misdirect these.
     environment = {
         variable: value
@@ -86,7 +78,7 @@ def started(name: str, port: int, folder: Path, *options: str) -> Iterator[Child
             env={**environment, "TVNN_DRAIN_SECONDS": "0"},
         )
     try:
-        yield Child(name, process, log)
+        yield Child(name, f"http://{HOST}:{port}", process, log)
     finally:
         try:
             process.terminate()
