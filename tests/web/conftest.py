@@ -1,11 +1,12 @@
 import os
 import shutil
+import subprocess
 from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.processes import serving
+from tests.processes import TVNN, environment, serving
 from tests.web.files import series_csv
 from tests.web.visit import Visit
 
@@ -47,6 +48,35 @@ def service(store, pattern_service):
         yield service
 
 
+@pytest.fixture
+def publish(store, tmp_path):
+    """Trains on a file in this process, which is quicker than a job."""
+    from tvnn.schemas.training import TrainSettings
+    from tvnn.store import Store
+    from tvnn.tables.read import read_table
+    from tvnn_forecast.training.train import train
+
+    def on(content, name):
+        (tmp_path / name).write_bytes(content)
+        trained = train(read_table(tmp_path / name).frames, TrainSettings(horizon=4, steps=0))
+        return trained.publish(Store(store), name, source=f"{name}.csv")
+
+    return on
+
+
+@pytest.fixture
+def written_by(store, tmp_path):
+    """The CSV file that a command writes, given a file's content."""
+
+    def run(command, content, *options):
+        (tmp_path / "in.csv").write_bytes(content)
+        words = [*TVNN, command, "in.csv", *map(str, options), "-o", "out.csv"]
+        subprocess.run(words, cwd=tmp_path, env=environment(TVNN_STORE=store), check=True)
+        return (tmp_path / "out.csv").read_bytes()
+
+    return run
+
+
 @pytest.fixture(scope="module")
 def browser():
     """One for each module: while Playwright runs, no other test can start an event loop."""
@@ -68,9 +98,9 @@ def visit(browser):
     visits = []
     with ExitStack() as stack:
 
-        def open_page(service, refusals=(), width=1280):
+        def open_page(service, refusals=(), width=1280, height=900):
             context = browser.new_context(
-                viewport={"width": width, "height": 900}, timezone_id="America/New_York"
+                viewport={"width": width, "height": height}, timezone_id="America/New_York"
             )
             visits.append(Visit(stack.enter_context(context), service.url, refusals))
             return visits[-1]

@@ -1,5 +1,7 @@
 """Small files for uploads, and jobs as releases have stored them."""
 
+import csv
+import io
 import shutil
 from pathlib import Path
 
@@ -19,6 +21,34 @@ def copy_stored_job(jobs, job_id, name="stored", format=1):
     record.write_text(text.replace('"stored"', f'"{name}"'))
     path.touch()  # Its age counts from now, and not from the checkout.
     return path
+
+
+def rows_of(content):
+    return list(csv.reader(io.StringIO(content.decode())))
+
+
+def cells_of(content):
+    """Of a CSV file, with numbers as numbers."""
+
+    def cell(text):
+        try:
+            return float(text)
+        except ValueError:
+            return text
+
+    return [list(map(cell, row)) for row in rows_of(content)]
+
+
+def weekly_csv(values, columns, first="2019-01-05"):
+    time = (np.datetime64(first) + 7 * np.arange(len(values))).astype(str).tolist()
+    rows = np.round(np.asarray(values, float), 2).reshape(len(values), -1).tolist()
+    rows = [[None if np.isnan(cell) else cell for cell in row] for row in rows]
+    return series_csv({"columns": columns, "time": time, "values": rows})
+
+
+def seasons(rows, level, seed):
+    noise = np.random.default_rng(seed).normal(0, 0.03, rows)
+    return level * (1 + 0.4 * np.sin(2 * np.pi * np.arange(rows) / 26) + noise)
 
 
 def series_csv(series, columns=None):

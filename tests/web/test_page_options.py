@@ -1,20 +1,144 @@
-"""The page offers the way out that a refusal names."""
+"""The reader's options on the page: each refusal names a control, and each control is there."""
 
+import ast
+import io
+import re
+
+import pandas as pd
 from playwright.sync_api import expect
+
+from tests.processes import ROOT
+from tests.web.files import seasons, weekly_csv
+from tvnn.tables.options import ReadOptions
+
+SPEAKING_TO_THE_PAGE = (
+    "shared/tvnn/series",
+    "shared/tvnn/tables/layout",
+    "shared/tvnn/tables/formats",
+    "services/forecast/tvnn_forecast/dynamics",
+    "services/forecast/tvnn_forecast/training",
+    "services/forecast/tvnn_forecast/jobs",
+)
+
+
+def error_of(at):
+    return expect(at.page.locator("#file-error"))
+
+
+def summary_of(at):
+    at.until_read()
+    return expect(at.tab("Data").locator("#summary"))
 
 
 def test_rows_are_skipped_and_combined_from_the_page(visit, service):
-    at = visit(service, refusals=[422, 422])
+    at = visit(service, refusals=[422])
     at.upload(
         "band.csv", "\n".join(["1700000000", "4", *(f"{60 + n % 7}.5" for n in range(30))]).encode()
     )
-    expect(at.page.locator("#file-error")).to_contain_text("set “Rows to skip at the top” to 2")
-    at.page.get_by_label("Rows to skip at the top").fill("2")
-    at.page.keyboard.press("Tab")
-    expect(at.page.locator("#summary")).to_contain_text("1 variable in 30 rows")
+    error_of(at).to_contain_text("set “Rows to skip at the top” to 2")
+    at.fill("Rows to skip at the top", 2)
+    summary_of(at).to_contain_text("1 variable in 30 rows")
 
     rows = "".join(f"{day},{day % 5}\n" for day in [*range(20), 7]) + "7,9\n"
     at.upload("twice.csv", f"day,ili\n{rows}".encode())
-    expect(at.page.locator("#file-error")).to_contain_text("set “Rows with one time” to mean")
+    error_of(at).to_contain_text("set “Rows with one time” to mean")
     at.page.get_by_label("Rows with one time").select_option("mean")
-    expect(at.page.locator("#summary")).to_contain_text("1 variable in 20 rows")
+    summary_of(at).to_contain_text("1 variable in 20 rows")
+
+
+def test_options_belong_to_a_files_content_are_shown_and_can_be_reset(visit, service):
+    april = "date,a\n" + "".join(f"{day:02}-04-2025,{day % 5}\n" for day in range(1, 11))
+    may = "date,a\n" + "".join(f"05-{day:02}-2025,{day % 5}\n" for day in range(1, 11))
+    at = visit(service, refusals=[422])
+    shown = at.page.locator("#options-set")
+    at.upload("days.csv", april.encode())
+    error_of(at).to_contain_text("“Date order”")
+    at.page.get_by_label("Date order").select_option("day-first")
+    summary_of(at).to_contain_text("from 2025-04-01 to 2025-04-10")
+    expect(shown).to_contain_text("Date order: day-first")
+
+    at.upload("days.csv", may.encode())
+    error_of(at).to_contain_text("“Date order”")
+    expect(shown).to_be_hidden()
+
+    at.page.reload()
+    at.upload("other name.csv", april.encode())
+    summary_of(at).to_contain_text("from 2025-04-01")
+    at.button("Reset").click()
+    error_of(at).to_contain_text("“Date order”")
+
+
+def test_a_table_that_was_picked_in_one_file_is_not_sought_in_the_next(visit, service):
+    with pd.ExcelWriter(book := io.BytesIO()) as writer:
+        for name in ("od", "gfp"):
+            table = pd.DataFrame({"time_h": range(20), name: seasons(20, 1, 0)})
+            table.to_excel(writer, sheet_name=name, index=False)
+    at = visit(service, refusals=[422])
+    at.upload("plate.xlsx", book.getvalue())
+    at.page.get_by_label("Table", exact=True).select_option("2")
+    expect(at.page.locator("#forecast h3")).to_have_text("gfp")
+    at.upload("plate.xlsx", weekly_csv(seasons(20, 1, 0), ["rfp"]))
+    expect(at.page.locator("#forecast h3")).to_have_text("rfp")
+
+
+def test_a_time_in_two_columns_and_year_first_dates_have_controls(visit, service):
+    rows = [f"25/01/{day:02},{hour:02}:00,{hour}\n" for day in (1, 2) for hour in range(24)]
+    at = visit(service, refusals=[422])
+    at.upload("logger.csv", "".join(["on,at,heat\n", *rows]).encode())
+    at.tab("Data")
+    for label, value in (("Time column", "on"), ("Part 2 of the time column", "at")):
+        at.page.get_by_label(label, exact=True).select_option(value)
+        at.until_read()
+        at.tab("Data")
+    at.page.get_by_label("Date order").select_option("year-first")
+    summary_of(at).to_contain_text("48 rows, 1 hour apart, from 2025-01-01 00:00")
+
+
+def test_every_option_has_a_control_and_no_message_speaks_of_a_terminal(visit, service, wave_csv):
+    at = visit(service)
+    at.upload("wave.csv", wave_csv)
+    at.tab("Data").get_by_text("Dates, decimals").click()
+    pickers = {"columns": "#value-columns", "known": "#known"}
+    for option in ReadOptions.model_fields.keys() - {"table"}:  # Offered where there are several.
+        expect(at.page.locator(pickers.get(option, f"#option-{option}"))).to_have_count(1)
+
+    said = []
+    for path in (path for folder in SPEAKING_TO_THE_PAGE for path in (ROOT / folder).rglob("*.py")):
+        nodes = list(ast.walk(ast.parse(path.read_text())))
+        docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        texts = (n.value for n in nodes if isinstance(n, ast.Constant) and n not in docstrings)
+        said += [text for text in texts if isinstance(text, str) and " " in text]
+    # The page sets no window of dates, and so never hears of --start.
+    terminal = re.compile(r"(^|[ (])--(?!start)[a-z]|`tvnn |new_version")
+    reworded = at.page.evaluate(
+        "async (said) => said.map((await import('./static/core/words.js')).forPage)",
+        [*filter(terminal.search, said), "Row 3 of 'a --step b' is odd."],
+    )
+    assert len(reworded) > 40
+    assert [*filter(terminal.search, reworded)] == ["Row 3 of 'a --step b' is odd."]
+
+
+def test_ticks_that_are_not_yet_applied_outlast_other_changes(visit, service, wave_series):
+    at = visit(service)
+    at.upload("three.csv", weekly_csv([[*row, 1] for row in wave_series["values"]], list("abc")))
+    panel = at.tab("Data")
+    panel.locator("#value-columns").get_by_label("a", exact=True).uncheck()
+    at.page.locator("#plotted").get_by_label("b", exact=True).uncheck()
+    panel.get_by_text("Dates, decimals").click()
+    at.fill("Average over", "2w")
+    summary_of(at).to_contain_text("3 variables in 15")
+    at.button("Use these columns").click()
+    summary_of(at).to_contain_text("2 variables in 15")
+
+
+def test_an_upload_or_a_pattern_call_that_fails_can_be_tried_again(visit, service):
+    at = visit(service, refusals=[502])
+    for path in ("inspect", "regimes"):
+        at.page.route(f"**/{path}", lambda route: route.fulfill(status=502), times=1)
+    at.button("Gene expression").click()
+    error_of(at).to_contain_text("502")
+    at.button("Try again").click()
+    expect(at.page.locator("#forecast canvas")).to_have_count(3)
+    expect(at.tab("Labels")).to_contain_text("502")
+    at.button("Try again").click()
+    expect(at.page.locator("#tested")).to_contain_text("“stability”")

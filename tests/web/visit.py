@@ -16,9 +16,8 @@ class Visit:
 
         def on_console(message):
             refused = REFUSED.match(message.text)
-            if message.type in ("error", "warning") and not (
-                refused and int(refused[1]) in refusals
-            ):
+            expected = refused and int(refused[1]) in refusals
+            if message.type in ("error", "warning") and not expected:
                 self.faults.append(message.text)
 
         def on_request(route):
@@ -34,7 +33,15 @@ class Visit:
     def upload(self, name, content):
         file = {"name": name, "mimeType": "text/csv", "buffer": content}
         self.page.locator("#file").set_input_files(file)
-        expect(self.page.locator("#data h2")).to_contain_text(name)
+        expect(self.page.locator("#file-name")).to_have_text(name)
+        self.until_read()
+
+    def until_read(self):
+        expect(self.page.locator("#file-hint")).not_to_have_text("Reading…")
+
+    def fill(self, label, value):
+        self.page.get_by_label(label).fill(str(value))
+        self.page.keyboard.press("Tab")
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
@@ -46,14 +53,20 @@ class Visit:
         return panel
 
     def train(self, method="quick"):
-        self.page.get_by_text("Training settings").click()
+        self.page.locator("#settings").evaluate("details => details.open = true")
         self.page.get_by_label("Method").select_option(method)
         self.page.locator("#start").click()
 
-    def download(self, label):
+    def download(self, label="Download CSV"):
         with self.page.expect_download() as download:
             self.button(label).click()
         return download.value.path().read_bytes()
+
+    def table(self, label):
+        """Its rows, the header first, as lists of text."""
+        rows = self.page.get_by_role("group", name=label, exact=True).locator("tr")
+        expect(rows.first).to_be_visible()
+        return [row.split("\t") for row in rows.all_inner_texts()]
 
     def pixels(self, canvas, colour):
         """How many of a canvas's pixels have exactly this (red, green, blue)."""

@@ -1,32 +1,42 @@
 // Joins the controls and the views, and asks the service what it can do.
 
-import { loadModels, setUpChoices } from "./controls/choices.js";
+import { setUpDrivers } from "./controls/drivers.js";
+import { setUpHorizon } from "./controls/horizon.js";
+import { setUpJobs } from "./controls/jobs.js";
+import { setUpModel } from "./controls/model.js";
+import { setUpSubject } from "./controls/subject.js";
 import { setUpTabs } from "./controls/tabs.js";
-import { setUpTraining, showEarlierJobs } from "./controls/training.js";
+import { setUpTraining } from "./controls/training.js";
 import { setUpUpload } from "./controls/upload.js";
-import { get } from "./core/api.js";
+import { setUpVariables } from "./controls/variables.js";
 import { byId, put } from "./core/dom.js";
 import { button, failure } from "./core/parts.js";
-import { update } from "./core/state.js";
+import { connected } from "./core/service.js";
+import { watch } from "./core/state.js";
 import { data } from "./views/data.js";
 import { download } from "./views/download.js";
 import { dynamics } from "./views/dynamics.js";
 import { forecast } from "./views/forecast.js";
+import { growth } from "./views/growth.js";
+import { labels } from "./views/labels.js";
 import { performance } from "./views/performance.js";
+import { regimes } from "./views/regimes.js";
+import { rhythms } from "./views/rhythms.js";
 
-setUpChoices();
-setUpTraining();
 setUpUpload();
-setUpTabs({ data, forecast, performance, dynamics, download });
+setUpHorizon();
+setUpSubject();
+setUpVariables();
+setUpDrivers();
+setUpModel();
+setUpTraining();
+setUpJobs();
+setUpTabs({ forecast, performance, growth, rhythms, regimes, labels, dynamics, data, download });
+watch(["platform", "file"], () => put(byId("page-error")));
 connect();
 
-async function connect() {
-  put(byId("page-error"));
-  try {
-    update({ platform: await get("platform") });
-    const [{ examples }] = await Promise.all([get("examples"), loadModels(), showEarlierJobs()]);
-    update({ examples });
-  } catch (error) {
-    put(byId("page-error"), failure(error), button("Try again", connect));
-  }
+function connect() {
+  connected().catch((error) =>
+    put(byId("page-error"), failure(error), button("Try again", connect)),
+  );
 }

@@ -2,8 +2,8 @@
 
 import { count, number } from "../core/format.js";
 import { FORECAST } from "./forecast.js";
-import { OBSERVED, history, historyPlot } from "./history.js";
-import { BLUE, GREEN, INNER_BAND, VERMILION } from "./palette.js";
+import { OBSERVED, history, historyPlot, newest, recordings } from "./history.js";
+import { BLUE, GREEN, INNER_BAND, PURPLE, VERMILION } from "./palette.js";
 
 export const HELD_OUT_KEYS = [
   OBSERVED,
@@ -12,9 +12,10 @@ export const HELD_OUT_KEYS = [
 ];
 
 export const METHODS = {
-  tvnn: { label: "This model", stroke: BLUE, width: 2.25 },
+  tvnn: { stroke: BLUE, width: 2.25 },
   last_value: { label: "Repeat the last value", stroke: VERMILION, dash: [6, 3], width: 1.75 },
   seasonal: { label: "Repeat the last season", stroke: GREEN, dash: [2, 3], width: 1.75 },
+  base: { label: "Pretrained model", stroke: PURPLE, dash: [8, 3, 2, 3], width: 1.75 },
 };
 
 /** Forecasts that do not overlap, each with the place of its first row, so that each can be read. */
@@ -57,13 +58,13 @@ export function heldOutPlot(forecasts, name, column) {
 export function heldOutRows(forecasts) {
   const { x } = history();
   const lead = Math.max(10, (x.length - forecasts[0].first) >> 2);
-  return { label: "Held-out rows", min: x[Math.max(0, forecasts[0].first - lead)], max: x.at(-1) };
+  return [newest("Held-out rows", x, Math.max(0, forecasts[0].first - lead)), ...recordings()];
 }
 
-export function errorPlot({ methods, horizon }) {
+export function errorPlot({ methods, horizon }, keys) {
   const x = Array.from({ length: horizon }, (_, at) => at + 1);
-  const lines = methods.map(({ method, by_horizon }) => ({
-    ...METHODS[method],
+  const lines = methods.map(({ by_horizon }, at) => ({
+    ...keys[at],
     values: by_horizon.map((scores) => scores && 100 * scores.rmse),
     points: horizon <= 24,
   }));

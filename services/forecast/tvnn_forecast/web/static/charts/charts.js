@@ -8,12 +8,12 @@ import { draw, widthOfAxes } from "./plot.js";
 const KEYS = "Arrow keys read values; plus and minus zoom.";
 const FEWEST_POINTS = 4;
 
-/** `focus` is { label, min, max }: where to start, and a button that returns there. */
-export function charts(plots, { keys, focus, height, zoomable = true }) {
+/** Each of `views` is { label, min, max }, and gets a button. The plots open on the first. */
+export function charts(plots, { keys, views = [], height, zoomable = true }) {
   const { x } = plots[0];
   const whole = { min: x[0], max: x.at(-1) };
   const drawn = new Set();
-  let range = focus ? { min: focus.min, max: focus.max } : whole;
+  let range = views.length ? { min: views[0].min, max: views[0].max } : whole;
 
   function show(wanted) {
     const width = Math.min(wanted.max - wanted.min, whole.max - whole.min);
@@ -46,7 +46,7 @@ export function charts(plots, { keys, focus, height, zoomable = true }) {
     { class: "row", role: "group", "aria-label": "Zoom" },
     button("+", () => zoom(0.5), { ...small, "aria-label": "Zoom in" }),
     button("−", () => zoom(2), { ...small, "aria-label": "Zoom out" }),
-    focus && button(focus.label, () => show(focus), small),
+    views.map((each) => button(each.label, () => show(each), small)),
     button("All rows", () => show(whole), small),
   );
   const node = el(

@@ -47,7 +47,9 @@ export function eigenvalues({ eigenvalues: values, spectral_radius: radius }) {
     hint(
       "Inside the circle (●) a pattern dies away; outside (▲) it grows. A pair off the real axis oscillates.",
     ),
-    folded("As numbers", () => table("Eigenvalues", ["Eigenvalue", "Magnitude"], rows())),
+    folded("The eigenvalues as numbers", () =>
+      table("Eigenvalues", ["Eigenvalue", "Magnitude"], rows()),
+    ),
   );
 }
 

@@ -1,21 +1,24 @@
 // History, forecast and bands for one variable.
 
 import { number } from "../core/format.js";
+import { state } from "../core/state.js";
 import { writeTime } from "../core/time.js";
-import { OBSERVED, history, historyPlot } from "./history.js";
-import { BLUE, INNER_BAND, MUTED, OUTER_BAND } from "./palette.js";
+import { OBSERVED, historyPlot, newest, recordings } from "./history.js";
+import { BLUE, INNER_BAND, MUTED, OUTER_BAND, VERMILION } from "./palette.js";
 import { rule } from "./plot.js";
 
 export const FORECAST = { label: "Forecast", stroke: BLUE, width: 2.25 };
-export const FORECAST_KEYS = [
+const THRESHOLD = { label: "Threshold", stroke: VERMILION, dash: [6, 3] };
+export const forecastKeys = ({ thresholds }) => [
   OBSERVED,
   FORECAST,
   { label: "80% interval", fill: "#0072b255" }, // The inner band lies over the outer one.
   { label: "95% interval", fill: OUTER_BAND },
+  ...(thresholds ? [THRESHOLD] : []),
 ];
 const LEAST_RECENT_ROWS = 120;
 
-export function forecastPlot({ forecast, quantiles }, name) {
+export function forecastPlot({ forecast, quantiles, thresholds = [] }, name) {
   const past = historyPlot(name);
   const rows = past.x.length;
   const at = forecast.columns.indexOf(name);
@@ -24,7 +27,7 @@ export function forecastPlot({ forecast, quantiles }, name) {
   // Where a variable ends before the others, the forecast's rows begin within the history.
   const positions = times.map(past.axis.position);
   const first = past.x.findLastIndex((x) => x < positions[0]) + 1;
-  const x = [...past.x, ...positions.slice(rows - first)];
+  const x = [...past.x.slice(0, first), ...positions];
   // Each curve starts at the last observation, so that a forecast of one row can be seen too.
   const origin = observed.findLastIndex((value) => value != null);
   const ahead = (table) =>
@@ -42,6 +45,9 @@ export function forecastPlot({ forecast, quantiles }, name) {
     lines: [
       { ...OBSERVED, values: x.map((_, row) => observed[row] ?? null) },
       { ...FORECAST, values },
+      ...thresholds
+        .filter(({ column }) => column === name)
+        .map(({ above, below }) => ({ ...THRESHOLD, values: x.map(() => above ?? below) })),
     ],
     bands: [
       { lower: low95, upper: high95, fill: OUTER_BAND },
@@ -59,7 +65,6 @@ export function forecastPlot({ forecast, quantiles }, name) {
 
 /** The forecast with enough of the past to judge it by. */
 export function recent(plot) {
-  const horizon = plot.x.length - history().x.length;
-  const shown = Math.max(LEAST_RECENT_ROWS, 5 * horizon) + horizon;
-  return { label: "Recent", min: plot.x.at(-shown) ?? plot.x[0], max: plot.x.at(-1) };
+  const shown = Math.max(LEAST_RECENT_ROWS, 5 * state.horizon) + state.horizon;
+  return [newest("Recent", plot.x, Math.max(0, plot.x.length - shown)), ...recordings().slice(1)];
 }

@@ -6,6 +6,7 @@ import { timeAxis, timesOf, writeTime } from "../core/time.js";
 import { INK } from "./palette.js";
 
 export const OBSERVED = { label: "Observed", stroke: INK, width: 1.25 };
+const MOST_RECORDINGS = 6;
 // A month can be 11% longer than another and a weekend triples a working day. Long gaps are longer.
 const GAP_IN_STEPS = 5;
 
@@ -41,6 +42,24 @@ export const history = remembered(["subject"], () => {
     },
   };
 });
+
+/** Views of the stretches between gaps that are longer than all the data, newest first. */
+export function recordings() {
+  const { x, stride } = history();
+  const starts = [...x.keys()].filter((at) => at > 0 && x[at] - x[at - 1] > x.length * stride);
+  if (starts.length === 0) return [];
+  const views = [0, ...starts].map((start, at) => ({
+    label: `Recording ${at + 1}`,
+    min: x[start],
+    max: x[(starts[at] ?? x.length) - 1],
+  }));
+  return views.slice(-MOST_RECORDINGS).reverse();
+}
+
+/** A view from `x[first]` to the end, but from no earlier than the newest recording. */
+export function newest(label, x, first) {
+  return { label, min: Math.max(x[first], recordings()[0]?.min ?? -Infinity), max: x.at(-1) };
+}
 
 export function historyPlot(name) {
   const { axis, x, times, column } = history();

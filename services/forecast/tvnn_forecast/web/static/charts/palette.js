@@ -7,11 +7,12 @@ export const GRID = "#e9edf1";
 export const BLUE = "#0072b2";
 export const VERMILION = "#d55e00";
 export const GREEN = "#009e73";
+export const PURPLE = "#cc79a7";
 export const INNER_BAND = "#0072b23d";
 export const OUTER_BAND = "#0072b21f";
 export const FONT = '12px system-ui, "Segoe UI", "Liberation Sans", sans-serif';
 
-const CATEGORIES = ["#e69f00", "#56b4e9", GREEN, "#cc79a7", "#f0e442", BLUE, VERMILION, "#999999"];
+const CATEGORIES = ["#e69f00", "#56b4e9", GREEN, PURPLE, "#f0e442", BLUE, VERMILION, "#999999"];
 
 export const category = (index) => CATEGORIES[index % CATEGORIES.length];
 

@@ -1,15 +1,19 @@
-// The result tabs. A view is drawn when it is shown, and again when something it depends on changes.
+// The result tabs. A view is a list of parts, each drawn when it is shown and again when something
+// that it depends on changes. So a view's controls stay while its answer is on its way, or fails.
 
 import { discardCharts } from "../charts/charts.js";
-import { byId, put } from "../core/dom.js";
+import { byId, el, put } from "../core/dom.js";
 import { button, failure, waiting } from "../core/parts.js";
 import { isCurrent, snapshot, state, update, watch } from "../core/state.js";
 
-/** `views` maps a tab's name to { keys, render }. `render` may be async. */
+const LONGEST_CLICK = 1000;
+let clickOver = null;
+
+/** `views` maps a tab's name to its parts: { keys, render }. `render` may be async. */
 export function setUpTabs(views) {
   const names = Object.keys(views);
   for (const [at, name] of names.entries()) {
-    const tab = byId(`tab-${name}`);
+    const [tab, panel] = [byId(`tab-${name}`), byId(name)];
     tab.addEventListener("click", () => update({ tab: name }));
     tab.addEventListener("keydown", (event) => {
       const to = { ArrowLeft: at - 1, ArrowRight: (at + 1) % names.length, Home: 0, End: -1 }[
@@ -20,10 +24,22 @@ export function setUpTabs(views) {
       update({ tab: names.at(to) });
       byId(`tab-${names.at(to)}`).focus();
     });
-    const refresh = keepDrawn(name, views[name]);
-    watch(["tab", ...views[name].keys], refresh);
-    refresh();
+    const select = () => {
+      panel.hidden = state.tab !== name;
+      tab.ariaSelected = `${!panel.hidden}`;
+      tab.tabIndex = panel.hidden ? -1 : 0;
+    };
+    watch(["tab"], select);
+    select();
+    for (const part of views[name]) keepDrawn(panel, part);
   }
+  // Pressing a button ends the typing in a field. A redrawing just then would swallow the click.
+  byId("results").addEventListener("mousedown", () => {
+    clickOver = new Promise((resolve) => {
+      addEventListener("mouseup", () => setTimeout(resolve), { once: true });
+      setTimeout(resolve, LONGEST_CLICK);
+    });
+  });
 }
 
 /** On a phone the results lie below the steps. */
@@ -33,44 +49,50 @@ export function reveal() {
     results.scrollIntoView();
 }
 
-function keepDrawn(name, { keys, render }) {
-  const [tab, panel] = [byId(`tab-${name}`), byId(name)];
+function keepDrawn(panel, { keys, render }) {
+  const part = panel.appendChild(el("div", { class: "part" }));
   let drawnFor = null;
 
   function show(content) {
-    const focused = panel.contains(document.activeElement) && document.activeElement.id;
-    discardCharts(panel);
-    put(panel, content);
+    const focused = part.contains(document.activeElement) && document.activeElement.id;
+    discardCharts(part);
+    put(part, content);
     if (focused) byId(focused)?.focus({ preventScroll: true });
+  }
+
+  function setBusy(isBusy) {
+    part.classList.toggle("busy", isBusy);
+    panel.ariaBusy = `${panel.querySelector(".busy") !== null}`;
   }
 
   async function draw() {
     const values = (drawnFor = snapshot(keys));
+    setBusy(true);
+    await clickOver;
+    if (drawnFor !== values) return;
     const showIfCurrent = (content) => drawnFor === values && show(content);
-    panel.ariaBusy = "true";
     // Plots that are about to change are dimmed; anything else gives way to a word of waiting.
     const slow = setTimeout(
       () => showIfCurrent(waiting("Working…")),
-      panel.querySelector(".plot") ? 2000 : 150,
+      part.querySelector(".plot") ? 2000 : 150,
     );
     const meanwhile = (content) => (clearTimeout(slow), showIfCurrent(content));
     try {
-      meanwhile(await render({ meanwhile, redraw: draw }));
+      meanwhile(await render({ meanwhile, part }));
     } catch (error) {
-      meanwhile([failure(error), waiting("", button("Try again", draw))]);
-      if (!error.code) reportError(error);
+      meanwhile([failure(error), el("div", {}, button("Try again", draw))]);
+      if (!error.code && drawnFor === values) reportError(error);
     }
-    if (drawnFor === values) panel.ariaBusy = "false";
+    if (drawnFor === values) setBusy(false);
   }
 
-  return () => {
-    const shown = state.tab === name;
-    panel.hidden = !shown;
-    tab.ariaSelected = `${shown}`;
-    tab.tabIndex = shown ? 0 : -1;
-    if (isCurrent(keys, drawnFor)) return;
-    if (shown) return void draw();
+  function refresh() {
+    if (drawnFor && isCurrent(keys, drawnFor)) return;
+    if (!panel.hidden) return void draw();
     drawnFor = null;
     show(null);
-  };
+  }
+
+  watch(["tab", ...keys], refresh);
+  refresh();
 }

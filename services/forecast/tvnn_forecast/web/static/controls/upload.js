@@ -1,15 +1,22 @@
-// Step 1: a file or an example, and its reading whenever it or an option changes.
+// A file or an example, and its reading whenever it or an option changes.
 
-import { form, post, send } from "../core/api.js";
-import { byId, put } from "../core/dom.js";
+import { ServiceError, form, post } from "../core/api.js";
+import { byId, el, put } from "../core/dom.js";
+import { exampleFile } from "../core/files.js";
 import { count, number } from "../core/format.js";
-import { button, failure } from "../core/parts.js";
+import { contentKey, optionsOf, resetOptions } from "../core/options.js";
+import { button } from "../core/parts.js";
+import { connected, listModels } from "../core/service.js";
 import { isCurrent, snapshot, state, update, watch } from "../core/state.js";
-import { choicesFor, loadModels } from "./choices.js";
+import { OPTION_LABELS } from "../core/words.js";
+import { action } from "./action.js";
+import { modelsFor } from "./model.js";
+import { subjectIn } from "./subject.js";
 import { reveal } from "./tabs.js";
 
 const SOURCE = ["file", "options"];
 const MEBIBYTE = 2 ** 20;
+const MOST_NAMED = 4;
 
 export function setUpUpload() {
   const input = byId("file");
@@ -27,73 +34,104 @@ export function setUpUpload() {
     });
   }
   watch(["examples"], () => put(byId("examples"), state.examples.map(exampleButton)));
-  watch([...SOURCE, "platform"], () => state.platform && state.file && read());
-  watch(["file", "reading", "isReading"], describe);
+  watch(["options"], read);
+  watch([...SOURCE, "reading", "isReading"], describe);
 }
 
-function choose(file, example = null) {
-  // Options describe one file. On another they could misread it without a word.
-  const options = file.name === state.file?.name ? { ...state.options } : {};
-  update({ file, example, options, layout: null, reading: null, subject: null, isReading: true });
-}
-
-export const exampleFile = async ({ name }) =>
-  new File([await (await send("GET", `examples/${name}`)).blob()], `${name}.csv`);
+export const readAgain = () => (state.content ? read() : choose(state.file, state.example));
 
 function exampleButton(example) {
-  const open = () => exampleFile(example).then((file) => choose(file, example), showError);
-  return button(example.title, open, { title: example.description, class: "small" });
+  const open = async () => choose(await exampleFile(example), example);
+  return action(example.title, open, { title: example.description, class: "small" });
+}
+
+async function choose(chosen, example = null) {
+  const fresh = { layout: null, reading: null, subject: null, readError: null, isReading: true };
+  const before = state.content;
+  update({ ...fresh, file: chosen, example, tab: "forecast" });
+  byId("try").open = false;
+  try {
+    await connected();
+    checkSize(chosen);
+    // A copy, since a browser refuses to send a file that was saved again after it was chosen.
+    const bytes = new Uint8Array(await chosen.arrayBuffer());
+    if (state.file !== chosen) return;
+    const content = contentKey(bytes);
+    update({
+      ...(content !== before && { threshold: null, period: null }),
+      file: new File([bytes], chosen.name),
+      content,
+      options: optionsOf(content),
+    });
+  } catch (error) {
+    if (state.file === chosen) fail(error, { content: null });
+  }
 }
 
 async function read() {
   const source = snapshot(SOURCE);
-  const { file, options, example, layout: earlier } = state;
-  showError(null);
-  update({ isReading: true });
+  const { file, options } = state;
+  update({ isReading: true, readError: null });
   try {
-    checkSize(file);
-    const [reading] = await Promise.all([post("inspect", form(file, options)), loadModels()]);
+    const [reading, models] = await Promise.all([
+      post("inspect", form(file, options)),
+      listModels(),
+    ]);
     if (!isCurrent(SOURCE, source)) return;
-    const choices = choicesFor(reading);
-    const tab = example && choices.model && !earlier ? "forecast" : "data";
-    update({ reading, layout: reading.layout, isReading: false, tab, ...choices });
-    if (!earlier) reveal();
-  } catch (error) {
-    if (!isCurrent(SOURCE, source)) return;
-    showError(error);
-    const hopeless = ["too_large", "unreachable", "unauthorized"].includes(error.code);
-    const layout = hopeless ? earlier : await layoutOf(file, options);
-    if (!isCurrent(SOURCE, source)) return;
+    const isFirst = !state.reading;
     update({
-      reading: null,
-      subject: null,
-      layout,
-      readError: error,
+      reading,
+      layout: reading.layout,
       isReading: false,
-      tab: "data",
+      classifier: null,
+      subject: subjectIn(reading),
+      ...modelsFor(reading, models),
+      ...(isFirst && { tab: "forecast" }),
     });
+    if (isFirst) reveal();
+  } catch (error) {
+    const layout = error.status === 422 ? await layoutOf(file, options) : state.layout;
+    if (isCurrent(SOURCE, source)) fail(error, { layout });
   }
 }
 
-const layoutOf = (file, { table, transpose }) =>
-  post("inspect/layout", form(file, { table, transpose })).catch(() => null);
+function fail(readError, changes) {
+  update({ ...changes, readError, reading: null, subject: null, isReading: false, tab: "data" });
+  reveal();
+}
+
+const layoutOf = (file, { table, transpose, skip_rows, header_row }) =>
+  post("inspect/layout", form(file, { table, transpose, skip_rows, header_row })).catch(() => null);
 
 function checkSize(file) {
   const limit = state.platform.max_upload_bytes;
   if (file.size <= limit) return;
   const sizes = `${number(file.size / MEBIBYTE)} MiB; the limit is ${number(limit / MEBIBYTE)} MiB`;
-  throw Object.assign(new Error(`The file has ${sizes}. Split it.`), { code: "too_large" });
-}
-
-function showError(error) {
-  put(byId("file-error"), error && failure(error));
+  throw new ServiceError({ status: 413, detail: `The file has ${sizes}. Split it.` });
 }
 
 function describe() {
-  const { file, reading, isReading } = state;
+  const { file, reading, isReading, options, content } = state;
   byId("file-name").textContent = file.name;
-  const size =
-    reading &&
-    `${count(reading.rows, "row")}, ${count(reading.series[0].columns.length, "variable")}`;
-  byId("file-hint").textContent = isReading ? "Reading…" : size || "Drop or choose another file";
+  const size = reading && [
+    reading.series.length > 1
+      ? count(reading.series.length, "subject")
+      : count(reading.rows, "row"),
+    count(reading.series[0].columns.length, "variable"),
+  ];
+  byId("file-hint").textContent = isReading
+    ? "Reading…"
+    : (size?.join(", ") ?? "Drop or choose another file");
+  const set = Object.entries(content ? options : {}).map(([option, value]) => {
+    const text = option === "transpose" ? "rows" : [value].flat().join(", ");
+    const isLong = Array.isArray(value) && value.length > MOST_NAMED;
+    return el("li", {}, `${OPTION_LABELS[option]}: ${isLong ? `${value.length} chosen` : text}`);
+  });
+  put(
+    byId("options-set"),
+    set.length > 0 && [
+      el("ul", { "aria-label": "Options set for this file" }, set),
+      button("Reset", resetOptions, { class: "small" }),
+    ],
+  );
 }

@@ -1,39 +1,88 @@
-// What the service says about the chosen subject and model, each asked for once.
+// What the service says about the data, each asked for once.
 
 import { post } from "./api.js";
-import { reference, remembered, state } from "./state.js";
+import { drivers, reference, remembered, state, targets } from "./state.js";
 
 export const LEVELS = [0.025, 0.1, 0.9, 0.975];
 const LEAST_ROWS_SENT = 2048;
+const NAMED_UNITS = ["year", "month", "week", "day", "hour", "minute", "second", "millisecond"];
 
-/** Only what the model reads: its own columns and, if given, the newest rows. */
-export function forModel(series, rows = series.values.length) {
+/** Only these columns and, if given, the newest rows. */
+function partOf(series, columns, rows = series.values.length) {
   const place = new Map(series.columns.map((name, at) => [name, at]));
-  const places = state.model.columns.map((name) => place.get(name));
+  const places = columns.map((name) => place.get(name));
   const start = Math.max(0, series.values.length - rows);
   const time = series.time?.slice(start) ?? series.values.slice(start).map((_, row) => start + row);
   return {
     id: series.id,
-    columns: state.model.columns,
+    columns,
     values: series.values.slice(start).map((row) => places.map((at) => row[at])),
     time: series.time || start > 0 ? time : null,
   };
 }
 
-export const forecastRequest = (series, quantiles = LEVELS) => ({
-  model: reference(state.model),
+const forModel = (series, rows) => partOf(series, [...targets(), ...drivers()], rows);
+
+export function forecastRequest(series, quantiles = LEVELS) {
+  const { model, horizon, threshold } = state;
+  const known = drivers();
   // Twice what the model reads, so that the cut changes nothing about a gap or the time grid.
-  series: forModel(series, Math.max(2 * state.model.context, LEAST_ROWS_SENT)),
-  horizon: state.horizon,
-  quantiles,
+  const rows = known.length ? Infinity : Math.max(2 * model.context, LEAST_ROWS_SENT);
+  return {
+    model: reference(model),
+    series: forModel(series, rows),
+    horizon,
+    quantiles,
+    ...(known.length > 0 && { known }),
+    ...(threshold && { thresholds: [threshold] }),
+  };
+}
+
+/** The subjects that tables and downloads cover. */
+export const inScope = () => (state.onlySubject ? [state.subject] : state.reading.series);
+
+const scope = () => (state.onlySubject ? state.subject : state.reading);
+
+export const labelsRequest = (series, classifier) => ({
+  model: reference(state.model),
+  series,
+  classifier,
 });
 
-const wholeSeries = () => ({ model: reference(state.model), series: forModel(state.subject) });
+/** For the answers that need no model. Plain numbers as times do not carry their unit. */
+export function seriesRequest(series) {
+  const { unit } = state.reading.step;
+  return { series, time_unit: NAMED_UNITS.includes(unit) ? unit : null };
+}
 
-export const forecast = remembered(["model", "subject", "horizon"], () =>
-  post("forecast", forecastRequest(state.subject)),
+const answer = (path, keys, request) => remembered(keys, (signal) => post(path, request(), signal));
+
+export const forecast = answer("forecast", ["model", "subject", "horizon", "threshold"], () =>
+  forecastRequest(state.subject),
 );
 
-export const dynamics = remembered(["model", "subject"], () => post("dynamics", wholeSeries()));
+export const scores = answer("backtest", ["model", "reading", "horizon", "testRound"], () => ({
+  model: reference(state.model),
+  series: state.reading.series.map((series) => forModel(series)),
+  horizon: state.horizon,
+  known: drivers(),
+  shown_columns: state.variables,
+}));
 
-export const regimes = remembered(["model", "subject"], () => post("regimes", wholeSeries()));
+export const growth = answer("growth", [scope], () => seriesRequest(inScope()));
+
+export const rhythms = answer("rhythms", [scope, "period"], () => ({
+  ...seriesRequest(inScope()),
+  period: state.period,
+}));
+
+export const regimes = answer("regimes/find", ["subject"], () => seriesRequest([state.subject]));
+
+export const labels = answer("regimes", ["model", "subject", "classifier"], () =>
+  labelsRequest(state.subject, state.classifier),
+);
+
+export const dynamics = answer("dynamics", ["model", "subject"], () => ({
+  model: reference(state.model),
+  series: partOf(state.subject, targets()),
+}));

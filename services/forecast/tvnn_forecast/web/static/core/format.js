@@ -20,6 +20,10 @@ export function number(value, digits = 4) {
 
 export const percent = (share) => `${Math.round(share * 100)}%`;
 
+/** Chances are estimates, and so never quite 0 or 1. */
+export const chance = (share) =>
+  share < 0.01 ? "under 1%" : share > 0.99 ? "over 99%" : percent(share);
+
 export const count = (amount, noun, digits = 4) =>
   `${number(amount, digits)} ${noun}${noun && amount !== 1 ? "s" : ""}`.trim();
 

@@ -1,7 +1,8 @@
 // Small pieces that several views share.
 
 import { el } from "./dom.js";
-import { forPage } from "./labels.js";
+import { drafts } from "./drafts.js";
+import { forPage } from "./words.js";
 
 export const hint = (...text) => el("p", { class: "hint" }, text);
 
@@ -15,10 +16,20 @@ export const button = (text, onclick, attributes = {}) =>
 export const field = (label, control) =>
   el("div", { class: "field" }, el("label", { for: control.id }, label), control);
 
+/** An item is its own text, or [value, text]. */
+export function select(attributes, items, chosen) {
+  const options = items.map((item) => {
+    const [value, text = value] = [item].flat();
+    return el("option", { value, selected: value === chosen }, text);
+  });
+  return el("select", attributes, options);
+}
+
 export const failure = (error) => el("p", { class: "message error" }, forPage(error.message));
 
-export const waiting = (text, ...children) =>
-  el("div", { class: "waiting" }, el("p", { role: "status" }, text), children);
+export const waiting = (text) => el("p", { class: "waiting", role: "status" }, text);
+
+export const verdict = (id, ...text) => el("p", { id, class: "message verdict" }, text);
 
 export function notices(list) {
   const messages = [...new Set(list.map((notice) => forPage(notice.message)))];
@@ -47,9 +58,11 @@ export function table(label, header, rows, { worded = false } = {}) {
   );
 }
 
-/** Its content is made when it is first opened. */
-export function folded(title, content) {
-  const details = el("details", {}, el("summary", {}, title));
-  details.addEventListener("toggle", () => details.append(content()), { once: true });
+/** Its content is made when it is first opened. It stays open when its view is drawn again. */
+export function folded(title, content, open = drafts.get(title)) {
+  const details = el("details", { open }, el("summary", {}, title));
+  const fill = () => details.open && details.children.length === 1 && details.append(content());
+  details.addEventListener("toggle", () => (drafts.set(title, details.open), fill()));
+  fill();
   return details;
 }

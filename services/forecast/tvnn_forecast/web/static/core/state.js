@@ -1,24 +1,35 @@
 // Everything that the user has chosen. Values are replaced and never changed in place.
 
+export const BASE = "tvnn/base";
+
 export const state = {
   platform: null, // What this service can do: GET /platform.
   examples: [],
   models: [], // GET /models.
   file: null,
+  content: null, // Equal for files with equal bytes.
   example: null, // The example that `file` came from.
   options: {}, // The reader's options that the user has set.
   isReading: false,
   reading: null, // POST /inspect, or null if it failed.
   readError: null,
   layout: null, // The file's columns; often known even when reading fails.
-  model: null, // An item of `models`.
+  offered: [], // The items of `models` that can read the data.
+  ownModel: null, // The one of them that was trained on it.
+  model: null, // The one that is chosen.
   horizon: 12,
   subject: null, // An item of `reading.series`.
+  onlySubject: false, // Whether tables and downloads leave out the other subjects.
   variables: [],
-  training: false, // Whether this page is waiting for a model.
-  trained: null, // The last job that gave it one.
+  threshold: null, // As /forecast takes it.
+  period: null, // As /rhythms takes it.
+  classifier: null, // name@version, or null to let the service choose.
+  jobs: [],
+  progress: {}, // The newest word of each running job, by id.
+  ended: null, // The job that ended last.
+  copyTests: {}, // The scores that jobs gave, by data and model.
   testRound: 0, // Raised to test the model again.
-  tab: "data",
+  tab: "forecast",
 };
 
 const watchers = [];
@@ -35,17 +46,21 @@ export function watch(keys, react) {
   watchers.push({ keys, react });
 }
 
-export const snapshot = (keys) => keys.map((key) => state[key]);
+/** A key is a name in `state`, or a function that picks from it. */
+export const snapshot = (keys) => keys.map((key) => (key.call ? key() : state[key]));
 
-export const isCurrent = (keys, values) => keys.every((key, at) => state[key] === values?.[at]);
+export const isCurrent = (keys, values) => snapshot(keys).every((now, at) => now === values?.[at]);
 
-/** Asks again only when one of `keys` has changed, or the last try failed. */
+/** Asks again only when one of `keys` has changed, or the last try failed. `ask` is given a signal
+ * that aborts when its answer is no longer wanted, which frees the service. */
 export function remembered(keys, ask) {
-  let values, answer;
+  let values, answer, asking;
   return () => {
     if (!answer || !isCurrent(keys, values)) {
       values = snapshot(keys);
-      const asked = (answer = ask());
+      asking?.abort();
+      asking = new AbortController();
+      const asked = (answer = ask(asking.signal));
       Promise.resolve(asked).catch(() => answer === asked && (answer = null));
     }
     return answer;
@@ -53,3 +68,12 @@ export function remembered(keys, ask) {
 }
 
 export const reference = (model) => `${model.name}@${model.version}`;
+
+/** The variables whose future is known. */
+export const drivers = (reading = state.reading) => reading.layout.known_columns;
+
+/** The variables that are forecast. The pretrained model takes any. */
+export const targets = (model = state.model, reading = state.reading) =>
+  (model.name === BASE ? reading.series[0].columns : model.columns).filter(
+    (name) => !drivers(reading).includes(name),
+  );

@@ -1,81 +1,69 @@
-// The forecast, the plot, the examples, and the settings that reproduce the result.
+// The forecast in each form, its plot, the examples, and the settings that reproduce it.
 
-import { FORECAST_KEYS, forecastPlot, recent } from "../charts/forecast.js";
+import { forecastKeys, forecastPlot, recent } from "../charts/forecast.js";
 import { picture } from "../charts/png.js";
-import { exampleFile } from "../controls/upload.js";
-import { forecast, forecastRequest } from "../core/answers.js";
+import { action } from "../controls/action.js";
+import { forecast, forecastRequest, inScope } from "../core/answers.js";
 import { ServiceError } from "../core/api.js";
-import { el, put } from "../core/dom.js";
-import { asJson, fileName, forecastsOf, save, saveExport } from "../core/files.js";
+import { el } from "../core/dom.js";
+import { kept } from "../core/drafts.js";
+import {
+  asJson,
+  exampleFile,
+  fileName,
+  forecastsOf,
+  save,
+  saveExport,
+  saveForecasts,
+} from "../core/files.js";
 import { count } from "../core/format.js";
-import { button, failure, field, hint, notices } from "../core/parts.js";
+import { field, hint, select, stack } from "../core/parts.js";
 import { command, recipe } from "../core/recipe.js";
-import { reference, state } from "../core/state.js";
+import { reference, state, targets } from "../core/state.js";
 import { forecastTitle } from "./forecast.js";
-import { NEEDS, missing } from "./needs.js";
+import { scope, withData } from "./needs.js";
 
-const MOST_LEFT_OUT_SHOWN = 10;
+export const download = [
+  ...withData([
+    [["model", "onlySubject"], cards],
+    [["model", "horizon", "threshold"], settings],
+  ]),
+  { keys: ["examples"], render: examples },
+];
 
-export const download = { keys: [...NEEDS, "horizon", "variables", "examples"], render };
-
-function render() {
-  const absent = missing();
-  const cards = absent ? [examples()] : [numbers(), plot(), isWeekly() && flusight(), examples()];
+function cards() {
   return [
-    absent ?? el("h2", {}, "Download"),
-    el("div", { class: "cards" }, cards),
-    !absent && settings(),
+    stack(
+      el("h2", {}, "Download"),
+      hint("Scores, growth, rhythms, regimes and labels have a download on their own tabs."),
+    ),
+    el("div", { class: "cards" }, numbers(), plot(), isWeekly() && flusight()),
   ];
 }
 
 /** `actions` maps a button's label to a function that saves a file, and may return notices. */
 function card(title, content, actions) {
-  const outcome = el("div", { role: "alert" });
-  const buttons = Object.entries(actions).map(([label, act]) =>
-    button(label, async ({ target }) => {
-      if (target.ariaBusy) return;
-      target.ariaBusy = "true";
-      put(outcome, hint("Preparing…"));
-      put(
-        outcome,
-        await act().then((left) => notices(left?.slice(0, MOST_LEFT_OUT_SHOWN) ?? []), failure),
-      );
-      target.ariaBusy = null;
-    }),
-  );
+  const buttons = Object.entries(actions).map(([label, act]) => action(label, act));
   return el(
     "div",
     { class: "card" },
     el("h3", {}, title),
     content,
     el("div", { class: "row" }, buttons),
-    outcome,
   );
 }
 
 function numbers() {
-  const { reading, subject, model } = state;
-  const scope = el(
-    "select",
-    { id: "scope" },
-    el("option", {}, `All ${count(reading.series.length, "subject")}`),
-    el("option", {}, `Only ${subject.id}`),
-  );
-  const chosen = () => (scope.selectedIndex === 0 ? reading.series : [subject]);
   const content = [
     hint(
-      `${count(model.columns.length, "variable")}, with the quantiles 0.025, 0.1, 0.9 and 0.975, in full precision.`,
+      `${count(targets().length, "variable")}, with the 80% and 95% intervals, in full precision.`,
     ),
-    reading.series.length > 1 && field("Subjects", scope),
+    scope(),
   ];
   return card("The forecast", content, {
-    async CSV() {
-      const { forecasts, left } = await forecastsOf(chosen());
-      await saveExport({ forecasts }, fileName("forecast.csv"));
-      return left;
-    },
+    CSV: saveForecasts,
     async JSON() {
-      const { results, left } = await forecastsOf(chosen());
+      const { results, left } = await forecastsOf(inScope());
       save(asJson(results.length === 1 ? results[0] : { results }), fileName("forecast.json"));
       return left;
     },
@@ -87,12 +75,11 @@ function plot() {
     async PNG() {
       const answer = await forecast();
       const plots = state.variables.map((name) => forecastPlot(answer, name));
-      if (plots.length === 0)
-        throw new ServiceError({ detail: "Tick a variable to plot in step 3." });
-      const { min, max } = recent(plots[0]);
+      if (plots.length === 0) throw new ServiceError({ detail: "Tick a variable to plot." });
+      const [{ min, max }] = recent(plots[0]);
       const heading = `${forecastTitle()} (model ${reference(answer.model)})`;
       save(
-        await picture(plots, { heading, keys: FORECAST_KEYS, range: { min, max } }),
+        await picture(plots, { heading, keys: forecastKeys(answer), range: { min, max } }),
         fileName("forecast.png"),
       );
     },
@@ -105,28 +92,23 @@ const isWeekly = () =>
   state.reading.step.size === 1;
 
 function flusight() {
-  const { reading, model, variables, platform } = state;
-  const usual = model.columns.find((name) => /^(value|observation)$/i.test(name)) ?? variables[0];
-  const column = el(
-    "select",
-    { id: "flusight-column" },
-    model.columns.map((name) => el("option", { selected: name === usual }, name)),
-  );
-  const target = el(
-    "select",
-    { id: "flusight-target" },
-    platform.hubverse_targets.map((name) => el("option", {}, name)),
-  );
+  const { reading, variables, platform } = state;
+  const names = targets();
+  const usual = names.find((name) => /^(value|observation)$/i.test(name)) ?? variables[0];
+  const column = kept(select({ id: "flusight-column" }, names, usual));
+  const target = kept(select({ id: "flusight-target" }, platform.hubverse_targets));
   const location =
     reading.series.length === 1 &&
-    el("input", {
-      id: "flusight-location",
-      value: reading.series[0].id,
-      placeholder: "For example US or 06",
-    });
+    kept(
+      el("input", {
+        id: "flusight-location",
+        value: reading.series[0].id,
+        placeholder: "For example US or 06",
+      }),
+    );
   const content = [
     hint("The hub’s 23 quantiles for every location, up to four weeks ahead."),
-    model.columns.length > 1 && field("Variable", column),
+    names.length > 1 && field("Variable", column),
     field("Target", target),
     location && field("Location", location),
   ];
@@ -143,7 +125,7 @@ function flusight() {
         format: "hubverse",
         series: subjects.map((series) => forecastRequest(series).series),
         target: target.value,
-        column: model.columns[column.selectedIndex],
+        column: column.value,
       };
       return [...(await saveExport(body, fileName("flusight.csv"))), ...left];
     },
@@ -151,10 +133,9 @@ function flusight() {
 }
 
 function settings() {
-  const { model } = state;
   const content = [
     hint(
-      `The file’s checksum, how it was read, the model’s version and its settings, with seed ${model.settings.seed}. On the same store, this gives the same numbers:`,
+      "The file’s checksum, how it was read, and the model’s version and settings. With the same models at hand, this command gives the same numbers:",
     ),
     el("pre", { id: "command", tabindex: 0 }, command()),
   ];

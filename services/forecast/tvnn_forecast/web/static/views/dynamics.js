@@ -1,93 +1,85 @@
-// Regimes and change points on the timeline, one segment's operator, and the series' modes.
+// Change points on the timeline, one segment's operator, and the series' modes.
 
 import { charts } from "../charts/charts.js";
 import { eigenvalues } from "../charts/eigenvalues.js";
 import { heatmap } from "../charts/heatmap.js";
-import { timeline } from "../charts/timeline.js";
+import { OBSERVED, history, historyPlot, recordings } from "../charts/history.js";
+import { INK } from "../charts/palette.js";
+import { rule, shade } from "../charts/plot.js";
+import { extent } from "../charts/timeline.js";
 import * as answers from "../core/answers.js";
 import { el, put } from "../core/dom.js";
+import { drafts } from "../core/drafts.js";
 import { number } from "../core/format.js";
-import { hint, notices, section, stack } from "../core/parts.js";
+import { hint, notices, section, stack, verdict } from "../core/parts.js";
 import { state } from "../core/state.js";
 import { writeTime } from "../core/time.js";
 import { modes } from "./modes.js";
-import { NEEDS, missing, noVariables, ofSubject, unsaid } from "./needs.js";
+import { noVariables, notSearched, ofSubject, unsaid, withData } from "./needs.js";
 
-const MOST_CHANGES_LISTED = 40;
+const MOST_CHANGES_LISTED = 12;
+const CHANGE = { label: "Change point", stroke: "#000", dash: [5, 3] };
+const CHOSEN = { label: "Chosen segment", fill: `${INK}55` };
 
-export const dynamics = {
-  keys: [...NEEDS, "variables"],
-  render: (view) => missing() ?? render(view),
-};
+export const dynamics = withData([
+  [[], () => el("h2", {}, ofSubject("Dynamics"))],
+  [["model", "variables"], render],
+]);
 
-async function render({ meanwhile }) {
+async function render() {
   if (state.variables.length === 0) return noVariables();
   const answer = await answers.dynamics();
-  // A large classifier can take a minute, and the rest does not wait for it.
-  const slow = setTimeout(
-    () =>
-      meanwhile(
-        view(answer, { patterns: [], labels: [], notices: [{ message: "Naming the regimes…" }] }),
-      ),
-    1000,
-  );
-  const regimes = await answers
-    .regimes()
-    .catch((error) => ({ patterns: [], labels: [], notices: [error] }));
-  clearTimeout(slow);
-  return view(answer, regimes);
-}
-
-function view(answer, regimes) {
   const { matrices, change_points: changes } = answer;
-  const slider = el("input", {
-    id: "segment",
-    type: "range",
-    min: 0,
-    max: matrices.length - 1,
-    value: matrices.length - 1,
-  });
+  const extents = matrices.map(extent);
+  const draft = `segment of ${state.subject.id}`;
+  const segmentAt = (x) =>
+    Math.max(
+      0,
+      extents.findLastIndex(([from]) => from <= x),
+    );
+  const slider = el("input", { id: "segment", type: "range", min: 0, max: matrices.length - 1 });
   const label = el("label", { for: "segment" });
   const operator = el("div", { class: "columns" });
-  const line = timeline(answer, regimes, {
-    chosen: () => slider.valueAsNumber,
-    choose: (segment) => ((slider.value = segment), showSegment()),
-  });
-  const chart = charts([line.plot], { keys: line.keys, height: 230 });
   const limit = usualSize(matrices);
+  const past = historyPlot(state.variables[0]);
+  const plot = {
+    ...past,
+    behind(u) {
+      shade(u, ...extents[slider.valueAsNumber], CHOSEN.fill);
+      for (const time of changes)
+        rule(u, history().axis.position(time), CHANGE.stroke, CHANGE.dash);
+    },
+    onPick: (at) => choose(segmentAt(past.x[at])),
+  };
+  const keys = [OBSERVED, ...(changes.length ? [CHANGE] : []), CHOSEN];
+  const chart = charts([plot], { keys, views: recordings(), height: 230 });
 
-  function showSegment() {
-    const segment = matrices[slider.valueAsNumber];
-    const place = `Segment ${number(slider.valueAsNumber + 1)} of ${number(matrices.length)}`;
-    label.textContent = `${place}: ${writeTime(segment.start)} to ${writeTime(segment.end)}${line.regimeAt(segment.end)}`;
-    put(operator, heatmap(segment.matrix, limit), eigenvalues(segment));
+  function show(at) {
+    const { start, end, matrix } = matrices[(slider.value = at)];
+    const place = `Segment ${number(at + 1)} of ${number(matrices.length)}`;
+    label.textContent = `${place}: ${writeTime(start)} to ${writeTime(end)}`;
+    put(operator, heatmap(matrix, limit), eigenvalues(matrices[at]));
     chart.redraw();
   }
 
-  slider.addEventListener("input", showSegment);
-  if (matrices.length) showSegment();
-  const [absent, others] = [true, false].map((wanted) =>
-    regimes.notices.filter((notice) => (notice.code === "no_classifier") === wanted),
-  );
+  function choose(at) {
+    drafts.set(draft, extents[at][0]);
+    show(at);
+  }
+
+  slider.addEventListener("input", () => choose(slider.valueAsNumber));
+  show(segmentAt(drafts.get(draft) ?? Infinity));
+  const unsearched = notSearched(answer.notices);
   return [
+    verdict("changes", unsearched?.message ?? describeChanges(changes)),
+    chart.node,
+    notices(unsaid(answer.notices.filter((notice) => notice !== unsearched))),
+    section("Cycles and trends of all variables together", modes(answer)),
     stack(
-      el("h2", {}, ofSubject("Dynamics")),
-      el("p", { id: "changes" }, describeChanges(changes)),
+      el("div", { class: "field" }, label, slider),
+      hint("Move the slider, or click on the timeline."),
+      operator,
     ),
-    stack(
-      chart.node,
-      regimes.classifier &&
-        hint(`Regimes are named by the classifier “${regimes.classifier.name}”. ${regimes.tested}`),
-      absent.map((notice) => hint(notice.message)),
-    ),
-    notices(unsaid([...answer.notices, ...others])),
-    section("Rhythms and trends", modes(answer)),
-    matrices.length > 0 &&
-      stack(
-        el("div", { class: "field" }, label, slider),
-        hint("Move the slider, or click on the timeline."),
-        operator,
-      ),
   ];
 }
 

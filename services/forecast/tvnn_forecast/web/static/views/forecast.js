@@ -1,56 +1,86 @@
 // The forecast of the chosen variables, after their history.
 
 import { charts } from "../charts/charts.js";
-import { FORECAST_KEYS, forecastPlot, recent } from "../charts/forecast.js";
+import { forecastKeys, forecastPlot, recent } from "../charts/forecast.js";
+import { OBSERVED, historyPlot } from "../charts/history.js";
 import * as answers from "../core/answers.js";
-import { el } from "../core/dom.js";
-import { duration, number } from "../core/format.js";
-import { folded, hint, notices, stack, table } from "../core/parts.js";
-import { reference, state } from "../core/state.js";
+import { byId } from "../core/dom.js";
+import { saveForecasts } from "../core/files.js";
+import { chance, count, duration, number } from "../core/format.js";
+import { button, folded, hint, notices, stack, table } from "../core/parts.js";
+import { drivers, state, update } from "../core/state.js";
 import { timesOf, writeTime } from "../core/time.js";
-import { NEEDS, missing, noVariables, ofSubject, unsaid } from "./needs.js";
+import { aboutModel, origin } from "./about.js";
+import { heading, noVariables, ofSubject, unsaid, withData } from "./needs.js";
+import { passing, thresholdForm, thresholdVerdict } from "./threshold.js";
 
-export const forecast = {
-  keys: [...NEEDS, "horizon", "variables"],
-  render: () => missing() ?? render(),
-};
+export const forecast = withData(
+  [
+    [["model", "horizon", "onlySubject"], title],
+    [["model", "variables"], thresholdForm],
+    [["model", "horizon", "variables", "threshold"], render],
+  ],
+  () => byId("welcome").content.cloneNode(true),
+);
 
 export function forecastTitle() {
   const { horizon, reading } = state;
   return ofSubject(`Forecast, ${duration(horizon, reading.step)} ahead`);
 }
 
-async function render() {
-  const { variables, model, trained } = state;
-  if (variables.length === 0) return noVariables();
-  const answer = await answers.forecast();
-  const plots = variables.map((name) => forecastPlot(answer, name));
-  const ofTraining =
-    trained && reference(trained.model) === reference(model) ? trained.notices : [];
-  return [
-    stack(
-      el("h2", {}, forecastTitle()),
-      hint("Drag across a plot to zoom; point at it to read values."),
+function title() {
+  const notes = state.reading.notices.length;
+  const showData = () => update({ tab: "data" });
+  return stack(
+    heading(forecastTitle(), saveForecasts),
+    hint(
+      origin(),
+      drivers().length > 0 && ` It uses the coming values of ${drivers().join(", ")}.`,
+      " ",
+      notes > 0 &&
+        button(`${count(notes, "note")} on how the file was read`, showData, { class: "link" }),
     ),
-    charts(plots, { keys: FORECAST_KEYS, focus: recent(plots[0]) }).node,
-    notices(unsaid([...answer.notices, ...ofTraining])),
+  );
+}
+
+async function render({ meanwhile, part }) {
+  const { variables, model } = state;
+  if (variables.length === 0) return noVariables();
+  const asked = answers.forecast();
+  if (!part.querySelector(".plot")) {
+    const past = variables.map(historyPlot);
+    meanwhile(charts(past, { keys: [OBSERVED], views: recent(past[0]) }).node);
+  }
+  const answer = await asked;
+  const plots = variables.map((name) => forecastPlot(answer, name));
+  return [
+    answer.thresholds?.map(thresholdVerdict),
+    charts(plots, { keys: forecastKeys(answer), views: recent(plots[0]) }).node,
+    hint("Drag across a plot to zoom; point at it to read values."),
+    notices(unsaid([...answer.notices, ...(model.notices ?? [])])),
     folded("The forecast as a table", () => values(answer, variables)),
-    folded("About this model", () => hint(model.summary)),
+    folded("About this model", aboutModel),
   ];
 }
 
-function values({ forecast, quantiles }, variables) {
-  const places = variables.map((name) => forecast.columns.indexOf(name));
+function values({ forecast, quantiles, thresholds = [] }, variables) {
+  const shown = variables.filter((name) => forecast.columns.includes(name));
+  const places = shown.map((name) => forecast.columns.indexOf(name));
+  const between = (low, high, row, at) =>
+    `${number(quantiles[low][row][at])} to ${number(quantiles[high][row][at])}`;
   const rows = timesOf(forecast).map((time, row) => [
     writeTime(time),
+    ...thresholds.map((each) => chance(each.by_step[row])),
     ...places.flatMap((at) => [
       number(forecast.values[row][at]),
-      `${number(quantiles["0.1"][row][at])} to ${number(quantiles["0.9"][row][at])}`,
+      between("0.1", "0.9", row, at),
+      between("0.025", "0.975", row, at),
     ]),
   ]);
-  return table(
-    "The forecast",
-    ["Time", ...variables.flatMap((name) => [name, "80% interval"])],
-    rows,
-  );
+  const header = [
+    "Time",
+    ...thresholds.map((each) => `${each.column} ${passing(each)}`),
+    ...shown.flatMap((name) => [name, "80% interval", "95% interval"]),
+  ];
+  return table("The forecast", header, rows);
 }

@@ -8,7 +8,7 @@ const STRONGEST = 3;
 
 export function modes({ modes: found, time_unit }) {
   const unit = time_unit || state.reading.step.unit; // The file's header may name it: time_h.
-  if (found.length === 0) return hint("No rhythm or trend runs through the whole series.");
+  if (found.length === 0) return hint("No cycle or trend runs through the whole series.");
   const span = state.subject.values.length * state.reading.step.size;
   const rows = found.map((mode) => [
     mode.period == null ? "None: a trend" : inUnit(mode.period, unit, 3),
@@ -29,7 +29,7 @@ export function modes({ modes: found, time_unit }) {
   ];
   const levelling = found.some((mode) => mode.period == null && mode.growth_rate < 0);
   return [
-    table("Rhythms and trends", header, rows, { worded: true }),
+    table("Cycles and trends", header, rows, { worded: true }),
     hint("An envelope is the size of a mode over the whole series, not how fast a variable grows."),
     levelling && hint("A trend that fades is a curve levelling off, whether it rises or falls."),
   ];

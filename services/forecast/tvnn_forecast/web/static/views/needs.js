@@ -1,29 +1,50 @@
-// What a view says while there is not yet enough to draw it.
+// What the views share: the wait for data, the heading, and the choice of subjects.
 
-import { submitTraining } from "../controls/training.js";
-import { button, waiting } from "../core/parts.js";
-import { state } from "../core/state.js";
+import { action } from "../controls/action.js";
+import { el } from "../core/dom.js";
+import { count } from "../core/format.js";
+import { select, waiting } from "../core/parts.js";
+import { state, update } from "../core/state.js";
 
-export const NEEDS = ["reading", "isReading", "model", "subject", "training"];
-
-export const trainButton = () => button("Train and forecast", submitTraining, { class: "primary" });
-
-/** null once there are data and a model. */
-export function missing() {
-  const { reading, isReading, model, training, platform } = state;
-  if (isReading) return waiting("Reading the file…");
-  if (!reading) return waiting("First choose a file or an example.");
-  if (model) return null;
-  if (training) return waiting("The model is being trained. Step 2 shows how far it is.");
-  if (!platform.cannot_train)
-    return waiting("This needs a model that has learned your data.", trainButton());
-  if (reading.models.length) return waiting("Choose a model in step 2.");
-  return waiting(
-    "No stored model fits these columns and this time step, and this service cannot train one.",
-  );
+/** A view whose parts, each [keys, render], are drawn once a file has been read. */
+export function withData(parts, empty = () => waiting("First choose a file or an example.")) {
+  const before = () => {
+    if (state.isReading) return waiting("Reading the file…");
+    return state.file ? waiting("The file could not be read. The Data tab says why.") : empty();
+  };
+  return [
+    { keys: ["file", "reading", "isReading"], render: () => !state.reading && before() },
+    ...parts.map(([keys, render]) => ({
+      keys: ["reading", "subject", ...keys],
+      render: (view) => state.reading && render(view),
+    })),
+  ];
 }
 
-export const noVariables = () => waiting("Tick a variable to plot in step 3.");
+/** A title, with a button that downloads the view's table. */
+export const heading = (title, download) =>
+  el(
+    "div",
+    { class: "spread" },
+    el("h2", {}, title),
+    el("div", { class: "row" }, scope(), action("Download CSV", download, { class: "small" })),
+  );
+
+/** A part that holds this depends on `onlySubject`. */
+export function scope() {
+  const { reading, subject, onlySubject, tab } = state;
+  const choices = [`All ${count(reading.series.length, "subject")}`, `Only ${subject.id}`];
+  const onchange = ({ target }) => update({ onlySubject: target.selectedIndex === 1 });
+  const attributes = {
+    id: `${tab}-scope`,
+    class: "small",
+    "aria-label": "Subjects to include",
+    onchange,
+  };
+  return reading.series.length > 1 && select(attributes, choices, choices[Number(onlySubject)]);
+}
+
+export const noVariables = () => waiting("Tick a variable to plot.");
 
 /** Leaves out what the Data tab has already said. */
 export function unsaid(notices) {
@@ -31,4 +52,14 @@ export function unsaid(notices) {
   return notices.filter((notice) => !said.has(notice.message));
 }
 
-export const ofSubject = (title) => (state.subject.id ? `${title}: ${state.subject.id}` : title);
+/** A bare number would not say what it counts, so it gets its column's name: "recording 1". */
+export function subjectName() {
+  const { subject, layout } = state;
+  return /^\d+$/.test(subject.id) ? [...layout.id_columns, subject.id].join(" ") : subject.id;
+}
+
+export const ofSubject = (title) => (state.subject.id ? `${title}: ${subjectName()}` : title);
+
+/** The notice that a series was too short to look for change points in, if there is one. */
+export const notSearched = (notices) =>
+  notices.find(({ code }) => code === "too_short_for_change_points");

@@ -1,4 +1,4 @@
-// How the model did on rows that it had not seen, beside the baselines.
+// How the chosen model did on rows that it had not seen, beside the baselines.
 
 import {
   HELD_OUT_KEYS,
@@ -9,67 +9,99 @@ import {
   heldOutRows,
 } from "../charts/backtest.js";
 import { charts } from "../charts/charts.js";
+import { action } from "../controls/action.js";
+import * as answers from "../core/answers.js";
 import { el } from "../core/dom.js";
+import { saveRecords } from "../core/files.js";
 import { count, number, percent } from "../core/format.js";
-import { button, folded, hint, notices, section, stack, table, waiting } from "../core/parts.js";
-import { scores } from "./scores.js";
-import { state, update } from "../core/state.js";
-import { NEEDS, missing, ofSubject } from "./needs.js";
+import { button, hint, notices, section, stack, table, verdict } from "../core/parts.js";
+import { BASE, state, update } from "../core/state.js";
+import { forPage } from "../core/words.js";
+import { gained } from "./about.js";
+import { copyOffer, copyScores } from "./copy.js";
+import { ofSubject, withData } from "./needs.js";
 
-const COPY =
-  "The model has seen these rows, so the test uses a copy with the same settings, trained on the older rows only.";
-
-export const performance = {
-  keys: [...NEEDS, "horizon", "variables", "testRound"],
-  render: (view) => missing() ?? render(view),
+const TERMS = {
+  RMSE: "Root mean squared error: the usual size of a miss, with large misses counting more.",
+  MAE: "Mean absolute error: the average miss.",
+  WIS: "Weighted interval score: like MAE, but it also marks down intervals that are too wide or too narrow.",
+  "In 80% interval":
+    "How often the truth fell in that interval. The nearer to 80%, the better; likewise for 95%.",
 };
 
-async function render({ meanwhile }) {
-  const result = await scores((card) => meanwhile(waiting(COPY, card)));
-  if (!result) return untested();
-  const { verdict, methods, horizon } = result.scores;
-  const keys = methods.map(({ method }) => METHODS[method]);
+export const performance = withData([
+  [[], title],
+  [["model", "horizon", "variables", "testRound", "jobs", "copyTests"], render],
+]);
+
+function title() {
+  const save = action("Download CSV", download, { class: "small" });
+  return el("div", { class: "spread" }, el("h2", {}, "Performance on held-out rows"), save);
+}
+
+/** { scores, ofCopy }. A copy's scores stand in where the model's own give no verdict. */
+async function test() {
+  const { scores } = await answers.scores();
+  const copy = !scores?.conclusive && (await copyScores());
+  return { scores: copy || scores, ofCopy: Boolean(copy) };
+}
+
+async function download() {
+  const { scores } = await test();
+  const records = (scores?.methods ?? []).flatMap(({ method, overall, by_horizon, by_column }) =>
+    [
+      [null, null, overall],
+      ...by_horizon.map((own, at) => [at + 1, null, own]),
+      ...Object.entries(by_column).map(([column, own]) => [null, column, own]),
+    ].flatMap(([horizon, column, own]) => (own ? [{ method, horizon, column, ...own }] : [])),
+  );
+  await saveRecords(records, "scores.csv");
+}
+
+async function render() {
+  const { model, reading } = state;
+  const { scores, ofCopy } = await test();
+  if (!scores) {
+    return [
+      verdict(
+        "verdict",
+        `The model “${model.name}” was trained on these rows, so they cannot test it. ${gained(model.validation)}`,
+      ),
+      copyOffer(),
+    ];
+  }
+  const { methods, horizon, conclusive } = scores;
+  const own = ofCopy
+    ? `A copy of “${model.name}”`
+    : model.name === BASE
+      ? "Pretrained model"
+      : `“${model.name}”`;
+  const keys = methods.map(({ method }) => ({ label: own, ...METHODS[method] }));
+  const how = ofCopy
+    ? `These scores are of a copy of “${model.name}”, trained with the same settings on the older rows only.`
+    : "Each of these forecasts was made from a past time, and saw only the rows before it.";
+  const several = reading.series.length > 1;
   return [
-    el("h2", {}, "Performance on held-out rows"),
-    stack(
-      el("p", { id: "verdict", class: "message verdict" }, verdict),
-      hint(result.ofCopy ? COPY : "Every row scored here is later than the model’s training data."),
+    stack(verdict("verdict", forPage(scores.verdict)), hint(how)),
+    model.name !== BASE && (ofCopy ? horizon !== state.horizon : !conclusive) && copyOffer(),
+    section(ofSubject("Past forecasts beside what happened"), heldOut(scores)),
+    section(
+      `Over all variables${several ? ` and ${count(scores.series, "subject")}` : ""}`,
+      overall(methods, keys),
+      hint("Errors are shares of each variable’s range. Lower is better."),
+      el(
+        "dl",
+        { class: "terms hint" },
+        Object.entries(TERMS).map(([term, text]) => [el("dt", {}, term), el("dd", {}, text)]),
+      ),
     ),
-    section(ofSubject("Past forecasts beside what happened"), heldOut(result.scores)),
+    byVariable(scores, keys),
     horizon > 1 &&
       section(
         "Errors by horizon",
-        charts([errorPlot(result.scores)], { keys, height: 230, zoomable: false }).node,
+        charts([errorPlot(scores, keys)], { keys, height: 230, zoomable: false }).node,
       ),
-    section(
-      "Over all variables and horizons",
-      overall(methods),
-      hint(
-        "Errors are shares of each variable’s range; lower is better. WIS also judges the intervals.",
-      ),
-    ),
-    state.variables.length > 0 &&
-      folded("Error (RMSE) of the plotted variables, in their own units", () =>
-        byVariable(methods),
-      ),
-    notices(result.scores.notices),
-  ];
-}
-
-function untested() {
-  const skill = state.model.validation?.skill;
-  const side = skill >= 0 ? "below" : "above";
-  return [
-    el("h2", {}, "No fair test is possible here"),
-    el(
-      "p",
-      {},
-      "The model may have seen these rows in training, and this service cannot train a copy. A file with later rows can be scored.",
-    ),
-    skill != null &&
-      hint(
-        `On rows held out in training, its error was ${percent(Math.abs(skill))} ${side} that of repeating the last value.`,
-      ),
+    notices(scores.notices),
   ];
 }
 
@@ -79,18 +111,16 @@ function heldOut({ forecasts, forecast_columns: columns }) {
   if (drawn.length === 0) return hint("There are no held-out forecasts to show for this subject.");
   const present = state.variables.filter((name) => columns.includes(name));
   const plots = present.map((name) => heldOutPlot(drawn, name, columns.indexOf(name)));
-  const again = button("Test again with them", () => update({ testRound: state.testRound + 1 }), {
-    class: "small",
-  });
+  const again = () => update({ testRound: state.testRound + 1, copyTests: {} });
   return [
     plots.length > 0 &&
-      charts(plots, { keys: HELD_OUT_KEYS, focus: heldOutRows(drawn), height: 200 }).node,
+      charts(plots, { keys: HELD_OUT_KEYS, views: heldOutRows(drawn), height: 170 }).node,
     present.length < state.variables.length &&
       el(
         "div",
         { class: "row" },
         hint("Some ticked variables were scored, but not kept for plotting."),
-        again,
+        button("Test again with them", again, { class: "small" }),
       ),
     drawn.length < own.length &&
       hint(
@@ -99,28 +129,29 @@ function heldOut({ forecasts, forecast_columns: columns }) {
   ];
 }
 
-function overall(methods) {
+function overall(methods, keys) {
   const share = (value) => `${number(100 * value, 3)}%`;
-  const rows = methods.map(({ method, overall: { rmse, mae, wis, coverage_80, coverage_95 } }) => [
-    METHODS[method].label,
+  const rows = methods.map(({ overall: { rmse, mae, wis, coverage_80, coverage_95 } }, at) => [
+    keys[at].label,
     ...[rmse, mae, wis].map(share),
     ...[coverage_80, coverage_95].map(percent),
   ]);
-  return table(
-    "Scores",
-    ["Method", "RMSE", "MAE", "WIS", "In 80% interval", "In 95% interval"],
-    rows,
-  );
+  return table("Scores", ["Method", ...Object.keys(TERMS), "In 95% interval"], rows);
 }
 
-function byVariable(methods) {
-  const rows = state.variables.map((name) => [
-    name,
-    ...methods.map(({ by_column }) => number(by_column[name]?.rmse, 3)),
-  ]);
-  return table(
-    "Errors by variable",
-    ["Variable", ...methods.map(({ method }) => METHODS[method].label)],
-    rows,
+function byVariable({ methods, by_series: all }, keys) {
+  const rows = state.variables.flatMap((name) => {
+    const own = all.filter(({ id, column }) => id === state.subject.id && column === name);
+    const rmse = ({ method }) =>
+      number(own.find((each) => each.method === method)?.overall.rmse, 3);
+    return own.length ? [[name, ...methods.map(rmse)]] : [];
+  });
+  const header = ["Variable", ...keys.map(({ label }) => label)];
+  return (
+    rows.length > 0 &&
+    section(
+      ofSubject("RMSE in the variables’ own units"),
+      table("Errors by variable", header, rows),
+    )
   );
 }

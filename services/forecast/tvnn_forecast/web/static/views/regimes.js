@@ -1,0 +1,50 @@
+// Regimes that are found with no labels.
+
+import { charts } from "../charts/charts.js";
+import { OBSERVED, recordings } from "../charts/history.js";
+import { labelKeys, shadedPlot } from "../charts/timeline.js";
+import * as answers from "../core/answers.js";
+import { post } from "../core/api.js";
+import { saveRecords } from "../core/files.js";
+import { count, percent } from "../core/format.js";
+import { folded, notices, table, verdict } from "../core/parts.js";
+import { state } from "../core/state.js";
+import { writeTime } from "../core/time.js";
+import { heading, notSearched, ofSubject, unsaid, withData } from "./needs.js";
+
+export const regimes = withData([
+  [["onlySubject"], () => heading(ofSubject("Regimes"), download)],
+  [["variables"], render],
+]);
+
+async function download() {
+  const { spans, notices: said } = await post(
+    "regimes/find",
+    answers.seriesRequest(answers.inScope()),
+  );
+  await saveRecords(spans, "regimes.csv");
+  return unsaid(said);
+}
+
+async function render() {
+  const { spans, regimes: found, notices: said } = await answers.regimes();
+  if (notSearched(said)) return verdict("regimes-found", notSearched(said).message);
+  const names = found.map(({ label }) => label);
+  const plots = state.variables.map((name) => shadedPlot(name, spans, names));
+  const keys = [OBSERVED, ...labelKeys(spans, names)];
+  const rows = found.map((each) => [each.label, percent(each.share), each.description]);
+  const stretches = () =>
+    spans.map(({ label, start, end }) => [label, writeTime(start), writeTime(end)]);
+  return [
+    verdict(
+      "regimes-found",
+      found.length === 1
+        ? "The series behaves in one way throughout."
+        : `The series behaves in ${found.length} ways, and switches ${count(spans.length - 1, "time")}.`,
+    ),
+    table("Regimes", ["Regime", "Share of rows", "What it does"], rows, { worded: true }),
+    plots.length > 0 && charts(plots, { keys, views: recordings(), height: 170 }).node,
+    folded("When each holds", () => table("Stretches", ["Regime", "From", "To"], stretches())),
+    notices(unsaid(said)),
+  ];
+}

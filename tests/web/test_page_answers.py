@@ -1,0 +1,136 @@
+"""Thresholds, drivers, growth, rhythms, regimes, dynamics and labels on the page."""
+
+import io
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.web.files import cells_of, labelled_csv, rows_of, seasons, weekly_csv
+from tvnn.store import Store
+from tvnn.tables.options import ReadOptions
+from tvnn.tables.read import read_table
+
+ORANGE, SKY = (230, 159, 0), (86, 180, 233)
+
+
+def test_a_threshold_and_a_driver_give_the_commands_answer(visit, service, written_by):
+    holiday = np.random.default_rng(0).random(206) < 0.2
+    holiday[200:] = [False, False, True, False, False, False]
+    visits = seasons(206, 100, 0) + 150 * holiday
+    visits[200:] = np.nan
+    content = weekly_csv(np.column_stack([visits, holiday]), ["attendances", "holiday"])
+    at = visit(service)
+    at.upload("holidays.csv", content)
+    at.page.get_by_text("Drivers", exact=True).click()
+    at.page.locator("#known").get_by_label("holiday").check()
+    expect(at.page.locator("#forecast h2")).to_have_text("Forecast, 6 weeks ahead")
+    expect(at.tab("Forecast").locator("h3")).to_have_text(["attendances"])
+    at.fill("Threshold", 205)
+    expect(at.page.locator("#chance")).to_contain_text("attendances is above 205")
+
+    options = ("--known", "holiday", "--above", 205, "--quantiles", "0.025,0.1,0.9,0.975")
+    table = cells_of(at.download())
+    assert table == cells_of(written_by("forecast", content, "--horizon", 6, *options))
+    assert np.argmax([row[1] for row in table[1:]]) == 2
+    shown = re.search(r"(\d+)%", at.page.locator("#chance").inner_text())
+    assert int(shown[1]) == pytest.approx(100 * table[1][-1], abs=1)
+    scores = written_by("backtest", content, "--horizon", 6, "--known", "holiday")
+    at.tab("Performance")
+    assert cells_of(at.download()) == cells_of(scores)
+
+
+@pytest.mark.parametrize(
+    ("example", "name", "tab", "words"),
+    [
+        ("Growth plate", "plate", "Growth", "12 whole growth curves"),
+        ("Clock genes", "clock", "Rhythms", "found in 6 of 8 series"),
+        ("Gene expression", "gene", "Regimes", "behaves in 2 ways"),
+    ],
+)
+def test_each_answer_has_the_commands_table(visit, service, written_by, example, name, tab, words):
+    at = visit(service)
+    at.button(example).click()
+    expect(at.page.locator("#forecast canvas").first).to_be_visible()
+    expect(at.tab(tab).locator(".verdict")).to_contain_text(words)
+    content = service.client.get(f"/examples/{name}").content
+    assert cells_of(at.download()) == cells_of(written_by(tab.lower(), content))
+
+
+def test_a_period_that_cannot_be_read_leaves_its_field_in_place(visit, service):
+    at = visit(service, refusals=[422])
+    at.upload("clock.csv", service.client.get("/examples/clock").content)
+    panel = at.tab("Rhythms")
+    at.fill("Period to test", "soon")
+    expect(panel.locator(".error")).to_contain_text("soon")
+    at.fill("Period to test", "12h")
+    expect(panel.locator(".verdict")).to_be_visible()
+    assert {row[2] for row in cells_of(at.download())[1:]} == {12}
+
+
+def test_a_short_series_is_not_said_to_have_no_change_point(visit, service):
+    at = visit(service)
+    at.upload("short.csv", weekly_csv(seasons(40, 10, 0), ["short"]))
+    for tab in ("Dynamics", "Regimes"):
+        expect(at.tab(tab).locator(".verdict")).to_contain_text("were not looked for")
+
+
+def test_the_chosen_segment_outlasts_a_change_of_variables(visit, service):
+    at = visit(service)
+    at.upload("gene.csv", service.client.get("/examples/gene").content)
+    panel = at.tab("Dynamics")
+    label, matrix = panel.locator("label[for=segment]"), panel.locator(".heatmap canvas")
+    newest = matrix.evaluate("canvas => canvas.toDataURL()")
+    panel.locator(".plot canvas").click(position={"x": 150, "y": 80}, force=True)
+    chosen = label.inner_text()
+    assert matrix.evaluate("canvas => canvas.toDataURL()") != newest
+    at.page.locator("#plotted").get_by_label("x0").uncheck()
+    expect(panel.locator(".chart h3")).to_have_text("x1")
+    assert label.inner_text() == chosen
+
+
+def test_a_label_column_tunes_a_classifier_whose_labels_stand_beside_the_users(visit, service):
+    at = visit(service)
+    at.upload("pulse.csv", labelled_csv(2))
+    panel = at.tab("Labels")
+    panel.get_by_label("Label column").select_option("state")
+    at.button("Tune a classifier").click()
+    expect(panel.get_by_role("progressbar")).to_be_visible()
+    expect(panel.locator("#tested")).to_contain_text("“pulse-state”. Macro-F1", timeout=600_000)
+    expect(panel.locator("h3")).to_have_text([re.compile("^Your"), re.compile("^Predicted")])
+    for plot in panel.locator("canvas").all():
+        assert min(at.pixels(plot, ORANGE), at.pixels(plot, SKY)) > 500
+    header, *rows = rows_of(at.download())
+    assert header[:4] == ["start", "end", "your_label", "label"]
+    middles = [(int(row[0]) + int(row[1])) // 2 for row in rows]
+    assert [row[2] for row in rows] == [("rest", "run")[at // 100 % 2] for at in middles]
+    assert np.mean([row[2] == row[3] for row in rows]) > 0.8
+    expect(at.tab("Forecast")).to_contain_text("From the pretrained model.")
+
+
+def test_either_classifier_of_a_model_can_be_chosen_and_an_untested_one_shows_no_probability(
+    visit, service, store, publish
+):
+    from tvnn_forecast.inference.trained import TrainedForecaster
+    from tvnn_library.tuning import tune
+    from tvnn_pattern.tuning.settings import TuneSettings
+
+    content = labelled_csv(3).replace(b"pulse", b"beats")
+    forecaster = TrainedForecaster.load(publish(content, "beats"))
+    [frame] = read_table(io.BytesIO(content), ReadOptions(label_column="state")).frames
+    settings = TuneSettings(base="compact", steps=2, refit=False)
+    tune(Store(store), forecaster, [frame], "effort", settings)
+    frame.labels[:] = "calm"
+    frame.labels[100 : 100 + forecaster.segment] = "fit"  # Too rare to hold any out.
+    assert tune(Store(store), forecaster, [frame], "fits", settings).card.report.f1 is None
+
+    at = visit(service)
+    at.upload("beats.csv", content)
+    panel = at.tab("Labels")
+    expect(panel.locator("#tested")).to_contain_text("“effort”. Macro-F1")
+    panel.get_by_text("Each segment").click()
+    assert any("%" in row[-1] for row in at.table("Segments"))
+    panel.get_by_label("Classifier").select_option("fits")
+    expect(panel.locator("#tested.error")).to_contain_text("“fits”. Untested")
+    assert not any("%" in row[-1] for row in at.table("Segments"))
