@@ -26,7 +26,7 @@ def eager_paper(task: Task, **options: Any) -> Forecasts:
     fit = fit_paper([rows[:cut]], [rows[cut - context :]], settings, SEGMENT)
     contexts = torch.tensor(fit.scaling.apply(np.stack(task.histories(context)))).float()
     with torch.no_grad():
-        scaled = fit.network(contexts, torch.zeros(len(contexts), 2)).forecast[:, : task.horizon]
+        scaled = fit.network(contexts).forecast[:, : task.horizon]
     return {"values": fit.scaling.undo(scaled.numpy())}
 
 

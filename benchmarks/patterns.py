@@ -22,7 +22,7 @@ from tvnn.tables.options import ReadOptions
 from tvnn.tables.read import read_table
 from tvnn_forecast.examples.simulate import simulate
 from tvnn_forecast.inference.forecaster import Forecaster
-from tvnn_forecast.inference.trained import TrainedForecaster
+from tvnn_forecast.inference.trained import load_forecaster
 from tvnn_forecast.training.train import train
 from tvnn_library.segments import labelled_examples, labels_of
 from tvnn_library.tuning import tune
@@ -52,9 +52,7 @@ def two_periods(seed: int) -> Frame:
 
 def publish_forecaster(store: Store, frames: Sequence[Frame]) -> Forecaster:
     """In closed form: the default recipe's local operator does not depend on gradient steps."""
-    return TrainedForecaster.load(
-        train(frames, TrainSettings(horizon=16, steps=0)).publish(store, "f")
-    )
+    return load_forecaster(train(frames, TrainSettings(horizon=16, steps=0)).publish(store, "f"))
 
 
 def labelled_matrices(forecaster: Forecaster, frames: Sequence[Frame]) -> tuple[list, list]:

@@ -24,7 +24,7 @@ from tests.processes import Running, free_port, serving
 from tvnn.store import Store, StoredModel
 from tvnn_cli.reports.classification import print_scores
 from tvnn_forecast.examples.simulate import simulate
-from tvnn_forecast.inference.trained import TrainedForecaster
+from tvnn_forecast.inference.trained import load_forecaster
 from tvnn_library.progress import showing
 from tvnn_library.tuning import tune
 from tvnn_pattern.card import ClassifierCard
@@ -55,7 +55,7 @@ def proteomics_classifier(store: Store, settings: TuneSettings) -> tuple[StoredM
         with showing(f"Tuning {settings.base}") as report:
             forecaster = publish_forecaster(store, earlier)
             stored = tune(store, forecaster, earlier, name, settings, report).stored
-    forecaster = TrainedForecaster.load(store.open("forecaster", str(stored.needs)))
+    forecaster = load_forecaster(store.open("forecaster", str(stored.needs)))
     return stored, *labelled_matrices(forecaster, later)
 
 

@@ -22,7 +22,10 @@ def marks_of(frames: Sequence[Frame], examples: Sequence[Example]) -> dict[str, 
 
     columns = frames[0].columns
     some = thin(examples, min(MOST_SEGMENTS, max(100, MOST_CELLS // len(columns))))
-    segments = np.array([frames[each.series].values[each.rows] for each in some])
+    back = np.arange(-max(len(each.rows) for each in some), 0)  # A gap may shorten a segment.
+    segments = np.array(
+        [frames[e.series].values[(e.rows.stop + back).clip(min=e.rows.start)] for e in some]
+    )
     told = summarise_operators(np.array([each.matrix.matrix for each in some]), segments)
     features = np.column_stack([told.level, told.amplitude, told.change, told.radius])
     names: list[tuple[str, str | None]] = [(n, column) for n in STATISTICS for column in columns]

@@ -18,8 +18,8 @@ from tvnn_forecast.inference.base import BASE
 from tvnn_forecast.inference.card import ModelCard
 from tvnn_forecast.inference.choice import built_in
 from tvnn_forecast.inference.forecaster import Forecaster
-from tvnn_forecast.inference.trained import TrainedForecaster
-from tvnn_library.arguments import Horizon, ShowProgress, StoreFolder, checked, settings_from
+from tvnn_forecast.inference.trained import load_forecaster
+from tvnn_library.arguments import Horizon, Names, ShowProgress, StoreFolder, checked, settings_from
 from tvnn_library.progress import showing
 from tvnn_library.reading import Data, Reading, dataset_of
 
@@ -49,7 +49,7 @@ class Model:
     @checked
     def save(self, name: str, *, store: StoreFolder = None) -> ModelRef:
         """Publishes it as the newest version of `name`, for `tvnn.load` and the services."""
-        self.forecaster = TrainedForecaster.load(self.publish(open_store(store), name))
+        self.forecaster = load_forecaster(self.publish(open_store(store), name))
         return self.ref
 
     def summary(self) -> str:
@@ -57,14 +57,16 @@ class Model:
         if self.card is None:
             return "Pretrained on simulations. It takes any columns, at any step."
         scores = self.card.validation
+        gain = "" if scores.gain is None else f" Gain over {BASE}: {scores.gain:.1%}."
         if scores.skill is None:
             skill = " is undefined: that forecast made no error"
         else:
             skill = (
                 f": {scores.skill:.2f} (RMSE {scores.rmse:.3g} against "
-                f"{scores.last_value_rmse:.3g}; {count(scores.origins, 'validation forecast')})"
+                f"{scores.last_value_rmse:.3g}; {count(scores.origins, 'forecast')} "
+                f"of {scores.held_out} that were held out)"
             )
-        return f"{self.card.summary} Skill against the last-value forecast{skill}."
+        return f"{self.card.summary}{gain} Skill against the last-value forecast{skill}."
 
     def __repr__(self) -> str:
         notes = (f"note: {notice.message}" for notice in self.notices)
@@ -82,6 +84,7 @@ def train(
     data: Data,
     horizon: Horizon,
     *,
+    known: Names = None,
     recipe: Recipe | None = None,
     seed: int | None = None,
     steps: int | None = None,
@@ -97,6 +100,7 @@ def train(
     """Trains one forecaster on every series in the data. It needs the `train` extra.
 
     The settings are those of `tvnn.schemas.training.TrainSettings`; None means its default.
+    Columns that are `known` are left out: name them again to `tvnn.forecast`.
 
     >>> model = tvnn.train(table, horizon=8)
     >>> model.save("flu")
@@ -114,7 +118,7 @@ def train(
         mask=mask,
         epochs=epochs,
     )
-    dataset = dataset_of(data, options)
+    dataset = dataset_of(data, options, known=known).without_drivers()
     with showing("Training", progress) as report:
         from tvnn_forecast.training.train import train as fit
 
@@ -152,7 +156,7 @@ def forecaster_of(model: str | ModelRef | Model | None, store: str | Path | None
     if isinstance(model, Model):
         return model.forecaster
     choice = BASE if model is None else str(model)
-    return built_in(choice) or TrainedForecaster.load(open_store(store).open("forecaster", choice))
+    return built_in(choice) or load_forecaster(open_store(store).open("forecaster", choice))
 
 
 def training_asked(model: object, **options: object) -> tuple[bool, list[Notice]]:

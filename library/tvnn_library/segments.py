@@ -12,6 +12,7 @@ from tvnn.schemas.common import KoopmanMatrix, Notice
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import MISSING_VALUES, SERIES_SPLIT, SHORT_GAP
+from tvnn_forecast.inference.checks import too_few_rows
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.operators import Operators
 from tvnn_pattern.tuning.examples import Example, majority
@@ -27,6 +28,8 @@ def operators_of(
     failures = []
     for frame in frames:
         try:
+            if len(frame) < 2 * forecaster.segment:  # Enough to forecast from, but not to name.
+                raise too_few_rows(frame, len(frame), 2 * forecaster.segment)
             operators = forecaster.operators(frame, stride)
         except InputError as error:
             failures.append((frame, error))

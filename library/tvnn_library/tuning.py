@@ -12,7 +12,7 @@ from tvnn.schemas.common import ModelRef, Notice
 from tvnn.series.frame import Frame
 from tvnn.store import Store, StoredModel
 from tvnn.store.names import MAX_NAME
-from tvnn_forecast.inference.trained import TrainedForecaster
+from tvnn_forecast.inference.trained import TrainedForecaster, load_forecaster
 from tvnn_library.arguments import ShowProgress, StoreFolder, checked, settings_from
 from tvnn_library.marks import marks_of
 from tvnn_library.models import ModelChoice, forecaster_of, open_store, train
@@ -111,7 +111,7 @@ def finetune(
             own_name = name[: MAX_NAME - len(OWN_SUFFIX)] + OWN_SUFFIX
             # In closed form: the local operator does not depend on gradient steps.
             trained = train(dataset, OWN_HORIZON, steps=0, progress=progress)
-            source = TrainedForecaster.load(trained.publish(models, own_name))
+            source = load_forecaster(trained.publish(models, own_name))
             undo.callback(models.remove, "forecaster", str(source.ref))
         with showing(f"Tuning {name}", progress) as report:
             tuned = tune(models, source, dataset.frames, name, settings, report)

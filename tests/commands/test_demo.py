@@ -13,7 +13,7 @@ from tvnn.schemas.training import TrainSettings
 from tvnn.store import Store
 from tvnn_cli.demo.calls import Call, check
 from tvnn_forecast.examples.catalogue import PAPER_SETS, TRAINING_ROWS, example
-from tvnn_forecast.inference.trained import TrainedForecaster
+from tvnn_forecast.inference.trained import load_forecaster
 from tvnn_forecast.training.train import train
 from tvnn_library.tuning import tune
 from tvnn_pattern.tuning.settings import TuneSettings
@@ -27,7 +27,7 @@ def demo_store(tmp_path_factory):
         frames = [example(name).slice(TRAINING_ROWS - 1700, TRAINING_ROWS)]
         stored = train(frames, TrainSettings(horizon=4, steps=0)).publish(store, name)
         settings = TuneSettings(base="compact", steps=1, refit=False)
-        tune(store, TrainedForecaster.load(stored), frames, name, settings)
+        tune(store, load_forecaster(stored), frames, name, settings)
     return store
 
 

@@ -8,7 +8,6 @@ from jaxtyping import jaxtyped
 from pydmd import DMD
 
 from tvnn_forecast.model.dmd import ridge_operator, solve
-from tvnn_forecast.training.adaptive import REACH, AdaptiveConfig, AdaptiveLocal
 
 checked = jaxtyped(typechecker=beartype)
 seeds = st.integers(0, 2**31)
@@ -60,34 +59,3 @@ def test_eigenvalues_agree_with_pydmd_on_rank_deficient_rows():
     expected = DMD(svd_rank=2).fit(states.T).eigs
     np.testing.assert_allclose(np.sort_complex(leading[:2]), np.sort_complex(expected), atol=1e-6)
     assert np.abs(leading[2:]).max() < 1e-6
-
-
-def local_module(steps):
-    config = AdaptiveConfig(columns=2, steps=steps, segment=8, lag=4, rank=2, delays=1, ridge=1e-9)
-    module = AdaptiveLocal(config)
-    module.components.copy_(torch.eye(2))
-    return module
-
-
-@pytest.mark.parametrize("steps", [4, 13, 50])
-def test_the_local_module_recovers_and_continues_a_known_system(steps):
-    operator, offset = rotation(11, 0.99), np.array([0.3, -0.1])
-    states = torch.tensor(trajectory(operator, 40 + steps, offset)).float()
-    forecasts, found, _ = local_module(steps).roll_out(states[None, :40])
-    np.testing.assert_allclose(found[0, :, :2], np.vstack([operator, offset]), atol=1e-4)
-    np.testing.assert_allclose(forecasts[0, 0], states[40:], atol=1e-3)
-    np.testing.assert_allclose(forecasts[0, 1], states[36:-4], atol=1e-3)
-
-
-def test_padding_does_not_bend_the_operator():
-    states = torch.tensor(trajectory(rotation(11, 0.99), 18)).float()
-    padded = torch.cat([states[:1].expand(20, -1), states])
-    found = local_module(4).operator(padded[None])
-    np.testing.assert_allclose(found[0, :2, :2], rotation(11, 0.99), atol=1e-4)
-
-
-def test_an_exploding_roll_out_is_bounded_and_says_so():
-    states = torch.tensor(trajectory(rotation(7, 1.4), 40) / 1.4**40).float()
-    forecasts, _, excursion = local_module(128).roll_out(states[None])
-    assert forecasts.abs().max() < 1000
-    assert excursion.max() == REACH

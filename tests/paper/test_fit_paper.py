@@ -21,7 +21,7 @@ def weights(result):
 
 def forecast(result, contexts):
     scaled = torch.tensor(result.scaling.apply(contexts)).float()
-    output = result.network(scaled, torch.zeros(len(scaled), 2))
+    output = result.network(scaled)
     return result.scaling.undo(output.forecast.detach().numpy())
 
 

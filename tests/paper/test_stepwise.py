@@ -4,16 +4,17 @@ import torch
 
 from tvnn_forecast.model.fourier import low_pass
 from tvnn_forecast.paper.loss import Examples, losses
-from tvnn_forecast.paper.stepwise import RIDGE, StepwiseConfig, build
+from tvnn_forecast.paper.network import TVNN
+from tvnn_forecast.paper.stepwise import RIDGE, StepwiseConfig
 
 
 def network(**options):
     torch.manual_seed(0)
-    return build(StepwiseConfig(**{"columns": 3, "segment": 8, "horizon": 20, **options}))
+    return TVNN(StepwiseConfig(**{"columns": 3, "segment": 8, "horizon": 20, **options})).eval()
 
 
 def forecast(model, context):
-    return model(context, torch.zeros(len(context), 2)).forecast
+    return model(context).forecast
 
 
 def ridge_dmd(previous, current):
@@ -39,7 +40,7 @@ def test_the_roll_out_follows_the_equations(columns):
     expected = torch.cat(global_parts[-3:], dim=1) + torch.cat(local_parts[-3:], dim=1)
     torch.testing.assert_close(forecast(model, context), expected, atol=1e-4, rtol=1e-4)
     first_operator = ridge_dmd(*map(fast.coder.encode, local_parts[6:8]))
-    for operator in (fast.operator(context), model(context, torch.zeros(4, 2)).operator):
+    for operator in (fast.operator(context), model(context).operator):
         assert operator.shape == (4, 2 * columns, 2 * columns)
         torch.testing.assert_close(operator, first_operator, atol=1e-4, rtol=1e-4)
 

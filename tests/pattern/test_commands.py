@@ -18,7 +18,7 @@ from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
 from tvnn.store import Store
 from tvnn_cli.main import build_app
-from tvnn_forecast.inference.trained import TrainedForecaster
+from tvnn_forecast.inference.trained import load_forecaster
 from tvnn_forecast.training.train import train
 from tvnn_library.segments import labelled_examples
 from tvnn_pattern.tuning.examples import majority
@@ -42,7 +42,7 @@ def wave(wave_series, wave_labels):
 
 @pytest.fixture(scope="module")
 def forecaster(trained_store):
-    return TrainedForecaster.load(Store(trained_store).open("forecaster", "wave"))
+    return load_forecaster(Store(trained_store).open("forecaster", "wave"))
 
 
 def test_finetune_publishes_and_reports_beside_the_baselines(tuned):

@@ -7,11 +7,10 @@ from tvnn.errors import InputError
 from tvnn_forecast import weights
 from tvnn_forecast.inference.base import BaseForecaster
 from tvnn_forecast.inference.runtime import Graph
-from tvnn_forecast.model.network import TVNN
+from tvnn_forecast.model.network import TVNN, load_network
 from tvnn_forecast.model.served import ServedNetwork
 from tvnn_forecast.pretraining import loop
 from tvnn_forecast.pretraining.corpus import Pool
-from tvnn_forecast.pretraining.export import load_network
 from tvnn_forecast.pretraining.lessons import lessons
 from tvnn_forecast.pretraining.plan import Plan
 from tvnn_forecast.pretraining.pretrain import pretrain

@@ -20,7 +20,7 @@ from tvnn.server import ServerSettings
 from tvnn.store import Store
 from tvnn_forecast.app import create_app
 from tvnn_forecast.app.openapi import document
-from tvnn_forecast.inference.trained import TrainedForecaster
+from tvnn_forecast.inference.trained import load_forecaster
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,7 @@ def rows(series, stop, start=0):
 def test_the_reply_is_the_forecasters_own(service, trained_store, wave_request):
     reply = service.client.post("/forecast", json={**wave_request, "quantiles": [0.025, 0.5]})
     frame, _ = Frame.from_series(Series(**wave_request["series"]))
-    forecaster = TrainedForecaster.load(Store(trained_store).open("forecaster", "wave"))
+    forecaster = load_forecaster(Store(trained_store).open("forecaster", "wave"))
     answer = ForecastResponse.model_validate_json(reply.content)
     assert answer == forecaster.predict(frame, 8, (0.025, 0.5)).response()
     assert list(answer.quantiles) == ["0.025", "0.5"]

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tvnn.errors import ConflictError, DamagedModelError, InputError, NotFoundError, TvnnError
 from tvnn.store import Store, check_name
 from tvnn.store.listing import list_versions
+from tvnn.store.manifest import FORMAT
 
 
 @pytest.fixture
@@ -127,7 +128,7 @@ def test_damage_is_found_and_names_the_file(store, file, harm):
 
 
 def test_a_later_format_asks_for_an_upgrade(store):
-    (publish(store).path / "manifest.json").write_text(json.dumps({"format": 2}))
+    (publish(store).path / "manifest.json").write_text(json.dumps({"format": FORMAT + 1}))
     with pytest.raises(DamagedModelError, match="Upgrade"):
         store.open("forecaster", "flu")
 

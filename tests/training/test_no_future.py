@@ -1,24 +1,34 @@
 """Nothing that is made at a row depends on a later cell, and nothing is filled in past an end."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import torch
 
 from tests.series import codes, frame, oscillator, trained
+from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import usable_columns
 from tvnn_forecast.inference.base import load_base
 from tvnn_forecast.inference.drivers import predict_with_drivers
 from tvnn_forecast.inference.forecaster import Query
 from tvnn_forecast.inference.ragged import predict_from_last_values
-from tvnn_forecast.training.corpus import Corpus
+from tvnn_forecast.model.network import load_network
+from tvnn_forecast.paper.corpus import Corpus
+from tvnn_forecast.training.stages import fit_operator_until
+from tvnn_forecast.training.tuning import tune
+from tvnn_forecast.training.windows import Origins, Windows
 
 ROWS = 200
 WAVES = 3 + np.hstack([oscillator(np.full(ROWS, period), noise=0.05) for period in (20, 13)])[:, :3]
 
 
-@pytest.fixture(scope="module", params=["trained", "pretrained"])
+@pytest.fixture(scope="module", params=["default", "paper", None])
 def forecaster(request):
-    return trained(frame(WAVES), 8).forecaster() if request.param == "trained" else load_base()
+    if request.param is None:
+        return load_base()
+    return trained(frame(WAVES), 8, recipe=request.param, epochs=2).forecaster()
 
 
 def gappy_pair(seed):
@@ -80,9 +90,25 @@ def test_a_later_cell_changes_no_earlier_training_window(seed):
     for table in tables:
         corpus = Corpus.of([frame(table)])
         origins = np.flatnonzero((corpus.position < row) & corpus.observed.any(axis=1))
-        windows.append(corpus.past(origins, 48, period=20))
+        windows.append(corpus.past(origins, 48))
     assert len(windows[0]) > 40
     np.testing.assert_array_equal(*windows)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_later_cell_changes_no_fit_of_an_earlier_stage(seed):
+    *tables, row = gappy_pair(seed)
+    network, settings, fits = load_network(), TrainSettings(horizon=4, steps=5), []
+    origins = Origins.of([frame(tables[0])], np.random.default_rng(0))
+    for table in tables:
+        torch.manual_seed(0)
+        windows = Windows.read(network, replace(origins, frames=[frame(table)]), 4)
+        tuned = tune(network.combination, windows, row - 1, settings)
+        fits.append(
+            [tuned.state_dict(), fit_operator_until(windows, row - 1, settings).state_dict()]
+        )
+    torch.testing.assert_close(*fits, rtol=0, atol=0)
+    assert not torch.equal(tuned.output.bias, network.combination.output.bias)
 
 
 def test_filled_cells_are_not_scored_and_set_no_scale():

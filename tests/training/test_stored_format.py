@@ -1,31 +1,72 @@
-"""Forecasters stored in format 1 must give these answers in every later release."""
+"""Stored forecasters must give these answers in every later release."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from tests.series import codes
 from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
 from tvnn.store import Store
-from tvnn_forecast.inference.trained import TrainedForecaster
-from tvnn_forecast.training.trained import load_network
+from tvnn_forecast.inference.trained import load_forecaster
 
-FOLDER = Path(__file__).with_name("format-1")
+CASES = [
+    {**case, "folder": path.parent}
+    for path in sorted(Path(__file__).parent.glob("format-*/expected.json"))
+    for case in json.loads(path.read_text())
+]
+FIRST = [case for case in CASES if case["folder"].name == "format-1"]
 
 
-@pytest.mark.parametrize("case", json.loads((FOLDER / "expected.json").read_text()))
+def opened(case):
+    forecaster = load_forecaster(Store(case["folder"]).open("forecaster", case["model"]))
+    return forecaster, Frame.from_series(Series(**case["series"]))[0]
+
+
+@pytest.mark.parametrize("case", CASES)
 def test_a_stored_forecaster_opens_whole_and_answers_as_it_did(case):
-    stored = Store(FOLDER).open("forecaster", case["model"])
-    forecaster, frame = (
-        TrainedForecaster.load(stored),
-        Frame.from_series(Series(**case["series"]))[0],
-    )
+    forecaster, frame = opened(case)
     answer = forecaster.predict(frame, 6).response()
     np.testing.assert_allclose(answer.forecast.values, case["forecast"], rtol=1e-3)
     for level, expected in case["quantiles"].items():
         np.testing.assert_allclose(answer.quantiles[level], expected, rtol=1e-3, atol=1e-2)
     for matrix in answer.koopman.matrix, forecaster.operators(frame).matrices[-1]:
         np.testing.assert_allclose(matrix, case["matrix"], atol=2e-3)
-    assert any(weights.any() for weights in load_network(stored).parameters())
+
+
+@pytest.mark.parametrize("case", FIRST)
+@pytest.mark.parametrize("age", [5, 20])
+@pytest.mark.parametrize("wrong", [-1, -999, 9999])
+def test_format_1_takes_one_wrong_cell_for_a_missing_one(case, age, wrong):
+    forecaster, frame = opened(case)
+    frame.values[-age, 0] = wrong
+    made = forecaster.predict(frame, 6)
+    assert "cell_ignored" in codes(made) and frame.values[-age, 0] == wrong
+    frame.values[-age, 0] = np.nan
+    np.testing.assert_array_equal(made.quantiles, forecaster.predict(frame, 6).quantiles)
+    np.testing.assert_allclose(made.values, case["forecast"], rtol=0.15)
+
+
+@pytest.mark.parametrize("case", FIRST)
+def test_format_1_believes_a_surge_past_all_that_it_was_trained_on(case):
+    forecaster, frame = opened(case)
+    frame.values[-3:, 0] *= [2, 4, 8]
+    assert "cell_ignored" not in codes(forecaster.predict(frame, 6))
+
+
+@pytest.mark.parametrize("case", FIRST)
+def test_format_1_rescales_far_other_units_and_stays_bounded(case):
+    forecaster, frame = opened(case)
+    made = forecaster.predict(replace(frame, values=frame.values * 1e6), 1000)
+    assert {"rescaled", "horizon_extended"} <= codes(made)
+    assert made.values.min() >= 0 and made.values.max() < 1e3 * frame.values.max() * 1e6
+
+
+def test_format_1_places_a_series_without_dates_in_its_season_by_its_shape():
+    forecaster, dated = opened(FIRST[1])
+    made = forecaster.predict(Frame.from_values(dated.columns, dated.values), 6)
+    assert "season_inferred" in codes(made)
+    np.testing.assert_allclose(made.values, FIRST[1]["forecast"], rtol=0.15)

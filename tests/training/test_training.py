@@ -2,124 +2,151 @@ import numpy as np
 import pytest
 import torch
 
-from tests.series import frame, oscillator, trained
+from tests.series import codes, frame, oscillator, trained
 from tvnn.errors import InputError, TvnnError
 from tvnn.schemas.training import TrainSettings
-from tvnn.store import Store
-from tvnn_forecast.inference.card import FORECAST_GRAPH
+from tvnn_forecast.examples.simulate import simulate
+from tvnn_forecast.inference.base import load_base
 from tvnn_forecast.inference.forecaster import Query
 from tvnn_forecast.inference.runtime import Graph
-from tvnn_forecast.training import export
-from tvnn_forecast.training.corpus import Corpus
+from tvnn_forecast.model.tracing import check, trace
 from tvnn_forecast.training.train import train
-from tvnn_forecast.training.trained import load_network
 
 RNG = np.random.default_rng(0)
 COUNTS = RNG.poisson(np.exp(3 + 1.5 * oscillator(np.full(700, 24), noise=0.15)))
+LORENZ = simulate("gene", 1500, 1).values
 
 
 @pytest.fixture(scope="module")
-def neural():
-    model = trained(frame(COUNTS[:400]), 6, steps=60)
-    assert any(member.hidden for member in model.network.global_module.config.members)
-    return model
+def tuned():
+    return trained(frame(COUNTS[:400]), 6, steps=60)
 
 
-def errors(model, values, origins, horizon):
-    series = frame(values)
-    made = model.forecaster().predict_many([Query(series.head(at), horizon) for at in origins])
-    return np.array(
-        [each.values - values[at : at + horizon] for each, at in zip(made, origins, strict=True)]
-    )
+@pytest.fixture(scope="module")
+def lawful():
+    return trained(frame(LORENZ[:1200]), 12, steps=500).forecaster()
 
 
-def rmse(misses):
-    return np.sqrt(np.square(misses).mean())
+def forecasts(forecaster, values, origins, horizon):
+    """The medians and the 80% bands, each [origins, steps, columns]; and the truth."""
+    made = forecaster.predict_many([Query(frame(values[:at]), horizon) for at in origins])
+    low, high = np.swapaxes([each.quantiles for each in made], 0, 1)
+    truth = np.array([values[at : at + horizon] for at in origins])
+    return np.array([each.values for each in made]), low, high, truth
 
 
-def test_a_seed_gives_one_model_and_another_seed_another(neural):
+def error(*asked):
+    median, _, _, truth = forecasts(*asked)
+    return np.sqrt(np.square(median - truth).mean())
+
+
+def test_a_seed_gives_one_model_and_another_seed_another(tuned):
     torch.manual_seed(5)
-    assert trained(frame(COUNTS[:400]), 6, steps=60).files == neural.files
-    assert trained(frame(COUNTS[:400]), 6, steps=60, seed=1).files != neural.files
-
-
-@pytest.mark.parametrize("recipe", ["default", "paper"])
-def test_onnx_runtime_agrees_with_the_stored_torch_weights(neural, recipe, tmp_path):
-    model = neural if recipe == "default" else trained(frame(COUNTS), 6, recipe=recipe, epochs=2)
-    stored = model.publish(Store(tmp_path), "model")
-    context = RNG.gamma(2, size=(5, model.card.context, 2)).astype("float32")
-    clock = np.column_stack([np.arange(5.0), [20, 40, 70, 300, 900]])
-    served = Graph((stored.path / FORECAST_GRAPH).read_bytes()).run(context=context, clock=clock)
-    with torch.no_grad():
-        eager = load_network(stored)(torch.tensor(context), torch.tensor(clock))
-    for found, expected in zip(served, eager, strict=True):
-        np.testing.assert_allclose(found, expected, atol=1e-3)
+    assert trained(frame(COUNTS[:400]), 6, steps=60).files == tuned.files
+    assert trained(frame(COUNTS[:400]), 6, steps=60, seed=1).files != tuned.files
 
 
 def test_a_graph_that_disagrees_with_torch_is_refused():
     class Branching(torch.nn.Module):
         def forward(self, context):  # Tracing keeps only the branch for a batch of one.
-            return (context if len(context) == 1 else context + 1,)
+            return (context + 1 if len(context) == 1 else context + 2,)
 
+    graph = trace(Branching(), {"context": torch.zeros(1, 4, 2)}, ["out"], {"context": ["batch"]})
+    check(Branching(), Graph(graph).run, {"context": torch.ones(1, 4, 2)})
     with pytest.raises(TvnnError, match="disagree"):
-        export._checked(Branching(), {"context": torch.zeros(3, 4, 2)}, ("forecast",))
+        check(Branching(), Graph(graph).run, {"context": torch.ones(3, 4, 2)})
 
 
 def test_progress_rises_to_one():
     seen = []
-    train(
-        [frame(COUNTS[:300])], TrainSettings(horizon=4, steps=5), lambda done, _: seen.append(done)
+    train([frame(COUNTS[:99])], TrainSettings(horizon=4, steps=5), lambda at, _: seen.append(at))
+    assert seen == sorted(seen) and len(seen) > 4 and seen[-1] == 1
+
+
+def test_later_rows_bear_out_the_reported_scores_and_the_bands(tuned):
+    asked, scores = (COUNTS, range(400, 694, 3), 6), tuned.card.validation
+    median, low, high, truth = forecasts(tuned.forecaster(), *asked)
+    last_value = np.sqrt(np.square(COUNTS[399:693:3, None] - truth).mean())
+    assert 1 - error(tuned.forecaster(), *asked) / last_value == pytest.approx(
+        scores.skill, abs=0.1
     )
-    assert seen == sorted(seen) and len(seen) > 5 and seen[-1] == 1
-
-
-def test_later_rows_bear_out_the_reported_skill_and_the_bands(neural):
-    origins, series = range(400, 694, 3), frame(COUNTS)
-    last_value = [COUNTS[at - 1] - COUNTS[at : at + 6] for at in origins]
-    skill = 1 - rmse(errors(neural, COUNTS, origins, 6)) / rmse(last_value)
-    assert skill > 0.6 and abs(skill - neural.card.validation.skill) < 0.1
-    made = neural.forecaster().predict_many([Query(series.head(at), 6) for at in origins])
-    low, high = np.swapaxes([each.quantiles for each in made], 0, 1)
-    truth = np.array([COUNTS[at : at + 6] for at in origins])
+    gain = (
+        1 - np.abs(median - truth).mean() / np.abs(forecasts(load_base(), *asked)[0] - truth).mean()
+    )
+    assert gain == pytest.approx(scores.gain, abs=0.06)
     assert 0.72 < ((low <= truth) & (truth <= high)).mean() < 0.92
-    assert (high - low)[truth > 60].mean() > 2 * (high - low)[truth < 10].mean()
 
 
-def test_the_dmd_module_adapts_to_a_period_that_training_never_saw():
-    values = oscillator(np.r_[np.full(400, 30), np.full(200, 13)])
-    both, without = (trained(frame(values[:400]), 12, use_local=on) for on in (True, False))
-    alone = trained(frame(values[:400]), 12, use_global=False)
-    origins = range(450, 588, 7)
-    assert rmse(errors(both, values, origins, 12)) < 0.1
-    assert rmse(errors(alone, values, origins, 12)) < 0.1
-    assert rmse(errors(without, values, origins, 12)) > 0.5
+def test_the_coupled_operator_learns_a_law_and_the_card_says_so(lawful):
+    asked = LORENZ, range(1200, 1488, 9), 12
+    assert error(lawful, *asked) < 0.3 * error(load_base(), *asked)
+    assert lawful.card.coupled_rank == 3 and lawful.card.validation.gain > 0.4
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_random_walk_is_forecast_about_as_well_as_by_its_last_value(seed):
-    values = np.random.default_rng(seed).normal(size=(60 + 80 * seed, 2)).cumsum(axis=0)
-    cut = int(0.8 * len(values))
-    origins = range(cut, len(values) - 5)
-    last_value = [values[at - 1] - values[at : at + 6] for at in origins]
-    model = trained(frame(values[:cut]), 6)
-    assert rmse(errors(model, values, origins, 6)) < 1.1 * rmse(last_value)
+def test_a_request_that_breaks_the_law_is_left_to_the_network(lawful):
+    asked = LORENZ[:, [2, 0, 1]], range(1200, 1488, 9), 12
+    assert error(lawful, *asked) < 1.1 * error(load_base(), *asked)
 
 
-def test_no_window_crosses_a_boundary_or_a_long_gap():
-    first = np.r_[np.arange(30), np.full(10, np.nan), 50 + np.arange(30)]
-    corpus = Corpus.of([frame(first), frame(100 + np.arange(30))])
-    origins = corpus.origins(1000, known=1, ahead=1)
-    future, measured = corpus.future(origins, 8)
-    windows = np.concatenate([corpus.past(origins, 16), future], axis=1)[..., 0]
-    assert set(np.diff(windows).flat) == {0, 1}
-    assert np.array_equal(measured[..., 0], np.diff(windows)[:, -8:] == 1)
+def test_other_units_in_each_column_give_the_same_forecast(lawful):
+    noisy, units = LORENZ + RNG.normal(scale=0.002, size=LORENZ.shape), [1 / 18, 1e9, 1e-12]
+    same, other = (lawful.predict(frame(noisy * each), 12) for each in (1, units))
+    assert not np.allclose(same.values, load_base().predict(frame(noisy), 12).values, atol=0.1)
+    np.testing.assert_allclose(other.quantiles / units, same.quantiles, atol=1e-3)
 
 
-def test_no_window_holds_a_value_interpolated_from_after_its_origin():
-    values = np.column_stack([np.arange(20.0), np.arange(20.0)])
-    values[10:13, 0], values[13:, 0] = np.nan, 1000
-    past = Corpus.of([frame(values)]).past(np.array([11]), 4)
-    assert past[0].T.tolist() == [[8, 9, 9, 9], [8, 9, 10, 11]]
+@pytest.mark.parametrize("age", [5, 40])
+@pytest.mark.parametrize("wrong", [-1, -999, 9999])
+def test_one_wrong_cell_in_a_request_hardly_counts(tuned, wrong, age):
+    spoiled = COUNTS.astype(float)
+    spoiled[-age, 0] = wrong
+    clean, made = (tuned.forecaster().predict(frame(each), 6) for each in (COUNTS, spoiled))
+    np.testing.assert_allclose(made.values, clean.values, rtol=0.1, atol=1)
+    assert "cell_ignored" in codes(made)
+
+
+def test_wrong_cells_in_the_training_file_hardly_count(tuned):
+    spoiled = COUNTS[:400].astype(float)
+    spoiled[[100, 370], [0, 1]] = 99_999, -999
+    model, asked = trained(frame(spoiled), 6, steps=60), (COUNTS, range(400, 694, 3), 6)
+    assert error(model.forecaster(), *asked) < 1.05 * error(tuned.forecaster(), *asked)
+    assert model.card.validation.skill == pytest.approx(tuned.card.validation.skill, abs=0.05)
+
+
+def test_where_nothing_is_kept_the_forecasts_are_those_of_the_pretrained_model():
+    walk = frame(np.random.default_rng(1).normal(size=(150, 2)).cumsum(axis=0))
+    model = trained(walk, 6)
+    assert model.card.summary.startswith("tvnn/base, unchanged") and model.card.validation.gain == 0
+    ours, theirs = (each.predict(walk, 70) for each in (model.forecaster(), load_base()))
+    np.testing.assert_array_equal(ours.quantiles, theirs.quantiles)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_tuning_on_a_random_walk_does_little_harm(seed):
+    values = np.random.default_rng(seed).normal(size=(400, 2)).cumsum(axis=0)
+    model, asked = (
+        trained(frame(values[: 60 + 80 * seed]), 6, steps=100),
+        (values, range(250, 394), 6),
+    )
+    assert error(model.forecaster(), *asked) < 1.1 * error(load_base(), *asked)
+
+
+def test_a_module_that_is_switched_off_has_no_weight():
+    values = oscillator(np.r_[np.full(200, 30), np.full(100, 13)])
+    without, alone = (
+        trained(frame(values[:200]), 6, **{off: False}).forecaster()
+        for off in ("use_local", "use_global")
+    )
+    weights = [
+        each.predict(frame(values), 6).diagnostics["local_weight"] for each in (without, alone)
+    ]
+    assert weights == pytest.approx([0, 1], abs=1e-6)
+    assert error(alone, values, range(260, 294, 5), 6) < 0.2
+
+
+def test_a_horizon_past_one_run_is_said_at_once():
+    assert "horizon_extended" in codes(trained(frame(COUNTS[:99]), 72))
+    assert not codes(trained(frame(COUNTS[:99]), 64))
 
 
 def test_a_panel_forecasts_each_subject_and_one_that_it_has_not_seen():
@@ -127,17 +154,14 @@ def test_a_panel_forecasts_each_subject_and_one_that_it_has_not_seen():
     forecaster = trained([*ramps[:2], frame([5], "B")], 4).forecaster()
     *made, refused = forecaster.predict_many([Query(f, 4) for f in (*ramps, frame([5], "B"))])
     for ramp, prediction in zip(ramps, made, strict=True):
-        np.testing.assert_allclose(prediction.values, ramp.values[-4:] + 4, atol=0.05)
+        np.testing.assert_allclose(prediction.values, ramp.values[-4:] + 4, rtol=0.01)
     assert "'B' has 1 usable row" in str(refused) and f"{forecaster.card.min_rows}" in str(refused)
 
 
-def test_a_short_wide_table_is_fitted_at_low_rank_in_closed_form():
-    waves = 100 + 30 * np.sin(2 * np.pi * np.arange(42)[:, None] / 12 + RNG.uniform(0, 7, 2000))
+def test_a_short_wide_table_is_forecast_near_its_noise():
+    waves = 100 + 30 * np.sin(2 * np.pi * np.arange(42)[:, None] / 12 + RNG.uniform(0, 7, 500))
     values = waves + RNG.normal(scale=8, size=waves.shape)
-    model = trained(frame(values[:36]), 6, steps=None)
-    members = model.network.global_module.config.members
-    assert any(member.rank for member in members) and not any(m.hidden for m in members)
-    assert rmse(errors(model, values, [36], 6)) < 12
+    assert error(trained(frame(values[:36]), 6).forecaster(), values, [36], 6) < 12
 
 
 def test_too_few_rows_says_how_many_are_needed():

@@ -22,7 +22,7 @@ def store(trained_store, tmp_path_factory):
     from tvnn.schemas.training import TrainSettings
     from tvnn.store import Store
     from tvnn_forecast.examples.catalogue import TRAINING_ROWS, example
-    from tvnn_forecast.inference.trained import TrainedForecaster
+    from tvnn_forecast.inference.trained import load_forecaster
     from tvnn_forecast.training.train import train
     from tvnn_library.tuning import tune
     from tvnn_pattern.tuning.settings import TuneSettings
@@ -30,7 +30,7 @@ def store(trained_store, tmp_path_factory):
     root = shutil.copytree(trained_store, tmp_path_factory.mktemp("web") / "store")
     models, frames = Store(root), [example("gene").head(TRAINING_ROWS)]
     trained = train(frames, TrainSettings(horizon=16, steps=0))
-    first = TrainedForecaster.load(trained.publish(models, "gene"))
+    first = load_forecaster(trained.publish(models, "gene"))
     tune(models, first, frames, "stability", TuneSettings(base="compact", steps=80, refit=False))
     trained.publish(models, "gene")
     return root

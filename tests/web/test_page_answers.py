@@ -112,12 +112,12 @@ def test_a_label_column_tunes_a_classifier_whose_labels_stand_beside_the_users(v
 def test_either_classifier_of_a_model_can_be_chosen_and_an_untested_one_shows_no_probability(
     visit, service, store, publish
 ):
-    from tvnn_forecast.inference.trained import TrainedForecaster
+    from tvnn_forecast.inference.trained import load_forecaster
     from tvnn_library.tuning import tune
     from tvnn_pattern.tuning.settings import TuneSettings
 
     content = labelled_csv(3).replace(b"pulse", b"beats")
-    forecaster = TrainedForecaster.load(publish(content, "beats"))
+    forecaster = load_forecaster(publish(content, "beats"))
     [frame] = read_table(io.BytesIO(content), ReadOptions(label_column="state")).frames
     settings = TuneSettings(base="compact", steps=2, refit=False)
     tune(Store(store), forecaster, [frame], "effort", settings)

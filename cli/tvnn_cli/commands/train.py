@@ -7,7 +7,7 @@ import typer
 from tvnn.schemas.training import Mask, TrainSettings
 from tvnn.store import Store
 from tvnn.tables.options import ReadOptions
-from tvnn_cli import training
+from tvnn_cli import choosing, training
 from tvnn_cli.output import JsonOption, print_json, print_notices, printable
 from tvnn_cli.reading import FileArgument, read_file, with_read_options
 from tvnn_cli.store_option import StoreOption
@@ -25,6 +25,7 @@ def train(
     reading: ReadOptions,
     name: Annotated[str, typer.Option(help="The model's name. A used name gets a new version.")],
     horizon: training.HorizonOption,
+    known: choosing.KnownOption = None,
     recipe: training.RecipeOption = "default",
     seed: training.SeedOption = 0,
     steps: training.StepsOption = None,

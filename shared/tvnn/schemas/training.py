@@ -9,6 +9,7 @@ from tvnn.schemas.forecast import MAX_HORIZON
 
 Recipe = Literal["default", "paper"]
 Mask = Literal["original", "symmetric"]
+MOST_STEPS = 100_000
 
 
 class TrainSettings(BaseModel):
@@ -25,8 +26,8 @@ class TrainSettings(BaseModel):
     steps: int | None = Field(
         default=None,
         ge=0,
-        le=100_000,
-        description="Default recipe: most gradient steps for each neural member. "
+        le=MOST_STEPS,
+        description="Default recipe: most gradient steps for each part that is tuned. "
         "0 fits in closed form only.",
     )
     use_global: bool = True
@@ -34,6 +35,10 @@ class TrainSettings(BaseModel):
     alpha: float = Field(default=0.3, gt=0, lt=1, description="The Fourier filter's α.")
     mask: Mask = Field(default="original", description="Paper recipe: the Fourier mask.")
     epochs: int = Field(default=300, ge=1, le=10_000, description="Paper recipe: most epochs.")
+
+    @property
+    def most_steps(self) -> int:
+        return MOST_STEPS if self.steps is None else self.steps
 
     @model_validator(mode="after")
     def _keep_one_module(self) -> Self:

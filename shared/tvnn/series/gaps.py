@@ -144,14 +144,14 @@ def gap_notices(frames: Sequence[Frame]) -> list[Notice]:
     if missing.any():
         names = quote_some(frames[0].columns[index] for index in np.flatnonzero(missing))
         message = (
-            f"Found {count(int(missing.sum()), 'missing value')} in {names}. A trained model "
-            f"interpolates gaps of up to {SHORT_GAP} rows, and otherwise holds the last value."
+            f"Found {count(int(missing.sum()), 'missing value')} in {names}. They are never "
+            "scored or trained on as if they had been measured."
         )
         notices.append(Notice(code=MISSING_VALUES, message=message))
     if splits:
         message = (
-            f"The data is split at {count(splits, 'long gap')} of more than {SHORT_GAP} rows. "
-            "No window crosses one."
+            f"The data has {count(splits, 'long gap')} of more than {SHORT_GAP} rows. "
+            "No forecast is scored across one."
         )
         notices.append(Notice(code=SERIES_SPLIT, message=message))
     return notices

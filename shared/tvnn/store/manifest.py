@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from tvnn.errors import DamagedModelError, quote
 from tvnn.schemas.common import ModelRef
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 
 Kind = Literal["forecaster", "classifier"]

@@ -90,7 +90,7 @@ def backtest(trial: Trial, complete: bool) -> int:
 
 
 def _width(forecaster: Forecaster, frame: Frame) -> int:
-    return len((forecaster.card or frame).columns)
+    return len(forecaster.columns_of(frame))
 
 
 def _cells(frames: Sequence[Frame]) -> int:

@@ -9,12 +9,12 @@ from tvnn.store.listing import list_versions
 from tvnn_forecast.inference.base import BASE, load_base
 from tvnn_forecast.inference.choice import built_in
 from tvnn_forecast.inference.forecaster import Forecaster
-from tvnn_forecast.inference.trained import TrainedForecaster
+from tvnn_forecast.inference.trained import load_forecaster
 
 
 class Forecasters(Catalogue[Forecaster]):
     def __init__(self, store: Store, max_bytes: int, metrics: Metrics) -> None:
-        super().__init__(store, "forecaster", TrainedForecaster.load, _memory, max_bytes, metrics)
+        super().__init__(store, "forecaster", load_forecaster, _memory, max_bytes, metrics)
         self._base = load_base()
 
     def peek(self, choice: str | None) -> Forecaster | None:

@@ -115,10 +115,8 @@ class Trial:
 
 
 def _target_names(forecaster: Forecaster, first: Frame, known: Sequence[str]) -> list[str]:
-    if forecaster.card is None:
-        return [name for name in first.columns if name not in known]
     drivers = {name.casefold() for name in known}
-    return [name for name in forecaster.card.columns if name.casefold() not in drivers]
+    return [name for name in forecaster.columns_of(first) if name.casefold() not in drivers]
 
 
 def _room(cells_in_column: int, columns: int, complete: bool) -> int:

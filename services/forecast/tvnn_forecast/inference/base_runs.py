@@ -1,5 +1,6 @@
-"""Runs the graph of `tvnn/base` on windows of any width, to any horizon."""
+"""Runs the pretrained network, tuned or not, on windows of any width, to any horizon."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
 from statistics import NormalDist
@@ -27,16 +28,19 @@ class Run(NamedTuple):
 
 
 def run_to_horizon(
-    graph: Graph, values: Floats, calendar: Floats, horizon: int, levels: tuple[float, ...]
+    run: Callable[[Floats, int, tuple[float, ...]], Run],
+    values: Floats,
+    horizon: int,
+    levels: tuple[float, ...],
 ) -> Run:
     """`values` are [tables, columns, rows]. Past one run's steps, the medians are fed back in."""
     if horizon <= STEPS:
-        return _run(graph, values, calendar, horizon, levels)
-    first = _run(graph, values, calendar, STEPS, (*levels, 0.1, 0.9))
+        return run(values, horizon, levels)
+    first = run(values, STEPS, (*levels, 0.1, 0.9))
     medians, bounded = [first.quantiles[..., 0]], first.bounded
     for _ in range(STEPS, horizon, STEPS):
         values = np.concatenate([values, medians[-1]], axis=2)[..., -CONTEXT:]
-        later = _run(graph, values, calendar, STEPS, ())
+        later = run(values, STEPS, ())
         medians.append(later.quantiles[..., 0])
         bounded = bounded + later.bounded
     beyond = _with_bands(np.concatenate(medians[1:], axis=2)[..., : horizon - STEPS], first)
@@ -44,12 +48,12 @@ def run_to_horizon(
     return first._replace(quantiles=quantiles, bounded=bounded)
 
 
-def _run(
+def run_network(
     graph: Graph, values: Floats, calendar: Floats, steps: int, levels: tuple[float, ...]
 ) -> Run:
     tables, columns, _ = values.shape
     calendar = calendar.astype(np.float32)
-    asked = {"steps": np.arange(steps, dtype=np.int64), "scores": _scores(levels)}
+    asked = {"steps": np.arange(steps, dtype=np.int64), "scores": normal_scores(levels)}
     groups, size = -(-columns // RELATIVES), max(1, RELATIVES // columns)
     edges = [columns * group // groups for group in range(groups + 1)]
     parts: list[list[NDArray[Any]]] = [
@@ -64,7 +68,8 @@ def _run(
 
 
 @lru_cache(maxsize=256)
-def _scores(levels: tuple[float, ...]) -> Floats:
+def normal_scores(levels: tuple[float, ...]) -> Floats:
+    """The median's first."""
     return np.array([NormalDist().inv_cdf(level) for level in (0.5, *levels)])
 
 

@@ -1,7 +1,10 @@
 """What a stored forecaster says about itself, and the files beside that."""
 
+from typing import Any, Literal, NamedTuple, Self
+
 from pydantic import BaseModel, ConfigDict, Field
 
+from tvnn.schemas.common import ModelRef
 from tvnn.schemas.training import Recipe, TrainSettings
 from tvnn.series.step import Step
 
@@ -9,12 +12,22 @@ FORECAST_GRAPH = "forecast.onnx"
 OPERATOR_GRAPH = "operator.onnx"
 SERVING_ARRAYS = "serving.safetensors"
 FINGERPRINTS = "fingerprints.safetensors"
+COUPLED_GRAPH = "coupled.onnx"
+RELATED_GRAPH = "related.onnx"
+SERVED_FILES = (
+    FORECAST_GRAPH,
+    OPERATOR_GRAPH,
+    SERVING_ARRAYS,
+    FINGERPRINTS,
+    COUPLED_GRAPH,
+    RELATED_GRAPH,
+)
 NETWORK_CONFIG = "network.json"
 NETWORK_WEIGHTS = "network.safetensors"
 
 
 class Validation(BaseModel):
-    """Scores on the newest training rows, by networks fitted on earlier rows only."""
+    """Scores on training rows that were held out, by fits that saw none of them."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -25,6 +38,12 @@ class Validation(BaseModel):
     gain: float | None = Field(
         default=None, description="1 − its pinball loss over that of `tvnn/base`, if measured."
     )
+    held_out: Literal["later rows", "whole runs"] = "later rows"
+
+    @classmethod
+    def of(cls, rmse: float, last_value: float, origins: int, gain: float | None = None) -> Self:
+        skill = 1 - rmse / last_value if last_value > 0 else None
+        return cls(rmse=rmse, last_value_rmse=last_value, skill=skill, origins=origins, gain=gain)
 
 
 class ModelCard(BaseModel):
@@ -38,14 +57,30 @@ class ModelCard(BaseModel):
     graph_steps: int = Field(description="Rows from one run. Longer horizons feed these back.")
     segment: int
     min_rows: int = Field(description="The fewest rows that a request needs.")
-    full_rows: int = Field(description="With fewer rows, part of the model has no say.")
+    full_rows: int = Field(description="With fewer rows, a forecast gets a notice.")
     context: int = Field(description="The most rows that it reads.")
     operator_rows: int = Field(description="The rows behind one Koopman matrix.")
     operator_size: int
-    period: float = Field(description="The season that pads a short request, in rows, or 0.")
-    calendar: float = Field(description="The calendar cycle whose phase it reads, in rows, or 0.")
+    period: float = Field(
+        default=0, description="The season that pads a short request, in rows, or 0."
+    )
+    calendar: float = Field(
+        default=0, description="The calendar cycle whose phase it reads, in rows, or 0."
+    )
     settings: TrainSettings
     training_rows: int
     last_position: float = Field(description="The newest training row, in steps from the epoch.")
     validation: Validation
+    adapted_from: ModelRef | None = Field(
+        default=None, description="The pretrained model it began as. null if trained from scratch."
+    )
+    coupled_rank: int = Field(default=0, description="Of the file's own operator. 0 for none.")
+    related_runs: int = Field(default=0, description="How many training runs it holds.")
     source: str | None = Field(default=None, description="The name of the file it was trained on.")
+
+
+class Fitted(NamedTuple):
+    """What a recipe makes: the files, and the fields of the card that are its to say."""
+
+    files: dict[str, bytes]
+    fields: dict[str, Any]

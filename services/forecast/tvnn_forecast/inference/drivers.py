@@ -11,7 +11,7 @@ from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import MAX_HORIZON, MAX_KNOWN
 from tvnn.series.drivers import flags_ahead, targets_of
 from tvnn.series.frame import Frame
-from tvnn_forecast.inference.contexts import too_few_rows
+from tvnn_forecast.inference.checks import too_few_rows
 from tvnn_forecast.inference.driver_cells import cells_at, read_drivers, usual_cells
 from tvnn_forecast.inference.driver_effects import Effect, fit_effect, terms_of
 from tvnn_forecast.inference.forecaster import Forecaster, Outcome, Query
@@ -147,9 +147,7 @@ def _read_by(
     targets = targets_of(past, drivers)
     if np.isnan(targets.values).all():
         raise too_few_rows(past, 0, forecaster.min_rows, "Only its drivers have values.")
-    if forecaster.card is None:
-        return past.select(targets.columns), [*targets.columns]
-    read, left_out = past.select(forecaster.card.columns), {*map(str.casefold, drivers)}
+    read, left_out = past.select(forecaster.columns_of(targets)), {*map(str.casefold, drivers)}
     names = [name for name in read.columns if name.casefold() not in left_out]
     if not names:
         raise InputError(

@@ -47,6 +47,10 @@ class Forecaster(ABC):
     graph_steps: int
     nbytes: int
 
+    def columns_of(self, frame: Frame) -> tuple[str, ...]:
+        """Those that it would read of this series."""
+        return (self.card or frame).columns
+
     def predict(
         self, frame: Frame, horizon: int, levels: Sequence[float] = DEFAULT_QUANTILES
     ) -> Prediction:
@@ -60,7 +64,7 @@ class Forecaster(ABC):
         outcomes: dict[int, Outcome] = {}
         groups: dict[tuple[int, tuple[float, ...], int], list[int]] = {}
         for index, (frame, horizon, levels, *_) in enumerate(queries):
-            width = len((self.card or frame).columns)
+            width = len(self.columns_of(frame))
             groups.setdefault((horizon, tuple(sorted({*levels})), width), []).append(index)
         for (horizon, levels, width), members in groups.items():
             cells = horizon * (len(levels) + 1) * width

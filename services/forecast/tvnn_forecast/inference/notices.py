@@ -10,38 +10,18 @@ from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats
 from tvnn.series.frame import Frame
 from tvnn.wording import count
-from tvnn_forecast.inference.card import ModelCard
 from tvnn_forecast.inference.prediction import level_key
-from tvnn_forecast.inference.quantiles import ErrorModel
 from tvnn_forecast.weights import KNOTS, STEPS
 
 BOUNDED = Notice(
     code="growth_bounded",
     message="The forecast grew far past anything in the data, so its growth was bounded.",
 )
-SEASON_INFERRED = Notice(
-    code="season_inferred",
-    message="The series has no dates, so its place in the season was judged from its shape.",
-)
 
 
-def on_question(
-    card: ModelCard, errors: ErrorModel, horizon: int, levels: tuple[float, ...]
-) -> list[Notice]:
-    """Where the horizon or the levels go beyond what training measured."""
-    notices = _on_horizon(horizon, min(card.horizon, card.graph_steps))
-    if thin := errors.thin_levels(levels):
-        message = (
-            f"Too few held-out errors lie beyond the levels {', '.join(map(level_key, thin))}, "
-            "so those quantiles are rough. More training rows would firm them up."
-        )
-        notices.append(Notice(code="few_errors", message=message))
-    return notices
-
-
-def on_base_question(horizon: int, levels: tuple[float, ...]) -> list[Notice]:
-    """Where the horizon or the levels go beyond what `tvnn/base` learned."""
-    notices = _on_horizon(horizon, STEPS)
+def on_base_question(horizon: int, learned: int, levels: tuple[float, ...]) -> list[Notice]:
+    """Where the horizon or the levels go beyond what the pretrained network learned."""
+    notices = on_horizon(horizon, min(learned, STEPS))
     if outer := [level for level in levels if not KNOTS[0] <= level <= KNOTS[-1]]:
         message = (
             f"The model learned the levels from {KNOTS[0]} to {KNOTS[-1]}, so the quantiles at "
@@ -51,20 +31,33 @@ def on_base_question(horizon: int, levels: tuple[float, ...]) -> list[Notice]:
     return notices
 
 
-def _on_horizon(horizon: int, learned: int) -> list[Notice]:
+def on_horizon(horizon: int, learned: int) -> list[Notice]:
     if horizon <= learned:
         return []
     message = (
-        f"The model was trained and checked up to {learned} rows ahead. Later rows build "
-        "on its own forecasts, and their quantiles are extrapolated."
+        f"The model was trained and checked up to {learned} rows ahead. Later rows, and their "
+        "quantiles, are extrapolated."
     )
     return [Notice(code="horizon_extended", message=message)]
 
 
+def on_missing_cells(columns: Sequence[str], values: Floats) -> list[Notice]:
+    """Those after a column's first value, in a window of [columns, rows]."""
+    seen = values == values
+    missing = values.shape[1] - seen.argmax(axis=1) - seen.sum(axis=1)
+    if not missing.any():
+        return []
+    message = (
+        f"Bridged {count(int(missing.sum()), 'missing value')} in "
+        f"{quote_some(compress(columns, missing))}. The model knows which they are."
+    )
+    return [Notice(code="gap_filled", message=message)]
+
+
 def on_ignored_cells(
-    frame: Frame, columns: Sequence[str], values: Floats, seen: Floats
+    frame: Frame, columns: Sequence[str], values: Floats, seen: Floats | Flags
 ) -> list[Notice]:
-    """Of a window of `values`, [columns, rows], of which `tvnn/base` used those `seen`."""
+    """Of a window of `values`, [columns, rows], of which the model used those `seen`."""
     if not (ignored := (values == values) > seen).any():
         return []
     age = np.flatnonzero(ignored.any(axis=0)[::-1])[0]
@@ -89,16 +82,7 @@ def on_constant_columns(columns: Iterable[str], values: Floats) -> list[Notice]:
 
 def short_context(known: int, full_rows: int) -> Notice:
     message = (
-        f"The model is at its best with {full_rows} rows and got {known}, so errors may be larger "
-        "than the quantiles say."
+        f"The model is at its best with {full_rows} rows and got {known}, so the forecast is less "
+        "sure."
     )
     return Notice(code="short_context", message=message)
-
-
-def rescaled(columns: Sequence[str], foreign: Flags) -> Notice:
-    names = quote_some(compress(columns, foreign))
-    message = (
-        f"The values of {names} are of a very different size than in training, so they were "
-        "rescaled for the model. Check their units."
-    )
-    return Notice(code="rescaled", message=message)

@@ -46,8 +46,8 @@ class Prediction:
             "quantiles": dict(zip(map(level_key, self.levels), self.quantiles, strict=True)),
             **self.events,
             "koopman": {
-                **self.koopman,
                 "source": ref,
+                **self.koopman,
                 "start": times[0],
                 "end": times[self.segment - 1],
             },

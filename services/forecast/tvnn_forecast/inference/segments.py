@@ -1,11 +1,15 @@
-"""The Koopman matrices of `tvnn/base`: its DMD step, on the leading components of a whole table.
+"""The Koopman matrices of the pretrained network's DMD step, on a table's leading components.
 
-With no training rows to fix a scale and components, each segment takes them from its own past.
+A trained model fixes the scale and the components, so that a classifier can compare its matrices.
+Under `tvnn/base`, each segment takes them from its own past.
 """
 
+from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple, Self
 
 import numpy as np
+import safetensors.numpy
 
 from tvnn.series.arrays import Floats, Integers
 from tvnn.series.frame import Frame
@@ -17,32 +21,87 @@ from tvnn_forecast.inference.windows import spaced_rows
 from tvnn_forecast.weights import OPERATOR_SIZE
 
 SEGMENT = 8
-PAIRS = 4 * SEGMENT
-ROWS = PAIRS + OPERATOR_SIZE - 1
+SEGMENTS = 4
+"""Behind one matrix."""
+FORGETTING = 0.56
+"""A pair of rows counts this much less for each segment of its age."""
 COMPONENTS = 3
 SUMMARISED = 8
-MEAN = np.full(ROWS, 1 / ROWS)
-MEMORY = 0.56 ** (np.arange(PAIRS)[::-1] / SEGMENT)
-"""A pair of rows counts about half as much for each segment of its age."""
 
 
-def describe_segments(graph: Graph, frame: Frame, last_rows: Integers) -> Descriptions:
-    """For the segments that end at those rows, which rise."""
-    means, spreads = _scales_so_far(frame.values, last_rows)
-    size, parts = max(1, CELLS_IN_GROUP // (ROWS * (len(frame.columns) + OPERATOR_SIZE**2))), []
-    for at in range(0, len(last_rows), size):
-        part = slice(at, at + size)
-        windows = (spaced_rows(frame, last_rows[part], ROWS) - means[part]) / spreads[part]
-        seen = windows == windows
-        if not seen.all():
-            places = np.where(seen, np.arange(ROWS)[:, None], seen.argmax(axis=1)[:, None])
-            held = np.take_along_axis(windows, np.maximum.accumulate(places, axis=1), axis=1)
-            windows = np.nan_to_num(held)
-        leading = _components(windows) if len(frame.columns) > COMPONENTS else windows
-        operators = _fit(graph, leading[..., :COMPONENTS], seen.sum(axis=2) / seen.shape[2])
-        segments = leading if len(frame.columns) > SUMMARISED else windows
-        parts.append(summarise_operators(operators, segments[:, -min(SEGMENT, len(frame)) :]))
-    return joined(parts) if parts[1:] else parts[0]
+class Coordinates(NamedTuple):
+    center: Floats
+    spread: Floats
+    components: Floats  # [columns, at most SUMMARISED]
+    sizes: Floats
+    """Of the components. A wide table's segments are summarised in these units."""
+
+    def dump(self) -> bytes:
+        arrays = {name: np.ascontiguousarray(each) for name, each in self._asdict().items()}
+        return safetensors.numpy.save(arrays)
+
+    @classmethod
+    def load(cls, data: bytes) -> Self:
+        arrays = safetensors.numpy.load(data)
+        return cls(*(arrays[name] for name in cls._fields))
+
+
+def rows_behind(segment: int) -> int:
+    return SEGMENTS * segment + OPERATOR_SIZE - 1
+
+
+def matrix_size(components: int) -> int:
+    """As many whole delays as fit, and the constant."""
+    rank = min(components, COMPONENTS)
+    return (OPERATOR_SIZE - 1) // rank * rank + 1
+
+
+@dataclass(frozen=True, eq=False)
+class Describer:
+    graph: Graph
+    segment: int
+    fixed: Coordinates | None = None
+
+    def describe(self, frame: Frame, last_rows: Integers) -> Descriptions:
+        """For the segments that end at those rows, which rise."""
+        fixed, rows, width = self.fixed, rows_behind(self.segment), len(frame.columns)
+        scales = fixed[:2] if fixed else _scales_so_far(frame.values, last_rows)
+        size, parts = max(1, CELLS_IN_GROUP // (rows * (width + OPERATOR_SIZE**2))), []
+        for at in range(0, len(last_rows), size):
+            part = slice(at, at + size)
+            center, spread = scales if fixed else (each[part] for each in scales)
+            windows = (spaced_rows(frame, last_rows[part], rows) - center) / spread
+            seen = windows == windows
+            if not seen.all():
+                places = np.where(seen, np.arange(rows)[:, None], seen.argmax(axis=1)[:, None])
+                held = np.take_along_axis(windows, np.maximum.accumulate(places, axis=1), axis=1)
+                windows = np.nan_to_num(held)
+            if fixed:
+                windows = windows.clip(-1e6, 1e6)  # A request may be in any units.
+                leading = windows @ fixed.components
+            else:
+                leading = _components(windows) if width > COMPONENTS else windows
+            operators = self._fit(leading[..., :COMPONENTS], seen.sum(axis=2) / width)
+            if width > SUMMARISED:
+                windows = leading / fixed.sizes if fixed else leading
+            segments = windows[:, -min(self.segment, len(frame)) :]
+            parts.append(summarise_operators(operators, segments))
+        return joined(parts) if parts[1:] else parts[0]
+
+    def _fit(self, windows: Floats, measured: Floats) -> Floats:
+        """`measured` is the share of each row's cells that are."""
+        cells, used, memory = _delays(windows.shape[2], self.segment)
+        pairs = np.minimum(measured[:, None, 1:], measured[:, None, :-1])[..., -len(memory) :]
+        windows = np.ascontiguousarray(windows)
+        [found] = self.graph.run(windows=windows, weights=memory * pairs, cells=cells)
+        operators: Floats = found[:, used[:, None], used]
+        return operators
+
+
+def pointed(directions: Floats) -> Floats:
+    """Each points the way of its largest column, so that its sign does not flicker."""
+    largest = directions[np.abs(directions).argmax(axis=0), np.arange(directions.shape[1])]
+    return np.asarray(directions * np.sign(largest))
 
 
 def _scales_so_far(values: Floats, last_rows: Integers) -> tuple[Floats, Floats]:
@@ -58,29 +117,17 @@ def _scales_so_far(values: Floats, last_rows: Integers) -> tuple[Floats, Floats]
 
 
 def _components(windows: Floats) -> Floats:
-    """Each points the way of its largest column, so that its sign does not flicker."""
-    found = []
-    for window in windows:
-        directions = leading_directions(window - MEAN @ window, SUMMARISED)[1]
-        largest = directions[np.abs(directions).argmax(axis=0), np.arange(directions.shape[1])]
-        found.append(window @ (directions * np.sign(largest)))
-    return np.array(found)
-
-
-def _fit(graph: Graph, windows: Floats, measured: Floats) -> Floats:
-    """`measured` is the share of each row's cells that are."""
-    cells, used = _delays(windows.shape[2])
-    weights = MEMORY * np.minimum(measured[:, None, -PAIRS:], measured[:, None, -PAIRS - 1 : -1])
-    [found] = graph.run(windows=np.ascontiguousarray(windows), weights=weights, cells=cells)
-    operators: Floats = found[:, used[:, None], used]
-    return operators
+    centred = windows - windows.mean(axis=1, keepdims=True)
+    directions = [pointed(leading_directions(each, SUMMARISED)[1]) for each in centred]
+    return np.asarray(windows @ directions)
 
 
 @cache
-def _delays(rank: int) -> tuple[Integers, Integers]:
-    """The graph's `cells` for as many whole delays as fit, and the coordinates that are in use."""
-    size = (OPERATOR_SIZE - 1) // rank * rank
+def _delays(rank: int, segment: int) -> tuple[Integers, Integers, Floats]:
+    """The graph's `cells`, the coordinates that are in use, and each pair's weight."""
+    size, rows, pairs = matrix_size(rank) - 1, rows_behind(segment), SEGMENTS * segment
     age, component = np.divmod(np.arange(size)[:, None], rank)
-    cells = np.full((OPERATOR_SIZE - 1, PAIRS + 1), -1)
-    cells[:size] = (np.arange(ROWS - PAIRS - 1, ROWS) - age) * rank + component
-    return cells, np.append(np.arange(size), OPERATOR_SIZE - 1)
+    cells = np.full((OPERATOR_SIZE - 1, pairs + 1), -1)
+    cells[:size] = (np.arange(rows - pairs - 1, rows) - age) * rank + component
+    memory = FORGETTING ** (np.arange(pairs)[::-1] / segment)
+    return cells, np.append(np.arange(size), OPERATOR_SIZE - 1), memory

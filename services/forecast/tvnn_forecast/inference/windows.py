@@ -10,7 +10,7 @@ from tvnn.series.arrays import Floats, Integers
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import SHORT_GAP, usable_columns
 from tvnn.wording import count
-from tvnn_forecast.inference.contexts import too_few_rows
+from tvnn_forecast.inference.checks import too_few_rows
 from tvnn_forecast.weights import CONTEXT, LEAST_ROWS, STEPS
 
 
@@ -22,11 +22,11 @@ class Window(NamedTuple):
     notices: list[Notice]
 
 
-def spaced_rows(frame: Frame, last_rows: Integers, length: int) -> Floats:
-    """[ends, length, columns]: the `length` steps of time that end at each of those rows."""
+def spaced_rows(frame: Frame, last_rows: Integers, length: int, ahead: int = 0) -> Floats:
+    """[ends, length, columns]: the `length` steps of time that end `ahead` of each of the rows."""
     ticks = frame.axis.ticks
-    wanted = ticks[last_rows, None] + np.arange(1 - length, 1)
-    rows = ticks.searchsorted(wanted)
+    wanted = ticks[last_rows, None] + np.arange(1 + ahead - length, 1 + ahead)
+    rows = ticks[:-1].searchsorted(wanted)
     values: Floats = frame.values[rows]
     values[ticks[rows] != wanted] = np.nan
     return values
@@ -55,5 +55,10 @@ def newest_window(frame: Frame) -> Window:
             message = f"Left out {count(len(short), 'column')} with under {LEAST_ROWS} values: "
             notices.append(Notice(code="short_column", message=f"{message}{quote_some(short)}."))
         columns, values = tuple(names[kept]), values[kept]
+    return Window(columns, values, calendar_of(frame), int(measured.sum()), notices)
+
+
+def calendar_of(frame: Frame) -> tuple[float, ...]:
+    """The rows in two of a day, a week and a year, or 0."""
     periods = [period for period in frame.axis.step.periods() if period <= CONTEXT]
-    return Window(columns, values, (*periods, 0, 0)[:2], int(measured.sum()), notices)
+    return (*periods, 0, 0)[:2]

@@ -38,6 +38,13 @@ def cosines(length: int, count: int) -> Float[Tensor, "length count"]:
     return waves / waves.square().sum(dim=0).sqrt()
 
 
+def recent_basis(rows: int, alpha: float) -> Float[Tensor, "rows waves"]:
+    """Eq. 8-10 on a short window: its newer half whole, and the older one up to `alpha`."""
+    older = cosines(rows // 2, max(1, round(alpha * rows)))
+    basis: Tensor = torch.block_diag(older, torch.eye(rows // 2))  # type: ignore[no-untyped-call]
+    return basis
+
+
 class FourierSplit(nn.Module):
     """Eq. 8-10 on segments that double in length going back, so that the far past costs little."""
 

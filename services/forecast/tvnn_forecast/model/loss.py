@@ -1,17 +1,18 @@
-"""What pretraining lowers. It takes the place of Eq. 22, because the network gives quantiles."""
+"""What training lowers. It takes the place of Eq. 22, because the network gives quantiles."""
 
 import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from tvnn_forecast.model.network import Forecast
+from tvnn_forecast.model.scaling import Scale
 from tvnn_forecast.weights import KNOTS
 
 EMPHASIS = (0.5, 0.8, 1.2, 1.0, 1.0, 1.0, 1.0, 1.0, 1.2, 0.8, 0.5)
 
 
 def pinball_loss(
-    forecast: Forecast,
+    quantiles: Float[Tensor, "series steps knots"],
+    scale: Scale,
     future: Float[Tensor, "series steps"],
     weights: Float[Tensor, "series steps"],
 ) -> tuple[Float[Tensor, ""], Float[Tensor, ""]]:
@@ -19,18 +20,17 @@ def pinball_loss(
 
     Each series is divided by about the width of its own bands, so easy and hard ones count alike.
     """
-    scale, quantiles = forecast.context.scale, forecast.quantiles
-    truth = scale.apply(future).clamp(-50, 50)[..., None]
+    truth = scale.apply(future).clamp(-50, 50).float()[..., None]
     levels = quantiles.new_tensor(KNOTS)
     miss = truth - quantiles
     # A quantile below a floor is served as the floor, so it is right when the truth is there.
     rested = (scale.floored & (future <= 0))[..., None]
     miss = torch.where(rested, miss.clamp(max=0), miss)
     errors = (miss * levels + (-miss).relu()) @ quantiles.new_tensor(EMPHASIS) / sum(EMPHASIS)
-    weights = weights / weights.sum(dim=1, keepdim=True)
+    weights = weights / weights.sum(dim=1, keepdim=True).clamp(min=1e-30)
     errors = (errors * weights).sum(dim=1)
     widths = ((quantiles[..., -3] - quantiles[..., 2]).detach() * weights).sum(dim=1)
-    moving = (scale.spread[:, 0] > 1e-5).float()
+    moving = ((scale.spread[:, 0] > 1e-5) & weights.any(dim=1)).float()
     shares = moving * (widths + 0.02) ** -0.8
     score = ((errors.detach() + 1e-3).log() * moving).sum() / moving.sum()
     return (errors * shares).sum() / shares.sum(), score

@@ -9,8 +9,10 @@
 | Eq. 22-27, the losses | `pinball_loss`, on the combined forecast alone |
 """
 
+from pathlib import Path
 from typing import NamedTuple
 
+import safetensors.torch
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
@@ -24,6 +26,7 @@ from tvnn_forecast.model.observables import Observables, squashed
 from tvnn_forecast.model.plain import PlainForecasts
 from tvnn_forecast.model.relatives import find_relatives
 from tvnn_forecast.model.scaling import Context, standardise
+from tvnn_forecast.weights import FOLDER, WEIGHTS
 
 OPERATORS = len(local.MEMORIES)
 CANDIDATES = OPERATORS + 2 * HEADS + PlainForecasts.COUNT
@@ -38,6 +41,16 @@ class Forecast(NamedTuple):
     """On the context's scale."""
     local_weight: Float[Tensor, "series steps"]
     context: Context
+
+
+class Reading(NamedTuple):
+    """All that the combination is told of a context."""
+
+    candidates: Float[Tensor, "series steps candidates"]
+    spreads: Float[Tensor, "series steps spreads"]
+    latent: Float[Tensor, "series steps latent"]
+    state: Float[Tensor, "series width"]
+    move: Float[Tensor, "series 1"]
 
 
 class TVNN(nn.Module):
@@ -68,6 +81,17 @@ class TVNN(nn.Module):
 
         Each column of each table is one series of the result.
         """
+        reading, context = self.read(values, calendar, steps)
+        quantiles, weights = self.combination(*reading, steps)
+        return Forecast(quantiles, weights[..., :OPERATORS].sum(dim=2), context)
+
+    def read(
+        self,
+        values: Float[Tensor, "tables columns rows"],
+        calendar: Float[Tensor, "tables 2"],
+        steps: Int[Tensor, " steps"],
+    ) -> tuple[Reading, Context]:
+        """Everything before the combination. Training on a file leaves this part as it is."""
         context = standardise(values.flatten(0, 1))
         rows, seen, begun = context.rows, context.seen, context.begun
         relatives = find_relatives(rows.reshape(values.shape), seen.reshape(values.shape))
@@ -97,5 +121,10 @@ class TVNN(nn.Module):
         offered = [forecasts, found.forecasts + found.offsets, self.plain(rows), found.spreads]
         by_step = torch.cat(offered, dim=1).transpose(1, 2).index_select(1, steps)
         candidates, spreads = torch.split(by_step, [CANDIDATES, HEADS], dim=2)
-        quantiles, weights = self.combination(candidates, spreads, latent, state, move, steps)
-        return Forecast(quantiles, weights[..., :OPERATORS].sum(dim=2), context)
+        return Reading(candidates, spreads, latent, state, move), context
+
+
+def load_network(folder: Path = FOLDER) -> TVNN:
+    network = TVNN()
+    network.load_state_dict(safetensors.torch.load_file(folder / WEIGHTS))
+    return network.eval()

@@ -52,7 +52,7 @@ def standardise(values: Float[Tensor, "*batch rows"]) -> Context:
     centred = (root - mean) * seen
     spread = ((centred * centred).sum(dim=-1, keepdim=True) / count).sqrt()
     seen, rank, count = seen.float(), rank.float(), count.float()
-    rows = _bridged((centred / (spread + 1e-30)).float(), seen, rank, count)
+    rows = bridged((centred / (spread + 1e-30)).float(), seen, rank, count)
     return Context(rows, seen, count, rank.clamp(max=1), Scale(size, floored, mean, spread))
 
 
@@ -87,7 +87,7 @@ def _root(values: Tensor, floored: Tensor) -> Tensor:
     return torch.where(floored, values.clamp(min=0).sqrt(), values)
 
 
-def _bridged(rows: Tensor, seen: Tensor, rank: Tensor, count: Tensor) -> Tensor:
+def bridged(rows: Tensor, seen: Tensor, rank: Tensor, count: Tensor) -> Tensor:
     """An unseen cell gets the mean of the seen ones on either side of it, or the only one."""
     place = rank - seen
     # Unseen cells all land just past the seen ones.

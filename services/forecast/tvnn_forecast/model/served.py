@@ -3,12 +3,15 @@
 from statistics import NormalDist
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 from torch.nn import functional
 
+from tvnn_forecast.model.blend import Blend
+from tvnn_forecast.model.coupled import CoupledOperator
 from tvnn_forecast.model.dmd import fit_operator
 from tvnn_forecast.model.network import TVNN
+from tvnn_forecast.model.related import RelatedRuns
 from tvnn_forecast.weights import KNOTS, OPERATOR_SIZE
 
 BOUND = 60.0
@@ -74,3 +77,27 @@ class ServedOperator(nn.Module):
         # The constant is supplied, not forecast, so no eigenvalue of 1 hides a decay.
         affine = torch.cat([found[:, :-1], found[:, -1:] * unit[..., None].float()], dim=1)
         return (functional.pad(affine, (0, 1)),)
+
+
+class ServedProposal(nn.Module):
+    """What a trained model adds after the network: a proposal, blended into its quantiles."""
+
+    def __init__(self, proposer: CoupledOperator | RelatedRuns, blend: Blend) -> None:
+        super().__init__()
+        self.proposer, self.blend = proposer, blend
+
+    def forward(
+        self,
+        values: Float[Tensor, "tables columns rows"],
+        seen: Float[Tensor, "series rows"],
+        floored: Bool[Tensor, "series 1"],
+        quantiles: Float[Tensor, "series steps levels"],
+        steps: Int[Tensor, " steps"],
+        scores: Float[Tensor, " levels"],
+        columns: Int[Tensor, " series"],
+    ) -> tuple[Float[Tensor, "series steps levels"], Float[Tensor, "series steps"]]:
+        """`seen`, `floored` and `quantiles` are the network's outputs."""
+        believed = torch.where(seen.reshape(values.shape) > 0, values, values.new_tensor(torch.nan))
+        proposal = self.proposer(believed, columns, steps)
+        blended: tuple[Tensor, Tensor] = self.blend(quantiles, proposal, floored, steps, scores)
+        return blended

@@ -13,7 +13,7 @@ from torch import Tensor
 from tvnn.errors import InputError, TooLargeError
 from tvnn.progress import Progress
 from tvnn.schemas.training import TrainSettings
-from tvnn_forecast.inference.scaling import Scaling
+from tvnn_forecast.inference.from_scratch.scaling import Scaling
 from tvnn_forecast.paper.loss import Examples, losses
 from tvnn_forecast.paper.network import TVNN
 from tvnn_forecast.paper.stepwise import StepwiseConfig, StepwiseGlobal, StepwiseLocal
@@ -65,8 +65,8 @@ def fit_paper(
 
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(settings.seed)
-        modules = StepwiseGlobal(config), StepwiseLocal(config)
-    network = TVNN(*modules).to(device)
+        network = TVNN(config).to(device)
+    modules = network.global_module, network.local_module
     batches = _batches(scaled(train), *modules)
     held_out = _held_out(scaled(validation), config, config.context) or _held_out(
         scaled(train), config, 2 * segment
@@ -161,5 +161,5 @@ def _held_out(runs: list[Tensor], config: StepwiseConfig, lead_in: int) -> list[
 def _error(network: TVNN, held_out: list[Tensor]) -> float:
     """The roll-out's mean squared error, so that an epoch that diverges is not chosen."""
     contexts, truth = held_out
-    forecast = network(contexts, contexts.new_zeros(len(contexts), 2)).forecast
+    forecast = network(contexts).forecast
     return float((forecast[:, : truth.shape[1]] - truth).double().square().mean())

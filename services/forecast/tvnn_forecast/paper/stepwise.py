@@ -13,7 +13,6 @@ from torch import Tensor, nn
 
 from tvnn_forecast.model.dmd import ridge_operator
 from tvnn_forecast.model.fourier import Mask, low_pass
-from tvnn_forecast.paper.network import TVNN, GlobalModule, LocalModule, Output
 
 CONTEXT_SEGMENTS = 8
 """The filter reads this many segments, all before the origin."""
@@ -65,7 +64,7 @@ class Autoencoder(nn.Module):
         )
 
 
-class StepwiseGlobal(GlobalModule):
+class StepwiseGlobal(nn.Module):
     part: Tensor
     """Takes a context to the global part of its last segment."""
 
@@ -82,17 +81,17 @@ class StepwiseGlobal(GlobalModule):
         return following
 
     def forward(
-        self, context: Float[Tensor, "batch rows columns"], clock: Float[Tensor, "batch 2"]
-    ) -> Float[Tensor, "batch origins steps columns"]:
+        self, context: Float[Tensor, "batch rows columns"]
+    ) -> Float[Tensor, "batch steps columns"]:
         if not self.config.use_global:
-            return _zeros(context, self.config.steps)[:, None]
+            return _zeros(context, self.config.steps)
         rolled = [self.part @ context]
         for _ in range(self.config.steps // self.config.segment):
             rolled.append(self.advance(self.coder.encode(rolled[-1])))
-        return torch.cat(rolled[1:], dim=1)[:, None]
+        return torch.cat(rolled[1:], dim=1)
 
 
-class StepwiseLocal(LocalModule):
+class StepwiseLocal(nn.Module):
     part: Tensor
     """Takes a context to the local part of its last two segments."""
 
@@ -127,24 +126,18 @@ class StepwiseLocal(LocalModule):
         return operator if self.config.use_local else torch.zeros_like(operator)
 
     def forward(
-        self,
-        context: Float[Tensor, "batch rows columns"],
-        global_forecasts: Float[Tensor, "batch origins steps columns"],
-    ) -> Output:
-        zero = torch.zeros_like(context[:, 0, 0])
+        self, context: Float[Tensor, "batch rows columns"]
+    ) -> tuple[Float[Tensor, "batch steps columns"], Float[Tensor, "batch m m"]]:
+        """The forecast, and K^l. States are rows, so y′ = y · K."""
         if not self.config.use_local:
-            return Output(_zeros(context, self.config.steps), self.operator(context), zero, zero)
+            return _zeros(context, self.config.steps), self.operator(context)
         previous, current = self.encode_pair(self.part @ context)
         operator = self.fit(previous, current)
         rolled = [self.coder.decode(current @ (operator + self.residual))]
         for _ in range(self.config.steps // self.config.segment - 1):
             previous, current = current, self.coder.encode(rolled[-1])
             rolled.append(self.advance(previous, current))
-        return Output(torch.cat(rolled, dim=1), operator, zero + 1, zero)
-
-
-def build(config: StepwiseConfig) -> TVNN:
-    return TVNN(StepwiseGlobal(config), StepwiseLocal(config)).eval()
+        return torch.cat(rolled, dim=1), operator
 
 
 def _global_filter(config: StepwiseConfig) -> Float[Tensor, "rows rows"]:

@@ -1,4 +1,4 @@
-"""Writes a pretrained network's files, and reads the network back from them."""
+"""Writes a pretrained network's files."""
 
 from pathlib import Path
 
@@ -7,12 +7,11 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from tvnn.errors import TvnnError
 from tvnn_forecast import weights
 from tvnn_forecast.inference.runtime import Graph
 from tvnn_forecast.model.network import TVNN
 from tvnn_forecast.model.served import ServedNetwork, ServedOperator
-from tvnn_forecast.model.tracing import trace
+from tvnn_forecast.model.tracing import check, trace
 from tvnn_forecast.pretraining.corpus import Pool
 from tvnn_forecast.pretraining.reshapes import with_fixed_reshapes
 
@@ -28,8 +27,6 @@ FREE_OPERATOR_AXES = {
     "cells": ("observables", "states"),
 }
 PROBES = (3, 7, 192, 11), (5, 2, 832, 29)
-TOLERANCE = 1e-3
-"""Of a series' range. float32 sums in another order differ by far less."""
 
 
 def write_files(network: TVNN, folder: Path) -> None:
@@ -39,7 +36,7 @@ def write_files(network: TVNN, folder: Path) -> None:
     served = ServedNetwork(network).eval()
     graph = trace(served, _inputs(2, 3, 128, 5), served.OUTPUTS, FREE_AXES)
     graph = with_fixed_reshapes(graph, [_arrays(_inputs(*sizes)) for sizes in PROBES])
-    _check(served, Graph(graph), _inputs(5, 4, 448, 17))
+    check(served, Graph(graph).run, _inputs(5, 4, 448, 17))
     example = {
         "windows": torch.ones(1, 4, 1).double(),
         "weights": torch.ones(1, 1, 2).double(),
@@ -49,12 +46,6 @@ def write_files(network: TVNN, folder: Path) -> None:
     (folder / weights.WEIGHTS).write_bytes(safetensors.torch.save(rounded))
     (folder / weights.GRAPH).write_bytes(graph)
     (folder / weights.OPERATOR_GRAPH).write_bytes(operator)
-
-
-def load_network(folder: Path = weights.FOLDER) -> TVNN:
-    network = TVNN()
-    network.load_state_dict(safetensors.torch.load_file(folder / weights.WEIGHTS))
-    return network.eval()
 
 
 def _inputs(tables: int, columns: int, rows: int, steps: int) -> dict[str, Tensor]:
@@ -70,16 +61,3 @@ def _inputs(tables: int, columns: int, rows: int, steps: int) -> dict[str, Tenso
 
 def _arrays(inputs: dict[str, Tensor]) -> dict[str, np.ndarray]:
     return {name: value.numpy() for name, value in inputs.items()}
-
-
-@torch.no_grad()
-def _check(served: ServedNetwork, graph: Graph, inputs: dict[str, Tensor]) -> None:
-    found = graph.run(**_arrays(inputs))[0]
-    expected = served(*inputs.values())[0].numpy()
-    gaps = np.abs(found - expected).max(axis=(1, 2)) / (np.ptp(expected, axis=(1, 2)) + 1e-30)
-    if not np.median(gaps) < TOLERANCE:
-        raise TvnnError(
-            "ONNX Runtime and torch disagree on the network, so its files were not written. "
-            "Install the versions in constraints.txt.",
-            code="export_mismatch",
-        )

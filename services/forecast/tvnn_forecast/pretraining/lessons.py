@@ -42,7 +42,7 @@ class Lesson(NamedTuple):
 
     def loss(self, network: TVNN) -> tuple[Tensor, Tensor]:
         forecast = network(self.context, self.calendar, self.steps)
-        return pinball_loss(forecast, self.future, self.weights)
+        return pinball_loss(forecast.quantiles, forecast.context.scale, self.future, self.weights)
 
 
 def lessons(rng: np.random.Generator, count: int, device: str = "cpu") -> Iterator[list[Lesson]]:

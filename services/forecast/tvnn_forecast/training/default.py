@@ -1,146 +1,96 @@
-"""The default recipe: search, blend and gate on held-out rows, then fit once more on all rows."""
+"""The default recipe: adapts `tvnn/base` to a file, as far as held-out rows and runs support it."""
 
 from collections.abc import Sequence
-from itertools import compress, pairwise
+from itertools import pairwise
 
 import numpy as np
-import torch
 
 from tvnn.progress import Progress
 from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
-from tvnn_forecast.paper.network import TVNN
-from tvnn_forecast.training.adaptive import AdaptiveConfig
-from tvnn_forecast.training.blend import blend
-from tvnn_forecast.training.candidates import Candidate, Search
-from tvnn_forecast.training.corpus import Corpus
-from tvnn_forecast.training.ensemble import EnsembleConfig, EnsembleGlobal, Tier
-from tvnn_forecast.training.fitted import Fitted
-from tvnn_forecast.training.folds import CUTS, Fold
-from tvnn_forecast.training.held_out import HeldOut, held_origins, scattered_rows
-from tvnn_forecast.training.local import (
-    LocalChoice,
-    choose_shape_of_local,
-    choose_threshold,
-    whole_series_operator,
-)
-from tvnn_forecast.training.portfolio import propose
-from tvnn_forecast.training.shape import choose_shape
-from tvnn_forecast.training.tiers import choose_tiers
+from tvnn_forecast import weights
+from tvnn_forecast.inference import card
+from tvnn_forecast.inference.base import load_base
+from tvnn_forecast.inference.card import Fitted
+from tvnn_forecast.inference.checks import scattered_rows
+from tvnn_forecast.inference.segments import Coordinates, matrix_size, rows_behind
+from tvnn_forecast.model.network import load_network
+from tvnn_forecast.training import stages
+from tvnn_forecast.training.coordinates import choose_segment
+from tvnn_forecast.training.export import network_graph, proposal_graph
+from tvnn_forecast.training.relating import are_short_runs, relate
+from tvnn_forecast.training.stages import Choice, Tried
+from tvnn_forecast.training.trials import Trial
+from tvnn_forecast.training.tuning import between, switched, tune
+from tvnn_forecast.training.windows import Origins, Windows
 
-LOCAL_RANK = 3
+CUTS = (0.6, 0.8, 1.0)
+"""Shares of the rows. A stage is fitted up to one cut, and tried up to the next."""
+FULL_ROWS = 64
 
 
-def fit_default(
-    frames: Sequence[Frame], corpus: Corpus, settings: TrainSettings, progress: Progress
+def adapt(
+    frames: Sequence[Frame], coordinates: Coordinates, settings: TrainSettings, progress: Progress
 ) -> Fitted:
-    progress(0.0, "Cutting windows")
-    periods = frames[0].axis.step.periods()
-    shape = choose_shape(corpus, settings.horizon, settings.segment, periods)
-    spans = [(cut, held_origins(corpus, cut, end)) for cut, end in pairwise(CUTS)]
-    folds = [Fold(frames, corpus, cut, origins, shape) for cut, origins in spans if len(origins)]
-    if not (folds := [fold for fold in folds if len(fold.train.origins)]):
+    progress(0.0, "Reading windows with tvnn/base")
+    network, horizon = load_network(), min(settings.horizon, weights.STEPS)
+    origins = Origins.of(frames, np.random.default_rng(settings.seed))
+    windows = Windows.read(network, origins, horizon)
+    trial, start = Trial.of(windows), switched(network.combination, settings)
+    positions = np.concatenate([frame.axis.positions() for frame in frames])
+    cuts = np.quantile(positions, CUTS, method="lower").tolist()
+
+    trials, tried = [trial.between(*span) for span in pairwise(cuts)], []
+    if not all(len(each.series) for each in trials):
         raise scattered_rows()
-    origins = np.concatenate([fold.held.origins for fold in folds])
-    held = HeldOut.at(corpus, origins, shape.steps)
-    final = Fold(frames, corpus, 1.0, origins[-8:], shape)
+    for stage, (cut, later) in enumerate(zip(cuts, trials, strict=False)):
+        progress(0.2 + 0.25 * stage, f"Tuning on the first {CUTS[stage]:.0%} of the rows")
+        tried.append(stages.try_after(cut, windows, later, start, settings))
+    choice = Tried.joined(tried).choose(windows.emphasis, horizon)
+    # The newest rows score what the older ones alone would have chosen.
+    earlier = tried[0].choose(windows.emphasis, horizon) if choice.changes else Choice()
+    newest, base = tried[1].trial, tried[1].trial.forecast(windows, network.combination)
+    validation = newest.validation(tried[1].forecast(earlier), base, horizon)
+    del tried
 
-    search = Search(folds, held, settings)
-    last_value = search.last_value()
-    weights = {last_value: 1.0}
-    if settings.use_global:
-        found = propose(search, lambda done, stage: progress(0.8 * done, stage))
-        weights = blend(found, last_value, held, shape.few_seasons)
+    progress(0.7, "Fitting on all rows")
+    share = stages.SHARES[choice.share]
+    tuned = between(start, tune(start, windows, cuts[-1], settings), share) if share else start
+    files = {
+        card.FORECAST_GRAPH: network_graph(tuned),
+        card.OPERATOR_GRAPH: (weights.FOLDER / weights.OPERATOR_GRAPH).read_bytes(),
+        card.SERVING_ARRAYS: coordinates.dump(),
+    }
+    kept, rank, runs = [f"its weights, tuned {share:.0%} of the way"] * bool(share), 0, 0
+    if choice.blend and (operator := stages.fit_operator_until(windows, cuts[-1], settings)):
+        operator, rank = stages.with_share(operator, choice.lifted_share), operator.rank
+        operator.errors.copy_(choice.errors)
+        files[card.COUPLED_GRAPH] = proposal_graph(operator, choice.blend, origins)
+        kept.append(f"an operator on the file's own columns, at rank {rank}")
 
-    progress(0.8, "Fitting the DMD module")
-    start = AdaptiveConfig(
-        columns=search.columns,
-        steps=shape.steps,
-        segment=shape.segment,
-        lag=shape.lag,
-        rank=min(search.rank, LOCAL_RANK),
-        delays=1,
-        mode="off" if not settings.use_local else "gated" if settings.use_global else "alone",
-    )
-    local = choose_shape_of_local(folds, held, start)
-    least = local.config.least_rows
-    if min(each.config.reach for each in weights) > least:
-        # A request may be too short for every member. One that reads few rows stands by for it.
-        short = [each for each in search.tried.values() if each.config.reach <= least]
-        weights[min([*short, last_value], key=lambda each: each.loss)] = 0
-    weights = dict(sorted(weights.items(), key=lambda item: item[0].config.root))
-    members, tiers = _in_use(list(weights), choose_tiers(weights, folds, held, least))
+    progress(0.9, "Trying related runs")
+    short = settings.use_global and are_short_runs(frames)
+    if short and (found := relate(windows, trial, network.combination, horizon)):
+        related, blend, on_runs = found
+        files[card.RELATED_GRAPH], runs = proposal_graph(related, blend, origins), len(related.runs)
+        kept.append(f"{runs} runs as analogues for new ones")
+        validation = on_runs if len(frames) > 1 else validation
 
-    modules = [_global_module(members, tiers, local, fold) for fold in folds]
-    with torch.no_grad():
-        contexts = [
-            fold.held.past.mT[:, -module.config.context :]
-            for fold, module in zip(folds, modules, strict=True)
-        ]
-        runs = list(zip(folds, modules, contexts, strict=True))
-        if start.mode == "gated":
-            made = [module(context, fold.held.clock) for fold, module, context in runs]
-            local = choose_threshold(folds, held, local, made)
-        results = [
-            (fold, TVNN(module, local.fit(fold))(context, fold.held.clock))
-            for fold, module, context in runs
-        ]
-
-    progress(0.87, "Refitting on all rows")
-    global_module, local_module = _global_module(members, tiers, local, final), local.fit(final)
-    config = global_module.config
+    segment = settings.segment or choose_segment(frames, coordinates)
     return Fitted(
-        network=TVNN(global_module, local_module).eval(),
-        config=config,
-        scaling=final.scaling,
-        segment=shape.segment,
-        min_rows=least,
-        full_rows=max(tiers[-1].rows, min(config.context, corpus.longest_run) // 2),
-        operator_rows=local.config.window,
-        period=shape.period,
-        calendar=max(member.calendar for member in config.members),
-        global_operator=whole_series_operator(local_module, final),
-        held=held,
-        held_forecast=np.concatenate([fold.in_units(r.forecast.mT) for fold, r in results]),
-        held_disagreement=np.concatenate(
-            [r.disagreement.numpy() * fold.scaling.scale for fold, r in results]
-        ),
-        summary=_summary(config),
-    )
-
-
-def _in_use(members: list[Candidate], tiers: list[Tier]) -> tuple[list[Candidate], list[Tier]]:
-    used = np.flatnonzero(np.any([tier.weights for tier in tiers], axis=0)).tolist()
-    kept = [Tier(rows=tier.rows, weights=tuple(tier.weights[at] for at in used)) for tier in tiers]
-    return [members[at] for at in used], kept
-
-
-def _global_module(
-    members: list[Candidate], tiers: list[Tier], local: LocalChoice, fold: Fold
-) -> EnsembleGlobal:
-    configs = tuple(each.config for each in members)
-    config = EnsembleConfig(members=configs, tiers=tuple(tiers), local=local.config)
-    with torch.random.fork_rng(devices=[]):
-        module = EnsembleGlobal(config)
-    for member, each in zip(module.members, members, strict=True):
-        member.load_state_dict(each.fit(fold).state_dict())
-    for degree, root in module.roots.items():
-        root.load_state_dict(fold.roots[int(degree)].state_dict())
-    return module
-
-
-def _summary(config: EnsembleConfig) -> str:
-    members = list(compress(config.members, config.tiers[-1].weights))
-    neural = sum(member.hidden > 0 for member in members)
-    parts = [f"{len(members) - neural} linear and {neural} neural"]
-    if rank := max(member.rank for member in members):
-        parts.append(f"columns coupled at rank {rank}")
-    if any(member.root > 1 for member in members):
-        parts.append("on roots of the values")
-    seasons = {member.calendar for member in members} | {m.period for m in members if m.cycles}
-    parts += [f"a season of {period:.4g} rows" for period in sorted(seasons - {0})]
-    size = config.local.size + 1
-    return (
-        f"Global members: {', '.join(parts)}. Reads up to {config.context} rows. "
-        f"DMD: {size} × {size}, on segments of {config.local.segment} rows."
+        files,
+        {
+            "summary": f"tvnn/base with {'; '.join(kept)}." if kept else "tvnn/base, unchanged.",
+            "graph_steps": weights.STEPS,
+            "segment": segment,
+            "min_rows": weights.LEAST_ROWS,
+            "full_rows": weights.LEAST_ROWS if runs else min(FULL_ROWS, max(map(len, frames)) // 2),
+            "context": weights.CONTEXT,
+            "operator_rows": rows_behind(segment),
+            "operator_size": matrix_size(coordinates.components.shape[1]),
+            "validation": validation,
+            "adapted_from": load_base().ref,
+            "coupled_rank": rank,
+            "related_runs": runs,
+        },
     )

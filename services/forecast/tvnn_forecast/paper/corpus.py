@@ -10,7 +10,7 @@ import numpy as np
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import known_windows, runs
-from tvnn_forecast.inference.padding import padded_rows
+from tvnn_forecast.inference.from_scratch.padding import padded_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +51,6 @@ class Corpus:
         mean = values.sum(axis=0, where=observed) / np.maximum(observed.sum(axis=0), 1)
         return cls(np.where(np.isnan(values), mean, values), observed, *(*rest, mean))
 
-    @property
-    def longest_run(self) -> int:
-        return int(self.known.max())
-
     def runs(self) -> list[slice]:
         starts = np.flatnonzero(self.known == 1)
         return [slice(start, start + self.ahead[start] + 1) for start in starts]
@@ -68,19 +64,17 @@ class Corpus:
         edges = np.linspace(0, len(found), most + 1).astype(np.int64)
         return found[np.random.default_rng(0).integers(edges[:-1], edges[1:])]
 
-    def rows_before(self, origins: Integers, length: int, period: float = 0) -> Integers:
+    def rows_before(self, origins: Integers, length: int) -> Integers:
         """[origins, length]: the rows of each origin's window."""
         known = self.known[origins]
-        return (origins - known + 1)[:, None] + padded_rows(known, length, period)
+        return (origins - known + 1)[:, None] + padded_rows(known, length, 0)
 
-    def past(
-        self, origins: Integers, length: int, period: float = 0, absent: Floats | float = 0.0
-    ) -> Floats:
+    def past(self, origins: Integers, length: int, absent: Floats | float = 0.0) -> Floats:
         """[origins, length, columns], as serving would see it at each origin.
 
         A column that has had no value by then is `absent` throughout.
         """
-        rows = self.rows_before(origins, length, period)
+        rows = self.rows_before(origins, length)
         if self.observed[origins].all():
             whole: Floats = self.values[rows]
             return whole
@@ -94,9 +88,6 @@ class Corpus:
         rows = origins[:, None] + np.minimum(count, ahead)
         inside = (count <= ahead)[..., None] & self.observed[origins][:, None]
         return self.values[rows], self.observed[rows] & inside
-
-    def clock(self, origins: Integers) -> Floats:
-        return np.column_stack([self.position[origins], self.known[origins]])
 
     def spreads(self, scale: Floats) -> Floats:
         """[series, columns]: each series' own spread, so that small series count in a score."""

@@ -6,11 +6,11 @@ import numpy as np
 
 from tvnn.series.arrays import Flags, Floats
 from tvnn_forecast.inference.card import ModelCard
-from tvnn_forecast.inference.limits import Limits
+from tvnn_forecast.inference.from_scratch.limits import Limits
+from tvnn_forecast.inference.from_scratch.quantiles import PAST_ROWS
+from tvnn_forecast.inference.from_scratch.stored_arrays import ServingArrays
 from tvnn_forecast.inference.operators import Descriptions, summarise_operators
-from tvnn_forecast.inference.quantiles import PAST_ROWS
 from tvnn_forecast.inference.runtime import Graph
-from tvnn_forecast.inference.stored_arrays import ServingArrays
 
 
 class Rolled(NamedTuple):

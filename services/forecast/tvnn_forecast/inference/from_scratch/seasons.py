@@ -5,22 +5,10 @@ import numpy as np
 from tvnn.series.arrays import Floats
 
 MOST_COLUMNS = 8
-MOST_BINS = 512
-
-
-def template(scaled: Floats, position: Floats, period: float) -> Floats:
-    """[bins, columns]: the mean of the first few columns at each phase."""
-    bins = min(MOST_BINS, round(period))
-    if bins == 0:
-        return np.zeros((0, 0))
-    at = _bins(position, period, bins)
-    sums = [np.bincount(at, column, bins) for column in scaled[:, :MOST_COLUMNS].T]
-    means: Floats = np.transpose(sums / np.maximum(np.bincount(at, minlength=bins), 1))
-    return np.ascontiguousarray(means)
 
 
 def likeliest_position(scaled: Floats, means: Floats, period: float) -> float:
-    """The position of the last row at which the rows best match the template."""
+    """The position of the last row at which the rows best match `means`: [phases, columns]."""
     rows = scaled[:, :MOST_COLUMNS] - scaled[:, :MOST_COLUMNS].mean(axis=0)
     positions = np.arange(len(means)) * (period / len(means))
     expected = means[_bins(positions[:, None] + np.arange(1 - len(rows), 1), period, len(means))]

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from tvnn.series.arrays import Flags, Floats
-from tvnn_forecast.inference.scaling import Scaling
+from tvnn_forecast.inference.from_scratch.scaling import Scaling
 
 REACH = 2.0
 """A forecast stays within this many ranges of all that training and the context have shown."""

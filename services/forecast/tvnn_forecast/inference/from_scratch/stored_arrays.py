@@ -7,8 +7,8 @@ import numpy as np
 import safetensors.numpy
 
 from tvnn.series.arrays import Floats
-from tvnn_forecast.inference.quantiles import ErrorModel, ErrorScale
-from tvnn_forecast.inference.scaling import Scaling
+from tvnn_forecast.inference.from_scratch.quantiles import ErrorModel, ErrorScale
+from tvnn_forecast.inference.from_scratch.scaling import Scaling
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from tvnn.series.arrays import Flags, Floats
-from tvnn_forecast.inference.quantiles import LOGITS, PAST_ROWS, ErrorModel, ErrorScale
-from tvnn_forecast.training.corpus import Corpus
-from tvnn_forecast.training.fitted import Fitted
+from tvnn_forecast.inference.from_scratch.quantiles import LOGITS, PAST_ROWS, ErrorModel, ErrorScale
+from tvnn_forecast.inference.from_scratch.scaling import Scaling
+from tvnn_forecast.paper.corpus import Corpus
+from tvnn_forecast.paper.held_out import HeldOut
 
 Exponents = tuple[float, float, float, float, float]
 
@@ -17,14 +18,15 @@ PRIOR_WINDOWS = 8
 """A column's own errors count as much as those of all columns once it has this many windows."""
 
 
-def calibrate(fitted: Fitted, corpus: Corpus) -> ErrorModel:
-    held, scaling = fitted.held, fitted.scaling
-    length = min(PAST_ROWS, fitted.config.context)
+def calibrate(
+    corpus: Corpus, held: HeldOut, forecast: Floats, scaling: Scaling, context: int
+) -> ErrorModel:
+    length = min(PAST_ROWS, context)
     past = corpus.past(held.origins, length) / scaling.scale
     seen = corpus.observed[corpus.rows_before(held.origins, length)]
-    forecast, truth = fitted.held_forecast / scaling.scale, held.truth / scaling.scale
-    apart = fitted.held_disagreement / scaling.scale
-    measured, known = held.measured, corpus.clock(held.origins)[:, 1]
+    forecast, truth = forecast / scaling.scale, held.truth / scaling.scale
+    apart = np.zeros(forecast.shape)  # It has no members to disagree.
+    measured, known = held.measured, corpus.known[held.origins].astype(float)
 
     columns = slice(None, None, -(-len(scaling.scale) // 32))
     rows = slice(None, None, -(-truth[..., columns].size // JUDGED_CELLS))
@@ -44,14 +46,11 @@ def calibrate(fitted: Fitted, corpus: Corpus) -> ErrorModel:
     # The exponents after the root's add up to 1, so a series twice as large has bands twice as
     # wide, whether or not the held-out rows were varied enough to show it.
     has_floor = bool(scaling.fades.any())
-    # Members part ways when a series leaves what they were trained on, which is when they err.
-    of_members = 0.5 if (apart > 1e-6).mean() > 0.5 * (~scaling.constant).mean() else 0.0
     forms = [
-        (root, newest, 1 - newest - of_members - level, of_members, level)
+        (root, newest, 1 - newest - level, 0.0, level)
         for root in ((1.0, 0.5, 0.25) if has_floor else (1.0,))
         for newest in (0.0, 0.25, 0.5)
         for level in ((0.0, 0.25, 0.5) if has_floor else (0.0,))
-        if newest + of_members + level <= 1
     ]
     scale = ErrorScale(scaling.fades, np.array(min(forms, key=pinball)), np.empty(0))
     doubts = scale.doubts(past, seen, known, forecast, apart)

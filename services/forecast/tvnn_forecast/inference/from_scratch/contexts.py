@@ -5,17 +5,18 @@ from functools import lru_cache
 
 import numpy as np
 
-from tvnn.errors import InputError, quote, quote_some
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import newest_run, usable_columns
-from tvnn.wording import count
 from tvnn_forecast.inference.card import ModelCard
-from tvnn_forecast.inference.notices import SEASON_INFERRED, short_context
-from tvnn_forecast.inference.padding import padded_rows
-from tvnn_forecast.inference.seasons import likeliest_position
-from tvnn_forecast.inference.stored_arrays import ServingArrays
+from tvnn_forecast.inference.checks import matched, too_few_rows
+from tvnn_forecast.inference.from_scratch.notices import SEASON_INFERRED
+from tvnn_forecast.inference.from_scratch.padding import padded_rows
+from tvnn_forecast.inference.from_scratch.seasons import likeliest_position
+from tvnn_forecast.inference.from_scratch.stored_arrays import ServingArrays
+from tvnn_forecast.inference.from_scratch.wrong_cells import without_wrong_cells
+from tvnn_forecast.inference.notices import short_context
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,35 +31,15 @@ class Context:
     notices: list[Notice]
 
 
-def matched(frame: Frame, card: ModelCard) -> tuple[Frame, list[Notice]]:
-    """The frame with the model's columns, in the model's order."""
-    card.step.check(frame.axis.step)
-    chosen = frame.select(card.columns)
-    if frame.columns == card.columns:
-        return chosen, []
-    trained = {name.casefold() for name in card.columns}
-    extra = quote_some(name for name in frame.columns if name.casefold() not in trained)
-    notice = Notice(code="extra_columns", message=f"The model does not read {extra}.")
-    return chosen, [notice] if extra else []
-
-
-def too_few_rows(frame: Frame, found: int, needed: int, why: str = "") -> InputError:
-    subject = "The series" if frame.id is None else f"Series {quote(frame.id)}"
-    return InputError(
-        f"{subject} has {count(found, 'usable row')}, and the model needs at least {needed}. "
-        f"{why or 'Send more of its history.'}",
-        code="too_few_rows",
-    )
-
-
 def newest_context(frame: Frame, card: ModelCard, arrays: ServingArrays) -> Context:
-    frame, notices = matched(frame, card)
+    frame, notices = matched(frame, card.step, card.columns)
+    frame, ignored = without_wrong_cells(frame, arrays.scaling)
     run, repairs = newest_run(frame, card.context)
     rows, measured, known, reported = run.values, run.observed, len(run.values), None
     if known < card.min_rows:
         gap = "".join(notice.message for notice in repairs if notice.code == "long_gap")
         raise too_few_rows(frame, known, card.min_rows, gap)
-    notices += repairs
+    notices += ignored + repairs
     if not run.observed[-1].all():
         rows = np.where(np.isnan(rows), arrays.summary_center, rows)
         names, left_out = usable_columns([frame])

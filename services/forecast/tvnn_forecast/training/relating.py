@@ -1,0 +1,110 @@
+"""Keeps a file's short runs as analogues for new ones, if whole held-out runs bear that out."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from tvnn.series.frame import Frame
+from tvnn_forecast.inference.card import Validation
+from tvnn_forecast.inference.windows import spaced_rows
+from tvnn_forecast.model.blend import Blend, Proposal
+from tvnn_forecast.model.combination import Combination
+from tvnn_forecast.model.related import RelatedRuns
+from tvnn_forecast.training.cleaning import cleaned
+from tvnn_forecast.training.judging import Judge, Propose, blended
+from tvnn_forecast.training.trials import Trial
+from tvnn_forecast.training.windows import Windows
+from tvnn_forecast.weights import CONTEXT, LEAST_ROWS
+
+LEAST_SUBJECTS = 6
+MOST_CELLS = 100_000
+MOST_RUNS = 256
+
+
+def are_short_runs(frames: Sequence[Frame]) -> bool:
+    """Whether there are enough series or columns, each of which a request could hold whole.
+
+    Dated series of over a year are histories that go on side by side, and no new one will start.
+    """
+    subjects = len(frames) if len(frames) > 1 else len(frames[0].columns)
+    year = frames[0].axis.step.rows_in("year") if frames[0].axis.step.kind == "calendar" else None
+    longest = max(_span(frame) for frame in frames)
+    return subjects >= LEAST_SUBJECTS and longest <= min(CONTEXT, (year or CONTEXT) + 2)
+
+
+def relate(
+    windows: Windows, trial: Trial, base: Combination, horizon: int
+) -> tuple[RelatedRuns, Blend, Validation] | None:
+    """With the scores of a third of the subjects, forecast by what the others gave."""
+    trial = trial[trial.scored.any(dim=1)]
+    origins, subjects = windows.origins, torch.unique(trial.subject)
+    runs = [run for run in _runs(origins.frames) if run.subject in subjects]
+    if len({run.subject for run in runs}) < LEAST_SUBJECTS:
+        return None
+    quantiles = trial.forecast(windows, base)
+    contexts = origins.believed(np.arange(len(origins.frame))).flatten(0, 1)
+
+    def proposing(library: RelatedRuns, owners: Tensor, of: Trial) -> Propose:
+        def propose(series: Tensor, steps: Tensor) -> Proposal:
+            own, barred = of.series[series], of.subject[series, None] == owners
+            found: Proposal = library(contexts[own, None], windows.column[own], steps, barred)
+            return found
+
+        return propose
+
+    def fit(among: Tensor) -> tuple[RelatedRuns, Blend | None, Tensor]:
+        library, owners = _library([run for run in runs if run.subject in among])
+        part = torch.isin(trial.subject, among)
+        judge = Judge(trial[part], quantiles[part], windows.emphasis, trial.subject[part])
+        propose = proposing(library, owners, judge.trial)
+        blend = judge.blend(quantiles[part], propose, [library.choices])
+        return library, blend, owners
+
+    whole, blend, _ = fit(subjects)
+    if blend is None:
+        return None
+    aside = torch.tensor(sorted({run.subject for run in runs})[2::3])
+    held = torch.isin(trial.subject, aside)
+    others, their_blend, owners = fit(trial.subject[~held])
+    tried, before = trial[held], quantiles[held]
+    after = blended(their_blend, tried, before, proposing(others, owners, tried))
+    scores = tried.validation(after, before, horizon)
+    return whole, blend, scores.model_copy(update={"held_out": "whole runs"})
+
+
+class Run(NamedTuple):
+    values: Tensor
+    subject: int
+    column: int
+
+
+def _span(frame: Frame) -> int:
+    return int(frame.axis.ticks[-1] - frame.axis.ticks[0]) + 1
+
+
+def _runs(frames: Sequence[Frame]) -> list[Run]:
+    """Evenly chosen ones, from their first value to their last, with straight lines across gaps."""
+    width = len(frames[0].columns)
+    most = min(MOST_RUNS, MOST_CELLS // max(map(_span, frames)), len(frames) * width)
+    chosen, runs = np.linspace(0, len(frames) * width - 1, most).round().astype(int), []
+    for index, column in zip(*np.divmod(chosen, width), strict=True):
+        frame = cleaned(frames[index].select([frames[index].columns[column]]))
+        rows = spaced_rows(frame, np.array([len(frame) - 1]), _span(frame))[0, :, 0]
+        values = pd.Series(rows).interpolate(limit_area="inside").dropna().to_numpy()
+        if len(values) > LEAST_ROWS and np.ptp(values) > 0:
+            subject = int(index if len(frames) > 1 else column)
+            runs.append(Run(torch.tensor(values / np.abs(values).max()), subject, column))
+    return runs
+
+
+def _library(runs: Sequence[Run]) -> tuple[RelatedRuns, Tensor]:
+    """Also the subject of each of its entries."""
+    lengths = torch.tensor([len(run.values) for run in runs])
+    rows = torch.arange(int(lengths.max()))
+    held = torch.stack([run.values[rows.clamp(max=len(run.values) - 1)] for run in runs])
+    library = RelatedRuns(held, lengths, torch.tensor([run.column for run in runs]))
+    return library, torch.tensor([run.subject for run in runs])

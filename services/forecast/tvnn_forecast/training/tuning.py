@@ -1,0 +1,66 @@
+"""Tunes the pretrained network's combination module, about 2% of its weights, on a file."""
+
+from copy import deepcopy
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from tvnn.schemas.training import TrainSettings
+from tvnn_forecast.model.combination import Combination
+from tvnn_forecast.model.loss import pinball_loss
+from tvnn_forecast.model.network import CANDIDATES, OPERATORS
+from tvnn_forecast.training.descent import descend
+from tvnn_forecast.training.windows import Windows
+
+STEPS = 200
+RATE = 2e-3
+BATCH = 128
+SCORED_STEPS = 7
+DROPOUT = 0.2
+RECENCY = 1.0
+"""The newest windows are drawn e times as often as the oldest."""
+
+
+def tune(
+    start: Combination, windows: Windows, until: float, settings: TrainSettings
+) -> Combination:
+    """On the rows up to the position `until`."""
+    tuned, measured = deepcopy(start), windows.measured_until(until)
+    usable = measured.any(dim=1) & (windows.scale.spread[:, 0] > 0)
+    if not usable.any():
+        return tuned
+    position = windows.position[usable, 0]
+    age = (position.max() - position) / (position.max() - position.min() + 1)
+    pool, odds = usable.nonzero()[:, 0], (-RECENCY * age).exp()
+    often = windows.emphasis * measured.any(dim=0)
+
+    def loss() -> Tensor:
+        series = pool[odds.multinomial(BATCH, replacement=True)]
+        steps = often.multinomial(SCORED_STEPS, replacement=True)
+        reading, scale = windows.some(series, steps)
+        reading = reading._replace(state=functional.dropout(reading.state, DROPOUT))
+        cells = series[:, None], steps
+        future, weights = windows.future[cells].nan_to_num(), measured[cells].float()
+        return pinball_loss(tuned(*reading, steps)[0], scale, future, weights)[0]
+
+    descend(tuned.parameters(), loss, min(STEPS, settings.most_steps), RATE)
+    return tuned
+
+
+def between(start: Combination, tuned: Combination, share: float) -> Combination:
+    """The weights that lie that share of the way from the pretrained ones."""
+    mixed, first = deepcopy(start), start.state_dict()
+    mixed.load_state_dict({n: first[n].lerp(each, share) for n, each in tuned.state_dict().items()})
+    return mixed
+
+
+@torch.no_grad()
+def switched(combination: Combination, settings: TrainSettings) -> Combination:
+    """With no weight on the DMD module's forecasts, or on any others, if a module is off."""
+    combination = deepcopy(combination)
+    if not settings.use_local:
+        combination.output.bias[:OPERATORS] = -1e4
+    if not settings.use_global:
+        combination.output.bias[OPERATORS:CANDIDATES] = -1e4
+    return combination
