@@ -77,6 +77,19 @@ def season_again(random: Random) -> list[Array]:
     return [1.0 * random.poisson(np.exp(level)), driver]
 
 
+def epidemic(random: Random) -> list[Array]:
+    """Daily reports, in waves of very different heights. A holiday loses most of them."""
+    flag = 1.0 * (random.random(500) < 0.05)
+    level = 5 + 2 * delayed(wander(random, 500, 0.98), 16) + 0.05 * wander(random, 500, 0.5)
+    return [1.0 * random.poisson(np.exp(level - flag)), flag]
+
+
+def shifts(random: Random) -> list[Array]:
+    """A few weeks of daily counts, and a flag for the weekends, when they halve."""
+    flag = 1.0 * (np.arange(36) % 7 > 4)
+    return [1.0 * random.poisson(100 * (1 - flag / 2)), flag]
+
+
 CASES: dict[Callable[[Random], list[Array]], tuple[str, int]] = {
     holidays: ("D", 14),
     meals: ("5min", 24),
@@ -84,6 +97,8 @@ CASES: dict[Callable[[Random], list[Array]], tuple[str, int]] = {
     heat_and_cold: ("D", 14),
     short_record: ("MS", 6),
     stimuli: ("2s", 10),
+    epidemic: ("D", 7),
+    shifts: ("D", 4),
     season_again: ("7D", 8),
 }
 """Each with its step and horizon."""

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.stats import gmean
 
 from benchmarks.accuracy import tasks_of
-from benchmarks.driver_cases import CASES, Random, simulated_task, wander
+from benchmarks.driver_cases import CASES, Random, season, simulated_task, wander
 from benchmarks.product import frame_of
 from benchmarks.report import command_line, print_table
 from benchmarks.tasks import (
@@ -35,10 +35,13 @@ CHRONOS_2 = {
     "thrips_weather": (0.0770, 0.0746),
 }
 """Its pinball loss without the drivers and with them, from a context of 512 rows."""
-NOISES: dict[str, Callable[[Random, int], Array]] = {
-    "White noise": lambda random, rows: random.standard_normal((rows, 1)),
-    "Slow noise": lambda random, rows: wander(random, rows, 0.98)[:, None],
-    "A flag on 5% of the rows": lambda random, rows: 1.0 * (random.random((rows, 1)) < 0.05),
+NOISES: dict[str, Callable[[Random, int, float], Array]] = {
+    "White noise": lambda random, rows, _: random.standard_normal(rows),
+    "Slow noise": lambda random, rows, _: wander(random, rows, 0.98),
+    "A flag on 5% of the rows": lambda random, rows, _: 1.0 * (random.random(rows) < 0.05),
+    "The calendar's cycle, with noise": lambda random, rows, period: (
+        season(rows, period, random.random()) + 0.3 * wander(random, rows, 0.7)
+    ),
 }
 SEEDS = range(100, 103)
 
@@ -71,11 +74,15 @@ def forecast(task: Task, drivers: Array | None = None, rows: int | None = None) 
     return {"quantiles": np.moveaxis(quantiles, 1, -1), "seconds": time.process_time() - start}
 
 
+def real_task(folder: Path, name: str) -> Task:
+    horizon = pd.read_csv(folder / "drivers" / "index.csv", index_col=0).horizon[name]
+    return rolling_task(Dataset.read(folder, name, "drivers"), int(horizon))
+
+
 def real_files(folder: Path) -> None:
-    horizons, rows = pd.read_csv(folder / "drivers" / "index.csv", index_col=0).horizon, {}
+    rows = {}
     for name, peer in CHRONOS_2.items():
-        data = Dataset.read(folder, name, "drivers")
-        task, drivers = parted(rolling_task(data, int(horizons[name])))
+        task, drivers = parted(real_task(folder, name))
         made = forecast(task), forecast(task, drivers), forecast(task, drivers, 512)
         losses = [rolling_pinball(task, each) for each in made]
         cost = made[1]["seconds"] / made[0]["seconds"]
@@ -102,19 +109,23 @@ def simulations(_: Path) -> None:
 
 
 def noise(folder: Path) -> None:
-    """On the first column of each of the suite's series."""
+    """On the first column of each of the suite's series, and on the real files' targets."""
     tasks = [parted(task)[0] for task, _ in tasks_of(folder, "suite")]
+    tasks += [parted(real_task(folder, name))[0] for name in CHRONOS_2]
     alone, rows = [rolling_pinball(task, forecast(task)) for task in tasks], []
     for name, draw in NOISES.items():
         ratios = np.zeros((len(SEEDS), len(tasks)))
         for turn, at in np.ndindex(ratios.shape):
-            driver = draw(np.random.default_rng([SEEDS[turn], at]), len(tasks[at].data.values))
-            ratios[turn, at] = rolling_pinball(tasks[at], forecast(tasks[at], driver)) / alone[at]
+            task, random = tasks[at], np.random.default_rng([SEEDS[turn], at])
+            periods = frame_of(task.data.series(0, 50)).axis.step.periods()
+            driver = draw(random, len(task.data.values), periods[0] if periods else 50)
+            ratios[turn, at] = rolling_pinball(task, forecast(task, driver[:, None])) / alone[at]
         by_seed = ", ".join(f"{each:.3f}" for each in gmean(ratios, axis=1))
-        rows.append([name, by_seed, int((ratios > 1.02).sum()), f"{ratios.max():.3f}"])
+        plain = gmean(ratios[:, [(task.data.values != 0).all() for task in tasks]], axis=None)
+        rows.append([name, by_seed, f"{plain:.3f}", (ratios > 1.02).sum(), ratios.max()])
     print_table(
         "Pinball loss with a driver of noise ÷ that with none",
-        ["Driver", "Geometric mean, by seed", f"Over 1.02, of {ratios.size}", "Worst"],
+        ["Driver", "By seed", "Series with no 0", f"Over 1.02, of {ratios.size}", "Worst"],
         rows,
     )
 

@@ -1,8 +1,8 @@
 """What the drivers add to one target, fitted on its own past.
 
 A regression with autoregressive errors: on a scale that suits it, the target is the drivers'
-responses plus a remainder that follows its own lags and the calendar. So a driver gets no credit
-for a season or a trend that it merely shares with the target.
+responses plus a remainder that follows its own lags. So a driver is judged by what it adds to the
+target's own past, not by a season or a trend that the two merely share.
 """
 
 from collections.abc import Sequence
@@ -15,15 +15,18 @@ from tvnn.series.arrays import Floats, Integers
 from tvnn_forecast.inference.driver_cells import Driver, doubted, far_cells, usual_cells
 from tvnn_forecast.inference.driver_responses import hats, posterior_mean
 
-ODDS, BEND_ODDS = 0.5, 0.15
-"""Before any evidence: that a driver has an effect, and that its square has one too."""
+BEND = 0.3
+"""The prior odds that a driver's square has an effect, over those that the driver has one."""
 POWERS = (1.0, 0.5, 0.0)
 """Effects add on one of these Box–Cox scales. On the last, the logarithm, they multiply."""
-OFFSET = 0.1
+OFFSET = 0.01
 """The share of its mean that a target is raised by, so that 0 has a logarithm."""
-OWN_LAGS, HARMONICS = 32, 3
+OWN_LAGS = 32
 TAILS = 5.0
 """The errors are Student's t, with these degrees of freedom."""
+LOCAL, NEAR = 0.7, 16
+"""This share of an error's variance follows that of the errors up to this many rows away.
+The rest is their plain mean square, which a series of mostly zeros cannot drive to nothing."""
 ROUNDS, GRADIENT_STEPS = 4, 12
 
 
@@ -59,6 +62,8 @@ class Scale(NamedTuple):
 class Effect(NamedTuple):
     scale: Scale
     added: Floats  # [rows past and ahead], on that scale
+    widening: float
+    """Errors ahead over those left in the fitted rows, as in Akaike's final prediction error."""
 
     def taken_from(self, values: Floats, rows: Integers) -> Floats:
         """A value below the floor is an error, which is left for the forecaster to report."""
@@ -66,25 +71,30 @@ class Effect(NamedTuple):
         return np.where(self.scale.floored & (values < 0), values, remainder)
 
     def added_to(self, values: Floats, rows: Integers) -> Floats:
-        return self.scale.undo(self.scale.apply(values) + self.added[rows])
+        """To quantiles [levels, rows], the median first."""
+        scaled = self.scale.apply(values)
+        return self.scale.undo(scaled[0] + self.widening * (scaled - scaled[0]) + self.added[rows])
 
 
 def terms_of(drivers: Sequence[Driver]) -> Terms:
-    """Each driver and, unless it is a flag, the part of its square that it does not explain."""
+    """Each driver and, unless it is a flag, the part of its square that it does not explain.
+
+    The more drivers there are, the less likely each is to matter.
+    """
     bends = []
     values, doubt = map(np.array, zip(*drivers, strict=True))
     rows = doubt.shape[1]
     for driver in values:
         past = driver[:rows]
-        held = driver.clip(past.min(), past.max())  # A parabola is not extrapolated.
-        bend = held**2 - np.polyval(np.polyfit(past, past**2, 1), held)
+        held = driver.clip(past.min(), past.max())  # Past these, it follows its tangent.
+        bend = held * (2 * driver - held) - np.polyval(np.polyfit(past, past**2, 1), driver)
         if (spread := bend[:rows].std()) > 1e-6:
             bends.append(bend / spread)
-    odds = np.repeat([ODDS, BEND_ODDS], [len(drivers), len(bends)])
+    odds = np.repeat([1, BEND], [len(drivers), len(bends)]) / (1 + len(drivers))
     return Terms(np.array([*values, *bends]), odds, doubt)
 
 
-def fit_effect(target: Floats, terms: Terms, periods: Sequence[float]) -> Effect | None:
+def fit_effect(target: Floats, terms: Terms) -> Effect | None:
     """On the likeliest scale. None if the target has never varied."""
     rising = np.sort(target[~np.isnan(target)])
     floored = len(rising) > 0 and bool(rising[doubted(rising)] >= 0)
@@ -97,70 +107,78 @@ def fit_effect(target: Floats, terms: Terms, periods: Sequence[float]) -> Effect
     for power in POWERS if floored else POWERS[:1]:
         scale = Scale(float(abs(usual).mean()), power, floored)
         scaled, plain = scale.apply(target), scale.apply(usual)
-        added, likelihood = _regress((scaled - plain.mean()) / plain.std(), terms, periods)
+        added, widening, likelihood = _regress((scaled - plain.mean()) / plain.std(), terms)
         added *= plain.std()
         if floored:  # The remainder keeps the floor too.
             added += min(0, np.nanmin(scaled - added[: len(target)] - scale.floor))
         stretch = (power - 1) * np.log(abs(usual) / scale.size + OFFSET).mean() - np.log(
             plain.std()
         )
-        fits.append((likelihood + stretch, Effect(scale, added)))
+        fits.append((likelihood + stretch, Effect(scale, added, widening)))
     return max(fits, key=lambda fit: fit[0])[1]
 
 
-def _regress(target: Floats, terms: Terms, periods: Sequence[float]) -> tuple[Floats, float]:
-    """The effect, and a row's mean log-likelihood, by Gauss–Newton steps on reweighted rows."""
+def _regress(target: Floats, terms: Terms) -> tuple[Floats, float, float]:
+    """The effect on a standardised target, its `widening`, and a row's mean log-likelihood.
+
+    The remainder's lags and the responses are fitted in turn (Cochrane–Orcutt), on reweighted rows.
+    """
     rows, seen = len(target), ~np.isnan(target)
     lags, own = hats(seen.sum() // 4), hats(np.clip(seen.sum() // 8, 1, OWN_LAGS))[:, 1:]
     used = seen & (seen.cumsum() >= len(own))
-    calendar = _calendar(rows, periods)[used]
     responses = np.zeros((len(terms.odds), lags.shape[1]))
     added, weights = np.zeros(terms.values.shape[1]), np.ones(used.sum())
     for turn in range(ROUNDS + 1):
         rest = target - added[:rows]
         # A far cell must not teach the autoregression, but a driver may yet explain it.
         calm = _bridged(np.where(far_cells(rest), np.nan, rest))
-        others = np.hstack([_lagged(calm, own)[used], calendar])
+        others = np.c_[_lagged(calm, own), np.ones(rows)][used]
         for _ in range(1 if turn else 2):
-            slopes = _solver(others, weights) @ calm[used]
-            whiten = np.append(1, -own[1:] @ slopes[: own.shape[1]])
-            errors = _lagged(_bridged(rest), whiten)[used] - calendar @ slopes[own.shape[1] :]
-            variance, likelihood = _student(calm[used] - others @ slopes)
-            weights = 1 / (TAILS + errors**2 / variance)
+            slopes = _least_squares(others, calm[used], weights)
+            whiten = np.append(1, -own[1:] @ slopes[:-1])
+            errors = np.convolve(_bridged(rest), whiten)[:rows][used] - slopes[-1]
+            variances, likelihood = _student(calm[used] - others @ slopes)
+            weights = 1 / (TAILS * variances + errors**2)
         if turn == ROUNDS:
             break
-        solver, root = _solver(others, weights), np.sqrt(weights)
-        design = _lagged(_lagged(terms.values[:, :rows], whiten), lags)[:, used]
-        design = (design - others @ (solver @ design)) * root[:, None]
-        errors = (errors - others @ (solver @ errors)) * root
+        shares, root = weights / weights.sum(), np.sqrt(weights)
+        design = np.empty((len(responses), len(errors), lags.shape[1]))
+        for term, values in enumerate(terms.values):
+            lagged = _lagged(np.convolve(values, whiten)[:rows], lags)[used]
+            design[term] = (lagged - shares @ lagged) * root[:, None]
+        errors = (errors - shares @ errors) * root
         free = max(0, len(errors) - others.shape[1])
-        responses = posterior_mean(design, errors, responses, terms.odds, free)
+        responses, fitted = posterior_mean(design, errors, responses, terms.odds, free)
         added = _summed(terms.values, responses @ lags.T)[: len(added)]
-    if terms.doubt.any():
+    if terms.doubt.any():  # Or the remainder would keep the effect of what was missing.
         by_lag = responses[: len(terms.doubt)] @ lags.T
         left, precisions = np.zeros((2, rows))
-        left[used], precisions[used] = calm[used] - others @ slopes, 1 / variance
+        left[used], precisions[used] = calm[used] - others @ slopes, 1 / variances
         whitened = np.array([np.convolve(each, whiten) for each in by_lag])
         missed = _summed(_unfilled(terms.doubt, whitened, left, precisions), by_lag)
         added[: len(missed)] += missed[: len(added)]
-    return added, likelihood
+    share = min(fitted / max(1, free), 0.9)
+    return added, ((1 + share) / (1 - share)) ** 0.5, likelihood
 
 
-def _solver(design: Floats, weights: Floats) -> Floats:
-    """Gives the weighted least-squares slopes of what it multiplies."""
+def _least_squares(design: Floats, values: Floats, weights: Floats) -> Floats:
     weighted = design.T * weights
-    gram = weighted @ design
-    return np.linalg.inv(gram + 1e-9 * weights.sum() * np.eye(len(gram))) @ weighted
+    ridge = 1e-9 * weights.sum() * np.eye(len(weighted))
+    return np.asarray(np.linalg.solve(weighted @ design + ridge, weighted @ values))
 
 
-def _student(errors: Floats) -> tuple[float, float]:
-    """The square of the errors' scale, and their mean log-likelihood."""
-    squares = errors**2 + 1e-12
-    variance = squares.mean()
-    for _ in range(4):
-        variance = (squares * (TAILS + 1) / (TAILS + squares / variance)).mean()
-    surprise = np.log(variance) + (TAILS + 1) * np.log1p(squares / variance / TAILS).mean()
-    return variance, -0.5 * surprise
+def _student(errors: Floats) -> tuple[Floats, float]:
+    """The square of each error's scale, which follows its neighbours', and the log-likelihood."""
+    squares, window = errors**2 + 1e-12, np.hanning(2 * NEAR + 1)
+    window[NEAR] = 0
+    shares = np.convolve(np.ones(len(errors)), window)[NEAR:-NEAR]
+    variances = np.full(len(errors), squares.mean())
+    for _ in range(ROUNDS):
+        tamed = squares * (TAILS + 1) / (TAILS + squares / variances)
+        near = np.convolve(tamed, window)[NEAR:-NEAR] / shares
+        variances = LOCAL * near + (1 - LOCAL) * squares.mean()
+    surprise = np.log(variances) + (TAILS + 1) * np.log1p(squares / variances / TAILS)
+    return variances, -0.5 * surprise.mean()
 
 
 def _unfilled(doubt: Floats, responses: Floats, errors: Floats, weights: Floats) -> Floats:
@@ -197,15 +215,7 @@ def _bridged(values: Floats) -> Floats:
     return np.interp(np.arange(len(values)), seen, values[seen])
 
 
-def _lagged(series: Floats, weights: Floats) -> Floats:
-    """[..., rows] and [lags, ...] give [..., rows, ...]. Before its first row, a series is 0."""
-    padded = np.concatenate([np.zeros((*series.shape[:-1], len(weights) - 1)), series], axis=-1)
-    return sliding_window_view(padded, len(weights), axis=-1).copy() @ weights[::-1].copy()
-
-
-def _calendar(rows: int, periods: Sequence[float]) -> Floats:
-    """A constant, and the first harmonics of each period that has begun to repeat."""
-    repeated = [period for period in periods if 1.5 * period <= rows]
-    turns = [k / period for period in repeated for k in range(1, HARMONICS + 1) if 2 * k <= period]
-    angles = 2 * np.pi * np.outer(np.arange(rows), turns)
-    return np.hstack([np.ones((rows, 1)), np.cos(angles), np.sin(angles)])
+def _lagged(series: Floats, hats: Floats) -> Floats:
+    """[rows, knots]: the series through each hat. Before its first row, it is 0."""
+    padded = np.append(np.zeros(len(hats) - 1), series)
+    return np.asarray(sliding_window_view(padded, len(hats)).copy() @ hats[::-1].copy())

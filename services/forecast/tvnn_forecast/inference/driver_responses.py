@@ -28,36 +28,40 @@ def hats(longest: int) -> Floats:
 
 def posterior_mean(
     design: Floats, errors: Floats, start: Floats, odds: Floats, free: int
-) -> Floats:
-    """[terms, knots], for a `design` [terms, rows, knots] that leaves white `errors` at `start`.
+) -> tuple[Floats, float]:
+    """The responses [terms, knots], and the degrees of freedom that they use.
 
-    `odds` are each term's prior odds of having a response, and `free` the errors' degrees of
-    freedom. Terms take turns to explain what the others leave.
+    `design` is [terms, rows, knots], and leaves white `errors`, of `free` degrees of freedom, at
+    the responses `start`. `odds` are each term's prior odds of having a response. The terms take
+    turns to explain what the others leave, the strongest first.
     """
     roots = _prior(design.shape[2])[1]
     grams = design.swapaxes(1, 2) @ design
     energies, turns = np.linalg.eigh(roots.swapaxes(1, 2) @ grams[:, None] @ roots)
     energies, bases = energies.clip(min=0)[:, :, None], roots @ turns
-    # [terms, kinds, strengths, knots]. A driver that the calendar explains has almost no energy.
+    # [terms, kinds, strengths, knots]. A term that the target's lags explain has almost no energy.
     variances = STRENGTHS[:, None] / (energies.sum(axis=3, keepdims=True) / len(errors) + 1e-3)
     gains = variances / (1 + variances * energies)
     costs = 0.5 * np.log1p(variances * energies).sum(axis=3)
     costs -= np.log(odds / costs[0].size)[:, None, None]
-    responses = start.copy()
-    for _ in range(SWEEPS):
-        for term, own in enumerate(design):
-            errors = errors + own @ responses[term]
-            moments = errors @ own @ bases[term]
-            explained = (gains[term] * moments[:, None] ** 2).sum(axis=2) / (
-                errors @ errors + 1e-30
-            )
-            # The log of the Bayes factor, with the noise's variance integrated out.
-            evidence = -0.5 * free * np.log1p(-explained.clip(max=1 - 1e-12)) - costs[term]
-            chances = np.exp(evidence - np.logaddexp.reduce(evidence, axis=None, initial=0))
-            means = (chances[..., None] * gains[term]).sum(axis=1) * moments
-            responses[term] = np.einsum("skj,sj->k", bases[term], means)
-            errors = errors - own @ responses[term]
-    return responses
+
+    def weigh(term: int, errors: Floats) -> tuple[Floats, Floats]:
+        """Each part's log odds against no response, with the noise's variance integrated out."""
+        moments = errors @ design[term] @ bases[term]
+        explained = (gains[term] * moments[:, None] ** 2).sum(axis=2) / (errors @ errors + 1e-30)
+        return -0.5 * free * np.log1p(-explained.clip(max=1 - 1e-12)) - costs[term], moments
+
+    responses, fitted = start.copy(), np.zeros(len(design))
+    strength = [weigh(at, errors + own @ start[at])[0].max() for at, own in enumerate(design)]
+    for term in np.argsort(strength)[::-1].tolist() * SWEEPS:
+        errors = errors + design[term] @ responses[term]
+        evidence, moments = weigh(term, errors)
+        chances = np.exp(evidence - np.logaddexp.reduce(evidence, axis=None, initial=0))
+        gain = (chances[..., None] * gains[term]).sum(axis=1)
+        responses[term] = np.einsum("skj,sj->k", bases[term], gain * moments)
+        fitted[term] = (gain * energies[term, :, 0]).sum()
+        errors = errors - design[term] @ responses[term]
+    return responses, fitted.sum()
 
 
 @cache

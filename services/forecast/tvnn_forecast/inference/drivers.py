@@ -94,7 +94,7 @@ class Parted:
         for place, (name, column) in enumerate(
             zip(read.columns, cells_at(read, span), strict=True)
         ):
-            if name in targets and (effect := fit_effect(column, terms, past.axis.step.periods())):
+            if name in targets and (effect := fit_effect(column, terms)):
                 effects[name], values[:, place] = effect, effect.taken_from(values[:, place], rows)
             elif name not in targets and len(usual := usual_cells(column)):
                 # A model that reads a driver would otherwise add its lagged effect a second time.
