@@ -109,9 +109,10 @@ def simulations(_: Path) -> None:
 
 
 def noise(folder: Path) -> None:
-    """On the first column of each of the suite's series, and on the real files' targets."""
+    """On the suite's first columns and the real files' targets, from every third origin."""
     tasks = [parted(task)[0] for task, _ in tasks_of(folder, "suite")]
     tasks += [parted(real_task(folder, name))[0] for name in CHRONOS_2]
+    tasks = [replace(task, origins=task.origins[1::3]) for task in tasks]
     alone, rows = [rolling_pinball(task, forecast(task)) for task in tasks], []
     for name, draw in NOISES.items():
         ratios = np.zeros((len(SEEDS), len(tasks)))

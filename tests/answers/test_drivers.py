@@ -116,6 +116,12 @@ def test_empty_cells_of_a_driver_may_mean_zero(visits):
     np.testing.assert_allclose(median(sparse, replace="Fair=1,empty=0"), median(visits))
 
 
+def test_events_between_readings_do_not_bend_the_step(visits):
+    events = visits.iloc[20:200:9, 1:].shift(freq="6h")
+    with pytest.raises(InputError, match="step of 1 day, and some drivers have rows between"):
+        median(pd.concat([visits, events]).sort_index())
+
+
 def test_drivers_join_the_chosen_columns_and_take_their_new_names(visits):
     wider, options = visits.assign(other=1.5), {"columns": "visits", "rename": "temp=heat"}
     np.testing.assert_allclose(median(wider, **options), median(visits))

@@ -407,3 +407,10 @@ def test_a_counter_that_wraps_in_twos(read):
 def test_the_issue_and_lag_of_a_report_are_no_variables(read):
     rows = [f"{week},202520,{20 - n}" for n, week in enumerate(WEEKS)]
     assert only(read(lines("date,issue,lag,ili", rows))).columns == ["ili"]
+
+
+@pytest.mark.parametrize("later", ["2024-04-01", "2025-03-11"])
+def test_short_recordings_months_apart_keep_their_step(read, later):
+    times = [f"{day}T00:{5 * n:02}" for day in ("2024-03-01", later) for n in range(12)]
+    [frame] = read(["time,glucose", *(f"{time},{90 + n}" for n, time in enumerate(times))]).frames
+    assert (len(frame), frame.axis.step.describe()) == (24, "5 minutes")

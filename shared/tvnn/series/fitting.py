@@ -110,6 +110,8 @@ def _months(times: Floats, precision: Precision, zone: Zone | None, even: bool) 
     apart, days_apart = np.diff(months), np.diff(days)
     if ((apart == 0) & (days_apart > 0)).any() or not apart.any():
         return None
+    if len(np.unique(times)) > len(np.unique(days)) ** 2:
+        return None  # More readings in a visit than there are visits: each is a recording.
     day = days - first_days(months) + 1
     length = first_days(months + 1) - first_days(months)
     anchor = 31 if (day == length).all() else int(day.max())

@@ -126,6 +126,8 @@ class Repairs:
         if self.step is None and (rows := self._rows_at_step(values, stamps)) is not None:
             values, stamps, source = values[rows], stamps.take(rows), source[rows]
         fit = fit_grid(stamps, self.step)
+        if self.drivers and self.step is None:
+            self._check_drivers_keep_step(values, stamps, fit.step)
         ticks = fit.ticks
         self.counts["times_snapped"] += fit.moved
         self.counts["closed_hours"] += fit.step.schedule is not None
@@ -133,6 +135,19 @@ class Repairs:
             values, ticks, source = self._fill_grid(values, fit, source)
         known = len(ticks) > 1 or self.step is not None
         return values, TimeAxis(fit.step if known else ROWS, fit.grid, ticks), source
+
+    def _check_drivers_keep_step(self, values: Floats, stamps: Stamps, step: Step) -> None:
+        """Meals that are logged between readings must not bend the readings' grid."""
+        rows = np.flatnonzero(~np.isnan(np.delete(values, self.drivers, axis=1)).all(axis=1))
+        if len(rows) < FEWEST_EMPTY or rows[-1] - rows[0] < len(rows):
+            return
+        if (own := fit_grid(stamps.take(rows)).step) != step:
+            raise InputError(
+                f"The targets have a step of {own.describe()}, and some drivers have rows between "
+                "theirs. Put each event, such as a meal, in the row of a reading. For a measure "
+                "such as temperature, --step averages the rows into one grid.",
+                code="uneven_time",
+            )
 
     def _rows_at_step(self, values: Floats, stamps: Stamps) -> Integers | None:
         """The rows to keep, or None for all. It is the rows with values that show the step."""
