@@ -111,10 +111,9 @@ def fit_effect(target: Floats, terms: Terms) -> Effect | None:
         added *= plain.std()
         if floored:  # The remainder keeps the floor too.
             added += min(0, np.nanmin(scaled - added[: len(target)] - scale.floor))
-        stretch = (power - 1) * np.log(abs(usual) / scale.size + OFFSET).mean() - np.log(
-            plain.std()
-        )
-        fits.append((likelihood + stretch, Effect(scale, added, widening)))
+        # The Jacobian, so that likelihoods on different scales compare.
+        likelihood += (power - 1) * np.log(abs(usual) / scale.size + OFFSET).mean()
+        fits.append((likelihood - np.log(plain.std()), Effect(scale, added, widening)))
     return max(fits, key=lambda fit: fit[0])[1]
 
 

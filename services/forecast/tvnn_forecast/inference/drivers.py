@@ -56,7 +56,8 @@ def fit_cells(query: Query) -> int:
     """A measure of the fits' work. Each has a least cost, however few its rows."""
     drivers = len({*query.known})
     targets = max(0, len(query.frame.columns) - drivers)
-    return targets * drivers * min(max(len(query.frame), 512), ROWS)
+    steps = int(np.ptp(query.frame.axis.ticks)) if drivers else 0
+    return targets * drivers * min(max(steps, 512), ROWS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +77,8 @@ class Parted:
         drivers = named or (flags_ahead(frame) if origin is None else ())
         if not drivers or not 1 <= query.horizon <= MAX_HORIZON:
             return None
-        ticks, stop = (
-            frame.axis.ticks,
-            len(targets_of(frame, drivers)) if origin is None else origin,
-        )
+        ticks = frame.axis.ticks
+        stop = len(targets_of(frame, drivers)) if origin is None else origin
         start = int(ticks.searchsorted(ticks[stop - 1] - ROWS + 1))
         past = frame.slice(start, stop)
         read, targets = _read_by(forecaster, past, drivers)
@@ -91,9 +90,8 @@ class Parted:
             return cls(past, read, drivers, {}, notices)
         span, rows = span[: -query.horizon], past.axis.ticks - span[0]
         terms, values, effects = terms_of(varied), read.values.copy(), {}
-        for place, (name, column) in enumerate(
-            zip(read.columns, cells_at(read, span), strict=True)
-        ):
+        for place, column in enumerate(cells_at(read, span)):
+            name = read.columns[place]
             if name in targets and (effect := fit_effect(column, terms)):
                 effects[name], values[:, place] = effect, effect.taken_from(values[:, place], rows)
             elif name not in targets and len(usual := usual_cells(column)):
@@ -140,15 +138,13 @@ def _named(query: Query) -> list[str]:
     return known
 
 
-def _read_by(
-    forecaster: Forecaster, past: Frame, drivers: Sequence[str]
-) -> tuple[Frame, list[str]]:
+def _read_by(forecaster: Forecaster, past: Frame, drivers: Sequence[str]) -> tuple[Frame, set[str]]:
     """What the forecaster is given, and the targets in it. A trained model may read a driver."""
     targets = targets_of(past, drivers)
     if np.isnan(targets.values).all():
         raise too_few_rows(past, 0, forecaster.min_rows, "Only its drivers have values.")
     read, left_out = past.select(forecaster.columns_of(targets)), {*map(str.casefold, drivers)}
-    names = [name for name in read.columns if name.casefold() not in left_out]
+    names = {name for name in read.columns if name.casefold() not in left_out}
     if not names:
         raise InputError(
             f"The model forecasts only {quote_some(read.columns)}, named here as known. Name only "
