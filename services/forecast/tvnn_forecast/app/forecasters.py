@@ -46,5 +46,7 @@ class Forecasters(Catalogue[Forecaster]):
 
 
 def _memory(forecaster: Forecaster) -> int:
-    """ONNX Runtime holds the file, the weights and a packed copy, and about 2 MiB of its own."""
-    return 3 * forecaster.nbytes + 2 * 2**20
+    """ONNX Runtime holds the file, the weights and a packed copy, and about 2 MiB of its own. A
+    tuned `tvnn/base` also keeps the working memory of its largest run."""
+    kept = 12 if forecaster.card and forecaster.card.adapted_from else 0
+    return 3 * forecaster.nbytes + (2 + kept) * 2**20
