@@ -2,14 +2,13 @@
 
 import logging
 import os
-import queue
-import time
+import threading
 import traceback
+from collections import deque
 from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
-from logging.handlers import QueueHandler, QueueListener
 from typing import Any
 
 import orjson
@@ -18,6 +17,7 @@ import structlog
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 MOST_LINES_HELD = 20_000
+WRITE_SECONDS = 0.1
 LAST_LINES_SECONDS = 2
 
 
@@ -43,12 +43,26 @@ class JsonLine(logging.Formatter):
 
 
 class StandardError(logging.Handler):
-    """Holds no lock while it writes: Python would wait for that lock at exit."""
+    """Holds lines for a thread, so that a stuck reader of stderr costs log lines and not answers.
 
-    def handle(self, record: logging.LogRecord) -> bool:
-        with suppress(OSError):
-            os.write(2, f"{record.msg}\n".encode())
-        return True
+    The thread wakes by the clock: waking it for each line would cost more than a 503 does.
+    """
+
+    def __init__(self, level: str) -> None:
+        super().__init__(level)
+        self.setFormatter(JsonLine())
+        self._lines: deque[str] = deque(maxlen=MOST_LINES_HELD)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._lines.append(f"{self.format(record)}\n")
+
+    def write_until(self, stop: threading.Event) -> None:
+        while self._lines or not stop.is_set():
+            stop.wait(WRITE_SECONDS)
+            text = "".join([self._lines.popleft() for _ in range(len(self._lines))]).encode()
+            with suppress(OSError):  # Not through sys.stderr, whose lock Python waits for at exit.
+                while text:
+                    text = text[os.write(2, text) :]
 
 
 def as_record(_: object, __: str, fields: MutableMapping[str, Any]) -> dict[str, Any]:
@@ -58,12 +72,7 @@ def as_record(_: object, __: str, fields: MutableMapping[str, Any]) -> dict[str,
 
 @contextmanager
 def json_logging(level: str) -> Iterator[None]:
-    """A thread does the writing, so a stuck reader of stderr costs log lines and not answers."""
-    lines: queue.Queue[logging.LogRecord] = queue.Queue(MOST_LINES_HELD)
-    handler = QueueHandler(lines)
-    handler.setLevel(level.upper())
-    handler.setFormatter(JsonLine())
-    logging.raiseExceptions = False  # A full queue would be reported on stderr.
+    handler, stop = StandardError(level.upper()), threading.Event()
     # No line names its source, thread or process, and finding them is much of a line's cost.
     logging._srcfile = None
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
@@ -71,10 +80,10 @@ def json_logging(level: str) -> Iterator[None]:
     logging.captureWarnings(True)
     logging.getLogger("tvnn").setLevel(level.upper())
     structlog.configure([as_record], logger_factory=lambda *_: logging.getLogger("tvnn"))
-    QueueListener(lines, StandardError()).start()
+    writer = threading.Thread(target=handler.write_until, args=[stop], daemon=True)
+    writer.start()
     try:
         yield
     finally:
-        deadline = time.monotonic() + LAST_LINES_SECONDS
-        while lines.unfinished_tasks and time.monotonic() < deadline:
-            time.sleep(0.01)
+        stop.set()
+        writer.join(LAST_LINES_SECONDS)
