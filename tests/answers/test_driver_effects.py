@@ -81,6 +81,13 @@ def test_drivers_with_no_effect_change_little(seed):
         assert abs(forecast(target, driver) - alone).max() < 0.5
 
 
+def test_noise_leaves_a_series_resting_at_zero(random):
+    target = np.sin(np.arange(300) / 4).clip(min=0) * random.uniform(50, 100, 300)
+    np.testing.assert_allclose(
+        forecast(target, random.normal(size=300)), forecast(target), atol=0.2
+    )
+
+
 @pytest.mark.parametrize("rows", [60, 150, 400])
 def test_a_trend_that_a_driver_shares_stays_a_trend(random, rows):
     counter = np.arange(rows)

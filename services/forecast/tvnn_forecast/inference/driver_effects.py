@@ -21,6 +21,8 @@ POWERS = (1.0, 0.5, 0.0)
 """Effects add on one of these Box–Cox scales. On the last, the logarithm, they multiply."""
 OFFSET = 0.01
 """The share of its mean that a target is raised by, so that 0 has a logarithm."""
+RESTING = 0.05
+"""A 0 stays 0 under an effect below this many deviations, since the network notes exact zeros."""
 OWN_LAGS = 32
 TAILS = 5.0
 """The errors are Student's t, with these degrees of freedom."""
@@ -110,7 +112,9 @@ def fit_effect(target: Floats, terms: Terms) -> Effect | None:
         added, widening, likelihood = _regress((scaled - plain.mean()) / plain.std(), terms)
         added *= plain.std()
         if floored:  # The remainder keeps the floor too.
-            added += min(0, np.nanmin(scaled - added[: len(target)] - scale.floor))
+            past = added[: len(target)]
+            added += min(0, np.nanmin(scaled - past - scale.floor))
+            past[(target == 0) & (past > -RESTING * plain.std())] = 0
         # The Jacobian, so that likelihoods on different scales compare.
         likelihood += (power - 1) * np.log(abs(usual) / scale.size + OFFSET).mean()
         fits.append((likelihood - np.log(plain.std()), Effect(scale, added, widening)))
