@@ -60,7 +60,7 @@ def test_one_more_horizon_of_rows_gives_no_verdict(visit, service, publish, writ
     assert cells_of(at.download()) == cells_of(scores)
 
 
-def test_training_and_its_test_outlast_a_reload(visit, service, store):
+def test_training_and_its_test_outlast_a_reload(visit, service, store, written_by):
     content = weekly_csv(seasons(260, 30, 2), ["admissions"])
     at = visit(service)
 
@@ -87,18 +87,20 @@ def test_training_and_its_test_outlast_a_reload(visit, service, store):
     at.page.get_by_role("tab", name="Performance").click()
     assert at.table("Scores")[1][0] == "A copy of “ward”"
     expect(at.page.locator("#verdict")).to_contain_text("of 5 rows")
+    scores = written_by("backtest", content, "--horizon", 5, "--train", "--steps", 0)
+    assert cells_of(at.download()) == cells_of(scores)
     wait_until(lambda: not list(store.glob("jobs/*/data")), 30, "the scores to be deleted")
     assert [job["task"] for job in jobs_on(service, "ward.csv")] == ["train"]
 
 
-def test_a_job_that_failed_while_the_page_was_closed_is_shown_until_it_is_discarded(visit, service):
+def test_a_job_that_failed_while_the_page_was_closed_is_shown_until_it_is_dismissed(visit, service):
     file = {"file": ("tiny.csv", b"t,x\n1,2\n2,4\n3,1\n")}
     service.client.post("/jobs", data={"name": "tiny", "horizon": 4}, files=file)
     wait_until(lambda: jobs_on(service, "tiny.csv")[0]["error"], 300, "the job to fail")
     at = visit(service)
     expect(at.page.locator(".job")).to_contain_text(re.compile("“tiny” failed.*tiny.csv: .*rows"))
     expect(at.page.locator(".job")).not_to_contain_text("tvnn")
-    at.button("Discard").click()
+    at.button("Dismiss").click()
     expect(at.page.locator(".job")).to_have_count(0)
     assert jobs_on(service, "tiny.csv") == []
 

@@ -33,6 +33,7 @@ export function jobCard(job) {
     showProgress(card);
     return card;
   }
+  const holdsData = job.can_run_again || (job.state === "succeeded" && !job.model);
   const [ending, detail] = outcome(job);
   return el(
     "div",
@@ -43,7 +44,7 @@ export function jobCard(job) {
       "div",
       { class: "row" },
       job.can_run_again && action("Run again", () => runAgain(job), SMALL),
-      action(job.model ? "Dismiss" : "Discard", () => deleteJob(job), SMALL),
+      action(holdsData ? "Discard" : "Dismiss", () => deleteJob(job), SMALL),
     ),
   );
 }
@@ -51,8 +52,8 @@ export function jobCard(job) {
 function outcome(job) {
   if (job.state === "cancelled") return ["was cancelled", hint("Nothing was kept.")];
   if (job.error) return ["failed", failure({ message: `${job.file}: ${job.error.detail}` })];
-  const here = job.task === "backtest" ? "Its scores are under Performance." : "";
-  return ["is done", hint(isOfThisData(job) ? here : `Drop ${job.file} again to see the result.`)];
+  const where = isOfThisData(job) ? "Performance has" : `Drop ${job.file} again to see`;
+  return ["is done", hint(`${where} the result.`)];
 }
 
 function showProgress(card) {

@@ -1,7 +1,7 @@
 // "Improve on my data": a training job, and taking up the model that it gives.
 
 import { byId } from "../core/dom.js";
-import { hideJob, isActive, isOfThisData, jobOf, startJob } from "../core/jobs.js";
+import { hideJob, isActive, jobOf, startJob } from "../core/jobs.js";
 import { freeName } from "../core/names.js";
 import { listModels } from "../core/service.js";
 import { reference, state, update, watch } from "../core/state.js";
@@ -23,7 +23,7 @@ export function setUpTraining() {
     showForm();
   });
   watch(["models", "reading", "ownModel", "jobs"], () => state.reading && showForm());
-  watch(["ended"], () => state.ended.model && takeUp(state.ended));
+  watch(["jobs", "reading"], () => jobOf("train")?.model && takeUp(jobOf("train")));
 }
 
 const isTaken = (name) =>
@@ -36,9 +36,7 @@ function showForm() {
   const job = jobOf("train");
   byId("cannot-train").hidden = !platform.cannot_train;
   byId("cannot-train").textContent = platform.cannot_train;
-  byId("train").hidden = Boolean(
-    platform.cannot_train || (job && (isActive(job) || (job.model && !ownModel))),
-  );
+  byId("train").hidden = Boolean(platform.cannot_train || (job && (isActive(job) || job.model)));
   byId("start").textContent = ownModel ? "Train again" : "Improve on my data";
   byId("start").classList.toggle("primary", !ownModel);
   if (!nameIsTheUsers) byId("name").value = freeName(file.name, isTaken);
@@ -66,11 +64,10 @@ async function train() {
 }
 
 async function takeUp(job) {
-  if (job.task !== "train") return;
   update({ models: await listModels() });
-  if (!isOfThisData(job)) return;
+  if (job !== jobOf("train")) return;
   nameIsTheUsers = false;
   const model = state.models.find((each) => reference(each) === reference(job.model));
-  adopt({ ...model, notices: job.notices });
+  if (model) adopt({ ...model, notices: job.notices });
   hideJob(job);
 }

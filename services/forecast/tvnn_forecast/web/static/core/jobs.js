@@ -52,5 +52,5 @@ async function follow(started) {
   }
   if (job === started) return;
   const ended = { ...job, name: started.name, file: started.file, data_id: started.data_id };
-  update({ jobs: state.jobs.map((each) => (each.id === job.id ? ended : each)), ended });
+  update({ jobs: state.jobs.map((each) => (each.id === job.id ? ended : each)) });
 }

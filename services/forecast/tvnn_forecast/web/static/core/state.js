@@ -26,7 +26,6 @@ export const state = {
   classifier: null, // name@version, or null to let the service choose.
   jobs: [],
   progress: {}, // The newest word of each running job, by id.
-  ended: null, // The job that ended last.
   copyTests: {}, // The scores that jobs gave, by data and model.
   testRound: 0, // Raised to test the model again.
   tab: "forecast",

@@ -3,7 +3,7 @@
 import { action } from "../controls/action.js";
 import { jobCard } from "../controls/jobs.js";
 import { el } from "../core/dom.js";
-import { hideJob, isActive, isOfThisData, jobOf, startJob } from "../core/jobs.js";
+import { hideJob, isActive, jobOf, startJob } from "../core/jobs.js";
 import { freeName } from "../core/names.js";
 import { hint, stack } from "../core/parts.js";
 import { reference, state, update, watch } from "../core/state.js";
@@ -11,9 +11,9 @@ import { labelColumn } from "./options.js";
 
 const noticesOf = new Map();
 
-watch(["ended"], () => {
-  const job = state.ended;
-  if (job.task !== "finetune" || !job.model || !isOfThisData(job)) return;
+watch(["jobs", "reading"], () => {
+  const job = jobOf("finetune");
+  if (!job?.model) return;
   noticesOf.set(reference(job.model), job.notices);
   update({ classifier: reference(job.model) });
   hideJob(job);
