@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -9,6 +10,7 @@ from tests.processes import wait_until
 from tests.web.files import cells_of, copy_stored_job, rows_of, seasons, weekly_csv
 from tests.web.services import without_torch
 from tvnn.store import Store
+from tvnn.tables.write import csv_text
 
 
 @pytest.fixture(autouse=True)
@@ -47,6 +49,26 @@ def test_another_file_with_the_same_header_is_not_given_the_first_ones_model(
     assert cells_of(at.download()) == cells_of(scores)
 
 
+def test_yesterdays_plate_can_be_chosen_for_wells_with_other_names(visit, service, publish):
+    def plate(row, seed, reads):
+        random, hours = np.random.default_rng(seed), np.arange(reads)
+        rates, tops = random.uniform(0.15, 0.3, 24), random.uniform(0.9, 1.1, 24)
+        density = tops / (1 + 99 * np.exp(-rates * hours[:, None]))
+        density += random.normal(0, 0.002, density.shape)
+        rows = np.column_stack([hours, density.round(4)]).tolist()
+        return csv_text([["time_h", *(f"{row}{well}" for well in range(24))], *rows]).encode()
+
+    assert publish(plate("A", 0, 60), "yesterday").meta["related_runs"]
+    at = visit(service)
+    at.upload("today.csv", plate("B", 1, 20))
+    expect(at.tab("Forecast")).to_contain_text("From the pretrained model.")
+    at.page.locator("#model").select_option("yesterday, from yesterday.csv")
+    expect(at.tab("Forecast")).to_contain_text("From the model “yesterday”")
+    assert rows_of(at.download())[0][:3] == ["time", "B0", "B1"]
+    for tab in ("Performance", "Dynamics"):
+        expect(at.tab(tab).locator(".verdict")).to_be_visible()
+
+
 def test_one_more_horizon_of_rows_gives_no_verdict(visit, service, publish, written_by):
     values = seasons(204, 50, 1)
     publish(weekly_csv(values[:200], ["visits"]), "clinic")
@@ -77,7 +99,7 @@ def test_training_and_its_test_outlast_a_reload(visit, service, store, written_b
     at.fill("Horizon", 5)
     forecast = at.page.locator("#forecast")
     expect(forecast).to_contain_text("From the model “ward”, trained on ward.csv.")
-    expect(forecast).to_contain_text(re.compile(r"error was \d+% |gained nothing"))
+    expect(forecast).to_contain_text(re.compile(r"\d% \w+ that of the pretrained|gained nothing"))
     expect(forecast.locator("h2")).to_have_text("Forecast, 5 weeks ahead")
     expect(at.page.get_by_label("Horizon")).to_have_value("5")
 

@@ -11,13 +11,19 @@ from tvnn_forecast.inference.card import FINGERPRINTS
 from tvnn_forecast.inference.fingerprints import Fingerprints
 
 
-def able_to_read(store: Store, frame: Frame) -> list[StoredModel]:
-    """Every version with columns that the series has, at its step: the widest, then the newest."""
+def able_to_read(store: Store, frame: Frame, or_related: bool = False) -> list[StoredModel]:
+    """Every version with columns that the series has, at its step: the widest, then the newest.
+
+    A model that holds related runs can forecast other columns too, such as the next plate's wells.
+    """
     present = set(frame.columns)
     fitting = [
         model
         for model in store.versions("forecaster")
-        if present.issuperset(model.meta["columns"])
+        if (
+            present.issuperset(model.meta["columns"])
+            or (or_related and model.meta.get("related_runs"))
+        )
         and Step.model_validate(model.meta["step"]).matches(frame.axis.step)
     ]
     fitting.sort(key=lambda model: (len(model.meta["columns"]), model.created), reverse=True)

@@ -47,7 +47,9 @@ def _inspect(form: UploadForm, store: Store, settings: ServerSettings) -> Inspec
     longest = max(targets, key=len)
     sha256 = form.sha256()
     current = [store.resolve("forecaster", name)[0] for name in store.names("forecaster")]
-    fitting = [model for model in able_to_read(store, longest) if model.ref in current]
+    fitting = [
+        model for model in able_to_read(store, longest, or_related=True) if model.ref in current
+    ]
     return Inspection(
         series=[frame.to_series() for frame in frames],
         labels=[frame.labels.tolist() for frame in frames if frame.labels is not None] or None,
@@ -80,7 +82,7 @@ def _own_model(store: Store, fitting: list[StoredModel], frames: list[Frame]) ->
     # Tuning stores a forecaster for the classifier's sake, which nobody chose to forecast with.
     aides = {f"{name}{OWN_SUFFIX}" for name in store.names("classifier")}
     for model in fitting:
-        whole = len(model.meta["columns"]) == len(frames[0].columns)
+        whole = set(model.meta["columns"]) == set(frames[0].columns)
         if whole and model.ref.name not in aides and was_trained_on(model, frames):
             return model.ref
     return None

@@ -1,7 +1,7 @@
 // What the service says about the data, each asked for once.
 
 import { post } from "./api.js";
-import { drivers, reference, remembered, state, targets } from "./state.js";
+import { BASE, drivers, reference, remembered, state, targets } from "./state.js";
 
 export const LEVELS = [0.025, 0.1, 0.9, 0.975];
 const LEAST_ROWS_SENT = 2048;
@@ -43,8 +43,14 @@ export const inScope = () => (state.onlySubject ? [state.subject] : state.readin
 
 const scope = () => (state.onlySubject ? state.subject : state.reading);
 
+/** Whose matrices describe the series. A stored model has them only for its own columns. */
+function describer() {
+  const present = new Set(state.subject.columns);
+  return state.model.columns.every((name) => present.has(name)) ? reference(state.model) : BASE;
+}
+
 export const labelsRequest = (series, classifier) => ({
-  model: reference(state.model),
+  model: describer(),
   series,
   classifier,
 });
@@ -83,6 +89,6 @@ export const labels = answer("regimes", ["model", "subject", "classifier"], () =
 );
 
 export const dynamics = answer("dynamics", ["model", "subject"], () => ({
-  model: reference(state.model),
+  model: describer(),
   series: partOf(state.subject, targets()),
 }));

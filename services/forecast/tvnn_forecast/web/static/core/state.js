@@ -71,8 +71,8 @@ export const reference = (model) => `${model.name}@${model.version}`;
 /** The variables whose future is known. */
 export const drivers = (reading = state.reading) => reading.layout.known_columns;
 
-/** The variables that are forecast. The pretrained model takes any. */
+/** The variables that are forecast. The pretrained model takes any, as does one with related runs. */
 export const targets = (model = state.model, reading = state.reading) =>
-  (model.name === BASE ? reading.series[0].columns : model.columns).filter(
+  (model.name === BASE || model.related_runs ? reading.series[0].columns : model.columns).filter(
     (name) => !drivers(reading).includes(name),
   );

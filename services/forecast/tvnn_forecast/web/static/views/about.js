@@ -17,7 +17,7 @@ export function origin() {
 
 export function gained({ gain, skill }) {
   const than = (share, other) =>
-    `On rows held back in training, its error was ${percent(Math.abs(share))} ${share > 0 ? "below" : "above"} that of ${other}.`;
+    `On data held back in training, its error was ${percent(Math.abs(share))} ${share > 0 ? "below" : "above"} that of ${other}.`;
   if (gain == null) return skill == null ? "" : than(skill, "repeating the last value");
   if (Math.abs(gain) < LEAST_GAIN) return "Training gained nothing over the pretrained model.";
   return than(gain, "the pretrained model");
