@@ -61,7 +61,7 @@ def main() -> None:
     options = parser.parse_args()
     path = options.data / "series" / "flusight_hospital_admissions.csv"
     table = pd.read_csv(path, dtype={"location": str})
-    admissions = table.pivot(index="date", columns="location", values="value").drop(columns="US")
+    admissions = table.pivot(index="date", columns="location", values="value")
     if options.trained:
         frames = [frame_of(series) for series in before(REFERENCE_DATES[0], admissions)]
         with served(frames, horizon=HORIZONS) as (client, _):
@@ -70,6 +70,11 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as empty, serving("forecast", empty) as server:
             quantiles = forecast_season(server.client, admissions)
     truth = np.stack([admissions.loc[date:].to_numpy()[:HORIZONS].T for date in REFERENCE_DATES])
+    nation = admissions.columns == "US"
+    medians, totals = quantiles[LEVELS.index(0.5)], admissions.US.loc[REFERENCE_DATES[0] :]
+    rising = totals.index[: totals.argmax() + 1]
+    ratios = (medians[:, nation].sum(axis=1) / medians[:, ~nation].sum(axis=1))[: len(rising)]
+    quantiles, truth = quantiles[:, :, ~nation], truth[:, ~nation]
     scores = weighted_interval_score(quantiles, truth)
     inside = [
         (quantiles[index] <= truth) & (truth <= quantiles[-1 - index])
@@ -83,6 +88,11 @@ def main() -> None:
             [name, scores[..., part].mean(), *(f"{hits[..., part].mean():.1%}" for hits in inside)]
             for name, part in parts.items()
         ],
+    )
+    print_table(
+        "The US median ÷ the sum of the others' medians, up to the season's peak",
+        ["Reference date", *map(str, range(HORIZONS))],
+        [[date, *row] for date, row in zip(rising, ratios, strict=True)],
     )
 
 

@@ -15,6 +15,7 @@ Propose = Callable[[Tensor, Tensor], Proposal]
 
 SURE = 2.0
 """A proposal is kept only if it gains this many standard errors."""
+LEAST_GAIN = 0.005
 PRIOR = 0.03
 BATCH = 192
 SCORED_STEPS = 8
@@ -38,6 +39,11 @@ class Judge:
 
     def best(self, forecasts: Sequence[Quantiles]) -> int:
         return int(torch.stack([self.losses(each).sum() for each in forecasts]).argmin())
+
+    def lasts(self, before: Quantiles, after: Quantiles) -> bool:
+        """Whether the later half of the blocks gains too. One season's lesson may fail the next."""
+        was, now = (self.losses(each)[self.count // 2 :].sum() for each in (before, after))
+        return bool(now < (1 - LEAST_GAIN) * was)
 
     def sureness(self, before: Quantiles, after: Quantiles) -> float:
         gains = self.losses(before) - self.losses(after)

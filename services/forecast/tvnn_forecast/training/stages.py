@@ -59,7 +59,9 @@ class Tried(NamedTuple):
         trial = self.trial
         blocks = trial.position[:, 0] // min(horizon, STEPS)
         judge = Judge(trial, self.quantiles[0], emphasis, blocks)
-        share = judge.best(self.quantiles)
+        held_up = [judge.lasts(self.quantiles[0], each) for each in self.quantiles[1:]]
+        shares = [0, *(at for at, holds in enumerate(held_up, start=1) if holds)]
+        share = shares[judge.best([self.quantiles[at] for at in shares])]
         lifted = judge.best([each.forecast[..., None] for each in self.proposals])
         proposal = self.proposals[lifted]
         counted = trial.scored & (proposal.say > 0)
@@ -70,7 +72,10 @@ class Tried(NamedTuple):
         )
         errors = 1.5 * misses.nanmedian(dim=0).values.nan_to_num().cummax(dim=0).values
         choice = Choice(share, lifted, errors)
-        return choice._replace(blend=judge.blend(self.quantiles[share], self._proposing(choice)))
+        choice = choice._replace(blend=judge.blend(self.quantiles[share], self._proposing(choice)))
+        return (
+            choice if judge.lasts(self.quantiles[share], self.forecast(choice)) else Choice(share)
+        )
 
     def forecast(self, choice: Choice) -> Quantiles:
         quantiles = self.quantiles[choice.share]
