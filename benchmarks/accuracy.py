@@ -1,14 +1,13 @@
 """TVNN against the reference scores of Chronos-2: on the suite, and on the nine longer sets."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.stats import gmean
 
-from benchmarks.product import pretrained, product
+from benchmarks.product import in_process, trained_on
 from benchmarks.report import command_line, print_table
 from benchmarks.tasks import (
     Dataset,
@@ -70,22 +69,38 @@ def show(title: str, scores: pd.DataFrame) -> None:
     print_table(f"{title}. Errors are ÷ Chronos-2's", ["", *scores], rows)
 
 
+def training_scores(folder: Path, trained: pd.DataFrame, seed: int) -> None:
+    base, rows = suite_scores(folder, in_process), []
+    for task, _ in tasks_of(folder, "suite"):
+        (model, seconds), name = trained_on(task, seed=seed), task.data.name
+        gain = 1 - trained.Pinball[name] / base.Pinball[name]
+        gains = (f"{each:.1%}" for each in (gain, model.card.validation.gain))
+        rows.append([name, f"{trained.Pinball[name]:.3f}", *gains, round(seconds)])
+    header = ["", "Pinball", "Gain", "Gain that training reported", "Training, CPU s"]
+    print_table("The suite by task, and its gains over tvnn/base", header, rows)
+
+
 def main() -> None:
     parser = command_line(__doc__)
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--weights", type=Path, help="a folder that `tvnn pretrain` wrote")
-    choice.add_argument("--trained", action="store_true", help="the default recipe, on the sets")
+    choice.add_argument("--trained", action="store_true", help="train the default recipe first")
+    parser.add_argument("--seed", type=int, default=0, help="of that training")
     options = parser.parse_args()
-    forecast: Forecasting = product
-    if not options.trained:
-        forecast = partial(
-            pretrained, forecaster=options.weights and BaseForecaster(options.weights)
-        )
-        suite = suite_scores(options.data, forecast)
-        domains = pd.read_csv(options.data / "suite" / "index.csv", index_col=0).domain
-        groups = {name: summary(part) for name, part in suite.groupby(domains)}
+    pretrained = options.weights and BaseForecaster(options.weights)
+
+    def forecast(task: Task) -> Forecasts:
+        chosen = trained_on(task, seed=options.seed)[0] if options.trained else pretrained
+        return in_process(task, chosen)
+
+    suite = suite_scores(options.data, forecast)
+    if options.trained:
+        training_scores(options.data, suite, options.seed)
+    else:
         show("The suite by task", suite)
-        show("The suite by domain", pd.DataFrame({**groups, "All": summary(suite)}).T)
+    domains = pd.read_csv(options.data / "suite" / "index.csv", index_col=0).domain
+    groups = {name: summary(part) for name, part in suite.groupby(domains)}
+    show("The suite by domain", pd.DataFrame({**groups, "All": summary(suite)}).T)
     sets = set_scores(options.data, forecast)
     kinds = np.where(sets.index.isin(SIMULATED), "Simulated", "Real")
     groups = {name: summary(part) for name, part in sets.groupby(kinds)}

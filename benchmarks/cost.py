@@ -1,4 +1,4 @@
-"""What `tvnn/base` costs on one thread: an ILI forecast beside Chronos, and very wide tables."""
+"""What forecasts cost on one thread: an ILI forecast beside Chronos, and very wide tables."""
 
 import multiprocessing
 import resource
@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from statistics import median
 from typing import Any
 
@@ -33,18 +34,20 @@ Contender = tuple[Callable[[int], object], int]
 
 def contenders(task: Task) -> dict[str, Contender]:
     # Imported here, so that the process that weighs Chronos-2 holds none of it.
+    from benchmarks.product import trained_on
     from tvnn_forecast.inference.base import load_base
 
-    histories, forecaster = task.histories(CONTEXT), load_base()
+    histories, (trained, _) = task.histories(CONTEXT), trained_on(task, seed=0)
     series = [Series(**task.data.series(origin - CONTEXT, origin)) for origin in task.origins]
 
-    def whole(index: int) -> bytes:
+    def whole(forecaster: Any, index: int) -> bytes:
         frame, notices = Frame.from_series(series[index])
         payload = forecaster.predict(frame, HORIZON).payload(notices)
         return orjson.dumps(payload, option=orjson.OPT_SERIALIZE_NUMPY)
 
     return {
-        "`tvnn/base`, series in to JSON out": (whole, 120),
+        "`tvnn/base`, series in to JSON out": (partial(whole, load_base()), 120),
+        "A trained model, likewise": (partial(whole, trained), 120),
         "Chronos-2": (lambda index: predict(CHRONOS_2, histories[index], HORIZON), 1),
         "Chronos-Bolt-tiny": (lambda index: predict(BOLT, histories[index], HORIZON), 10),
     }
@@ -97,15 +100,18 @@ def in_new_process(function: Callable[[Any], Any], argument: object) -> Any:
 
 
 def main() -> None:
-    task = rolling_task(Dataset.read(command_line(__doc__).parse_args().data, "ili"), HORIZON)
+    parser = command_line(__doc__)
+    parser.add_argument("--set", default="ili", help="another of the longer sets")
+    options = parser.parse_args()
+    task = rolling_task(Dataset.read(options.data, options.set), HORIZON)
     wide = np.array([in_new_process(wide_table, genes) for genes in GENES])
     ours, theirs = server_memory(task), in_new_process(chronos_memory, task.histories(CONTEXT)[:3])
     times = milliseconds(contenders(task), len(task.origins))
-    whole = next(iter(times.values()))
+    base, trained, *_ = times.values()
     print_table(
-        f"One forecast of {HORIZON} rows from {CONTEXT} rows of ILI",
-        ["What", "CPU ms", "÷ TVNN's"],
-        [[name, each, each / whole] for name, each in times.items()],
+        f"One forecast of {HORIZON} rows from {CONTEXT} rows of {options.set}",
+        ["What", "CPU ms", "÷ that of `tvnn/base`", "÷ the trained model's"],
+        [[name, each, each / base, each / trained] for name, each in times.items()],
     )
     print_table(
         "Resident memory after forecasts, MiB",

@@ -58,13 +58,15 @@ def weighted_interval_score(quantiles: Array, truth: Array) -> Array:
 def main() -> None:
     parser = command_line(__doc__)
     parser.add_argument("--trained", action="store_true", help="train the default recipe first")
+    parser.add_argument("--seed", type=int, default=0, help="of that training")
     options = parser.parse_args()
     path = options.data / "series" / "flusight_hospital_admissions.csv"
     table = pd.read_csv(path, dtype={"location": str})
     admissions = table.pivot(index="date", columns="location", values="value")
     if options.trained:
         frames = [frame_of(series) for series in before(REFERENCE_DATES[0], admissions)]
-        with served(frames, horizon=HORIZONS) as (client, _):
+        with served(frames, horizon=HORIZONS, seed=options.seed) as (client, facts):
+            print(facts["summary"])
             quantiles = forecast_season(client, admissions)
     else:
         with tempfile.TemporaryDirectory() as empty, serving("forecast", empty) as server:
@@ -92,7 +94,10 @@ def main() -> None:
     print_table(
         "The US median ÷ the sum of the others' medians, up to the season's peak",
         ["Reference date", *map(str, range(HORIZONS))],
-        [[date, *row] for date, row in zip(rising, ratios, strict=True)],
+        [
+            [date, *row]
+            for date, row in zip([*rising, "Mean"], [*ratios, ratios.mean(0)], strict=True)
+        ],
     )
 
 

@@ -1,4 +1,4 @@
-"""`tvnn/base` against Chronos-2 on eight more series, most of them short."""
+"""`tvnn/base`, and the default recipe, against Chronos-2 on eight more series."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import gmean
 
 from benchmarks.peers.chronos import CHRONOS_2, chronos
-from benchmarks.product import pretrained
+from benchmarks.product import in_process, trained_on
 from benchmarks.report import command_line, print_table
 from benchmarks.tasks import Dataset, coverage, rolling_pinball, rolling_rmse, rolling_task
 from tvnn.series.gaps import runs
@@ -57,8 +57,10 @@ def main() -> None:
     rows, ratios, covered = [], [], []
     for name, source in SOURCES.items():
         task = rolling_task(read(folder, name, source), source.horizon)
-        ours, theirs = pretrained(task), chronos(task, model=CHRONOS_2)
+        ours, theirs = in_process(task), chronos(task, model=CHRONOS_2)
         ratios.append([by(task, ours) / by(task, theirs) for by in (rolling_pinball, rolling_rmse)])
+        trained = in_process(task, trained_on(task, seed=0)[0])
+        ratios[-1].append(rolling_pinball(task, trained) / rolling_pinball(task, theirs))
         covered.append([coverage(task, ours), coverage(task, theirs)])
         shape = "{:,} × {}".format(*task.data.values.shape)
         rows.append([name, shape, task.horizon, len(task.origins)])
@@ -68,7 +70,7 @@ def main() -> None:
     print_table(
         "Errors ÷ Chronos-2's, with their geometric mean",
         [
-            *("Set", "Rows × columns", "Horizon", "Origins", "Pinball", "RMSE"),
+            *("Set", "Rows × columns", "Horizon", "Origins", "Pinball", "RMSE", "Pinball, trained"),
             *("80% covers", "Chronos-2's covers"),
         ],
         [

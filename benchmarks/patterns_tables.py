@@ -17,8 +17,12 @@ from benchmarks.cache import cached, source_hash
 from benchmarks.report import command_line, print_table
 from tvnn.schemas.training import Recipe, TrainSettings
 from tvnn.series.arrays import Floats
+from tvnn.series.frame import Frame
 from tvnn_forecast.examples.simulate import SystemName, simulate
+from tvnn_forecast.inference.card import SERVING_ARRAYS
+from tvnn_forecast.inference.from_scratch.stored_arrays import ServingArrays
 from tvnn_forecast.training.train import train
+from tvnn_forecast.training.trained import TrainedModel
 from tvnn_library.segments import labelled_examples
 from tvnn_pattern.tuning.examples import Example
 from tvnn_pattern.tuning.settings import COMPACT, TuneSettings
@@ -41,14 +45,23 @@ def plus(example: Example, operator: Floats) -> Example:
     return replace(example, matrix=changed)
 
 
+def global_operator(model: TrainedModel, training: Frame) -> Floats:
+    """K^g in the local operators' coordinates. For the default recipe, their mean in training."""
+    if model.card.recipe == "paper":
+        return ServingArrays.load(model.files[SERVING_ARRAYS]).global_operator.T
+    return model.forecaster().operators(training).matrices.mean(axis=0)
+
+
 def run(name: SystemName, recipe: Recipe, seed: int, epochs: int) -> dict[str, Floats]:
     """For each prompt, scores as [K^l or K^g + K^l, method, measure]. A seed sets the data too."""
     frame = simulate(name, ROWS, seed, labels=True)
     settings = TrainSettings(horizon=16, recipe=recipe, seed=seed, steps=0, epochs=epochs)
-    forecaster = train([frame.head(int(0.7 * ROWS))], settings).forecaster()
+    training = frame.head(int(0.7 * ROWS))
+    model = train([training], settings)
+    forecaster = model.forecaster()
     # The paper teaches no mirror images.
     local = [replace(each, mirrored=None) for each in labelled_examples(forecaster, [frame])[0]]
-    operator = forecaster.global_operator()
+    operator = global_operator(model, training)
     summed = [plus(example, operator) for example in local]
 
     def scores(examples: Sequence[Example], prompt: str) -> list[list[float]]:

@@ -1,4 +1,4 @@
-"""TVNN as users run it: `tvnn/base` as it comes, or a model trained, stored and asked over HTTP."""
+"""TVNN as users run it: `tvnn/base` as it comes, or a trained model, in process or over HTTP."""
 
 import tempfile
 import time
@@ -14,18 +14,20 @@ import tvnn_forecast
 from benchmarks.cache import Method
 from benchmarks.tasks import LEVELS, Array, Forecasts, Task
 from tests.processes import serving
-from tvnn.schemas.common import Series
+from tvnn.schemas.common import ModelRef, Series
 from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
 from tvnn.store import Store
 from tvnn_forecast.inference.base import load_base
+from tvnn_forecast.inference.card import ModelCard
 from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.inference.trained import TrainedForecaster, forecaster_from
 
 PACKAGE = Path(tvnn_forecast.__file__).parent
 SOURCES = tuple(
     file
     for folder in ("inference", "model", "paper", "training")
-    for file in sorted((PACKAGE / folder).glob("*.py"))
+    for file in sorted((PACKAGE / folder).rglob("*.py"))
 )
 LIBRARIES = ("numpy", "onnxruntime", "torch")
 REQUEST_ROWS = 1024
@@ -67,10 +69,27 @@ def over_http(task: Task, **options: Any) -> Forecasts:
 product = Method(over_http, LIBRARIES, SOURCES)
 
 
-def pretrained(
+def _training(task: Task, **options: Any) -> Forecasts:
+    from tvnn_forecast.training.train import train
+
+    frame, start = frame_of(task.data.series(0, task.training_rows)), time.process_time()
+    model = train([frame], TrainSettings(horizon=task.horizon, **options))
+    files = {name: np.frombuffer(data, np.uint8) for name, data in model.files.items()}
+    return {"seconds": time.process_time() - start, "card": model.card.model_dump_json(), **files}
+
+
+def trained_on(task: Task, **options: Any) -> tuple[TrainedForecaster, float]:
+    """The default recipe on the task's training rows, and the CPU seconds that it took."""
+    kept = Method(_training, LIBRARIES, SOURCES)(task, **options)
+    card, seconds = ModelCard.model_validate_json(str(kept.pop("card"))), float(kept.pop("seconds"))
+    files = {name: data.tobytes() for name, data in kept.items()}
+    return forecaster_from(ModelRef(name=task.data.name, version="0"), card, files), seconds
+
+
+def in_process(
     task: Task, forecaster: Forecaster | None = None, spoil: Callable[[Array], object] | None = None
 ) -> Forecasts:
-    """With no training, in process. `spoil` may change each request's values in place."""
+    """`tvnn/base` is the default. `spoil` may change each request's values in place."""
     made = []
     for origin in task.origins:
         frame = frame_of(task.data.series(origin - REQUEST_ROWS, origin))

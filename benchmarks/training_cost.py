@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.cache import Method
 from benchmarks.cost import in_new_process
@@ -14,7 +15,7 @@ from benchmarks.tasks import Dataset, Forecasts, Task
 from tvnn.schemas.training import TrainSettings
 from tvnn_forecast.training.train import train
 
-ROWS = 800
+STEP = "10min"
 HORIZON = 32
 
 
@@ -33,13 +34,14 @@ def measured_apart(task: Task) -> Forecasts:
 
 def main() -> None:
     climate = Dataset.read(command_line(__doc__).parse_args().data, "climate")
-    # The long run's cells again: its ten stretches side by side.
-    wide = replace(
-        climate,
-        columns=[f"{column} {stretch}" for stretch in range(10) for column in climate.columns],
-        values=np.hstack(np.split(climate.values[: 10 * ROWS], 10)),
-    )
-    shapes = (climate, ROWS), (climate, 10 * ROWS), (wide, ROWS)
+    rows = len(climate.values)
+    # Each copy has its own noise, so that no row repeats.
+    noise = np.random.default_rng(0).normal(1, 1e-3, (10, *climate.values.shape))
+    times = pd.date_range(climate.times[0], periods=10 * rows, freq=STEP).strftime("%FT%T")
+    long = replace(climate, values=np.vstack(climate.values * noise), times=times.tolist())
+    columns = [f"{column} {copy}" for copy in range(10) for column in climate.columns]
+    wide = replace(climate, columns=columns, values=np.hstack(climate.values * noise))
+    shapes = (climate, rows), (long, 10 * rows), (wide, rows)
     method = Method(measured_apart, LIBRARIES, SOURCES)
     runs = [method(Task(data, rows, (), HORIZON)) for data, rows in shapes]
     costs = np.array([[run["seconds"], run["megabytes"]] for run in runs])

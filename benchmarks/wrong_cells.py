@@ -1,4 +1,4 @@
-"""What one wrong cell in each column, or other units, cost `tvnn/base` on the suite."""
+"""What one wrong cell in each column, or other units, cost a model on the suite."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import gmean
 
 from benchmarks.accuracy import tasks_of
-from benchmarks.product import pretrained
+from benchmarks.product import in_process, trained_on
 from benchmarks.report import command_line, print_table
 from benchmarks.tasks import Array, rolling_pinball
 
@@ -27,14 +27,18 @@ def spoil(error: str, age: int, values: Array) -> None:
 
 
 def main() -> None:
-    tasks = [task for task, _ in tasks_of(command_line(__doc__).parse_args().data, "suite")]
-    clean = [pretrained(task) for task in tasks]
+    parser = command_line(__doc__)
+    parser.add_argument("--trained", action="store_true", help="train on the clean rows first")
+    options = parser.parse_args()
+    tasks = [task for task, _ in tasks_of(options.data, "suite")]
+    models = [trained_on(task, seed=0)[0] if options.trained else None for task in tasks]
+    clean = [*map(in_process, tasks, models)]
     losses = np.array([*map(rolling_pinball, tasks, clean)])
     rows = []
     for error in ERRORS:
         rows.append([error])
         for age in AGES:
-            made = [pretrained(task, spoil=partial(spoil, error, age)) for task in tasks]
+            made = [*map(partial(in_process, spoil=partial(spoil, error, age)), tasks, models)]
             ratios = [*map(rolling_pinball, tasks, made)] / losses
             rows[-1].append(f"{gmean(ratios):.3f} ({ratios.max():.2f})")
     print_table(
@@ -43,10 +47,10 @@ def main() -> None:
         rows,
     )
     gaps = []
-    for task, made in zip(tasks, clean, strict=True):
+    for task, model, made in zip(tasks, models, clean, strict=True):
         for factor in FACTORS:
             other = replace(task, data=replace(task.data, values=task.data.values * factor))
-            apart = pretrained(other)["quantiles"] / factor - made["quantiles"]
+            apart = in_process(other, model)["quantiles"] / factor - made["quantiles"]
             gaps.append((np.abs(apart) / np.ptp(task.data.values, axis=0)[:, None]).max())
     print(f"Other units move a quantile by at most {max(gaps):.1e} of its column's range.")
 

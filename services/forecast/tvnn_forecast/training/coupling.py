@@ -22,7 +22,8 @@ from tvnn_forecast.weights import STEPS as AHEAD
 
 RANK = 8
 RIDGE = 1e-2
-STEPS = 2400
+STEPS = 3000
+STEPS_A_ROW = 3
 RATE = 1e-2
 BATCH = 128
 MOST_EXAMPLES = 12_000
@@ -89,7 +90,8 @@ def fit_coupled(
     components = torch.tensor(directions[:, energies > 1e-6 * energies[0]]).float()
     scales = (torch.tensor(each)[:, None] for each in (center, spread))
     operator = CoupledOperator(*scales, components, settings.alpha)  # type: ignore[call-arg,arg-type]
-    _fit(operator, *_examples(operator, table, origins, sizes), emphasis, settings)
+    steps = min(STEPS, STEPS_A_ROW * len(rows), settings.most_steps)
+    _fit(operator, *_examples(operator, table, origins, sizes), emphasis, steps)
     return operator
 
 
@@ -117,7 +119,7 @@ def _fit(
     moves: Tensor,
     measured: Tensor,
     emphasis: Tensor,
-    settings: TrainSettings,
+    steps: int,
 ) -> None:
     exact, size = observed.double(), observed.shape[1]
     gram = exact.T @ exact
@@ -138,5 +140,5 @@ def _fit(
         errors = functional.smooth_l1_loss(made, left[batch], reduction="none", beta=0.03)
         return (errors * weights[batch]).sum() / BATCH
 
-    descend(operator.parameters(), loss, min(STEPS, settings.most_steps), RATE)
+    descend(operator.parameters(), loss, steps, RATE)
     operator.requires_grad_(False)
