@@ -27,7 +27,7 @@ export function contentKey(bytes) {
 /** Kept until the browser's tab is closed, so a file that is dropped again reads the same. */
 export const optionsOf = (content) => JSON.parse(sessionStorage.getItem(content)) ?? {};
 
-export function setOptions(given) {
+function setOptions(given) {
   const options = Object.fromEntries(Object.entries(given).filter(([, each]) => each?.length));
   sessionStorage.setItem(state.content, JSON.stringify(options));
   update({ options });
