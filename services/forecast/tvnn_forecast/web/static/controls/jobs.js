@@ -5,6 +5,7 @@ import { percent } from "../core/format.js";
 import { deleteJob, isActive, isOfThisData, runAgain } from "../core/jobs.js";
 import { failure, hint } from "../core/parts.js";
 import { state, watch } from "../core/state.js";
+import { forPage } from "../core/words.js";
 import { action } from "./action.js";
 
 const DOING = { train: "Training", backtest: "Testing", finetune: "Tuning" };
@@ -61,5 +62,7 @@ function showProgress(card) {
   if (!job) return;
   card.querySelector("progress").value = job.progress;
   card.querySelector(".hint").textContent =
-    job.state === "queued" ? "Waiting for its turn" : `${percent(job.progress)} · ${job.stage}`;
+    job.state === "queued"
+      ? "Waiting for its turn"
+      : `${percent(job.progress)} · ${forPage(job.stage)}`;
 }
