@@ -19,7 +19,7 @@ SeedOption = Annotated[
 ]
 StepsOption = Annotated[
     int | None,
-    typer.Option(help="Train with this gradient budget. 0 fits in closed form, in a few seconds."),
+    typer.Option(help="Train with at most this many gradient steps. 0 fits in closed form."),
 ]
 NoGlobalOption = Annotated[
     bool, typer.Option("--no-global", help="Switch off the global Koopman module.")

@@ -30,7 +30,7 @@ class Model:
     def __init__(
         self,
         forecaster: Forecaster,
-        publish: Callable[[Store, str], StoredModel],
+        publish: Callable[..., StoredModel],
         notices: Sequence[Notice] = (),
     ) -> None:
         self.forecaster, self.publish, self.notices = forecaster, publish, list(notices)

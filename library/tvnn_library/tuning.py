@@ -13,6 +13,7 @@ from tvnn.series.frame import Frame
 from tvnn.store import Store, StoredModel
 from tvnn.store.names import MAX_NAME
 from tvnn_forecast.inference.trained import TrainedForecaster, load_forecaster
+from tvnn_forecast.jobs.folder import OWN_SUFFIX
 from tvnn_library.arguments import ShowProgress, StoreFolder, checked, settings_from
 from tvnn_library.marks import marks_of
 from tvnn_library.models import ModelChoice, forecaster_of, open_store, train
@@ -27,7 +28,7 @@ from tvnn_pattern.tuning.settings import TuneSettings
 if TYPE_CHECKING:
     import pandas as pd
 
-OWN_SUFFIX, OWN_HORIZON = "-forecaster", 16
+OWN_HORIZON = 16
 
 
 @dataclass(frozen=True, eq=False, repr=False)

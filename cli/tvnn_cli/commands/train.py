@@ -69,7 +69,7 @@ def train(
         epochs=epochs,
     )
     print_notices(model.notices, table.notices)
-    ref = model.publish(folder, name).ref
+    ref = model.publish(folder, name, source=file.name).ref
     if as_json:
         print_json({"model": ref, **dict(model.card or {}), "notices": model.notices})
         return

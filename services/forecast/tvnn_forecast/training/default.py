@@ -74,7 +74,10 @@ def adapt(
         related, blend, on_runs = found
         files[card.RELATED_GRAPH], runs = proposal_graph(related, blend, origins), len(related.runs)
         kept.append(f"{runs} runs as analogues for new ones")
-        validation = on_runs if len(frames) > 1 else validation
+        if len(frames) > 1:
+            validation = on_runs
+        else:  # Columns may as well go on in time, so later rows keep the main score.
+            kept[-1] += f", which gain {on_runs.gain or 0:.0%} on held-out columns"
 
     segment = settings.segment or choose_segment(frames, coordinates)
     return Fitted(
