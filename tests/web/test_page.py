@@ -114,7 +114,7 @@ def test_a_panel_gives_a_flusight_file_and_keeps_the_download_choices(visit, ser
     at.upload("admissions.csv", panel_csv(wave_series))
     panel, outcome = at.tab("Download"), at.page.locator("#outcome")
     panel.get_by_label("Target").select_option("wk inc flu prop ed visits")
-    panel.get_by_label("Subjects to include").select_option("Only 01")
+    panel.get_by_label("Subjects to include").select_option("Only location 01")
     at.page.get_by_label("Subject", exact=True).select_option("US")
     at.page.get_by_label("Horizon").fill("6")
     _, *rows = rows_of(at.download("CSV"))  # The click is what ends the typing.

@@ -64,6 +64,7 @@ def test_a_period_that_cannot_be_read_leaves_its_field_in_place(visit, service):
     panel = at.tab("Rhythms")
     at.fill("Period to test", "soon")
     expect(panel.locator(".error")).to_contain_text("soon")
+    expect(at.button("Try again")).to_have_count(0)  # It would be refused again.
     at.fill("Period to test", "12h")
     expect(panel.locator(".verdict")).to_be_visible()
     assert {row[2] for row in cells_of(at.download())[1:]} == {12}
@@ -74,6 +75,25 @@ def test_a_short_series_is_not_said_to_have_no_change_point(visit, service):
     at.upload("short.csv", weekly_csv(seasons(40, 10, 0), ["short"]))
     for tab in ("Dynamics", "Regimes"):
         expect(at.tab(tab).locator(".verdict")).to_contain_text("were not looked for")
+    at.button("Download CSV").click()
+    expect(at.page.locator("#outcome")).to_contain_text("were not looked for")
+
+
+def test_growth_and_rhythms_list_only_what_was_measured(visit, service):
+    at = visit(service)
+    at.upload("signed.csv", weekly_csv([-1, 2, -3, 1, -2], ["volts"]))
+    for tab, words in (("Growth", "No growth rate"), ("Rhythms", "No series could be tested")):
+        expect(at.tab(tab).locator(".verdict")).to_contain_text(words)
+        expect(at.tab(tab).locator("table")).to_have_count(0)
+        expect(at.tab(tab).locator(".notices")).to_contain_text("volts: ")
+
+    weeks = np.arange(60)
+    cells = 1 + 1e5 / (1 + 1e3 * np.exp(-np.log(2) / 3 * weeks))
+    at.upload("mixed.csv", weekly_csv(np.c_[np.sin(weeks), cells], ["volts", "cells"]))
+    at.tab("Growth")
+    assert [row[0] for row in at.table("The newest growth")] == ["Variable", "cells"]
+    curve = dict(zip(*at.table("Growth curves"), strict=True))
+    assert float(curve["Then doubles in (weeks)"]) == pytest.approx(3, rel=0.1)
 
 
 def test_the_chosen_segment_outlasts_a_change_of_variables(visit, service):

@@ -49,7 +49,7 @@ def test_another_file_with_the_same_header_is_not_given_the_first_ones_model(
     assert cells_of(at.download()) == cells_of(scores)
 
 
-def test_yesterdays_plate_can_be_chosen_for_wells_with_other_names(visit, service, publish):
+def test_yesterdays_plate_can_be_chosen_for_wells_with_other_names(visit, service):
     def plate(row, seed, reads):
         random, hours = np.random.default_rng(seed), np.arange(reads)
         rates, tops = random.uniform(0.15, 0.3, 24), random.uniform(0.9, 1.1, 24)
@@ -58,15 +58,40 @@ def test_yesterdays_plate_can_be_chosen_for_wells_with_other_names(visit, servic
         rows = np.column_stack([hours, density.round(4)]).tolist()
         return csv_text([["time_h", *(f"{row}{well}" for well in range(24))], *rows]).encode()
 
-    assert publish(plate("A", 0, 60), "yesterday").meta["related_runs"]
     at = visit(service)
-    at.upload("today.csv", plate("B", 1, 20))
+    at.upload("yesterday.csv", plate("A", 0, 60))
+    at.train()
+    expect(at.page.locator("#jobs progress")).to_be_visible()
+    at.upload("today.csv", plate("B", 1, 20))  # Before the training ends.
+    expect(at.page.locator("#model-hint")).to_contain_text("that “yesterday” learned from")
+    expect(at.page.locator(".job")).to_contain_text("It is in the list of models.")
     expect(at.tab("Forecast")).to_contain_text("From the pretrained model.")
     at.page.locator("#model").select_option("yesterday, from yesterday.csv")
     expect(at.tab("Forecast")).to_contain_text("From the model “yesterday”")
     assert rows_of(at.download())[0][:3] == ["time", "B0", "B1"]
-    for tab in ("Performance", "Dynamics"):
-        expect(at.tab(tab).locator(".verdict")).to_be_visible()
+    expect(at.tab("Forecast")).to_contain_text(re.compile(r"whole columns.* [1-9]\d*% better"))
+    expect(at.tab("Dynamics").locator(".verdict")).to_be_visible()
+    expect(at.tab("Performance").locator(".verdict")).to_contain_text("Too few forecasts")
+    expect(at.button("Test a copy")).to_have_count(0)  # It would never see yesterday's wells.
+
+
+def test_what_is_said_of_a_trainings_gain_is_true_to_its_card(visit, service, publish):
+    noise = weekly_csv(np.random.default_rng(0).normal(size=80), ["noise"])
+    card = publish(noise, "noise").meta
+    at = visit(service)
+    at.upload("noise.csv", noise)
+    expect(at.tab("Forecast")).to_contain_text("Training found nothing to improve")
+
+    def said(**scores):
+        changed = {"summary": "tvnn/base with more.", "validation": card["validation"] | scores}
+        return at.page.evaluate(
+            "async (card) => (await import('./static/views/about.js')).gained(card)", card | changed
+        )
+
+    assert "changed the model, but a test on the newest rows could not show" in said(gain=0)
+    assert re.search("newest rows.* 4% worse than the pretrained", said(gain=-0.04))
+    assert re.search("subjects.* 30% better than", said(gain=0.3, held_out="whole runs"))
+    assert "20% better than repeating the last value" in said(gain=None, skill=0.2)
 
 
 def test_one_more_horizon_of_rows_gives_no_verdict(visit, service, publish, written_by):
@@ -99,7 +124,7 @@ def test_training_and_its_test_outlast_a_reload(visit, service, store, written_b
     at.fill("Horizon", 5)
     forecast = at.page.locator("#forecast")
     expect(forecast).to_contain_text("From the model “ward”, trained on ward.csv.")
-    expect(forecast).to_contain_text(re.compile(r"\d% \w+ that of the pretrained|gained nothing"))
+    expect(forecast).to_contain_text(re.compile("held back in training|Training (found|changed)"))
     expect(forecast.locator("h2")).to_have_text("Forecast, 5 weeks ahead")
     expect(at.page.get_by_label("Horizon")).to_have_value("5")
 

@@ -75,6 +75,7 @@ def test_a_table_that_was_picked_in_one_file_is_not_sought_in_the_next(visit, se
             table.to_excel(writer, sheet_name=name, index=False)
     at = visit(service, refusals=[422])
     at.upload("plate.xlsx", book.getvalue())
+    error_of(at).to_contain_text("Choose one under “Table”.")
     at.page.get_by_label("Table", exact=True).select_option("2")
     expect(at.page.locator("#forecast h3")).to_have_text("gfp")
     at.upload("plate.xlsx", weekly_csv(seasons(20, 1, 0), ["rfp"]))

@@ -137,9 +137,7 @@ def _matrices(forecaster: Forecaster, frame: Frame) -> tuple[list[KoopmanMatrix]
     operators = forecaster.operators(frame)
     matrices, notices = operators.koopman(), list(operators.notices)
     if len(matrices) > MAX_MATRICES:
-        message = (
-            f"Regimes are named for the newest {MAX_MATRICES:,} of {len(matrices):,} segments."
-        )
+        message = f"Only the newest {MAX_MATRICES:,} of {len(matrices):,} segments are labelled."
         notices.append(Notice(code="newest_segments_only", message=message))
     return matrices[-MAX_MATRICES:], notices
 

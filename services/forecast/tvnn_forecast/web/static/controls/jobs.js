@@ -12,7 +12,7 @@ const DOING = { train: "Training", backtest: "Testing", finetune: "Tuning" };
 const SMALL = { class: "small" };
 
 export function setUpJobs() {
-  watch(["jobs", "reading"], () => put(byId("jobs"), state.jobs.map(jobCard)));
+  watch(["jobs", "reading", "offered"], () => put(byId("jobs"), state.jobs.map(jobCard)));
   watch(["progress"], () => document.querySelectorAll("[data-job]").forEach(showProgress));
 }
 
@@ -52,7 +52,9 @@ export function jobCard(job) {
 
 function outcome(job) {
   if (job.state === "cancelled") return ["was cancelled", hint("Nothing was kept.")];
-  if (job.error) return ["failed", failure({ message: `${job.file}: ${job.error.detail}` })];
+  if (job.error) return ["failed", failure({ message: job.error.detail }, `${job.file}: `)];
+  if (job.task === "train" && state.offered.some(({ name }) => name === job.name))
+    return ["is done", hint("It is in the list of models.")];
   const where = isOfThisData(job) ? "Performance has" : `Drop ${job.file} again to see`;
   return ["is done", hint(`${where} the result.`)];
 }

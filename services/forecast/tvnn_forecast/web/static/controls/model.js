@@ -59,8 +59,15 @@ function show() {
     byId("model"),
     offered.map((each) => el("option", { selected: each === model }, title(each))),
   );
-  byId("model-hint").textContent =
-    model.name === BASE
-      ? "The pretrained model needs no training. Learning from your data may do better."
-      : `Trained ${model.created.slice(0, 10)} on ${count(model.training_rows, "row")} of ${model.source ?? "a file whose name was not kept"}.`;
+  byId("model-hint").textContent = model.name === BASE ? advice() : training(model);
 }
+
+function advice() {
+  const related = state.offered.find((each) => each.related_runs && each !== state.ownModel);
+  return related
+    ? `If this is a new run of an experiment that “${related.name}” learned from, choose that model: it knows how such runs go on.`
+    : "The pretrained model needs no training. Learning from your data may do better.";
+}
+
+const training = (model) =>
+  `Trained ${model.created.slice(0, 10)} on ${count(model.training_rows, "row")} of ${model.source ?? "a file whose name was not kept"}.`;

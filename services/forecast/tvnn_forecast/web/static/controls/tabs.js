@@ -80,7 +80,7 @@ function keepDrawn(panel, { keys, render }) {
     try {
       meanwhile(await render({ meanwhile, part }));
     } catch (error) {
-      meanwhile([failure(error), el("div", {}, button("Try again", draw))]);
+      meanwhile([failure(error), !error.isFinal && el("div", {}, button("Try again", draw))]);
       if (!error.code && drawnFor === values) reportError(error);
     }
     if (drawnFor === values) setBusy(false);

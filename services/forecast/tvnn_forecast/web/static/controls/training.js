@@ -1,12 +1,13 @@
 // "Improve on my data": a training job, and taking up the model that it gives.
 
 import { byId } from "../core/dom.js";
-import { hideJob, isActive, jobOf, startJob } from "../core/jobs.js";
-import { freeName } from "../core/names.js";
+import { hideJob, isActive, isOfThisData, jobOf, startJob } from "../core/jobs.js";
+import { freeName, stemOf } from "../core/names.js";
 import { listModels } from "../core/service.js";
 import { reference, state, update, watch } from "../core/state.js";
 import { perform } from "./action.js";
 import { adopt } from "./model.js";
+import { readAgain } from "./upload.js";
 
 const METHODS = { default: {}, quick: { steps: 0 }, paper: { recipe: "paper" } };
 let nameIsTheUsers = false;
@@ -24,7 +25,14 @@ export function setUpTraining() {
   });
   watch(["models", "reading", "ownModel", "jobs"], () => state.reading && showForm());
   watch(["jobs", "reading"], () => jobOf("train")?.model && takeUp(jobOf("train")));
+  // A model of yesterday's plate may end its training when today's is already shown.
+  watch(["jobs"], () => state.reading && state.jobs.some(hasUnlistedModel) && readAgain());
 }
+
+const listed = (model) => state.models.find((each) => reference(each) === reference(model));
+
+const hasUnlistedModel = (job) =>
+  job.task === "train" && job.model && !isOfThisData(job) && !listed(job.model);
 
 const isTaken = (name) =>
   [...state.models, ...state.jobs.filter((job) => job.task === "train" && isActive(job))].some(
@@ -39,7 +47,7 @@ function showForm() {
   byId("train").hidden = Boolean(platform.cannot_train || (job && (isActive(job) || job.model)));
   byId("start").textContent = ownModel ? "Train again" : "Improve on my data";
   byId("start").classList.toggle("primary", !ownModel);
-  if (!nameIsTheUsers) byId("name").value = freeName(file.name, isTaken);
+  if (!nameIsTheUsers) byId("name").value = freeName(stemOf(file), isTaken);
   const taken = isTaken(byId("name").value.trim());
   byId("replace-field").hidden = byId("replace").disabled = !taken;
   byId("replace").checked &&= taken;
@@ -67,7 +75,7 @@ async function takeUp(job) {
   update({ models: await listModels() });
   if (job !== jobOf("train")) return;
   nameIsTheUsers = false;
-  const model = state.models.find((each) => reference(each) === reference(job.model));
+  const model = listed(job.model);
   if (model) adopt({ ...model, notices: job.notices });
   hideJob(job);
 }

@@ -11,6 +11,11 @@ export class ServiceError extends Error {
     super(detail);
     Object.assign(this, { code, status });
   }
+
+  /** Whether the same request would only be refused again. */
+  get isFinal() {
+    return [413, 422].includes(this.status);
+  }
 }
 
 export const sleep = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));

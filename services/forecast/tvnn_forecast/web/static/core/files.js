@@ -3,6 +3,7 @@
 import { forecast, forecastRequest, inScope } from "./answers.js";
 import { ServiceError, post, send } from "./api.js";
 import { el } from "./dom.js";
+import { stemOf } from "./names.js";
 import { state } from "./state.js";
 
 const BATCH = 256;
@@ -16,7 +17,7 @@ export function save(blob, name) {
 export const asJson = (value, indent) =>
   new Blob([JSON.stringify(value, null, indent)], { type: "application/json" });
 
-export const fileName = (ending) => `${state.file.name.replace(/\.[^.]*$/, "")}-${ending}`;
+export const fileName = (ending) => `${stemOf(state.file)}-${ending}`;
 
 export const exampleFile = async ({ name }) =>
   new File([await (await send("GET", `examples/${name}`)).blob()], `${name}.csv`);

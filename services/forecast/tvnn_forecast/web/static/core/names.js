@@ -1,10 +1,9 @@
-// A name for a new model, from its file's.
+// Names for downloads and new models, from their file's.
 
-export function freeName(fileName, isTaken) {
-  const plain = fileName
-    .replace(/\.[^.]*$/, "")
-    .normalize("NFKD")
-    .replace(/\p{M}/gu, "");
+export const stemOf = (file) => file.name.replace(/\.[^.]*$/, "");
+
+export function freeName(wanted, isTaken) {
+  const plain = wanted.normalize("NFKD").replace(/\p{M}/gu, "");
   const stem =
     plain
       .replace(/[^\w-]+/g, "-")

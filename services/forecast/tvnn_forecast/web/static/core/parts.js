@@ -25,7 +25,8 @@ export function select(attributes, items, chosen) {
   return el("select", attributes, options);
 }
 
-export const failure = (error) => el("p", { class: "message error" }, forPage(error.message));
+export const failure = (error, about) =>
+  el("p", { class: "message error" }, about, forPage(error.message));
 
 export const waiting = (text) => el("p", { class: "waiting", role: "status" }, text);
 

@@ -30,6 +30,7 @@ const PHRASES = {
   "`tvnn inspect`": "the Data tab",
   "`tvnn rhythms`": "The Rhythms tab",
   "set new_version=true to make this its newest version": "tick the box below the name",
+  "Pick one by number or title, such as --table 1": "Choose one under “Table”",
   " or --base": "",
   "the pretrained tvnn/base": "the pretrained model",
   "tvnn/base": "the pretrained model",

@@ -6,22 +6,33 @@ import { folded, hint, stack } from "../core/parts.js";
 import { BASE, reference, state } from "../core/state.js";
 
 const LEAST_GAIN = 0.005; // Less would be written as 0%.
+const ON_COLUMNS = /gain (-?\d+)% on held-out columns/;
 
 /** Where the forecast comes from, and what training gained. */
 export function origin() {
-  const { model } = state;
-  if (model.name === BASE) return "From the pretrained model.";
-  const source = model.source ? `, trained on ${model.source}` : "";
-  return `From the model “${model.name}”${source}. ${gained(model.validation)}`;
+  const { name, source } = state.model;
+  if (name === BASE) return "From the pretrained model.";
+  return `From the model “${name}”${source ? `, trained on ${source}` : ""}. ${gained(state.model)}`;
 }
 
-export function gained({ gain, skill }) {
-  const than = (share, other) =>
-    `On data held back in training, its error was ${percent(Math.abs(share))} ${share > 0 ? "below" : "above"} that of ${other}.`;
-  if (gain == null) return skill == null ? "" : than(skill, "repeating the last value");
-  if (Math.abs(gain) < LEAST_GAIN) return "Training gained nothing over the pretrained model.";
-  return than(gain, "the pretrained model");
+export function gained({ summary, validation: { gain, skill, held_out } }) {
+  const data = held_out === "whole runs" ? "subjects" : "the newest rows";
+  if (gain == null) return skill == null ? "" : compared(data, skill, "repeating the last value");
+  if (summary.endsWith("unchanged."))
+    return "Training found nothing to improve, so it forecasts just as the pretrained model does.";
+  const onColumns = ON_COLUMNS.exec(summary);
+  // A gain of 0 does not say that the changes are useless: the older rows alone supported none.
+  const said = [
+    Math.abs(gain) < LEAST_GAIN
+      ? `Training changed the model, but a test on ${data} could not show that this helps.`
+      : compared(data, gain, "the pretrained model"),
+    onColumns && compared("whole columns", onColumns[1] / 100, "the pretrained model"),
+  ];
+  return said.filter(Boolean).join(" ");
 }
+
+const compared = (data, share, other) =>
+  `On ${data}, held back in training, it did ${percent(Math.abs(share))} ${share < 0 ? "worse" : "better"} than ${other}.`;
 
 export function aboutModel() {
   const { model, reading } = state;

@@ -8,7 +8,7 @@ import { el } from "../core/dom.js";
 import { number } from "../core/format.js";
 import { hint, table } from "../core/parts.js";
 import { state } from "../core/state.js";
-import { ofSubject } from "./needs.js";
+import { ofSubject, subjectName } from "./needs.js";
 
 const MOST_ROWS = 500;
 const ROWS_IN_SIGHT = 8;
@@ -24,14 +24,16 @@ export function estimate(answer, name) {
 
 export const titled = (title, unit) => (unit ? `${title} (${unit})` : title);
 
-/** `cells` maps a heading to a function of one answer. Headings with no value at all are left out. */
-export function columnTable(label, answers, cells) {
+/** `cells` maps a heading to a function of one answer. Empty rows and columns are left out. */
+export function columnTable(label, all, cells) {
+  const hasValue = (cell, answer) => (cell(answer) ?? "–") !== "–";
+  const answers = all.filter((each) => Object.values(cells).some((cell) => hasValue(cell, each)));
   const shown = answers.slice(0, MOST_ROWS);
   const columns = Object.entries({
     ...(state.reading.series.length > 1 && { Subject: ({ id }) => id }),
     Variable: ({ column }) => column,
     ...cells,
-  }).filter(([, cell]) => shown.some((each) => (cell(each) ?? "–") !== "–"));
+  }).filter(([, cell]) => shown.some((each) => hasValue(cell, each)));
   const rows = shown.map((each) => columns.map(([, cell]) => cell(each)));
   return [
     table(
@@ -52,7 +54,7 @@ export function reasons(answers) {
     const own = answers.filter((each) => each.reason === reason);
     const names = own
       .slice(0, MOST_NAMED)
-      .map(({ id, column }) => (id ? `${id} ${column}` : column));
+      .map(({ id, column }) => (id ? `${column} of ${subjectName(id)}` : column));
     const more = own.length > MOST_NAMED ? ` and ${number(own.length - MOST_NAMED)} more` : "";
     return { message: `${names.join(", ")}${more}: ${reason}` };
   });

@@ -6,7 +6,7 @@ import { get } from "../core/api.js";
 import { el } from "../core/dom.js";
 import { deleteJob, isActive, isOfThisData, startJob } from "../core/jobs.js";
 import { hint, stack } from "../core/parts.js";
-import { BASE, state, targets, update } from "../core/state.js";
+import { BASE, reference, state, targets, update } from "../core/state.js";
 
 const ownJob = () =>
   state.jobs.findLast(
@@ -15,7 +15,7 @@ const ownJob = () =>
 
 /** Once the page has them, it deletes the job: scores hold the user's values. */
 export async function copyScores() {
-  const [key, job] = [`${state.reading.data_id} ${state.model.name}`, ownJob()];
+  const [key, job] = [`${state.reading.data_id} ${reference(state.model)}`, ownJob()];
   if (job?.state === "succeeded" && state.copyTests[key]?.id !== job.id) {
     const scores = await get(`jobs/${job.id}/scores`);
     update({ copyTests: { ...state.copyTests, [key]: { id: job.id, scores } } });

@@ -27,7 +27,7 @@ function outcome() {
   const { file, reading, layout, readError } = state;
   if (!file) return waiting("First choose a file or an example.");
   if (readError) {
-    const isTheFile = [413, 422].includes(readError.status);
+    const isTheFile = readError.isFinal;
     const advice = `${layout ? "Set an option below, or mend" : "Mend"} the file and choose it again.`;
     return [
       el("h2", {}, `${file.name} ${isTheFile && layout ? "needs your help" : "could not be read"}`),

@@ -21,6 +21,9 @@ async function render() {
   const growing = found.filter((each) => each.rate_low > 0).length;
   const shrinking = found.filter((each) => each.rate_high < 0).length;
   const curves = found.filter((each) => each.curve);
+  const why = notices([...reasons(found), ...unsaid(said)]);
+  if (!found.some((each) => each.rate != null || each.curve))
+    return [verdict("growth-found", "No growth rate could be measured."), why];
   const newest = section(
     "The newest growth",
     columnTable("The newest growth", found, {
@@ -36,6 +39,8 @@ async function render() {
       "Whole growth curves",
       columnTable("Growth curves", curves, {
         [titled("Fastest rate", rate)]: (each) => estimate(each, "max_rate"),
+        [titled("Then doubles in", time)]: ({ max_rate }) =>
+          max_rate > 0 ? number(Math.LN2 / max_rate, 3) : null,
         "Fastest at": (each) => (each.max_rate_time == null ? null : writeTime(each.max_rate_time)),
         [titled("Lag", time)]: (each) => estimate(each, "lag"),
         Plateau: (each) => estimate(each, "plateau"),
@@ -53,7 +58,7 @@ async function render() {
       ),
     ),
     curves.length >= growing ? [whole, newest] : [newest, whole],
-    notices([...reasons(found), ...unsaid(said)]),
+    why,
     markedPlots(found, "max_rate_time", "Fastest growth"),
   ];
 }

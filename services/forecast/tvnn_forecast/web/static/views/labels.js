@@ -14,7 +14,6 @@ import { timesOf, writeTime } from "../core/time.js";
 import { heading, noVariables, ofSubject, unsaid, withData } from "./needs.js";
 import { labelsForm, tuning, tuningNotices } from "./tuning.js";
 
-const MOST_ROWS = 1000;
 const UNTESTED = "Nobody knows how often its labels are right, so no probabilities are shown.";
 
 export const labels = withData([
@@ -61,7 +60,7 @@ async function render({ meanwhile, part }) {
   }));
   return [
     classifiers(answer),
-    trust(answer, patterns),
+    trust(answer, predicted),
     timelines(own, predicted, answer.labels),
     folded("Each segment, as a table", () => segments(predicted, own.length > 0)),
     notices(unsaid([...tuningNotices(answer.classifier), ...answer.notices])),
@@ -118,14 +117,12 @@ function timelines(own, predicted, known) {
 }
 
 function segments(predicted, withOwn) {
-  const rows = predicted
-    .slice(-MOST_ROWS)
-    .map(({ start, end, own, label, note }) => [
-      writeTime(start),
-      writeTime(end),
-      ...(withOwn ? [own] : []),
-      note ? `${label} (${note})` : label,
-    ]);
+  const rows = predicted.map(({ start, end, own, label, note }) => [
+    writeTime(start),
+    writeTime(end),
+    ...(withOwn ? [own] : []),
+    note ? `${label} (${note})` : label,
+  ]);
   return table("Segments", ["From", "To", ...(withOwn ? ["Your label"] : []), "Predicted"], rows);
 }
 

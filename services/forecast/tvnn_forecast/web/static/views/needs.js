@@ -32,8 +32,8 @@ export const heading = (title, download) =>
 
 /** A part that holds this depends on `onlySubject`. */
 export function scope() {
-  const { reading, subject, onlySubject, tab } = state;
-  const choices = [`All ${count(reading.series.length, "subject")}`, `Only ${subject.id}`];
+  const { reading, onlySubject, tab } = state;
+  const choices = [`All ${count(reading.series.length, "subject")}`, `Only ${subjectName()}`];
   const onchange = ({ target }) => update({ onlySubject: target.selectedIndex === 1 });
   const attributes = {
     id: `${tab}-scope`,
@@ -53,10 +53,8 @@ export function unsaid(notices) {
 }
 
 /** A bare number would not say what it counts, so it gets its column's name: "recording 1". */
-export function subjectName() {
-  const { subject, layout } = state;
-  return /^\d+$/.test(subject.id) ? [...layout.id_columns, subject.id].join(" ") : subject.id;
-}
+export const subjectName = (id = state.subject.id) =>
+  /^\d+$/.test(id) ? [...state.layout.id_columns, id].join(" ") : id;
 
 export const ofSubject = (title) => (state.subject.id ? `${title}: ${subjectName()}` : title);
 

@@ -59,13 +59,13 @@ async function download() {
 }
 
 async function render() {
-  const { model, reading } = state;
+  const { model, ownModel, reading } = state;
   const { scores, ofCopy } = await test();
   if (!scores) {
     return [
       verdict(
         "verdict",
-        `The model “${model.name}” was trained on these rows, so they cannot test it. ${gained(model.validation)}`,
+        `The model “${model.name}” was trained on these rows, so they cannot test it. ${gained(model)}`,
       ),
       copyOffer(),
     ];
@@ -83,7 +83,8 @@ async function render() {
   const several = reading.series.length > 1;
   return [
     stack(verdict("verdict", forPage(scores.verdict)), hint(how)),
-    model.name !== BASE && (ofCopy ? horizon !== state.horizon : !conclusive) && copyOffer(),
+    // A copy learns from this file, and so says nothing about a model of another.
+    (ofCopy ? horizon !== state.horizon : !conclusive && model === ownModel) && copyOffer(),
     section(ofSubject("Past forecasts beside what happened"), heldOut(scores)),
     section(
       `Over all variables${several ? ` and ${count(scores.series, "subject")}` : ""}`,

@@ -22,7 +22,7 @@ async function download() {
     "regimes/find",
     answers.seriesRequest(answers.inScope()),
   );
-  await saveRecords(spans, "regimes.csv");
+  if (spans.length) await saveRecords(spans, "regimes.csv");
   return unsaid(said);
 }
 

@@ -41,6 +41,8 @@ async function render() {
   const surest = all.toSorted((one, other) => (one.p ?? 2) - (other.p ?? 2));
   const tested = all.filter((each) => each.q != null);
   const found = tested.filter((each) => each.q < limit);
+  const why = notices([...reasons(all), ...unsaid(said)]);
+  if (tested.length === 0) return [verdict("rhythms-found", "No series could be tested."), why];
   const time = unit && `${unit}s`;
   const cells = {
     Rhythm: ({ q }) => (q == null ? null : q < limit ? el("strong", {}, "Yes") : "Not found"),
@@ -62,7 +64,7 @@ async function render() {
         "The peak is its place within the period, on the file’s own clock. The amplitude is half the swing. q is p, corrected for testing many series. Small figures are 95% intervals.",
       ),
     ),
-    notices([...reasons(all), ...unsaid(said)]),
+    why,
     markedPlots(found, "first_peak", "First peak"),
   ];
 }

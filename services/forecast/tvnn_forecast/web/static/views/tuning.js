@@ -4,7 +4,7 @@ import { action } from "../controls/action.js";
 import { jobCard } from "../controls/jobs.js";
 import { el } from "../core/dom.js";
 import { hideJob, isActive, jobOf, startJob } from "../core/jobs.js";
-import { freeName } from "../core/names.js";
+import { freeName, stemOf } from "../core/names.js";
 import { hint, stack } from "../core/parts.js";
 import { reference, state, update, watch } from "../core/state.js";
 import { labelColumn } from "./options.js";
@@ -14,7 +14,8 @@ const noticesOf = new Map();
 watch(["jobs", "reading"], () => {
   const job = jobOf("finetune");
   if (!job?.model) return;
-  noticesOf.set(reference(job.model), job.notices);
+  const said = job.notices.filter(({ code }) => code !== "compact_base"); // The page offers no other.
+  noticesOf.set(reference(job.model), said);
   update({ classifier: reference(job.model) });
   hideJob(job);
 });
@@ -44,7 +45,7 @@ export function tuning(hasClassifier) {
 
 /** Under the first name, from the file's and the column's, that the service finds free. */
 async function tune() {
-  const stem = `${state.file.name.replace(/\.[^.]*$/, "")}-${state.layout.label_column}.`;
+  const stem = `${stemOf(state.file)}-${state.layout.label_column}`;
   for (const taken = new Set(); ;) {
     const name = freeName(stem, (each) => taken.has(each));
     try {
