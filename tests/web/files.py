@@ -71,3 +71,12 @@ def labelled_csv(seed=0, rows=600, labels=("rest", "run")):
     pulse = 60 + lively * (60 + 15 * np.sin(time)) + np.random.default_rng(seed).normal(size=rows)
     cells = zip(time.tolist(), pulse.round(2).tolist(), np.take(labels, lively), strict=True)
     return csv_text([["time_s", "pulse", "state"], *cells]).encode()
+
+
+def plate_csv(row, seed, reads, time="time_h"):
+    random, hours = np.random.default_rng(seed), np.arange(reads)
+    rates, tops = random.uniform(0.15, 0.3, 24), random.uniform(0.9, 1.1, 24)
+    density = tops / (1 + 99 * np.exp(-rates * hours[:, None]))
+    density += random.normal(0, 0.002, density.shape)
+    rows = np.column_stack([hours, density.round(4)]).tolist()
+    return csv_text([[time, *(f"{row}{well}" for well in range(24))], *rows]).encode()

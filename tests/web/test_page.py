@@ -130,6 +130,18 @@ def test_a_panel_gives_a_flusight_file_and_keeps_the_download_choices(visit, ser
     expect(outcome).to_contain_text("later weeks are left out")
 
 
+def test_a_panel_that_is_too_costly_for_one_request_is_still_downloaded(visit, service):
+    ids = [f"S{number:02}" for number in range(16)]
+    rows = [[id, row, 100 + row % 7 + n] for n, id in enumerate(ids) for row in range(40)]
+    at = visit(service, refusals=[413])
+    at.upload("panel.csv", csv_text([["subject", "step", "glucose"], *rows]).encode())
+    at.fill("Horizon", 288)
+    at.fill("Threshold", 110)
+    with at.page.expect_response(lambda response: response.status == 413):
+        _, *rows = rows_of(at.download())
+    assert [row[0] for row in rows] == [id for id in ids for _ in range(288)]
+
+
 def test_a_click_that_ends_the_typing_is_not_swallowed_by_the_redrawing(visit, service):
     at = visit(service)
     at.button("Weekly cases").click()

@@ -111,8 +111,9 @@ def test_the_chosen_segment_outlasts_a_change_of_variables(visit, service):
 
 
 def test_a_label_column_tunes_a_classifier_whose_labels_stand_beside_the_users(visit, service):
+    labels = ("<b>rest", "=run")
     at = visit(service)
-    at.upload("pulse.csv", labelled_csv(2))
+    at.upload("pulse.csv", labelled_csv(2, labels=labels))
     panel = at.tab("Labels")
     panel.get_by_label("Label column").select_option("state")
     at.button("Tune a classifier").click()
@@ -124,9 +125,15 @@ def test_a_label_column_tunes_a_classifier_whose_labels_stand_beside_the_users(v
     header, *rows = rows_of(at.download())
     assert header[:4] == ["start", "end", "your_label", "label"]
     middles = [(int(row[0]) + int(row[1])) // 2 for row in rows]
-    assert [row[2] for row in rows] == [("rest", "run")[at // 100 % 2] for at in middles]
+    assert [row[2] for row in rows] == [("<b>rest", "'=run")[at // 100 % 2] for at in middles]
     assert np.mean([row[2] == row[3] for row in rows]) > 0.8
+    expect(panel.locator(".legend")).to_contain_text("<b>rest")
     expect(at.tab("Forecast")).to_contain_text("From the pretrained model.")
+
+    at.upload("next day.csv", labelled_csv(5))
+    expect(at.page.locator("#model")).not_to_contain_text("pulse-state")
+    at.tab("Labels").get_by_label("Classifier from other data").select_option("pulse-state")
+    expect(panel.locator("h3")).to_have_text([re.compile("^Predicted")])
 
 
 def test_either_classifier_of_a_model_can_be_chosen_and_an_untested_one_shows_no_probability(

@@ -7,10 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.processes import wait_until
-from tests.web.files import cells_of, copy_stored_job, rows_of, seasons, weekly_csv
+from tests.web.files import cells_of, copy_stored_job, plate_csv, rows_of, seasons, weekly_csv
 from tests.web.services import without_torch
 from tvnn.store import Store
-from tvnn.tables.write import csv_text
 
 
 @pytest.fixture(autouse=True)
@@ -50,19 +49,11 @@ def test_another_file_with_the_same_header_is_not_given_the_first_ones_model(
 
 
 def test_yesterdays_plate_can_be_chosen_for_wells_with_other_names(visit, service):
-    def plate(row, seed, reads):
-        random, hours = np.random.default_rng(seed), np.arange(reads)
-        rates, tops = random.uniform(0.15, 0.3, 24), random.uniform(0.9, 1.1, 24)
-        density = tops / (1 + 99 * np.exp(-rates * hours[:, None]))
-        density += random.normal(0, 0.002, density.shape)
-        rows = np.column_stack([hours, density.round(4)]).tolist()
-        return csv_text([["time_h", *(f"{row}{well}" for well in range(24))], *rows]).encode()
-
     at = visit(service)
-    at.upload("yesterday.csv", plate("A", 0, 60))
+    at.upload("yesterday.csv", plate_csv("A", 0, 60))
     at.train()
     expect(at.page.locator("#jobs progress")).to_be_visible()
-    at.upload("today.csv", plate("B", 1, 20))  # Before the training ends.
+    at.upload("today.csv", plate_csv("B", 1, 20))  # Before the training ends.
     expect(at.page.locator("#model-hint")).to_contain_text("that “yesterday” learned from")
     expect(at.page.locator(".job")).to_contain_text("It is in the list of models.")
     expect(at.tab("Forecast")).to_contain_text("From the pretrained model.")
@@ -88,8 +79,8 @@ def test_what_is_said_of_a_trainings_gain_is_true_to_its_card(visit, service, pu
             "async (card) => (await import('./static/views/about.js')).gained(card)", card | changed
         )
 
-    assert "changed the model, but a test on the newest rows could not show" in said(gain=0)
-    assert re.search("newest rows.* 4% worse than the pretrained", said(gain=-0.04))
+    assert "changed the model, but the later rows held back could not show" in said(gain=0)
+    assert re.search("later rows.* 4% worse than the pretrained", said(gain=-0.04))
     assert re.search("subjects.* 30% better than", said(gain=0.3, held_out="whole runs"))
     assert "20% better than repeating the last value" in said(gain=None, skill=0.2)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.processes import serving
-from tests.web.files import series_csv
+from tests.web.files import plate_csv, series_csv
 from tvnn.series.frame import Frame
 from tvnn.tables.hubverse import HUBVERSE_LEVELS
 from tvnn_forecast.app.platform.inspection import newest_that_fit
@@ -32,6 +32,14 @@ def test_inspect_gives_the_series_and_only_the_models_that_fit(service, wave_csv
     assert "gene" not in names
     for options in ({"columns": "flu"}, {"step": "14d"}):
         assert inspect(service, wave_csv, **options).json()["models"] == []
+
+
+def test_runs_timed_in_bare_numbers_are_not_offered_for_every_dated_file(
+    service, publish, wave_csv
+):
+    ref = publish(plate_csv("C", 2, 60, time="time"), "unitless").ref.model_dump()
+    assert ref in inspect(service, plate_csv("D", 3, 20, time="time")).json()["models"]
+    assert ref not in inspect(service, wave_csv).json()["models"]
 
 
 def test_a_model_is_a_files_own_only_if_the_file_continues_its_rows(service, wave_series):

@@ -15,17 +15,17 @@ def able_to_read(store: Store, frame: Frame, or_related: bool = False) -> list[S
     """Every version with columns that the series has, at its step: the widest, then the newest.
 
     A model that holds related runs can forecast other columns too, such as the next plate's wells.
+    Its step is then all that there is to go by, and one with no unit would match nearly any file's.
     """
-    present = set(frame.columns)
-    fitting = [
-        model
-        for model in store.versions("forecaster")
-        if (
-            present.issuperset(model.meta["columns"])
-            or (or_related and model.meta.get("related_runs"))
-        )
-        and Step.model_validate(model.meta["step"]).matches(frame.axis.step)
-    ]
+    present, step = set(frame.columns), frame.axis.step
+
+    def fits(model: StoredModel) -> bool:
+        own = Step.model_validate(model.meta["step"])
+        alike = (own.seconds is None) == (step.seconds is None)
+        related = or_related and alike and bool(model.meta.get("related_runs"))
+        return own.matches(step) and (related or present.issuperset(model.meta["columns"]))
+
+    fitting = [*filter(fits, store.versions("forecaster"))]
     fitting.sort(key=lambda model: (len(model.meta["columns"]), model.created), reverse=True)
     return fitting
 

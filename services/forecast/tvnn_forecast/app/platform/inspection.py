@@ -46,7 +46,11 @@ def _inspect(form: UploadForm, store: Store, settings: ServerSettings) -> Inspec
     targets = table.without_drivers().frames
     longest = max(targets, key=len)
     sha256 = form.sha256()
-    current = [store.resolve("forecaster", name)[0] for name in store.names("forecaster")]
+    # Tuning stores a forecaster for the classifier's sake, which nobody chose to forecast with.
+    aides = {f"{name}{OWN_SUFFIX}" for name in store.names("classifier")}
+    current = [
+        store.resolve("forecaster", name)[0] for name in {*store.names("forecaster")} - aides
+    ]
     fitting = [
         model for model in able_to_read(store, longest, or_related=True) if model.ref in current
     ]
@@ -60,7 +64,7 @@ def _inspect(form: UploadForm, store: Store, settings: ServerSettings) -> Inspec
         sha256=sha256,
         data_id=data_id(sha256, form.read_options()),
         models=[model.ref for model in fitting],
-        own_model=_own_model(store, fitting, targets),
+        own_model=_own_model(fitting, targets),
     )
 
 
@@ -78,11 +82,9 @@ def newest_that_fit(frames: list[Frame], values: int) -> tuple[list[Frame], list
     return kept, [Notice(code="newest_rows_only", message=message)]
 
 
-def _own_model(store: Store, fitting: list[StoredModel], frames: list[Frame]) -> ModelRef | None:
-    # Tuning stores a forecaster for the classifier's sake, which nobody chose to forecast with.
-    aides = {f"{name}{OWN_SUFFIX}" for name in store.names("classifier")}
+def _own_model(fitting: list[StoredModel], frames: list[Frame]) -> ModelRef | None:
     for model in fitting:
         whole = set(model.meta["columns"]) == set(frames[0].columns)
-        if whole and model.ref.name not in aides and was_trained_on(model, frames):
+        if whole and was_trained_on(model, frames):
             return model.ref
     return None

@@ -30,19 +30,24 @@ export async function forecastsOf(subjects, levels) {
     const forecasts = [await forecast()];
     return { results: forecasts, forecasts, left: [] };
   }
-  const requests = subjects.map((series) => forecastRequest(series, levels));
-  const results = [];
-  for (let start = 0; start < requests.length; start += BATCH) {
-    results.push(
-      ...(await post("forecast/batch", { requests: requests.slice(start, start + BATCH) })).results,
-    );
-  }
+  const results = await inBatches(subjects.map((series) => forecastRequest(series, levels)));
   const forecasts = results.filter((result) => !result.error);
   if (forecasts.length === 0) throw new ServiceError(results[0].error);
   const left = results.flatMap(({ error }, at) =>
     error ? [leftOut(subjects[at], error.detail)] : [],
   );
   return { results, forecasts, left };
+}
+
+/** Only the service knows what a batch costs, so one that it finds too large is sent in halves. */
+async function inBatches(requests) {
+  try {
+    if (requests.length <= BATCH) return (await post("forecast/batch", { requests })).results;
+  } catch (error) {
+    if (error.status !== 413 || requests.length === 1) throw error;
+  }
+  const half = requests.length >> 1;
+  return (await inBatches(requests.slice(0, half))).concat(await inBatches(requests.slice(half)));
 }
 
 /** Saves what /export writes, and gives its notices. */

@@ -16,7 +16,7 @@ export function origin() {
 }
 
 export function gained({ summary, validation: { gain, skill, held_out } }) {
-  const data = held_out === "whole runs" ? "subjects" : "the newest rows";
+  const data = held_out === "whole runs" ? "subjects" : "later rows";
   if (gain == null) return skill == null ? "" : compared(data, skill, "repeating the last value");
   if (summary.endsWith("unchanged."))
     return "Training found nothing to improve, so it forecasts just as the pretrained model does.";
@@ -24,7 +24,7 @@ export function gained({ summary, validation: { gain, skill, held_out } }) {
   // A gain of 0 does not say that the changes are useless: the older rows alone supported none.
   const said = [
     Math.abs(gain) < LEAST_GAIN
-      ? `Training changed the model, but a test on ${data} could not show that this helps.`
+      ? `Training changed the model, but the ${data} held back could not show that this helps.`
       : compared(data, gain, "the pretrained model"),
     onColumns && compared("whole columns", onColumns[1] / 100, "the pretrained model"),
   ];
@@ -32,7 +32,7 @@ export function gained({ summary, validation: { gain, skill, held_out } }) {
 }
 
 const compared = (data, share, other) =>
-  `On ${data}, held back in training, it did ${percent(Math.abs(share))} ${share < 0 ? "worse" : "better"} than ${other}.`;
+  `On ${data} held back in training, it did ${percent(Math.abs(share))} ${share < 0 ? "worse" : "better"} than ${other}.`;
 
 export function aboutModel() {
   const { model, reading } = state;

@@ -76,9 +76,10 @@ function classifiers({ choices, classifier }) {
     isAlone(each) ? each.name : reference(each),
   ]);
   const onchange = ({ target }) => update({ classifier: target.value || null });
-  const all = classifier ? items : [["", "Choose one that was tuned on other data"], ...items];
+  const all = classifier ? items : [["", "Choose one"], ...items];
   const control = select({ id: "classifier", onchange }, all, classifier && reference(classifier));
-  return el("div", { class: "fields" }, field("Classifier", control));
+  const label = classifier ? "Classifier" : "Classifier from other data";
+  return el("div", { class: "fields" }, field(label, control));
 }
 
 function trust({ classifier, f1, tested, subject }, patterns) {
