@@ -33,6 +33,13 @@ def test_training_rows_are_placed_exactly_in_a_file_extended_both_ways(kind, see
     assert seen(stored(values[150:550]), values) == [*range(150, 550)]
 
 
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize(("mean", "rows"), [(8, 26), (0.5, 120)])
+def test_a_short_series_of_counts_is_placed_in_a_file_extended_backwards(mean, rows, seed):
+    values = np.random.default_rng(seed).poisson(mean, 30 + rows)
+    assert seen(stored(values[30:]), values) == [*range(30, 30 + rows)]
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_other_data_of_the_same_kind_is_unseen(kind):
     trained, other = KINDS[kind](np.random.default_rng(0), (2, 190, 2000))
@@ -79,5 +86,7 @@ def test_the_file_is_bounded_and_still_places_an_excerpt():
 
 def test_hashes_stay_those_that_stored_models_hold():
     fingerprints = stored(np.sqrt(np.arange(30)), [0, np.nan, 1])
-    first = [int(fingerprints.hashes[fingerprints.lengths == n][0]) for n in (0, 8)]
-    assert first == [5075908393429499944, 1967396523184579352]
+    first = [int(fingerprints.hashes[fingerprints.lengths == n][0]) for n in (0, 6)]
+    assert first == [5075908393429499944, 2125325061038035027]
+    eight = Fingerprints(np.uint64([1967396523184579352]), np.int16([8]), *np.int64([[7], [0]]))
+    assert len(seen(eight, np.sqrt(np.arange(30)))) == 8

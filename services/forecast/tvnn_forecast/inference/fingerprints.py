@@ -21,7 +21,8 @@ Hashes = NDArray[np.uint64]
 
 BITS = 48
 """Of surprise in a stretch: far more than it takes to count the places where it is looked for."""
-LENGTHS = 2 ** np.arange(2, 11)
+LENGTHS = np.outer(2 ** np.arange(1, 10), [2, 3]).ravel()
+"""4, 6, 8, 12 and so on. With powers of two alone, only half of a short series might fit in one."""
 FROM_START = 0
 """In place of a length: the stretch is a whole column, and counts only at a series' first row."""
 MOST_STRETCHES = 2**17
@@ -173,6 +174,8 @@ def _hashes(values: Floats, lengths: set[int]) -> Iterator[tuple[int, Hashes]]:
         length *= 2
         if length in lengths:
             yield length, hashes
+        if (half := length // 2) * 3 in lengths and half < len(hashes):  # Two that overlap.
+            yield 3 * half, _mixed(hashes[:-half] * np.uint64(5) + hashes[half:])
 
 
 def _mixed(words: Hashes) -> Hashes:
