@@ -6,11 +6,13 @@ from typing import Annotated, Unpack
 from pydantic import Field, FiniteFloat, InstanceOf
 
 from tvnn.errors import InputError
-from tvnn.results import Backtest
+from tvnn.results import Backtest, Dataset
 from tvnn.results.choosing import choose_names
 from tvnn.schemas.backtest import DEFAULT_ORIGINS, BacktestPlan, HoldOut
+from tvnn.schemas.common import Notice
 from tvnn.schemas.training import Recipe, TrainSettings
 from tvnn_forecast.evaluation.backtest import Trial
+from tvnn_forecast.evaluation.split import columns_as_subjects
 from tvnn_library.arguments import (
     Horizon,
     Names,
@@ -23,6 +25,11 @@ from tvnn_library.arguments import (
 from tvnn_library.models import ModelChoice, forecaster_of, training_asked
 from tvnn_library.progress import showing
 from tvnn_library.reading import Data, Reading, chosen_frames, dataset_of
+
+COLUMNS_AS_SUBJECTS = Notice(
+    code="columns_as_subjects",
+    message="The data is one series, so each column is taken as a subject, with its name as id.",
+)
 
 Moment = Annotated[
     str | int | FiniteFloat | InstanceOf[date] | None,
@@ -73,6 +80,10 @@ def backtest(
     )
     settings = settings_from(TrainSettings, horizon=horizon, recipe=recipe, seed=seed, steps=steps)
     dataset = dataset_of(data, options, known=known)
+    if training and hold_out == "subjects" and len(dataset.frames) == 1:
+        subjects = columns_as_subjects(dataset.frames[0], dataset.layout.known_columns)
+        notices = [*dataset.notices, COLUMNS_AS_SUBJECTS]
+        dataset = Dataset(subjects, notices, dataset.layout, dataset.like)
     first, last = (each.isoformat() if isinstance(each, date) else each for each in (start, end))
     plan = settings_from(
         BacktestPlan,

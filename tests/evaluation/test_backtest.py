@@ -2,8 +2,10 @@ from copy import copy
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import tvnn
 from tvnn.errors import InputError, TooLargeError
 from tvnn.results import Backtest
 from tvnn.schemas.backtest import BacktestPlan, BacktestResponse
@@ -165,6 +167,17 @@ def test_held_out_subjects_are_every_third_and_the_others_are_trained_on_whole(f
         training.train_and_backtest(frames, QUICK, plan, scored=frames)
     with pytest.raises(InputError, match="needs several subjects"):
         training.train_and_backtest([frame], QUICK, plan)
+
+
+def test_the_columns_of_one_series_are_held_out_as_subjects(taught):
+    random = np.random.default_rng(0)
+    plate = pd.DataFrame(random.normal(size=(40, 6)).cumsum(axis=0)).add_prefix("A")
+    plate = plate.assign(light=random.normal(size=40)).rename_axis("hour")
+    result = tvnn.backtest(plate, 4, steps=0, hold_out="subjects", known="light", origins=3)
+    assert [(each.id, each.columns) for each in taught] == [(f"A{n}", ("value",)) for n in "0134"]
+    made = result.forecast_frame()
+    assert {*made["id"]} == {"A2", "A5"} and result.held_out
+    assert made["truth"].tolist() == [plate.at[each.time, each.id] for each in made.itertuples()]
 
 
 def test_a_known_driver_is_used_but_not_scored_and_no_later_target_is_read():

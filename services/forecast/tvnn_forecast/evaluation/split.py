@@ -1,6 +1,7 @@
 """What a backtest may train on: a panel's rows up to one time, or some of its subjects."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,6 +31,15 @@ def rows_until(frame: Frame, position: float) -> int:
     return int(earlier[-1]) + 1 if len(earlier) else 0
 
 
+def columns_as_subjects(frame: Frame, known: Sequence[str]) -> list[Frame]:
+    """A plate's wells, each as a series of its own, with the drivers."""
+    return [
+        replace(frame.select([name, *known]), columns=("value", *known), id=name)
+        for name in frame.columns
+        if name not in known
+    ]
+
+
 def split_subjects(
     frames: Sequence[Frame], chosen: Sequence[Frame] | None
 ) -> tuple[list[Frame], list[Frame]]:
@@ -37,8 +47,7 @@ def split_subjects(
     if len(frames) < 2:
         raise InputError(
             "--hold-out needs several subjects, and the data is one series. Name their column "
-            "with --id-column. If they are columns, train on one file, and score that model on "
-            "another with --model."
+            "with --id-column."
         )
     if chosen is None:
         ordered = sorted(frames, key=lambda frame: frame.id or "")
