@@ -141,7 +141,7 @@ def client(tmp_path_factory):
     [
         ("/forecast", 2_000, 20, {"horizon": 1}),
         ("/dynamics", 3_000, 1, {}),
-        ("/regimes/find", 5_000, 1, {}),
+        ("/regimes/find", 3_000, 1, {}),
         ("/rhythms", 9_000, 1, {}),
         ("/growth", 15_000, 1, {}),
     ],
