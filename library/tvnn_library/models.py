@@ -57,6 +57,10 @@ class Model:
         if self.card is None:
             return "Pretrained on simulations. It takes any columns, at any step."
         scores = self.card.validation
+        if not scores.origins:
+            return (
+                f"{self.card.summary} Its rows vary too little, or lie too far apart, to test it."
+            )
         gain = "" if scores.gain is None else f" Gain over {BASE}: {scores.gain:.1%}."
         if scores.skill is None:
             skill = " is undefined: that forecast made no error"

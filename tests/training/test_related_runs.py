@@ -9,6 +9,7 @@ from tvnn.errors import InputError
 from tvnn.series.frame import Frame
 from tvnn.tables.read import read_table
 from tvnn_forecast.inference.base import load_base
+from tvnn_forecast.inference.forecaster import Query
 from tvnn_forecast.training.relating import are_short_runs
 
 HOURS = np.arange(40)[:, None]
@@ -91,3 +92,20 @@ def test_seasons_are_runs_and_years_side_by_side_are_not(weeks, short):
     dates = pd.date_range("2020-01-04", periods=weeks, freq="7D")
     table = pd.DataFrame(np.random.default_rng(0).poisson(50, (weeks, 8)), dates).add_prefix("site")
     assert are_short_runs(read_table(table).frames) == short
+
+
+@pytest.mark.parametrize("times", ["hours", "weeks"])
+def test_a_request_cut_to_its_newest_rows_takes_nothing_from_the_runs(times):
+    def table(seed, year):
+        weeks = pd.date_range(f"{year}-09-01", periods=40, freq="W-SAT")
+        index = weeks if times == "weeks" else pd.Index(np.arange(40) / 4, name="hour")
+        return pd.DataFrame(plate(seed), index).add_prefix("A")
+
+    model = trained(read_table(table(0, 2022)).frames, HORIZON).forecaster()
+    [whole], [cut] = (read_table(table(1, 2024)[at:20]).frames for at in (0, 12))
+    ours, theirs = (
+        each.predict_many([Query(whole, 4), Query(cut, 4)]) for each in (model, load_base())
+    )
+    assert [codes(each) for each in ours] == [set(), {"runs_unused"}]
+    assert not np.allclose(ours[0].values, theirs[0].values, rtol=0.01)
+    np.testing.assert_allclose(ours[1].quantiles, theirs[1].quantiles)

@@ -88,6 +88,25 @@ def test_a_request_that_breaks_the_law_is_left_to_the_network(lawful):
     assert error(lawful, *asked) < 1.1 * error(load_base(), *asked)
 
 
+def test_a_request_far_quieter_than_training_is_left_to_the_network():
+    angles = np.arange(500)[:, None] / 4 + [0, 1.5]
+    wave = np.sin(angles) + np.random.default_rng(0).normal(scale=0.02, size=angles.shape)
+    model, quiet = trained(frame(10 + wave[:400]), 12).forecaster(), frame(10 + wave / 100)
+    ours, theirs = (np.ptp(f.predict(quiet, 12).quantiles, axis=0) for f in (model, load_base()))
+    assert model.card.coupled_rank and ours.mean() < 1.1 * theirs.mean()
+
+
+@pytest.mark.parametrize("values", [np.full(30, 5.0), np.zeros(30), np.eye(40)[35]])
+def test_rows_that_can_test_nothing_leave_the_pretrained_model_as_it_is(values):
+    card = trained(frame(values), 4).card
+    assert card.summary == "tvnn/base, unchanged." and card.validation.skill is None
+
+
+def test_empty_rows_are_not_counted_in_the_held_out_shares():
+    values = np.r_[COUNTS[:60, 0], np.full(300, np.nan), COUNTS[60:120, 0]]
+    assert trained(frame(values), 4).card.validation.origins >= 20
+
+
 def test_other_units_in_each_column_give_the_same_forecast(lawful):
     noisy, units = LORENZ + RNG.normal(scale=0.002, size=LORENZ.shape), [1 / 18, 1e9, 1e-12]
     same, other = (lawful.predict(frame(noisy * each), 12) for each in (1, units))
@@ -129,6 +148,12 @@ def test_tuning_on_a_random_walk_does_little_harm(seed):
         (values, range(250, 394), 6),
     )
     assert error(model.forecaster(), *asked) < 1.1 * error(load_base(), *asked)
+
+
+def test_a_handful_of_forecasts_is_no_reason_to_tune():
+    rise = np.random.default_rng(0).poisson(1 + 200 * np.exp(-(((np.arange(20) - 32) / 9) ** 2)))
+    for values in rise, np.eye(20)[[2, 5, 6]].sum(axis=0):
+        assert trained(frame(values), 4, steps=100).card.summary == "tvnn/base, unchanged."
 
 
 def test_a_module_that_is_switched_off_has_no_weight():

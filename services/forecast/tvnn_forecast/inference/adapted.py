@@ -22,6 +22,7 @@ from tvnn_forecast.inference.card import (
 )
 from tvnn_forecast.inference.checks import matched
 from tvnn_forecast.inference.operators import Operators
+from tvnn_forecast.inference.run_starts import MIDWAY, starts_midway
 from tvnn_forecast.inference.runtime import Graph
 from tvnn_forecast.inference.segments import Coordinates, Describer
 from tvnn_forecast.inference.windows import Window, newest_window
@@ -58,6 +59,7 @@ class AdaptedForecaster(BaseForecaster):
         window = newest_window(frame)
         if window.rows_used < self.card.full_rows:
             said.append(notices.short_context(window.rows_used, self.card.full_rows))
+        said += [MIDWAY] * starts_midway(frame, self.card)
         return window._replace(notices=[*said, *window.notices])
 
     def _run(
@@ -83,7 +85,10 @@ class AdaptedForecaster(BaseForecaster):
             run.local_weight,
         )
         for graph in graphs:
-            quantiles, weights = graph.run(quantiles=quantiles, **asked)
+            blended, weights = graph.run(quantiles=quantiles, **asked)
+            unused = [graph is self._related and MIDWAY in each.notices for each in windows]
+            used = ~np.repeat(unused, len(columns))[:, None]
+            quantiles, weights = np.where(used[..., None], blended, quantiles), weights * used
             local_weight = local_weight * (1 - weights.mean(axis=1)).reshape(local_weight.shape)
         quantiles = quantiles.reshape(run.quantiles.shape)[..., :-2]
         return run._replace(quantiles=quantiles, local_weight=local_weight)

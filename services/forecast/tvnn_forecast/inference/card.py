@@ -76,6 +76,9 @@ class ModelCard(BaseModel):
     )
     coupled_rank: int = Field(default=0, description="Of the file's own operator. 0 for none.")
     related_runs: int = Field(default=0, description="How many training runs it holds.")
+    runs_span: tuple[float, float] | None = Field(
+        default=None, description="Where those start and end, in steps, if they start together."
+    )
     source: str | None = Field(default=None, description="The name of the file it was trained on.")
 
 

@@ -32,18 +32,22 @@ class Proposal(NamedTuple):
 class Blend(nn.Module):
     """Averages the network's quantiles with a proposal's, at a weight that starts near 0.
 
-    Whatever else is learned, it falls away where the misfit is over twice the usual. So a request
-    that is unlike training gets the network's forecast.
+    Whatever else is learned, it falls away where the misfit is over twice the usual, or where the
+    request is far quieter than any that was tried. So one that is unlike training gets the
+    network's forecast.
     """
 
     usual: Tensor
     """A misfit that four in five held-out forecasts stayed under."""
+    vaguest: Tensor
+    """A `vagueness` that nearly all of them stayed under."""
 
     def __init__(self) -> None:
         super().__init__()
         self.effects = nn.Parameter(torch.zeros(4, 2, dtype=torch.float64))
         """Of 1, the step, the spread and the misfit; on the weight's logit and on the bands."""
-        self.register_buffer("usual", torch.ones((), dtype=torch.float64))
+        for name in "usual", "vaguest":
+            self.register_buffer(name, torch.ones((), dtype=torch.float64))
 
     def forward(
         self,
@@ -64,7 +68,8 @@ class Blend(nn.Module):
             [torch.ones_like(width), ahead, sharpness, surprise.expand_as(width)], 2
         )
         logit, widening = (signs @ self.effects).unbind(dim=2)
-        weight = (logit - 2).float().sigmoid() / (1 + (strange.clamp(max=1e3).float() / 2) ** 6)
+        unlike = strange.maximum(vagueness(proposal, width) / self.vaguest).clamp(max=1e3).float()
+        weight = (logit - 2).float().sigmoid() / (1 + (unlike / 2) ** 6)
         # A column that has never moved has no band, and stays where it is.
         weight = weight * proposal.say * (width[:, :1] > 0)
         spread = spread * widening.clamp(-6, 6).exp()
@@ -82,3 +87,10 @@ def misfit(proposal: Proposal, width: Float[Tensor, "series steps"]) -> Float[Te
     """Beside what the network and the proposal itself expect to miss the next row by."""
     expected = width[:, :1].sqrt() * proposal.spread[:, :1].sqrt()
     return (proposal.misfit / expected.clamp(min=TINY)).clamp(max=1e12)
+
+
+def vagueness(
+    proposal: Proposal, width: Float[Tensor, "series steps"]
+) -> Float[Tensor, "series 1"]:
+    """What the proposal expects to miss the next row by, over what the network does."""
+    return (proposal.spread[:, :1] / width[:, :1].clamp(min=TINY)).clamp(max=1e12)

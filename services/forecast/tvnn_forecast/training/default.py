@@ -11,14 +11,14 @@ from tvnn.series.frame import Frame
 from tvnn_forecast import weights
 from tvnn_forecast.inference import card
 from tvnn_forecast.inference.base import load_base
-from tvnn_forecast.inference.card import Fitted
-from tvnn_forecast.inference.checks import scattered_rows
+from tvnn_forecast.inference.card import Fitted, Validation
 from tvnn_forecast.inference.segments import Coordinates, matrix_size, rows_behind
+from tvnn_forecast.model.combination import Combination
 from tvnn_forecast.model.network import load_network
 from tvnn_forecast.training import stages
 from tvnn_forecast.training.coordinates import choose_segment
 from tvnn_forecast.training.export import network_graph, proposal_graph
-from tvnn_forecast.training.relating import are_short_runs, relate
+from tvnn_forecast.training.relating import are_short_runs, relate, shared_span
 from tvnn_forecast.training.stages import Choice, Tried
 from tvnn_forecast.training.trials import Trial
 from tvnn_forecast.training.tuning import between, switched, tune
@@ -37,21 +37,9 @@ def adapt(
     origins = Origins.of(frames, np.random.default_rng(settings.seed))
     windows = Windows.read(network, origins, horizon)
     trial, start = Trial.of(windows), switched(network.combination, settings)
-    positions = np.concatenate([frame.axis.positions() for frame in frames])
-    cuts = np.quantile(positions, CUTS, method="lower").tolist()
-
-    trials, tried = [trial.between(*span) for span in pairwise(cuts)], []
-    if not all(len(each.series) for each in trials):
-        raise scattered_rows()
-    for stage, (cut, later) in enumerate(zip(cuts, trials, strict=False)):
-        progress(0.2 + 0.25 * stage, f"Tuning on the first {CUTS[stage]:.0%} of the rows")
-        tried.append(stages.try_after(cut, windows, later, start, settings))
-    choice = Tried.joined(tried).choose(windows.emphasis, horizon)
-    # The newest rows score what the older ones alone would have chosen.
-    earlier = tried[0].choose(windows.emphasis, horizon) if choice.changes else Choice()
-    newest, base = tried[1].trial, tried[1].trial.forecast(windows, network.combination)
-    validation = newest.validation(tried[1].forecast(earlier), base, horizon)
-    del tried
+    measured = [f.axis.positions()[(f.values == f.values).any(axis=1)] for f in frames]
+    cuts = np.quantile(np.concatenate(measured), CUTS, method="lower").tolist()
+    choice, validation = _choose(windows, trial, cuts, network.combination, settings, progress)
 
     progress(0.7, "Fitting on all rows")
     share = stages.SHARES[choice.share]
@@ -95,5 +83,29 @@ def adapt(
             "adapted_from": load_base().ref,
             "coupled_rank": rank,
             "related_runs": runs,
+            "runs_span": shared_span(frames) if runs else None,
         },
     )
+
+
+def _choose(
+    windows: Windows,
+    trial: Trial,
+    cuts: Sequence[float],
+    base: Combination,
+    settings: TrainSettings,
+    progress: Progress,
+) -> tuple[Choice, Validation]:
+    """Nothing changes where held-out rows can show nothing, as in a constant series."""
+    trials, tried = [trial.between(*span) for span in pairwise(cuts)], []
+    if not all(len(each.series) for each in trials):
+        return Choice(), Validation.of(0, 0, 0)
+    start, horizon = switched(base, settings), min(settings.horizon, weights.STEPS)
+    for stage, (cut, later) in enumerate(zip(cuts, trials, strict=False)):
+        progress(0.2 + 0.25 * stage, f"Tuning on the first {CUTS[stage]:.0%} of the rows")
+        tried.append(stages.try_after(cut, windows, later, start, settings))
+    choice = Tried.joined(tried).choose(windows.emphasis, horizon)
+    # The newest rows score what the older ones alone would have chosen.
+    earlier = tried[0].choose(windows.emphasis, horizon) if choice.changes else Choice()
+    ours, theirs = tried[1].forecast(earlier), trials[1].forecast(windows, base)
+    return choice, trials[1].validation(ours, theirs, horizon)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
-from tvnn_forecast.model.blend import Blend, Proposal, band, misfit
+from tvnn_forecast.model.blend import Blend, Proposal, band, misfit, vagueness
 from tvnn_forecast.training.descent import descend
 from tvnn_forecast.training.trials import SCORES, Quantiles, Trial
 from tvnn_forecast.weights import STEPS
@@ -16,6 +16,8 @@ Propose = Callable[[Tensor, Tensor], Proposal]
 SURE = 2.0
 """A proposal is kept only if it gains this many standard errors."""
 LEAST_GAIN = 0.005
+LEAST_APART = 4
+"""With fewer forecasts that do not overlap, a gain is as often luck."""
 PRIOR = 0.03
 BATCH = 192
 SCORED_STEPS = 8
@@ -43,7 +45,8 @@ class Judge:
     def lasts(self, before: Quantiles, after: Quantiles) -> bool:
         """Whether the later half of the blocks gains too. One season's lesson may fail the next."""
         was, now = (self.losses(each)[self.count // 2 :].sum() for each in (before, after))
-        return bool(now < (1 - LEAST_GAIN) * was)
+        apart = len(torch.stack([self.blocks, self.trial.subject], dim=1).unique(dim=0))
+        return apart >= LEAST_APART and bool(now < (1 - LEAST_GAIN) * was)
 
     def sureness(self, before: Quantiles, after: Quantiles) -> float:
         gains = self.losses(before) - self.losses(after)
@@ -55,8 +58,9 @@ class Judge:
         """The blend of a proposal with those quantiles, and `also` its own settings, if it pays."""
         trial, blend = self.trial, Blend()
         with torch.no_grad():
-            misfits = misfit(in_parts(propose, len(quantiles)), band(quantiles))
-            blend.usual.copy_(misfits.quantile(0.8).clamp(min=1e-9))
+            tried = in_parts(propose, len(quantiles)), band(quantiles)
+            blend.usual.copy_(misfit(*tried).quantile(0.8).clamp(min=1e-9))
+            blend.vaguest.copy_(vagueness(*tried).quantile(0.98).clamp(min=1e-9))
         parameters = [*blend.parameters(), *also]
 
         def loss() -> Tensor:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from tvnn.series.frame import Frame
 from tvnn_forecast.inference.card import Validation
+from tvnn_forecast.inference.run_starts import SLACK, rows_after
 from tvnn_forecast.inference.windows import spaced_rows
 from tvnn_forecast.model.blend import Blend, Proposal
 from tvnn_forecast.model.combination import Combination
@@ -34,6 +35,15 @@ def are_short_runs(frames: Sequence[Frame]) -> bool:
     year = frames[0].axis.step.rows_in("year") if frames[0].axis.step.kind == "calendar" else None
     longest = max(_span(frame) for frame in frames)
     return subjects >= LEAST_SUBJECTS and longest <= min(CONTEXT, (year or CONTEXT) + 2)
+
+
+def shared_span(frames: Sequence[Frame]) -> tuple[float, float] | None:
+    """Where runs that start together start and end, so that a row's time gives its run's age."""
+    starts = np.array([frame.axis.positions(0, 1)[0] for frame in frames])
+    rows = max(map(_span, frames))
+    late = rows_after(starts, starts[0] - SLACK * rows, frames[0].axis.step) - SLACK * rows
+    together = (abs(late) <= SLACK * rows).all()
+    return (float(starts[0]), float(starts[0] + rows)) if together else None
 
 
 def relate(
