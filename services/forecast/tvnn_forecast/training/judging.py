@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import torch
+from scipy.special import stdtrit
 from torch import Tensor, nn
 
 from tvnn_forecast.model.blend import Blend, Proposal, band, misfit, vagueness
@@ -16,8 +17,7 @@ Propose = Callable[[Tensor, Tensor], Proposal]
 SURE = 2.0
 """A proposal is kept only if it gains this many standard errors."""
 LEAST_GAIN = 0.005
-LEAST_APART = 4
-"""With fewer forecasts that do not overlap, a gain is as often luck."""
+CONFIDENCE = 0.92
 PRIOR = 0.03
 BATCH = 192
 SCORED_STEPS = 8
@@ -42,11 +42,21 @@ class Judge:
     def best(self, forecasts: Sequence[Quantiles]) -> int:
         return int(torch.stack([self.losses(each).sum() for each in forecasts]).argmin())
 
+    def safest(self, forecasts: Sequence[Quantiles]) -> int:
+        """The one whose gain over the first has the highest lower bound, among those that last."""
+        before, bounds = forecasts[0], [0.0]
+        for after in forecasts[1:]:
+            bounds.append(0.0)
+            if self.count > 1 and self.lasts(before, after):
+                gains = self.losses(before) - self.losses(after)
+                margin = stdtrit(self.count - 1, CONFIDENCE) * gains.std() / self.count**0.5
+                bounds[-1] = float(gains.mean() - margin)
+        return bounds.index(max(bounds))
+
     def lasts(self, before: Quantiles, after: Quantiles) -> bool:
         """Whether the later half of the blocks gains too. One season's lesson may fail the next."""
         was, now = (self.losses(each)[self.count // 2 :].sum() for each in (before, after))
-        apart = len(torch.stack([self.blocks, self.trial.subject], dim=1).unique(dim=0))
-        return apart >= LEAST_APART and bool(now < (1 - LEAST_GAIN) * was)
+        return bool(now < (1 - LEAST_GAIN) * was)
 
     def sureness(self, before: Quantiles, after: Quantiles) -> float:
         gains = self.losses(before) - self.losses(after)

@@ -59,9 +59,7 @@ class Tried(NamedTuple):
         trial = self.trial
         blocks = trial.position[:, 0] // min(horizon, STEPS)
         judge = Judge(trial, self.quantiles[0], emphasis, blocks)
-        held_up = [judge.lasts(self.quantiles[0], each) for each in self.quantiles[1:]]
-        shares = [0, *(at for at, holds in enumerate(held_up, start=1) if holds)]
-        share = shares[judge.best([self.quantiles[at] for at in shares])]
+        share = judge.safest(self.quantiles)
         lifted = judge.best([each.forecast[..., None] for each in self.proposals])
         proposal = self.proposals[lifted]
         counted = trial.scored & (proposal.say > 0)

@@ -5,6 +5,7 @@ from copy import deepcopy
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.utils import parameters_to_vector
 
 from tvnn.schemas.training import TrainSettings
 from tvnn_forecast.model.combination import Combination
@@ -18,6 +19,8 @@ RATE = 2e-3
 BATCH = 128
 SCORED_STEPS = 7
 DROPOUT = 0.2
+ANCHOR = 50.0
+"""The pull back to the pretrained weights. It weakens as the windows grow in number."""
 RECENCY = 1.0
 """The newest windows are drawn e times as often as the oldest."""
 
@@ -34,6 +37,7 @@ def tune(
     age = (position.max() - position) / (position.max() - position.min() + 1)
     pool, odds = usable.nonzero()[:, 0], (-RECENCY * age).exp()
     often = windows.emphasis * measured.any(dim=0)
+    pretrained = parameters_to_vector(start.parameters()).detach()
 
     def loss() -> Tensor:
         series = pool[odds.multinomial(BATCH, replacement=True)]
@@ -42,7 +46,9 @@ def tune(
         reading = reading._replace(state=functional.dropout(reading.state, DROPOUT))
         cells = series[:, None], steps
         future, weights = windows.future[cells].nan_to_num(), measured[cells].float()
-        return pinball_loss(tuned(*reading, steps)[0], scale, future, weights)[0]
+        error = pinball_loss(tuned(*reading, steps)[0], scale, future, weights)[0]
+        moved = parameters_to_vector(tuned.parameters()) - pretrained
+        return error.log() + ANCHOR / len(pool) * moved.square().sum()
 
     descend(tuned.parameters(), loss, min(STEPS, settings.most_steps), RATE)
     return tuned
