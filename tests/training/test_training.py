@@ -166,6 +166,7 @@ def test_a_module_that_is_switched_off_has_no_weight():
         each.predict(frame(values), 6).diagnostics["local_weight"] for each in (without, alone)
     ]
     assert weights == pytest.approx([0, 1], abs=1e-6)
+    assert "DMD module switched off" in without.card.summary
     assert error(alone, values, range(260, 294, 5), 6) < 0.2
 
 

@@ -50,6 +50,8 @@ def adapt(
         card.SERVING_ARRAYS: coordinates.dump(),
     }
     kept, rank, runs = [f"its weights, tuned {share:.0%} of the way"] * bool(share), 0, 0
+    if not (settings.use_local and settings.use_global):
+        kept.insert(0, f"its {'global' if settings.use_local else 'DMD'} module switched off")
     if choice.blend and (operator := stages.fit_operator_until(windows, cuts[-1], settings)):
         operator, rank = stages.with_share(operator, choice.lifted_share), operator.rank
         operator.errors.copy_(choice.errors)
