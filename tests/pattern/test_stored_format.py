@@ -1,9 +1,10 @@
-"""format-1/ holds a classifier as release 0.1 stored it. Never renew it: users have such files."""
+"""Each format-N/ holds a classifier as a release stored it. Never renew one: users have such files."""
 
 import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from tests.pattern.made_up import probabilities
 from tvnn.schemas.pattern import ClassifyRequest
@@ -11,8 +12,9 @@ from tvnn.store import Store
 from tvnn_pattern.engines.embedded import EmbeddedClassifier
 
 
-def test_a_classifier_stored_in_format_1_gives_the_answers_that_it_gave_then():
-    root = Path(__file__).parent / "format-1"
+@pytest.mark.parametrize("folder", ["format-1", "format-2"])
+def test_a_stored_classifier_gives_the_answers_that_it_gave_then(folder):
+    root = Path(__file__).parent / folder
     kept = json.loads((root / "expected.json").read_text())
     classifier = EmbeddedClassifier.load(Store(root).open("classifier", "kept"))
     patterns = classifier.classify(ClassifyRequest(**kept["request"]).matrices).model_dump()[
@@ -21,3 +23,5 @@ def test_a_classifier_stored_in_format_1_gives_the_answers_that_it_gave_then():
     assert [each["label"] for each in patterns] == ["calm", "wild", "wild"]
     expected = probabilities(kept["response"]["patterns"])
     np.testing.assert_allclose(probabilities(patterns), expected, atol=1e-4)
+    marks = [each.get("unfamiliar") for each in kept["response"]["patterns"]]
+    assert [each["unfamiliar"] for each in patterns] == marks

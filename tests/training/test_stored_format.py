@@ -37,6 +37,13 @@ def test_a_stored_forecaster_opens_whole_and_answers_as_it_did(case):
         np.testing.assert_allclose(matrix, case["matrix"], atol=2e-3)
 
 
+@pytest.mark.parametrize("case", [case for case in CASES if case not in FIRST])
+def test_a_stored_forecaster_still_knows_its_training_rows(case):
+    forecaster, new = opened(case)
+    assert forecaster.fingerprints.seen(Frame.from_values(**case["training"])).all()
+    assert not forecaster.fingerprints.seen(new).any()
+
+
 @pytest.mark.parametrize("case", FIRST)
 @pytest.mark.parametrize("age", [5, 20])
 @pytest.mark.parametrize("wrong", [-1, -999, 9999])

@@ -78,9 +78,10 @@ def _regime(frame: Frame, series: Standardised, number: int, stretches: list[sli
     amplitude = float(swing[order[0]] * series.scales[order[0]])
     words = [_motion(mode, frame, len(longest))]
     if not whole:
-        words.append(f"It varies {size:.2g} times as much as the whole series.")
+        words.append(f"It varies {size:.0%} as much as the whole series.")
+    rounded = f"{float(f'{amplitude:.3g}'):,g}"
     first = "; the first has" if names[1:] else ", with"
-    words.append(f"Led by {quote_some(names)}{first} a standard deviation of {amplitude:.3g}.")
+    words.append(f"Led by {quote_some(names)}{first} a standard deviation of {rounded}.")
     if abs(level[shifted := int(np.abs(level).argmax())]) > 0.5:
         words.append(
             f"{quote(series.columns[shifted])} is {'high' if level[shifted] > 0 else 'low'}."

@@ -74,6 +74,10 @@ class ModelCard(BaseModel):
     adapted_from: ModelRef | None = Field(
         default=None, description="The pretrained model it began as. null if trained from scratch."
     )
+    unchanged: bool = Field(default=False, description="It forecasts just as that model does.")
+    gain_on_columns: float | None = Field(
+        default=None, description="Of its related runs, where those are one series' columns."
+    )
     coupled_rank: int = Field(default=0, description="Of the file's own operator. 0 for none.")
     related_runs: int = Field(default=0, description="How many training runs it holds.")
     runs_span: tuple[float, float] | None = Field(

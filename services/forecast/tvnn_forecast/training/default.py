@@ -59,7 +59,7 @@ def adapt(
         kept.append(f"an operator on the file's own columns, at rank {rank}")
 
     progress(0.9, "Trying related runs")
-    short = settings.use_global and are_short_runs(frames)
+    short, on_columns = settings.use_global and are_short_runs(frames), None
     if short and (found := relate(windows, trial, network.combination, horizon)):
         related, blend, on_runs = found
         files[card.RELATED_GRAPH], runs = proposal_graph(related, blend, origins), len(related.runs)
@@ -67,7 +67,8 @@ def adapt(
         if len(frames) > 1:
             validation = on_runs
         else:  # Columns may as well go on in time, so later rows keep the main score.
-            kept[-1] += f", which gain {on_runs.gain or 0:.0%} on held-out columns"
+            on_columns = on_runs.gain or 0
+            kept[-1] += f", which gain {on_columns:.0%} on held-out columns"
 
     segment = settings.segment or choose_segment(frames, coordinates)
     return Fitted(
@@ -83,6 +84,8 @@ def adapt(
             "operator_size": matrix_size(coordinates.components.shape[1]),
             "validation": validation,
             "adapted_from": load_base().ref,
+            "unchanged": not kept,
+            "gain_on_columns": on_columns,
             "coupled_rank": rank,
             "related_runs": runs,
             "runs_span": shared_span(frames) if runs else None,
@@ -106,8 +109,10 @@ def _choose(
     for stage, (cut, later) in enumerate(zip(cuts, trials, strict=False)):
         progress(0.2 + 0.25 * stage, f"Tuning on the first {CUTS[stage]:.0%} of the rows")
         tried.append(stages.try_after(cut, windows, later, start, settings))
-    choice = Tried.joined(tried).choose(windows.emphasis, horizon)
-    # The newest rows score what the older ones alone would have chosen.
-    earlier = tried[0].choose(windows.emphasis, horizon) if choice.changes else Choice()
+    choice = Tried.joined(tried).choose(windows.emphasis, horizon, cautious=True)
+    # The newest rows score the older ones' best guess, since half a trial is seldom sure.
+    earlier = (
+        tried[0].choose(windows.emphasis, horizon, cautious=False) if choice.changes else Choice()
+    )
     ours, theirs = tried[1].forecast(earlier), trials[1].forecast(windows, base)
     return choice, trials[1].validation(ours, theirs, horizon)

@@ -18,6 +18,7 @@ SURE = 2.0
 """A proposal is kept only if it gains this many standard errors."""
 LEAST_GAIN = 0.005
 CONFIDENCE = 0.92
+LEAST_BLOCKS = 4
 PRIOR = 0.03
 BATCH = 192
 SCORED_STEPS = 8
@@ -42,15 +43,18 @@ class Judge:
     def best(self, forecasts: Sequence[Quantiles]) -> int:
         return int(torch.stack([self.losses(each).sum() for each in forecasts]).argmin())
 
-    def safest(self, forecasts: Sequence[Quantiles]) -> int:
-        """The one whose gain over the first has the highest lower bound, among those that last."""
-        before, bounds = forecasts[0], [0.0]
-        for after in forecasts[1:]:
-            bounds.append(0.0)
-            if self.count > 1 and self.lasts(before, after):
+    def supported(self, forecasts: Sequence[Quantiles], cautious: bool) -> int:
+        """The one that gains most over the first, or by the highest lower bound, and that lasts."""
+        before, bounds = forecasts[0], [0.0] * len(forecasts)
+        if cautious and self.count < LEAST_BLOCKS:
+            return 0
+        for at, after in enumerate(forecasts):
+            if self.lasts(before, after):
                 gains = self.losses(before) - self.losses(after)
-                margin = stdtrit(self.count - 1, CONFIDENCE) * gains.std() / self.count**0.5
-                bounds[-1] = float(gains.mean() - margin)
+                bounds[at] = float(gains.mean())
+                if cautious:
+                    error = float(gains.std()) / self.count**0.5
+                    bounds[at] -= stdtrit(self.count - 1, CONFIDENCE) * error
         return bounds.index(max(bounds))
 
     def lasts(self, before: Quantiles, after: Quantiles) -> bool:

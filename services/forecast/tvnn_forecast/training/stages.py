@@ -55,11 +55,11 @@ class Tried(NamedTuple):
             [Proposal.joined(each) for each in proposals],
         )
 
-    def choose(self, emphasis: Tensor, horizon: int) -> Choice:
+    def choose(self, emphasis: Tensor, horizon: int, cautious: bool) -> Choice:
         trial = self.trial
         blocks = trial.position[:, 0] // min(horizon, STEPS)
         judge = Judge(trial, self.quantiles[0], emphasis, blocks)
-        share = judge.safest(self.quantiles)
+        share = judge.supported(self.quantiles, cautious)
         lifted = judge.best([each.forecast[..., None] for each in self.proposals])
         proposal = self.proposals[lifted]
         counted = trial.scored & (proposal.say > 0)

@@ -6,7 +6,6 @@ import { folded, hint, stack } from "../core/parts.js";
 import { BASE, reference, state } from "../core/state.js";
 
 const LEAST_GAIN = 0.005; // Less would be written as 0%.
-const ON_COLUMNS = /gain (-?\d+)% on held-out columns/;
 
 /** Where the forecast comes from, and what training gained. */
 export function origin() {
@@ -15,18 +14,17 @@ export function origin() {
   return `From the model “${name}”${source ? `, trained on ${source}` : ""}. ${gained(state.model)}`;
 }
 
-export function gained({ summary, validation: { gain, skill, held_out } }) {
+export function gained({ unchanged, gain_on_columns, validation: { gain, skill, held_out } }) {
   const data = held_out === "whole runs" ? "subjects" : "later rows";
   if (gain == null) return skill == null ? "" : compared(data, skill, "repeating the last value");
-  if (summary.endsWith("unchanged."))
+  if (unchanged)
     return "Training found nothing to improve, so it forecasts just as the pretrained model does.";
-  const onColumns = ON_COLUMNS.exec(summary);
   // A gain of 0 does not say that the changes are useless: the older rows alone supported none.
   const said = [
     Math.abs(gain) < LEAST_GAIN
       ? `Training changed the model, but the ${data} held back could not show that this helps.`
       : compared(data, gain, "the pretrained model"),
-    onColumns && compared("whole columns", onColumns[1] / 100, "the pretrained model"),
+    gain_on_columns && compared("whole columns", gain_on_columns, "the pretrained model"),
   ];
   return said.filter(Boolean).join(" ");
 }
