@@ -132,3 +132,12 @@ def test_files_that_make_no_model_are_reported_as_damage(model, file, tmp_path):
     broken = replace(model, files={**model.files, file: model.files[file][:100]})
     with pytest.raises(DamagedModelError, match="Train it again"):
         load_forecaster(broken.publish(Store(tmp_path), "broken"))
+
+
+def test_sparse_rows_are_described_but_not_the_first_few_after_a_long_gap(forecaster):
+    sparse, broken = np.full(WAVE.shape, np.nan), WAVE.copy()
+    rows = np.cumsum([1, 1, 1, 7, 7] * 17)
+    sparse[rows], broken[100:200] = WAVE[rows], np.nan
+    assert len(forecaster.operators(frame(sparse)).last_rows) > 20
+    ends = forecaster.operators(frame(broken), stride=1).last_rows
+    assert ends[ends >= 200].min() == 215

@@ -53,11 +53,12 @@ class BaseForecaster(Forecaster):
         last = np.arange(len(frame) - 1, -1, -(stride or self.segment))[::-1]
         first = self._first_rows(frame, last)
         read = frame.axis.ticks.searchsorted(frame.axis.ticks[last] - self.operator_rows + 1)
-        kept = (measured[last + 1] - measured[read] >= least) & (
-            measured[last + 1] > measured[first]
-        )
+        behind = measured[last + 1] - measured[read]
+        # Just after a long gap there is too little to fit. Sparse rows throughout are no gap.
+        kept = (measured[last + 1] >= least) & (behind >= min(least, behind.max() / 2))
+        kept &= measured[last + 1] > measured[first]
         if not kept.any():
-            raise too_few_rows(frame, 0, int(least), "Its measured rows lie too far apart.")
+            raise too_few_rows(frame, 0, self.min_rows, "Its newest rows are empty.")
         return Operators(
             **vars(self._describer.describe(frame, last[kept])),
             source=self.ref,
