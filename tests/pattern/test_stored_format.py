@@ -1,4 +1,4 @@
-"""Each format-N/ holds a classifier as a release stored it. Never renew one: users have such files."""
+"""Each format-N/ holds a classifier as a release stored it. Never renew one: users have them."""
 
 import json
 from pathlib import Path
