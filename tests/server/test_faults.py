@@ -153,9 +153,9 @@ def test_two_trainings_publish_one_name_at_once(store):
 
 @pytest.fixture
 def small_disk(tmp_path):
-    """A 4 MiB file system, mounted in a namespace that ends with the test."""
+    """A 16 MiB file system, mounted in a namespace that ends with the test."""
     (folder := tmp_path / "disk").mkdir()
-    script = 'mount -t tmpfs -o size=4m none "$0" && echo mounted && cat'
+    script = 'mount -t tmpfs -o size=16m none "$0" && echo mounted && cat'
     if not shutil.which("unshare"):
         pytest.skip("mounting a small disk needs Linux")
     command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder]
@@ -269,6 +269,7 @@ def test_a_full_temp_folder_is_the_services_fault(small_disk, tmp_path):
         content = b"t,x\n" + b"".join(b"%d,%d\n" % (row, row % 7) for row in range(rows))
         return service.client.post("/inspect", files={"file": ("a.csv", content)})
 
+    (small_disk / "filler").write_bytes(bytes(12 * 2**20))
     with serving("forecast", tmp_path / "store", env={"TMPDIR": small_disk}) as service:
         reply = inspect(700_000)
         assert (reply.status_code, reply.json()["code"]) == (503, "temp_not_writable")

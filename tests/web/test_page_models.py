@@ -74,7 +74,7 @@ def test_what_is_said_of_a_trainings_gain_is_true_to_its_card(visit, service, pu
     expect(at.tab("Forecast")).to_contain_text("Training found nothing to improve")
 
     def said(**scores):
-        changed = {"summary": "tvnn/base with more.", "validation": card["validation"] | scores}
+        changed = {"unchanged": False, "validation": card["validation"] | scores}
         return at.page.evaluate(
             "async (card) => (await import('./static/views/about.js')).gained(card)", card | changed
         )
