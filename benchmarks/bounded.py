@@ -122,7 +122,7 @@ def largest(service: Running, case: Case) -> tuple[dict[str, Any], Watch, list[o
             request, cpu = case.request(size), sum(process.cpu_times()[:4])
             reply = send(service, case.path, request)
             cpu = sum(process.cpu_times()[:4]) - cpu
-            if reply.status_code not in (413, 422) or len(refusals) > 12:
+            if reply.status_code not in (413, 422) or len(refusals) > 20:
                 break
             refusals.append(cpu)
             counts = re.search(r"(?:cost|has) ([\d,]+) .* limit is ([\d,]+)", reply.text)
