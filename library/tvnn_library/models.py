@@ -1,6 +1,5 @@
 """`tvnn.train` and `tvnn.load`, and the model that they give."""
 
-import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Unpack
@@ -12,7 +11,6 @@ from tvnn.keywords import errors_in_python
 from tvnn.schemas.common import ModelRef, Notice
 from tvnn.schemas.training import Mask, Recipe, TrainSettings
 from tvnn.store import Store, StoredModel
-from tvnn.store.manifest import MANIFEST
 from tvnn.wording import count
 from tvnn_forecast.inference.base import BASE
 from tvnn_forecast.inference.card import ModelCard
@@ -142,12 +140,7 @@ def load(name: str | ModelRef, *, store: StoreFolder = None) -> Model:
     def publish(target: Store, new_name: str) -> StoredModel:
         if forecaster.card is None:
             raise InputError(f"{BASE} is in every install, so there is nothing to save.")
-        stored, skip = source.read("forecaster", forecaster.ref), shutil.ignore_patterns(MANIFEST)
-
-        def copy(folder: Path) -> None:
-            shutil.copytree(stored.path, folder, ignore=skip, dirs_exist_ok=True)
-
-        return target.publish("forecaster", new_name, copy, stored.meta)
+        return target.publish_copy(source.read("forecaster", forecaster.ref), new_name)
 
     return Model(forecaster, publish)
 

@@ -4,7 +4,6 @@ It reports on stdout. Its stdin is a pipe from the service, which closes however
 """
 
 import os
-import shutil
 import sys
 import threading
 from collections.abc import Callable
@@ -15,10 +14,8 @@ from tvnn.errors import TvnnError, UnavailableError
 from tvnn.problems import problem_of
 from tvnn.progress import Progress, between
 from tvnn.schemas.backtest import BacktestPlan
-from tvnn.schemas.common import ModelRef
 from tvnn.schemas.training import TrainSettings
-from tvnn.store import Store, StoredModel
-from tvnn.store.manifest import MANIFEST
+from tvnn.store import Store
 from tvnn.tables.read import Table, read_table
 from tvnn_forecast.jobs.folder import JobFolder, JobRecord, Tuning
 from tvnn_forecast.jobs.reports import Report
@@ -116,18 +113,9 @@ class Work:
         new_name_only = not self.record.new_version
         self.store.check_can_publish("classifier", job.name, new_name_only=new_name_only)
         own = scratch.read("forecaster", tuned.forecaster)
-        needs = self._copy(replace(own, meta=own.meta | {"source": job.file}))
-        ref = self._copy(replace(tuned.stored, needs=needs))
+        needs = self.store.publish_copy(replace(own, meta=own.meta | {"source": job.file})).ref
+        ref = self.store.publish_copy(replace(tuned.stored, needs=needs)).ref
         return Report(kind="succeeded", model=ref, notices=tuned.notices)
-
-    def _copy(self, model: StoredModel) -> ModelRef:
-        skip = shutil.ignore_patterns(MANIFEST)
-
-        def write(folder: Path) -> None:
-            shutil.copytree(model.path, folder, ignore=skip, dirs_exist_ok=True)
-
-        name = model.ref.name
-        return self.store.publish(model.kind, name, write, model.meta, needs=model.needs).ref
 
     def _progress(self, done: float, stage: str) -> None:
         self.send(Report(kind="progress", progress=done, stage=stage))

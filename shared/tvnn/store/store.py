@@ -1,6 +1,7 @@
 """A folder of models: `ROOT/KINDs/NAME/VERSION/`, with `VERSION.withdrawn` after a rollback."""
 
 import os
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -142,6 +143,16 @@ class Store:
                     f"There is already a {kind} named {quote(taken)}. Choose another name.",
                     code="name_taken",
                 )
+
+    def publish_copy(self, model: StoredModel, name: str | None = None) -> StoredModel:
+        """A version of this or another store, as the newest of `name`, or of its own name."""
+        skip = shutil.ignore_patterns(MANIFEST)
+
+        def write(folder: Path) -> None:
+            shutil.copytree(model.path, folder, ignore=skip, dirs_exist_ok=True)
+
+        name = model.ref.name if name is None else name
+        return self.publish(model.kind, name, write, model.meta, needs=model.needs)
 
     def rollback(self, kind: Kind, choice: str) -> ModelRef:
         """Makes `name@version` current, or for a bare name the version before the current one.

@@ -26,11 +26,3 @@ def too_few_rows(frame: Frame, found: int, needed: int, why: str = "") -> InputE
         f"{why or 'Send more of its history.'}",
         code="too_few_rows",
     )
-
-
-def scattered_rows() -> InputError:
-    return InputError(
-        "The earlier or the newest rows are too broken by gaps to train on the first and validate "
-        "on the rest. Keep a stretch with fewer gaps; `tvnn inspect` shows them.",
-        code="too_few_rows",
-    )

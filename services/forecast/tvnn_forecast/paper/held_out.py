@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from tvnn.errors import InputError
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn_forecast.inference.card import Validation
-from tvnn_forecast.inference.checks import scattered_rows
 from tvnn_forecast.inference.from_scratch.scaling import Scaling
 from tvnn_forecast.paper.corpus import Corpus
 
@@ -28,7 +28,11 @@ class HeldOut:
         later = np.append(corpus.elapsed[1:], 0) > share
         most = int(np.clip(2400 // corpus.values.shape[1], 40, 1000))
         if not len(origins := corpus.origins(most, known=4, ahead=1, where=later)):
-            raise scattered_rows()
+            raise InputError(
+                "The earlier or the newest rows are too broken by gaps to train on the first and "
+                "validate on the rest. Keep a stretch with fewer gaps; `tvnn inspect` shows them.",
+                code="too_few_rows",
+            )
         scaling = Scaling.fit(corpus.values)
         spread = corpus.spreads(scaling.scale)[corpus.series[origins]][:, None]
         truth, measured = corpus.future(origins, steps)
