@@ -15,8 +15,8 @@ from numpy.random import Generator
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 from tvnn_cli.output import print_table
-from tvnn_forecast.dynamics.analyse import modes_and_change_points
-from tvnn_forecast.dynamics.change_points import find_regimes
+from tvnn_forecast.analysis.dynamics.analyse import modes_and_change_points
+from tvnn_forecast.analysis.dynamics.change_points import find_regimes
 from tvnn_forecast.examples.simulate import lorenz, pendulum
 
 Case = tuple[Floats, Sequence[int]]  # Values, and the first row of each new regime.

@@ -14,7 +14,7 @@ import tvnn
 from benchmarks.change_points import TOLERANCE, hits
 from benchmarks.report import command_line, print_table
 from tvnn.series.frame import Frame
-from tvnn_forecast.dynamics.regimes import describe_regimes
+from tvnn_forecast.analysis.dynamics.regimes import describe_regimes
 from tvnn_forecast.examples.catalogue import example
 from tvnn_forecast.inference.components import principal_components
 

@@ -16,7 +16,7 @@ from benchmarks.change_points import autoregression
 from benchmarks.report import command_line, print_table
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
-from tvnn_forecast.rhythms.analyse import find_rhythms
+from tvnn_forecast.analysis.rhythms.analyse import find_rhythms
 
 Shape = tuple[int, int]
 

@@ -11,8 +11,8 @@ from tvnn.results.choosing import choose_names
 from tvnn.schemas.backtest import DEFAULT_ORIGINS, BacktestPlan, HoldOut
 from tvnn.schemas.common import Notice
 from tvnn.schemas.training import Recipe, TrainSettings
-from tvnn_forecast.evaluation.backtest import Trial
-from tvnn_forecast.evaluation.split import columns_as_subjects
+from tvnn_forecast.analysis.backtest.backtest import Trial
+from tvnn_forecast.analysis.backtest.split import columns_as_subjects
 from tvnn_library.arguments import (
     Horizon,
     Names,

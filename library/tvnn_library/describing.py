@@ -8,8 +8,8 @@ from tvnn.errors import TvnnError
 from tvnn.results import Dynamics, Growth, Regimes, Rhythms
 from tvnn.schemas.dynamics import DynamicsResponse
 from tvnn.tables.options import for_each_column, with_replicates
-from tvnn_forecast.dynamics.analyse import analyse
-from tvnn_forecast.dynamics.regimes import describe_regimes
+from tvnn_forecast.analysis.dynamics.analyse import analyse
+from tvnn_forecast.analysis.dynamics.regimes import describe_regimes
 from tvnn_library.arguments import Names, ShowProgress, StoreFolder, checked
 from tvnn_library.models import ModelChoice, forecaster_of
 from tvnn_library.progress import showing
@@ -64,7 +64,7 @@ def growth(
 
     >>> tvnn.growth(plate).to_frame()[["column", "max_rate", "lag", "plateau"]]
     """
-    from tvnn_forecast.growth.analyse import measure_growth
+    from tvnn_forecast.analysis.growth.analyse import measure_growth
 
     dataset = dataset_of(data, options, adapt=for_each_column)
     frames = chosen_frames(dataset, id)
@@ -83,7 +83,7 @@ def rhythms(
 
     >>> tvnn.rhythms(genes, period=24).to_frame().query("q < 0.05")
     """
-    from tvnn_forecast.rhythms.analyse import find_rhythms
+    from tvnn_forecast.analysis.rhythms.analyse import find_rhythms
 
     dataset = dataset_of(data, options, adapt=for_each_column)
     frames = chosen_frames(dataset, id)

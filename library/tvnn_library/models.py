@@ -8,10 +8,10 @@ from pydantic import Field
 
 from tvnn.errors import InputError
 from tvnn.keywords import errors_in_python
+from tvnn.messages import count
 from tvnn.schemas.common import ModelRef, Notice
 from tvnn.schemas.training import Mask, Recipe, TrainSettings
 from tvnn.store import Store, StoredModel
-from tvnn.wording import count
 from tvnn_forecast.inference.base import BASE
 from tvnn_forecast.inference.card import ModelCard
 from tvnn_forecast.inference.choice import built_in

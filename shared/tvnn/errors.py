@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from itertools import islice
 
+from tvnn.messages import Message, Option
+
 
 class TvnnError(Exception):
     """An expected failure. `code` is stable; the message is for people."""
@@ -10,9 +12,15 @@ class TvnnError(Exception):
     code = "error"
 
     def __init__(self, message: str, *, code: str | None = None) -> None:
-        super().__init__(message)
+        super().__init__(str(message))
+        self.message = Message(message)
         if code is not None:
             self.code = code
+
+    @property
+    def options(self) -> list[Option]:
+        """Those that the message names, each with its `option` and `value`."""
+        return [part for part in self.message.parts if isinstance(part, Option)]
 
 
 class InputError(TvnnError):

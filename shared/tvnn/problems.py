@@ -3,6 +3,7 @@
 from http import HTTPStatus
 
 from tvnn import errors
+from tvnn.messages import Message
 from tvnn.schemas.common import Problem
 
 STATUS_OF_ERROR: dict[type, int] = {
@@ -18,9 +19,10 @@ STATUS_OF_ERROR: dict[type, int] = {
 
 
 def make_problem(status: int, code: str, detail: str) -> Problem:
-    return Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
+    title, parts = HTTPStatus(status).phrase, Message(detail).fields
+    return Problem(title=title, status=status, code=code, detail=str(detail), parts=parts)
 
 
 def problem_of(error: errors.TvnnError) -> Problem:
     status = next(STATUS_OF_ERROR[base] for base in type(error).__mro__ if base in STATUS_OF_ERROR)
-    return make_problem(status, error.code, str(error))
+    return make_problem(status, error.code, error.message)

@@ -4,8 +4,8 @@ import pytest
 from benchmarks import change_points as cases
 from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
-from tvnn_forecast.dynamics.analyse import modes_and_change_points
-from tvnn_forecast.dynamics.operator_fit import OperatorFits
+from tvnn_forecast.analysis.dynamics.analyse import modes_and_change_points
+from tvnn_forecast.analysis.dynamics.operator_fit import OperatorFits
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.read import read_table
-from tvnn_forecast.dynamics.analyse import modes_and_change_points
+from tvnn_forecast.analysis.dynamics.analyse import modes_and_change_points
 from tvnn_forecast.inference.components import leading_directions
 
 

@@ -12,10 +12,10 @@ from tvnn.schemas.backtest import BacktestPlan, BacktestResponse
 from tvnn.schemas.common import Series
 from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
-from tvnn_forecast.evaluation import backtest as evaluation
-from tvnn_forecast.evaluation import scorer
-from tvnn_forecast.evaluation.backtest import Trial
-from tvnn_forecast.evaluation.split import training_part
+from tvnn_forecast.analysis.backtest import backtest as evaluation
+from tvnn_forecast.analysis.backtest import scorer
+from tvnn_forecast.analysis.backtest.backtest import Trial
+from tvnn_forecast.analysis.backtest.split import training_part
 from tvnn_forecast.inference.base import load_base
 from tvnn_forecast.inference.fingerprints import Fingerprints
 from tvnn_forecast.training import backtest as training

@@ -5,18 +5,18 @@ from tvnn.errors import InputError
 from tvnn.schemas.backtest import BacktestResponse, MethodScores
 from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
-from tvnn_forecast.evaluation.baselines import Repeater, choose_season
-from tvnn_forecast.evaluation.metrics import (
+from tvnn_forecast.analysis.backtest.baselines import Repeater, choose_season
+from tvnn_forecast.analysis.backtest.metrics import (
     LEVELS,
     error_terms,
     in_ranges,
     scores_of,
     weighted_interval_score,
 )
-from tvnn_forecast.evaluation.origins import choose_origins, count_independent
-from tvnn_forecast.evaluation.split import training_part
-from tvnn_forecast.evaluation.verdict import verdict
-from tvnn_forecast.evaluation.window import first_row, until
+from tvnn_forecast.analysis.backtest.origins import choose_origins, count_independent
+from tvnn_forecast.analysis.backtest.split import training_part
+from tvnn_forecast.analysis.backtest.verdict import verdict
+from tvnn_forecast.analysis.backtest.window import first_row, until
 
 
 def timed(times, values, id=None):

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import typer
 
 from tvnn.errors import quote, quote_some
+from tvnn.messages import count
 from tvnn.tables.options import ReadOptions
-from tvnn.wording import count
 from tvnn_cli.choosing import KnownOption
 from tvnn_cli.output import JsonOption, print_json, printable
 from tvnn_cli.reading import FileArgument, read_file, with_read_options

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from tvnn.messages import count
 from tvnn.schemas.common import Payload
-from tvnn.wording import count
 from tvnn_pattern.prompt import Form
 
 Method = Literal["language model", "random forest", "MLP", "majority class"]

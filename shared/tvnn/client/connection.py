@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from tvnn import errors
 from tvnn.errors import InputError, TvnnError, UnavailableError
+from tvnn.messages import Message
 from tvnn.problems import STATUS_OF_ERROR
 from tvnn.schemas.common import Problem
 
@@ -28,7 +29,7 @@ LASTING_ERRORS = {kind.code: kind for kind in (errors.MissingExtraError, errors.
 def error_of(problem: Problem) -> TvnnError:
     other = UnavailableError if problem.status >= 500 or problem.status in (408, 429) else TvnnError
     kind = LASTING_ERRORS.get(problem.code) or ERROR_OF_STATUS.get(problem.status, other)
-    error: TvnnError = kind(problem.detail, code=problem.code)
+    error: TvnnError = kind(Message(*problem.parts or [problem.detail]), code=problem.code)
     return error
 
 

@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from tvnn.messages import count
 from tvnn.plots import canvas
 from tvnn.schemas.forecast import ForecastResponse
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
-from tvnn.wording import count
 
 MAX_PANELS = 20
 MAX_BANDS = 3

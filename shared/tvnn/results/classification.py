@@ -6,11 +6,11 @@ from itertools import groupby
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
+from tvnn.messages import count
 from tvnn.results.result import Result
 from tvnn.schemas.common import ModelRef, Notice, Time
 from tvnn.schemas.pattern import UNFAMILIAR, Pattern, Subject
 from tvnn.series.frame import Frame
-from tvnn.wording import count
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Self
 
 from tvnn.errors import InputError
 from tvnn.keywords import errors_in_python, notices_in_python
+from tvnn.messages import count
 from tvnn.results.choosing import Names, choose_names, place_of
 from tvnn.results.result import Result
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.table import Table
-from tvnn.wording import count
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 from tvnn.errors import quote, quote_some
+from tvnn.messages import count
 from tvnn.results.choosing import Names, choose_names
 from tvnn.results.per_series import PerSeries
 from tvnn.schemas.common import KoopmanMatrix, Time
 from tvnn.schemas.dynamics import NOT_SEARCHED, DynamicsResponse, Loading, Mode
-from tvnn.wording import count
 
 if TYPE_CHECKING:
     import pandas as pd

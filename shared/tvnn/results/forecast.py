@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from tvnn.errors import InputError, quote
 from tvnn.keywords import errors_in_python, notices_in_python
+from tvnn.messages import count
 from tvnn.results.choosing import Names, choose_names
 from tvnn.results.events import chance_rows, peak_rows
 from tvnn.results.per_series import PerSeries
@@ -15,7 +16,6 @@ from tvnn.series.drivers import targets_of
 from tvnn.series.frame import Frame
 from tvnn.tables.hubverse import HUBVERSE_TARGET
 from tvnn.tables.write import hubverse_file
-from tvnn.wording import count
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from tvnn.messages import count
 from tvnn.results.choosing import Names
 from tvnn.results.described import Described
 from tvnn.schemas.growth import ColumnGrowth, GrowthResponse
-from tvnn.wording import count
 
 if TYPE_CHECKING:
     import pandas as pd

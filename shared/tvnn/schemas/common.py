@@ -1,8 +1,10 @@
 """Payloads that every endpoint is built from."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr, model_validator
+
+from tvnn.messages import Message, Part
 
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Time = StrictStr | StrictInt | Number
@@ -13,6 +15,14 @@ ForecasterChoice = Annotated[
         description="`name`, `name@version`, or `tvnn/base`, which takes any columns. Left out: "
         "the store's only forecaster if it has exactly one, and otherwise `tvnn/base`.",
         examples=["tvnn/base"],
+    ),
+]
+Parts = Annotated[
+    tuple[Part, ...] | None,
+    Field(
+        description="Where the message names an option or a command: its text in pieces, with "
+        "each of those as an object, for a front end to word as its own.",
+        exclude_if=lambda parts: parts is None,
     ),
 ]
 
@@ -94,6 +104,19 @@ class Notice(Payload):
     message: str = Field(
         description="For people.", examples=["1 missing value in 'rsv' was interpolated."]
     )
+    parts: Parts = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_parts(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(message := given.get("message"), Message):
+            return {**given, "message": str(message), "parts": message.fields}
+        return given
+
+    @property
+    def text(self) -> Message:
+        """The message with its parts, to build another from."""
+        return Message(*self.parts or [self.message])
 
 
 class Problem(Payload):
@@ -107,6 +130,7 @@ class Problem(Payload):
         description="The place, what was found and the fix.",
         examples=["There is no model 'flu'. Stored models: 'ili'."],
     )
+    parts: Parts = None
 
 
 class Health(Payload):

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tvnn.errors import InputError, quote, quote_some
+from tvnn.messages import count
 from tvnn.schemas.common import Notice, Series
 from tvnn.series.arrays import Floats, Integers, Objects
 from tvnn.series.axis import JsonTime, TimeAxis
 from tvnn.series.limits import MAX_MAGNITUDE, check_shape
 from tvnn.series.repairs import Repairs, Repeats
 from tvnn.series.stamps import parse_times
-from tvnn.wording import count
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from tvnn.errors import quote, quote_some
+from tvnn.messages import count
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.drivers import flags_ahead, targets_of
 from tvnn.series.frame import Frame
 from tvnn.series.repairs import SHORT_GAP
-from tvnn.wording import count
 
 __all__ = [
     "MISSING_VALUES",

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from tvnn.errors import InputError, quote
+from tvnn.messages import count
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.axis import ROWS, TimeAxis
@@ -20,7 +21,6 @@ from tvnn.series.placeholders import placeholder_rows, zero_rows
 from tvnn.series.stamps import Stamps
 from tvnn.series.step import Step
 from tvnn.series.step_changes import rows_at_newest_step
-from tvnn.wording import count
 
 Repeats = Literal["mean", "sum", "last"]
 Zeros = Literal["keep", "missing"]

@@ -12,7 +12,7 @@ import numpy as np
 
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import LONGEST_DELAY
-from tvnn_forecast.evaluation.backtest import SCORES_AS_CELLS, SHOWN_CELLS, Trial
+from tvnn_forecast.analysis.backtest.backtest import SCORES_AS_CELLS, SHOWN_CELLS, Trial
 from tvnn_forecast.inference.base import load_base
 from tvnn_forecast.inference.drivers import fit_cells
 from tvnn_forecast.inference.events import path_cells

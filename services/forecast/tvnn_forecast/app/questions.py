@@ -12,8 +12,8 @@ from tvnn.schemas.regimes import RegimesResponse
 from tvnn.schemas.rhythms import RhythmsRequest, RhythmsResponse
 from tvnn.series.frame import Frame
 from tvnn.server import Service, json_response, parse_json
+from tvnn_forecast.analysis.dynamics.regimes import describe_regimes
 from tvnn_forecast.app import costs
-from tvnn_forecast.dynamics.regimes import describe_regimes
 
 
 def install(service: Service) -> None:
@@ -24,7 +24,7 @@ def install(service: Service) -> None:
         return frames, list(dict.fromkeys(notice for _, own in read for notice in own))
 
     def measure(body: bytes) -> Response:
-        from tvnn_forecast.growth.analyse import measure_growth
+        from tvnn_forecast.analysis.growth.analyse import measure_growth
 
         asked = parse_json(body, GrowthRequest)
         frames, notices = admit(asked, costs.GROWTH)
@@ -41,7 +41,7 @@ def install(service: Service) -> None:
         return await service.workers.run(measure, await request.body())
 
     def test(body: bytes) -> Response:
-        from tvnn_forecast.rhythms.analyse import find_rhythms
+        from tvnn_forecast.analysis.rhythms.analyse import find_rhythms
 
         asked = parse_json(body, RhythmsRequest)
         frames, notices = admit(asked, costs.RHYTHMS)

@@ -11,10 +11,10 @@ from tvnn.schemas.models import ModelList
 from tvnn.series.frame import Frame
 from tvnn.server import Service, json_response, parse_json, problems
 from tvnn.server.bodies import SMALL_BODY_BYTES
+from tvnn_forecast.analysis.dynamics.analyse import analyse
 from tvnn_forecast.app import costs
 from tvnn_forecast.app.forecasters import Forecasters
 from tvnn_forecast.app.queries import Asked
-from tvnn_forecast.dynamics.analyse import analyse
 from tvnn_forecast.inference.events import answer_queries
 from tvnn_forecast.inference.forecaster import Forecaster
 

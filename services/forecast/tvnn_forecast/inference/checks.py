@@ -1,10 +1,10 @@
 """Whether a series has the columns, the step and the rows that a model needs."""
 
 from tvnn.errors import InputError, quote, quote_some
+from tvnn.messages import count
 from tvnn.schemas.common import Notice
 from tvnn.series.frame import Frame
 from tvnn.series.step import Step
-from tvnn.wording import count
 
 
 def matched(frame: Frame, step: Step, columns: tuple[str, ...]) -> tuple[Frame, list[Notice]]:

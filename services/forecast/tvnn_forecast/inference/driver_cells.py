@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tvnn.errors import InputError, quote, quote_some
+from tvnn.messages import count
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame
-from tvnn.wording import count
 
 REACH, ROWS_FOR_EACH_ERROR, MOST_ERRORS = 4.0, 64, 3
 """As the network judges a cell: see `model.scaling`."""

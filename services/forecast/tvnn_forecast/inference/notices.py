@@ -6,10 +6,10 @@ from itertools import compress
 import numpy as np
 
 from tvnn.errors import quote, quote_some
+from tvnn.messages import count
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats
 from tvnn.series.frame import Frame
-from tvnn.wording import count
 from tvnn_forecast.inference.prediction import level_key
 from tvnn_forecast.weights import KNOTS, STEPS
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tvnn.errors import quote_some
+from tvnn.messages import count
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Floats, Integers
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import SHORT_GAP, usable_columns
-from tvnn.wording import count
 from tvnn_forecast.inference.checks import too_few_rows
 from tvnn_forecast.weights import CONTEXT, LEAST_ROWS, STEPS
 

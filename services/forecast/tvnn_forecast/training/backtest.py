@@ -8,9 +8,9 @@ from tvnn.schemas.backtest import BacktestPlan, BacktestResponse
 from tvnn.schemas.training import TrainSettings
 from tvnn.series.drivers import targets_of
 from tvnn.series.frame import Frame
-from tvnn_forecast.evaluation.backtest import USUAL_PLAN, Trial
-from tvnn_forecast.evaluation.split import split_subjects, training_part
-from tvnn_forecast.evaluation.window import first_row, until
+from tvnn_forecast.analysis.backtest.backtest import USUAL_PLAN, Trial
+from tvnn_forecast.analysis.backtest.split import split_subjects, training_part
+from tvnn_forecast.analysis.backtest.window import first_row, until
 from tvnn_forecast.training.train import train
 
 

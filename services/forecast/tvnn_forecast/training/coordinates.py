@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tvnn.series.frame import Frame
-from tvnn_forecast.dynamics.seasons import autocorrelation
+from tvnn_forecast.analysis.dynamics.seasons import autocorrelation
 from tvnn_forecast.inference.components import leading_directions
 from tvnn_forecast.inference.segments import SEGMENT, SUMMARISED, Coordinates, pointed
 from tvnn_forecast.training.cleaning import cleaned

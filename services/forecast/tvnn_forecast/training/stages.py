@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from tvnn.schemas.training import TrainSettings
-from tvnn_forecast.evaluation.split import rows_until
+from tvnn_forecast.analysis.backtest.split import rows_until
 from tvnn_forecast.model.blend import Blend, Proposal
 from tvnn_forecast.model.combination import Combination
 from tvnn_forecast.model.coupled import CoupledOperator

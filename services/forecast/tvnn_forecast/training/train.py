@@ -6,12 +6,12 @@ from contextlib import contextmanager
 import torch
 
 from tvnn.errors import InputError, quote_some
+from tvnn.messages import count
 from tvnn.progress import Progress, between
 from tvnn.schemas.common import Notice
 from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import gap_notices, runs, usable_columns
-from tvnn.wording import count
 from tvnn_forecast.inference.card import FINGERPRINTS, ModelCard
 from tvnn_forecast.inference.fingerprints import Fingerprints
 from tvnn_forecast.paper.recipe import fit_as_published

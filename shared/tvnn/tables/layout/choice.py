@@ -3,6 +3,7 @@
 import numpy as np
 
 from tvnn.errors import InputError, quote
+from tvnn.messages import count
 from tvnn.schemas.common import Notice
 from tvnn.series.limits import MAX_ROWS
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME
@@ -13,7 +14,6 @@ from tvnn.tables.layout.not_tables import refuse_plate_grids, refuse_settings_on
 from tvnn.tables.layout.side_by_side import split_across
 from tvnn.tables.layout.vocabulary import Hint, hint
 from tvnn.tables.options import ReadOptions
-from tvnn.wording import count
 
 MINOR = 0.25  # Of the largest table's numbers: below it, a block with no times is not data.
 LISTED = 20

@@ -5,10 +5,10 @@ import unicodedata
 import numpy as np
 
 from tvnn.errors import quote, quote_some
+from tvnn.messages import count
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Floats, Integers
 from tvnn.tables.layout.names import fold
-from tvnn.wording import count
 
 MOST_NOTICES = 24
 

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from tvnn.errors import InputError, quote_some
+from tvnn.messages import count
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Objects
 from tvnn.series.frame import check_names
@@ -28,7 +29,6 @@ from tvnn.tables.layout.versions import end_to_end, find_version, superseded
 from tvnn.tables.layout.vocabulary import Hint
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.table import Layout
-from tvnn.wording import count
 
 NESTED_UNITS = ({"week", "day"}, {"hour", "minute"}, {"minute", "second"})
 

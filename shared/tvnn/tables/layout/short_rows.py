@@ -3,9 +3,9 @@
 import numpy as np
 
 from tvnn.errors import InputError
+from tvnn.messages import count
 from tvnn.series.arrays import Flags
 from tvnn.tables.formats.sheet import Sheet
-from tvnn.wording import count
 
 
 def cut_row(sheet: Sheet) -> Flags:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tvnn.errors import InputError, quote, quote_some
+from tvnn.messages import count
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.limits import MAX_MAGNITUDE
@@ -18,7 +19,6 @@ from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.names import fold, pairs
 from tvnn.tables.layout.vocabulary import HIGH, LOW
 from tvnn.tables.options import ReadOptions
-from tvnn.wording import count
 
 UNREAD = r"over|under|ovrflw|overflow|<? ?lo[dq]|bdl|\?\?+"
 GLUCOSE = re.compile(r"glu[ck]|gl[iy]c[ae]|sugar|zucker|(?<![a-z])(cgm|sgv?|egv|bg|gl)(?![a-z])")

@@ -5,8 +5,8 @@ from fastapi import Request, Response
 from tvnn.schemas.backtest import BacktestOutcome, BacktestRequest
 from tvnn.series.frame import Frame
 from tvnn.server import Catalogue, Service, json_response, parse_json, problems
+from tvnn_forecast.analysis.backtest.backtest import Trial
 from tvnn_forecast.app import costs
-from tvnn_forecast.evaluation.backtest import Trial
 from tvnn_forecast.inference.forecaster import Forecaster
 
 

@@ -9,7 +9,7 @@ from scipy.optimize import leastsq
 from scipy.special import expit
 
 from tvnn.series.arrays import Floats
-from tvnn_forecast.growth.newest import scatter
+from tvnn_forecast.analysis.growth.newest import scatter
 
 Shape = Callable[[Floats, Floats], Floats]
 """The logarithm at some times, from its ceiling, the steepness, the midpoint and perhaps a rise."""

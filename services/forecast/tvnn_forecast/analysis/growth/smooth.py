@@ -7,8 +7,8 @@ from scipy.ndimage import uniform_filter1d
 from scipy.sparse import diags_array
 
 from tvnn.series.arrays import Floats
-from tvnn_forecast.growth.newest import scatter
-from tvnn_forecast.growth.shapes import Fitted
+from tvnn_forecast.analysis.growth.newest import scatter
+from tvnn_forecast.analysis.growth.shapes import Fitted
 
 MOST_PIECES = 48
 PENALTIES = np.logspace(-4, 8, 37)

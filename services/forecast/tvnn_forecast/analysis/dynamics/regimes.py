@@ -12,9 +12,9 @@ from tvnn.schemas.dynamics import NOT_SEARCHED, Mode
 from tvnn.schemas.regimes import Regime, RegimeSpan, RegimesResponse
 from tvnn.series.clock import in_one_unit, in_words
 from tvnn.series.frame import Frame
-from tvnn_forecast.dynamics.change_points import MIN_ROWS, find_regimes
-from tvnn_forecast.dynamics.modes import leading_modes
-from tvnn_forecast.dynamics.standardised import Standardised
+from tvnn_forecast.analysis.dynamics.change_points import MIN_ROWS, find_regimes
+from tvnn_forecast.analysis.dynamics.modes import leading_modes
+from tvnn_forecast.analysis.dynamics.standardised import Standardised
 
 LEADING = 3
 LEAST_MODE_SHARE = 0.1

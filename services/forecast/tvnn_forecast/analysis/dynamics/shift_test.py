@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tvnn.series.arrays import Floats
-from tvnn_forecast.dynamics.operator_fit import Indices, OperatorFits
+from tvnn_forecast.analysis.dynamics.operator_fit import Indices, OperatorFits
 
 FALSE_ALARM_RATE = 0.005
 # Chosen on simulated oscillators, epidemics and heavy-tailed noise: see docs/regimes.md.

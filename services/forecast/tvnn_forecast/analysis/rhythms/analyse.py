@@ -15,9 +15,9 @@ from tvnn.series.axis import TimeAxis
 from tvnn.series.clock import in_one_unit, in_words, on_own_clock
 from tvnn.series.frame import Frame
 from tvnn.series.step import SECONDS, Step
-from tvnn_forecast.rhythms import search
-from tvnn_forecast.rhythms.cosinor import Columns
-from tvnn_forecast.rhythms.estimates import Estimates, estimate
+from tvnn_forecast.analysis.rhythms import search
+from tvnn_forecast.analysis.rhythms.cosinor import Columns
+from tvnn_forecast.analysis.rhythms.estimates import Estimates, estimate
 
 LEAST_VALUES = 6
 CELLS_AT_ONCE = 50_000

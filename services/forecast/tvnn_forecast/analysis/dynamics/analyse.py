@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from tvnn.errors import quote_some
+from tvnn.messages import count
 from tvnn.schemas.common import Notice, Time
 from tvnn.schemas.dynamics import NOT_SEARCHED, DynamicsResponse, Mode
 from tvnn.series.frame import Frame
-from tvnn.wording import count
-from tvnn_forecast.dynamics.change_points import MIN_ROWS, find_regimes
-from tvnn_forecast.dynamics.modes import leading_modes
-from tvnn_forecast.dynamics.standardised import Standardised
+from tvnn_forecast.analysis.dynamics.change_points import MIN_ROWS, find_regimes
+from tvnn_forecast.analysis.dynamics.modes import leading_modes
+from tvnn_forecast.analysis.dynamics.standardised import Standardised
 
 if TYPE_CHECKING:
     from tvnn_forecast.inference.forecaster import Forecaster

@@ -1,7 +1,7 @@
 """A backtest's result in plain words."""
 
+from tvnn.messages import count
 from tvnn.schemas.backtest import BacktestResponse, Scores
-from tvnn.wording import count
 
 TIE = 0.03  # Errors this close are called the same.
 NO_ERROR = 1e-6  # As a fraction of the range.

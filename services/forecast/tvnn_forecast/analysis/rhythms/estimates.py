@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from tvnn.series.arrays import Floats
-from tvnn_forecast.rhythms.cosinor import Columns, Wave
+from tvnn_forecast.analysis.rhythms.cosinor import Columns, Wave
 
 REFINEMENTS = 3
 SNAP = 1.5

@@ -8,7 +8,7 @@ from scipy.fft import next_fast_len
 from scipy.special import softmax
 
 from tvnn.series.arrays import Floats
-from tvnn_forecast.rhythms.cosinor import Columns
+from tvnn_forecast.analysis.rhythms.cosinor import Columns
 
 MEMORIES = np.array([-0.6, -0.3, -0.15, 0, 0.15, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
 WIDTHS = (0.02, 0.08, 0.15, 0.25, 0.4, 1.0)

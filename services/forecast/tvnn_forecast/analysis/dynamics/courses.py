@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from tvnn.series.arrays import Floats
-from tvnn_forecast.dynamics.delay_dmd import Course, decompose
+from tvnn_forecast.analysis.dynamics.delay_dmd import Course, decompose
 
 MIN_ROWS = 8
 MAX_DELAYS = 256

@@ -10,8 +10,8 @@ from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Integers
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import runs
-from tvnn_forecast.evaluation.split import rows_until, usual_cut
-from tvnn_forecast.evaluation.window import first_row, until
+from tvnn_forecast.analysis.backtest.split import rows_until, usual_cut
+from tvnn_forecast.analysis.backtest.window import first_row, until
 from tvnn_forecast.inference.card import ModelCard
 from tvnn_forecast.inference.forecaster import Forecaster
 

@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from tvnn.series.arrays import Floats
-from tvnn_forecast.dynamics.operator_fit import operator_of
+from tvnn_forecast.analysis.dynamics.operator_fit import operator_of
 from tvnn_forecast.inference.components import leading_directions
 
 Complexes = NDArray[np.complex128]

@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from tvnn.errors import InputError, TooLargeError, quote_some
+from tvnn.messages import count
 from tvnn.progress import Progress
 from tvnn.schemas.backtest import BacktestPlan, BacktestResponse
 from tvnn.schemas.common import Notice
 from tvnn.series.drivers import targets_of
 from tvnn.series.frame import Frame
-from tvnn.wording import count
-from tvnn_forecast.evaluation.baselines import choose_season
-from tvnn_forecast.evaluation.origins import count_independent, schedule
-from tvnn_forecast.evaluation.scorer import Scorer
-from tvnn_forecast.evaluation.verdict import LEAST_INDEPENDENT, NO_ERROR, verdict
+from tvnn_forecast.analysis.backtest.baselines import choose_season
+from tvnn_forecast.analysis.backtest.origins import count_independent, schedule
+from tvnn_forecast.analysis.backtest.scorer import Scorer
+from tvnn_forecast.analysis.backtest.verdict import LEAST_INDEPENDENT, NO_ERROR, verdict
 from tvnn_forecast.inference.forecaster import Forecaster
 
 USUAL_PLAN = BacktestPlan()

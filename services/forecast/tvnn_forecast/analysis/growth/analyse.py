@@ -15,8 +15,8 @@ from tvnn.series.axis import TimeAxis
 from tvnn.series.clock import in_one_unit
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import usable_columns
-from tvnn_forecast.dynamics.seasons import autocorrelation, strongest_season
-from tvnn_forecast.growth import curve, newest
+from tvnn_forecast.analysis.dynamics.seasons import autocorrelation, strongest_season
+from tvnn_forecast.analysis.growth import curve, newest
 
 SIGNED = 0.1
 """A column that falls below zero by this share of its highest value is no amount."""

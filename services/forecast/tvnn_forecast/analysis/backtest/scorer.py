@@ -8,9 +8,15 @@ from tvnn.errors import TvnnError
 from tvnn.schemas.backtest import Method, MethodScores, PastForecast, Scores, SeriesScores
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
-from tvnn_forecast.evaluation import metrics
-from tvnn_forecast.evaluation.baselines import Repeater
-from tvnn_forecast.evaluation.metrics import INTERVAL_80, INTERVAL_95, LEVELS, TERMS, Forecast
+from tvnn_forecast.analysis.backtest import metrics
+from tvnn_forecast.analysis.backtest.baselines import Repeater
+from tvnn_forecast.analysis.backtest.metrics import (
+    INTERVAL_80,
+    INTERVAL_95,
+    LEVELS,
+    TERMS,
+    Forecast,
+)
 from tvnn_forecast.inference.base import load_base
 from tvnn_forecast.inference.drivers import predict_with_drivers
 from tvnn_forecast.inference.forecaster import Forecaster, Query

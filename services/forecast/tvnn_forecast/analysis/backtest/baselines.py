@@ -7,9 +7,9 @@ import numpy as np
 
 from tvnn.series.arrays import Floats, Integers
 from tvnn.series.frame import Frame
-from tvnn_forecast.dynamics.seasons import autocorrelation, strongest_season
-from tvnn_forecast.dynamics.standardised import Standardised
-from tvnn_forecast.evaluation.metrics import LEVELS, Forecast
+from tvnn_forecast.analysis.backtest.metrics import LEVELS, Forecast
+from tvnn_forecast.analysis.dynamics.seasons import autocorrelation, strongest_season
+from tvnn_forecast.analysis.dynamics.standardised import Standardised
 
 NORMAL_QUANTILES = np.array([NormalDist().inv_cdf(level) for level in LEVELS])
 EVERY = slice(None)

@@ -8,9 +8,9 @@ from tvnn.schemas.dynamics import Loading, Mode
 from tvnn.series.arrays import Flags, Floats
 from tvnn.series.axis import TimeAxis
 from tvnn.series.clock import on_own_clock
-from tvnn_forecast.dynamics.courses import find_courses
-from tvnn_forecast.dynamics.delay_dmd import Course
-from tvnn_forecast.dynamics.standardised import Standardised
+from tvnn_forecast.analysis.dynamics.courses import find_courses
+from tvnn_forecast.analysis.dynamics.delay_dmd import Course
+from tvnn_forecast.analysis.dynamics.standardised import Standardised
 from tvnn_forecast.inference.components import principal_components
 
 MAX_MODES = 8

@@ -6,8 +6,8 @@ from itertools import groupby
 import numpy as np
 
 from tvnn.series.arrays import Flags, Floats
-from tvnn_forecast.dynamics.operator_fit import Indices
-from tvnn_forecast.dynamics.shift_test import JumpTest, ShiftTest
+from tvnn_forecast.analysis.dynamics.operator_fit import Indices
+from tvnn_forecast.analysis.dynamics.shift_test import JumpTest, ShiftTest
 
 MOST_COMPARED = 128
 """The longest stretches are grouped among themselves. Each other one joins the nearest of them."""

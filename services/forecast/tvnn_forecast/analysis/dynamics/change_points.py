@@ -15,9 +15,14 @@ from itertools import pairwise
 import numpy as np
 
 from tvnn.series.arrays import Flags, Floats
-from tvnn_forecast.dynamics.grouping import group
-from tvnn_forecast.dynamics.operator_fit import NOISE_FLOOR, Indices, OperatorFits, operator_of
-from tvnn_forecast.dynamics.shift_test import JumpTest, ShiftTest
+from tvnn_forecast.analysis.dynamics.grouping import group
+from tvnn_forecast.analysis.dynamics.operator_fit import (
+    NOISE_FLOOR,
+    Indices,
+    OperatorFits,
+    operator_of,
+)
+from tvnn_forecast.analysis.dynamics.shift_test import JumpTest, ShiftTest
 from tvnn_forecast.inference.components import principal_components
 
 MIN_ROWS = 64

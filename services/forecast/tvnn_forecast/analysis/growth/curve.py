@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tvnn.series.arrays import Floats
-from tvnn_forecast.growth.shapes import Fitted, best_shape
-from tvnn_forecast.growth.smooth import smooth
+from tvnn_forecast.analysis.growth.shapes import Fitted, best_shape
+from tvnn_forecast.analysis.growth.smooth import smooth
 
 LEAST_ROWS = 8
 GRID = np.linspace(0, 1, 240)

@@ -1,0 +1,1 @@
+"""What a series and its forecasts show: backtests, dynamics, growth and rhythms."""
