@@ -5,7 +5,7 @@ from benchmarks import change_points as cases
 from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
 from tvnn_forecast.analysis.dynamics.analyse import modes_and_change_points
-from tvnn_forecast.analysis.dynamics.operator_fit import OperatorFits
+from tvnn_forecast.analysis.dynamics.break_tests import OperatorFits
 
 
 @pytest.mark.parametrize(
@@ -60,6 +60,6 @@ def test_a_short_series_is_not_searched_and_says_so():
 
 def test_the_gain_under_no_change_has_the_mean_of_its_chi_square():
     random = np.random.default_rng(0)
-    fits = OperatorFits(random.normal(size=(40_000, 5)), random.normal(size=(40_000, 2)), cell=4)
+    fits = OperatorFits(random.normal(size=(40_000, 5)), random.normal(size=(40_000, 2)), block=4)
     starts = np.arange(0, 10_000, 20)
     assert fits.split_gain(starts, starts + 10, starts + 20).mean() == pytest.approx(10, rel=0.07)

@@ -8,25 +8,24 @@ from tvnn.schemas.dynamics import Loading, Mode
 from tvnn.series.arrays import Flags, Floats
 from tvnn.series.axis import TimeAxis
 from tvnn.series.clock import on_own_clock
-from tvnn_forecast.analysis.dynamics.courses import find_courses
-from tvnn_forecast.analysis.dynamics.delay_dmd import Course
+from tvnn_forecast.analysis.dynamics.dmd import DMDMode, dmd_modes
 from tvnn_forecast.analysis.dynamics.standardised import Standardised
 from tvnn_forecast.inference.components import principal_components
 
 MAX_MODES = 8
 MAX_COMPONENTS = 8
-LEAST_SHARE = 0.005
+MIN_SHARE = 0.005
 
 
 def leading_modes(series: Standardised, axis: TimeAxis) -> list[Mode]:
     components = principal_components(series.values, MAX_COMPONENTS, 1e-6)
-    courses = find_courses(components, series.lengths)
-    if not courses:
+    modes = dmd_modes(components, series.lengths)
+    if not modes:
         return []
-    covered = np.isfinite(np.sum([course.path for course in courses], axis=0))
+    covered = np.isfinite(np.sum([mode.trajectory for mode in modes], axis=0))
     values = series.values[covered]
     values -= values.mean(axis=0)
-    parts = [_real_parts(course, covered) for course in courses]
+    parts = [_real_parts(mode, covered) for mode in modes]
     shares = _shares(parts, values)
     chosen = sorted(shares, key=lambda index: -shares[index])
     if not chosen:
@@ -35,15 +34,15 @@ def leading_modes(series: Standardised, axis: TimeAxis) -> list[Mode]:
     edges = np.cumsum([parts[index].shape[1] for index in chosen])[:-1]
     positions = axis.positions()[series.rows[covered]]
     return [
-        _mode(courses[index], parts[index], weight, shares[index], series, positions, axis)
+        _payload(modes[index], parts[index], weight, shares[index], series, positions, axis)
         for index, weight in zip(chosen, np.split(weights, edges), strict=True)
     ]
 
 
-def _real_parts(course: Course, covered: Flags) -> Floats:
-    path = course.path[covered] - course.path[covered].mean()
-    parts = np.column_stack([path.real, path.imag])
-    if course.eigenvalue.imag:
+def _real_parts(mode: DMDMode, covered: Flags) -> Floats:
+    trajectory = mode.trajectory[covered] - mode.trajectory[covered].mean()
+    parts = np.column_stack([trajectory.real, trajectory.imag])
+    if mode.eigenvalue.imag:
         return parts
     return np.asarray(parts @ np.linalg.svd(parts, full_matrices=False)[2][:1].T)
 
@@ -57,7 +56,7 @@ def _shares(parts: list[Floats], values: Floats) -> dict[int, float]:
         bases = {index: np.linalg.qr(part)[0] for index, part in left.items()}
         added = {index: float(np.square(basis.T @ values).sum()) for index, basis in bases.items()}
         best = max(added, key=lambda index: added[index])
-        if added[best] <= LEAST_SHARE * total:
+        if added[best] <= MIN_SHARE * total:
             break
         shares[best] = min(1.0, added[best] / total)
         left = {i: part - bases[best] @ (bases[best].T @ part) for i, part in left.items()}
@@ -69,8 +68,8 @@ def _shares(parts: list[Floats], values: Floats) -> dict[int, float]:
     return shares
 
 
-def _mode(
-    course: Course,
+def _payload(
+    mode: DMDMode,
     parts: Floats,
     weights: Floats,
     share: float,
@@ -79,7 +78,7 @@ def _mode(
     axis: TimeAxis,
 ) -> Mode:
     """`weights` is [parts, columns]: each column's regression on the mode's real parts."""
-    period, step = course.period, axis.step.size
+    period, step = mode.period, axis.step.size
     sizes = np.sqrt(((parts.T @ parts / len(parts)) @ weights * weights).sum(axis=0))
     order = np.argsort(-sizes, kind="stable")
     if math.isinf(period):
@@ -97,8 +96,8 @@ def _mode(
     return Mode(
         period=None if math.isinf(period) else period * step,
         period_rows=None if math.isinf(period) else period,
-        growth_rate=math.log(abs(course.eigenvalue)) / step,
-        eigenvalue=(course.eigenvalue.real, course.eigenvalue.imag),
+        growth_rate=math.log(abs(mode.eigenvalue)) / step,
+        eigenvalue=(mode.eigenvalue.real, mode.eigenvalue.imag),
         share=share,
         loadings=[
             Loading(

@@ -17,9 +17,9 @@ from tvnn_forecast.analysis.dynamics.modes import leading_modes
 from tvnn_forecast.analysis.dynamics.standardised import Standardised
 
 LEADING = 3
-LEAST_MODE_SHARE = 0.1
-LEAST_WEIGHT = 0.5  # Of the strongest column's part in a mode, for another to lead it too.
-MOST_MODE_ROWS = 4096
+MIN_MODE_SHARE = 0.1
+MIN_WEIGHT = 0.5  # Of the strongest column's part in a mode, for another to lead it too.
+MAX_MODE_ROWS = 4096
 
 
 def describe_regimes(
@@ -36,14 +36,14 @@ def describe_regimes(
         if series is None or not found:
             unsearched.append(frame.id)
         else:
-            stretches: dict[int, list[slice]] = {}
+            segments: dict[int, list[slice]] = {}
             for (start, number), stop in zip(
                 found.items(), [*found, len(series.rows)][1:], strict=True
             ):
-                stretches.setdefault(number, []).append(slice(start, stop))
+                segments.setdefault(number, []).append(slice(start, stop))
                 first, last = (frame.axis.time(int(series.rows[at])) for at in (start, stop - 1))
                 spans.append(RegimeSpan(id=frame.id, start=first, end=last, label=_label(number)))
-            regimes += [_regime(frame, series, *each) for each in stretches.items()]
+            regimes += [_regime(frame, series, *each) for each in segments.items()]
         if progress:
             progress(done / len(frames), f"of {len(frames):,} series")
     notices = list(notices)
@@ -62,20 +62,20 @@ def _label(number: int) -> str:
     return f"regime {number + 1}"
 
 
-def _regime(frame: Frame, series: Standardised, number: int, stretches: list[slice]) -> Regime:
-    parts = [series.values[each] for each in stretches]
+def _regime(frame: Frame, series: Standardised, number: int, segments: list[slice]) -> Regime:
+    parts = [series.values[each] for each in segments]
     rows = sum(map(len, parts))
     level = np.sum([part.sum(axis=0) for part in parts], axis=0) / rows
-    swing = np.sqrt(np.sum([len(part) * part.var(axis=0) for part in parts], axis=0) / rows)
-    longest = series.rows[max(stretches, key=lambda each: each.stop - each.start)][:MOST_MODE_ROWS]
+    spread = np.sqrt(np.sum([len(part) * part.var(axis=0) for part in parts], axis=0) / rows)
+    longest = series.rows[max(segments, key=lambda each: each.stop - each.start)][:MAX_MODE_ROWS]
     mode = _leading_mode(frame.slice(longest[0], longest[-1] + 1).select(series.columns))
-    order = np.argsort(-np.hypot(level, swing), kind="stable")[:LEADING].tolist()
+    order = np.argsort(-np.hypot(level, spread), kind="stable")[:LEADING].tolist()
     whole = rows == len(series.rows)
     if whole and mode:
-        leading = [each for each in mode.loadings[:LEADING] if each.weight >= LEAST_WEIGHT]
+        leading = [each for each in mode.loadings[:LEADING] if each.weight >= MIN_WEIGHT]
         order = [series.columns.index(each.column) for each in leading]
-    names, size = [series.columns[at] for at in order], float(np.sqrt(np.square(swing).mean()))
-    amplitude = float(swing[order[0]] * series.scales[order[0]])
+    names, size = [series.columns[at] for at in order], float(np.sqrt(np.square(spread).mean()))
+    amplitude = float(spread[order[0]] * series.scales[order[0]])
     words = [_motion(mode, frame, len(longest))]
     if not whole:
         words.append(f"It varies {size:.0%} as much as the whole series.")
@@ -103,7 +103,7 @@ def _leading_mode(frame: Frame) -> Mode | None:
     """The largest cycle that matters, or else the largest trend."""
     series = Standardised.of(frame)
     modes = leading_modes(series, frame.axis) if series else []
-    large = (mode for mode in modes if mode.share >= LEAST_MODE_SHARE)
+    large = (mode for mode in modes if mode.share >= MIN_MODE_SHARE)
     return min(large, key=lambda mode: mode.period is None, default=None)
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from tvnn.series.arrays import Floats
 
-MOST_ROWS = 50_000
-MOST_COLUMNS = 32
+MAX_ROWS = 50_000
+MAX_COLUMNS = 32
 
 
 def autocorrelation(runs: Iterable[Floats], lags: int) -> Floats:
@@ -17,7 +17,7 @@ def autocorrelation(runs: Iterable[Floats], lags: int) -> Floats:
     """
     total = np.zeros(lags + 1)
     for whole in runs:
-        run = whole[-MOST_ROWS:, :: -(-whole.shape[1] // MOST_COLUMNS)]
+        run = whole[-MAX_ROWS:, :: -(-whole.shape[1] // MAX_COLUMNS)]
         run = run - run.mean(axis=0)
         line = np.linspace(-1, 1, len(run))[:, None]
         run = run - line * (line * run).sum(axis=0) / np.square(line).sum()

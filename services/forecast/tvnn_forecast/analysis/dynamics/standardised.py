@@ -11,8 +11,8 @@ from tvnn.series.gaps import runs
 from tvnn_forecast.inference.from_scratch.scaling import Scaling
 
 # A column's long gap holds one value, which would pass for a regime and flatten the modes.
-LEAST_OBSERVED = 0.5
-MOST_FILLED = 0.1
+MIN_OBSERVED = 0.5
+MAX_FILLED = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Standardised:
         values = np.concatenate([run.values for run in pieces])
         observed = np.concatenate([run.observed for run in pieces])
         counts = observed.sum(axis=0)
-        full = counts >= LEAST_OBSERVED * counts.max()
+        full = counts >= MIN_OBSERVED * counts.max()
         kept = np.flatnonzero(full & (np.ptp(values, axis=0) > 1e-12 * np.abs(values).max(axis=0)))
         if len(kept) == 0:
             return None
@@ -47,5 +47,5 @@ class Standardised:
             scales=scaling.scale,
             lengths=tuple(len(run.values) for run in pieces),
             rows=np.concatenate([np.arange(run.start, run.stop) for run in pieces]),
-            measured=observed[:, kept].mean(axis=1) >= 1 - MOST_FILLED,
+            measured=observed[:, kept].mean(axis=1) >= 1 - MAX_FILLED,
         )
