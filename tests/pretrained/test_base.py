@@ -98,9 +98,9 @@ def test_small_changes_on_a_huge_level_are_not_lost():
 
 @pytest.mark.parametrize("wrong", [-1, -999, 700])
 def test_a_wrong_cell_counts_as_missing_and_is_named(wrong):
-    spoiled, gappy = COUNTS.copy(), COUNTS.copy()
-    spoiled[-5], gappy[-5] = wrong, np.nan
-    made = predict(spoiled)
+    corrupt, gappy = COUNTS.copy(), COUNTS.copy()
+    corrupt[-5], gappy[-5] = wrong, np.nan
+    made = predict(corrupt)
     np.testing.assert_allclose(made.quantiles, predict(gappy).quantiles, rtol=1e-4)
     assert [each.code for each in made.notices] == ["cell_ignored"]
     assert "'75'" in made.notices[0].message

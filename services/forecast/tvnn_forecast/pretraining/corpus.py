@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tvnn_forecast.pretraining.simulators import epidemics, measurement, populations, signals
-from tvnn_forecast.pretraining.simulators.draws import Array, Draws
-from tvnn_forecast.pretraining.simulators.measurement import assayed, counted, exact, recorded
+from tvnn.simulators import epidemics, measurement, populations, signals
+from tvnn.simulators.draws import Array, Draws
+from tvnn.simulators.measurement import as_assay, as_counts, as_sensor, unchanged
 from tvnn_forecast.weights import CONTEXT, LEAST_ROWS, STEPS
 
 COLUMNS = 8
@@ -33,30 +33,30 @@ class Family(NamedTuple):
 
 
 FAMILIES = (
-    Family(signals.fluctuation, recorded, ANY, 10),
-    Family(signals.smooth_course, recorded, DAYS + HOURS + NONE, 4),
-    Family(signals.trend, recorded, ANY, 2.5),
-    Family(signals.resonance, recorded, NONE * 12 + HOURS, 4),
-    Family(signals.seasons, recorded, ANY, 10),
-    Family(signals.beats, recorded, NONE, 8),
-    Family(signals.pulses, recorded, HOURS + NONE * 6, 6),
-    Family(signals.episodes, recorded, DAYS + NONE * 6, 3),
-    Family(signals.flows, recorded, NONE, 1),
-    Family(epidemics.yearly_waves, counted, WEEKS * 6 + MONTHS * 2 + [(26.09, 0)], 10),
-    Family(epidemics.transmission, counted, WEEKS * 6 + MONTHS + DAYS, 4),
-    Family(epidemics.surges, counted, WEEKS + DAYS * 2, 4),
-    Family(epidemics.outbreak, counted, WEEKS + DAYS, 2),
-    Family(populations.abundance, assayed, ANY, 7),
-    Family(populations.seasonal_abundance, assayed, SURVEYS + HOURS, 8),
-    Family(populations.blooms, assayed, SURVEYS, 2),
-    Family(populations.community, assayed, SURVEYS + HOURS, 4),
-    Family(populations.growth, exact, NONE * 12 + HOURS + DAYS, 6),
-    Family(populations.relaxation, exact, NONE * 12 + HOURS + DAYS, 1.5),
-    Family(populations.reporter, exact, NONE, 4),
-    Family(populations.activity, assayed, LOGGERS, 3),
-    Family(populations.daylight, exact, LOGGERS, 3),
-    Family(populations.generations, assayed, NONE * 4 + DAYS + WEEKS, 2),
-    Family(populations.food_web, assayed, NONE * 4 + DAYS + WEEKS, 2),
+    Family(signals.fluctuation, as_sensor, ANY, 10),
+    Family(signals.smooth_course, as_sensor, DAYS + HOURS + NONE, 4),
+    Family(signals.trend, as_sensor, ANY, 2.5),
+    Family(signals.resonance, as_sensor, NONE * 12 + HOURS, 4),
+    Family(signals.seasons, as_sensor, ANY, 10),
+    Family(signals.beats, as_sensor, NONE, 8),
+    Family(signals.pulses, as_sensor, HOURS + NONE * 6, 6),
+    Family(signals.episodes, as_sensor, DAYS + NONE * 6, 3),
+    Family(signals.flows, as_sensor, NONE, 1),
+    Family(epidemics.yearly_waves, as_counts, WEEKS * 6 + MONTHS * 2 + [(26.09, 0)], 10),
+    Family(epidemics.transmission, as_counts, WEEKS * 6 + MONTHS + DAYS, 4),
+    Family(epidemics.surges, as_counts, WEEKS + DAYS * 2, 4),
+    Family(epidemics.outbreak, as_counts, WEEKS + DAYS, 2),
+    Family(populations.abundance, as_assay, ANY, 7),
+    Family(populations.seasonal_abundance, as_assay, SURVEYS + HOURS, 8),
+    Family(populations.blooms, as_assay, SURVEYS, 2),
+    Family(populations.community, as_assay, SURVEYS + HOURS, 4),
+    Family(populations.growth, unchanged, NONE * 12 + HOURS + DAYS, 6),
+    Family(populations.relaxation, unchanged, NONE * 12 + HOURS + DAYS, 1.5),
+    Family(populations.reporter, unchanged, NONE, 4),
+    Family(populations.activity, as_assay, LOGGERS, 3),
+    Family(populations.daylight, unchanged, LOGGERS, 3),
+    Family(populations.generations, as_assay, NONE * 4 + DAYS + WEEKS, 2),
+    Family(populations.food_web, as_assay, NONE * 4 + DAYS + WEEKS, 2),
 )
 
 
@@ -70,14 +70,14 @@ class Pool:
     """Simulated tables of one length. Many contexts are cut from each."""
 
     def __init__(self, rng: np.random.Generator, tables: int, longest: int = CONTEXT) -> None:
-        rows = longest + STEPS + measurement.LONGEST_LEAD
+        rows = longest + STEPS + measurement.MAX_LAG
         whole = sum(family.share for family in FAMILIES)
         parts, calendars = [], []
         for family in FAMILIES:
             calendar = rng.choice(family.calendars, max(1, round(tables * family.share / whole)))
             draws = Draws.start(rng, calendar.astype(np.float32), COLUMNS, rows)
             measured = family.measure(draws, family.process(draws))
-            parts.append(measurement.staggered(draws, measured).astype(np.float32))
+            parts.append(measurement.lag_columns(draws, measured).astype(np.float32))
             calendars.append(calendar)
         self.values = np.concatenate(parts)
         self.calendars = np.concatenate(calendars).astype(np.float32)
@@ -98,7 +98,7 @@ class Pool:
         cut = np.take_along_axis(self.values[source, column], wanted.clip(min=0), axis=-1)
         begun = np.arange(longest, 0, -1) <= known[:, None]
         context = np.where(begun, cut[..., :longest], np.float32("nan"))
-        damaged = measurement.spoiled(rng, context)
+        damaged = measurement.corrupt(rng, context)
         enough = np.isfinite(damaged).sum(axis=-1, keepdims=True) >= LEAST_ROWS
         dated = rng.random((tables, 1)) < 0.65
         calendar = self.calendars[chosen[:, 0]] * dated

@@ -2,95 +2,97 @@
 
 import numpy as np
 
-from tvnn_forecast.pretraining.simulators.draws import Array, Draws, standardised
+from tvnn.simulators.draws import Array, Draws, standardised
 
-LONGEST_LEAD = 6
-SLIPS = (0, 0, 0.1, 2, 3, 10, 100, -1, -0.01)
+MAX_LAG = 6
+ERROR_FACTORS = (0, 0, 0.1, 2, 3, 10, 100, -1, -0.01)
 """A wrong cell is the right one times one of these."""
 
 
-def staggered(d: Draws, values: Array) -> Array:
+def lag_columns(d: Draws, values: Array) -> Array:
     """In some tables, columns trail one another by a few rows. The first rows are used up."""
-    lags = d.table.chance(0.3) * d.rng.integers(LONGEST_LEAD, size=(*d.shape[:2], 1))
-    return np.take_along_axis(values, np.arange(LONGEST_LEAD, d.rows) - lags, axis=-1)
+    lags = d.shared.chance(0.3) * d.rng.integers(MAX_LAG, size=(*d.shape[:2], 1))
+    return np.take_along_axis(values, np.arange(MAX_LAG, d.rows) - lags, axis=-1)
 
 
-def unsettled(d: Draws, signal: Array) -> Array:
-    """No living thing keeps its habits: half of the signals drift or jump in level and in size."""
-    signal, moving = standardised(signal), d.table.chance(0.5)
-    size = np.exp(moving * d.chance(0.7) * d.uniform(0.05, 0.6) * _change(d))
-    return np.asarray(signal * size + moving * d.chance(0.7) * d.log_uniform(0.1, 1.5) * _change(d))
+def add_drift(d: Draws, signal: Array) -> Array:
+    """Standardises the signals, and lets half of them drift or jump in level and amplitude."""
+    signal, drifting = standardised(signal), d.shared.chance(0.5)
+    size = np.exp(drifting * d.chance(0.7) * d.uniform(0.05, 0.6) * _drift(d))
+    return np.asarray(
+        signal * size + drifting * d.chance(0.7) * d.log_uniform(0.1, 1.5) * _drift(d)
+    )
 
 
-def _change(d: Draws) -> Array:
+def _drift(d: Draws) -> Array:
     """A random walk over the whole record, or a few lasting shifts."""
-    walk = d.wander(d.rows / 8, 4 * d.rows, 1 / d.table.uniform(0.9, 1.7))
-    return d.either(0.75, walk, d.held(d.table.uniform(1, 5) / d.rows))
+    walk = d.red_noise(d.rows / 8, 4 * d.rows, 1 / d.shared.uniform(0.9, 1.7))
+    return d.mixture(0.75, walk, d.random_steps(d.shared.uniform(1, 5) / d.rows))
 
 
-def _reshaped(d: Draws, amount: Array) -> Array:
-    """The same for an amount: its level and the size of its swings change by factors."""
-    moving, typical = d.table.chance(0.55), amount.mean(axis=-1, keepdims=True) + 1e-20
-    swing = np.exp(moving * d.chance(0.5) * d.uniform(0.05, 0.3) * _change(d))
-    level = np.exp(moving * d.log_uniform(0.08, 0.8) * _change(d))
+def _add_relative_drift(d: Draws, amount: Array) -> Array:
+    """The same for an amount: its level and amplitude change by factors."""
+    drifting, typical = d.shared.chance(0.55), amount.mean(axis=-1, keepdims=True) + 1e-20
+    swing = np.exp(drifting * d.chance(0.5) * d.uniform(0.05, 0.3) * _drift(d))
+    level = np.exp(drifting * d.log_uniform(0.08, 0.8) * _drift(d))
     return np.asarray((amount / typical) ** swing.clip(0.4, 1.6) * level)
 
 
-def recorded(d: Draws, signal: Array) -> Array:
-    """A signal as a sensor gives it: of either polarity, offset, and at times bent or rounded."""
-    signal = standardised(unsettled(d, signal)) * np.where(d.chance(0.15), -1, 1).astype(np.float32)
+def as_sensor(d: Draws, signal: Array) -> Array:
+    """A sensor's reading: of either polarity, offset, and maybe nonlinear or rounded."""
+    signal = standardised(add_drift(d, signal)) * np.where(d.chance(0.15), -1, 1).astype(np.float32)
     bend = d.chance(0.25) * d.uniform(-0.15, 0.5) + 1e-3
     signal = np.expm1(bend * signal.clip(-8, 8)) / bend
     ceiling = np.where(d.chance(0.03), d.uniform(0.5, 2), np.inf)
-    grain = np.where(d.chance(0.2), d.log_uniform(0.02, 0.6), 1e-5)
-    signal = np.round(np.minimum(signal, ceiling) / grain) * grain
+    resolution = np.where(d.chance(0.2), d.log_uniform(0.02, 0.6), 1e-5)
+    signal = np.round(np.minimum(signal, ceiling) / resolution) * resolution
     raised = signal - signal.min(axis=-1, keepdims=True) + d.log_uniform(0.3, 200)
-    return d.either(0.65, raised, signal + d.chance(0.5) * 1.5 * d.normal())
+    return d.mixture(0.65, raised, signal + d.chance(0.5) * 1.5 * d.normal())
 
 
-def counted(d: Draws, amount: Array) -> Array:
-    return _reported(d, _counts(d, _reshaped(d, amount)))
+def as_counts(d: Draws, amount: Array) -> Array:
+    return _aggregate(d, _counts(d, _add_relative_drift(d, amount)))
 
 
-def assayed(d: Draws, amount: Array) -> Array:
+def as_assay(d: Draws, amount: Array) -> Array:
     """Counts for half of the tables; for the rest a concentration, with a limit of detection."""
-    amount = _reshaped(d, amount)
+    amount = _add_relative_drift(d, amount)
     limit = d.chance(0.2) * d.log_uniform(0.02, 1) * amount.mean(axis=-1, keepdims=True)
-    return _reported(d, d.either(0.5, _counts(d, amount), np.where(amount < limit, 0, amount)))
+    return _aggregate(d, d.mixture(0.5, _counts(d, amount), np.where(amount < limit, 0, amount)))
 
 
 def _counts(d: Draws, amount: Array) -> Array:
     """Over-dispersed counts, which weekdays and fixed holidays raise or lower."""
     mean = amount / (amount.mean(axis=-1, keepdims=True) + 1e-20) * d.log_uniform(1.5, 3e4)
     cycle = d.calendar[..., :1]
-    weekly = (cycle == 7) & d.table.chance(0.7) | (cycle == 0) & d.table.chance(0.05)
-    weekend = np.where(d.table.chance(0.15), 1e3, 2 * d.chance(0.5)) * (np.arange(7) > 4)
+    weekly = (cycle == 7) & d.shared.chance(0.7) | (cycle == 0) & d.shared.chance(0.05)
+    weekend = np.where(d.shared.chance(0.15), 1e3, 2 * d.chance(0.5)) * (np.arange(7) > 4)
     weekdays = d.log_uniform(0.01, 0.5) * (d.normal(7) - weekend)
     day = (np.arange(d.rows) + d.rng.integers(7, size=cycle.shape)) % 7
     log = weekly * np.take_along_axis(weekdays, np.broadcast_to(day, d.shape), axis=-1)
-    log = np.where(weekly & d.table.chance(0.07) & (day > 0), -50, log)  # One report a week.
-    since = (d.time + d.table.uniform() * cycle) % cycle.clip(min=1)
-    holiday = (cycle > 20) & (since < d.table.uniform(1, 2.5)) & d.table.chance(0.35)
+    log = np.where(weekly & d.shared.chance(0.07) & (day > 0), -50, log)  # One report a week.
+    since = (d.time + d.shared.uniform() * cycle) % cycle.clip(min=1)
+    holiday = (cycle > 20) & (since < d.shared.uniform(1, 2.5)) & d.shared.chance(0.35)
     log = log + holiday * 0.3 * d.normal() + d.log_uniform(0.01, 0.4) * d.noise().clip(-4, 4)
     return np.asarray(d.rng.poisson((mean * np.exp(log)).clip(0, 1e7)), np.float32)
 
 
-def _reported(d: Draws, amount: Array) -> Array:
+def _aggregate(d: Draws, amount: Array) -> Array:
     """Some tables give a moving mean or a stock, such as beds in use, and a few a running total."""
     totals = amount.cumsum(axis=-1, dtype=np.float64)
-    span = np.where(d.calendar[..., :1] == 7, 7, d.table.uniform(2, 5).astype(np.intp))
+    span = np.where(d.calendar[..., :1] == 7, 7, d.shared.uniform(2, 5).astype(np.intp))
     earlier = np.broadcast_to(np.arange(d.rows) - span, d.shape).clip(min=0)
     means = (totals - np.take_along_axis(totals, earlier, axis=-1)) / span
     means = np.where(d.time < span, amount, means)
-    return d.either(0.015, totals, d.either(0.1, means, amount))
+    return d.mixture(0.015, totals, d.mixture(0.1, means, amount))
 
 
-def exact(d: Draws, amount: Array) -> Array:
+def unchanged(d: Draws, amount: Array) -> Array:
     """For a process that brings its own errors."""
     return amount
 
 
-def spoiled(rng: np.random.Generator, context: Array) -> Array:
+def corrupt(rng: np.random.Generator, context: Array) -> Array:
     """A context as files hold it: with missing cells and rows, late columns and wrong cells."""
     tables, columns, rows = context.shape
     context, each = context.copy(), (tables, columns, 1)
@@ -108,7 +110,7 @@ def spoiled(rng: np.random.Generator, context: Array) -> Array:
 
     age = (rows * rng.random(each) ** 3).astype(np.intp)
     cell = np.take_along_axis(context, rows - 1 - age, axis=-1)
-    wrong = cell * rng.choice(np.array(SLIPS, np.float32), each)
+    wrong = cell * rng.choice(np.array(ERROR_FACTORS, np.float32), each)
     chosen = rng.random(each) < np.where(age > 0, 0.06, 0.01)
     np.put_along_axis(context, rows - 1 - age, np.where(chosen, wrong, cell), axis=-1)
     return context

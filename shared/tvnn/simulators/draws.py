@@ -1,6 +1,6 @@
-"""The random ingredients of every simulator.
+"""The random parameters and noise processes that every simulator draws.
 
-A table's columns are relatives: they get similar parameters and share part of each random input.
+A table's columns are correlated: they get similar parameters and share part of each random input.
 So any process that is written for one column also gives coupled columns.
 """
 
@@ -27,23 +27,23 @@ class Draws:
     rows: int
     calendar: Array
     """[tables, 1, 2]: the rows in the two shortest of a day, a week and a year; 0 for none."""
-    unlikeness: Array
-    """How far a column's parameters stray from its table's, as a share of their range."""
-    sharing: Array
-    """The most of a random input's variance that a table's columns have in common."""
+    heterogeneity: Array
+    """The SD of a column's parameters about its table's, as a share of their range."""
+    max_correlation: Array
+    """The largest share of a random input's variance that a table's columns have in common."""
 
     @classmethod
     def start(cls, rng: np.random.Generator, calendar: Array, columns: int, rows: int) -> Self:
         size = len(calendar), 1, 1
-        unlikeness = np.exp(rng.uniform(np.log(0.02), np.log(0.5), size))
-        return cls(rng, columns, rows, calendar[:, None], unlikeness, rng.random(size) ** 0.5)
+        heterogeneity = np.exp(rng.uniform(np.log(0.02), np.log(0.5), size))
+        return cls(rng, columns, rows, calendar[:, None], heterogeneity, rng.random(size) ** 0.5)
 
     @property
     def shape(self) -> tuple[int, int, int]:
         return len(self.calendar), self.columns, self.rows
 
     @property
-    def table(self) -> Self:
+    def shared(self) -> Self:
         """Draws that all the columns of a table share."""
         return replace(self, columns=1)
 
@@ -52,8 +52,8 @@ class Draws:
         return np.arange(self.rows, dtype=np.float32)
 
     def uniform(self, low: Array | float = 0.0, high: Array | float = 1.0) -> Array:
-        strays = self.unlikeness * self.rng.standard_normal((*self.shape[:2], 1))
-        share = np.abs((self.rng.random(self.unlikeness.shape) + strays + 1) % 2 - 1)
+        deviation = self.heterogeneity * self.rng.standard_normal((*self.shape[:2], 1))
+        share = np.abs((self.rng.random(self.heterogeneity.shape) + deviation + 1) % 2 - 1)
         return np.asarray(low + (high - low) * share, np.float32)
 
     def log_uniform(self, low: Array | float, high: Array | float) -> Array:
@@ -66,37 +66,37 @@ class Draws:
         if columns == 1:
             return own
         common = self.rng.standard_normal((tables, 1, count), np.float32)
-        share = (self.sharing * self.table.uniform() ** 0.4).astype(np.float32)
+        share = (self.max_correlation * self.shared.uniform() ** 0.4).astype(np.float32)
         return np.asarray(np.sqrt(share) * common + np.sqrt(1 - share) * own)
 
     def chance(self, probability: float) -> Array:
         return self.uniform() < probability
 
-    def either(self, probability: float, first: Array | float, second: Array | float) -> Array:
-        return np.where(self.table.chance(probability), first, second).astype(np.float32)
+    def mixture(self, probability: float, first: Array | float, second: Array | float) -> Array:
+        return np.where(self.shared.chance(probability), first, second).astype(np.float32)
 
     def shocks(self, count: int | None = None) -> Array:
-        """White noise of unit size: Gaussian, heavy-tailed or skewed, at times in calm spells."""
+        """Standardised white noise: Gaussian, heavy-tailed, skewed or heteroscedastic."""
         count = count or self.rows
         noise = self.normal(count)
         tails = self.chance(0.5) * self.uniform(0, 0.13)
         skew = self.chance(0.35) * self.uniform(-0.15, 0.35)
         place = np.arange(count, dtype=np.float32) / np.float32(4 * 25 ** self.rng.random())
         knots, index = self.normal(int(place[-1]) + 2), place.astype(np.intp)
-        spells = knots[..., index] + np.diff(knots)[..., index] * (place % 1)
-        spells = spells * (self.chance(0.35) * self.uniform(0.1, 0.6))
-        bent = noise * np.exp(skew * noise + tails * np.minimum(noise * noise, 14) + spells)
+        log_volatility = knots[..., index] + np.diff(knots)[..., index] * (place % 1)
+        log_volatility = log_volatility * (self.chance(0.35) * self.uniform(0.1, 0.6))
+        bent = noise * np.exp(skew * noise + tails * np.minimum(noise * noise, 14) + log_volatility)
         return standardised(bent)
 
     def noise(self) -> Array:
         """Measurement error: mostly white, at times smoothed or differenced by the instrument."""
         shocks = self.shocks(self.rows + 1)
-        carried = self.table.chance(0.3) * self.table.uniform(-0.4, 0.9)
+        carried = self.shared.chance(0.3) * self.shared.uniform(-0.4, 0.9)
         return np.asarray(shocks[..., 1:] + carried * shocks[..., :-1])
 
     @property
-    def delay(self) -> Array:
-        """One row's delay at each frequency of `filtered`."""
+    def backshift(self) -> Array:
+        """The backshift operator, at each frequency of `filtered`."""
         return np.exp(-2j * np.pi * np.fft.rfftfreq(2 * self.rows)).astype(np.complex64)
 
     def filtered(self, response: Array, drive: Array | None = None) -> Array:
@@ -105,39 +105,39 @@ class Draws:
         spectrum = np.fft.rfft(drive, 2 * self.rows) * response
         return np.fft.irfft(spectrum)[..., : self.rows].astype(np.float32)
 
-    def wander(self, fastest: float, slowest: float, roughness: Array | None = None) -> Array:
-        """A standardised course that forgets its past over a time between those two, in rows."""
-        memory = np.exp(-1 / self.table.log_uniform(fastest, slowest))
-        order = self.table.uniform(0.6, 2.4) if roughness is None else 1 / roughness
-        return standardised(self.filtered((1 - memory * self.delay) ** -order))
+    def red_noise(self, fastest: float, slowest: float, roughness: Array | None = None) -> Array:
+        """Standardised low-pass noise, with a time constant between those two, in rows."""
+        memory = np.exp(-1 / self.shared.log_uniform(fastest, slowest))
+        order = self.shared.uniform(0.6, 2.4) if roughness is None else 1 / roughness
+        return standardised(self.filtered((1 - memory * self.backshift) ** -order))
 
     def events(self, rate: Array) -> Array:
         """True in the rows where something happens, often to all the columns at once."""
         tables, _, rows = self.shape
         own = self.rng.random(self.shape, np.float32)
-        together = self.table.uniform() < self.sharing
+        together = self.shared.uniform() < self.max_correlation
         return np.where(together, self.rng.random((tables, 1, rows), np.float32), own) < rate
 
-    def held(self, rate: Array) -> Array:
-        """A normal draw that is made anew at each event, and holds until the next."""
-        return self.by_turn(self.events(rate).cumsum(axis=-1))
+    def random_steps(self, rate: Array) -> Array:
+        """A piecewise constant signal, with a new normal draw at each event."""
+        return self.per_cycle(self.events(rate).cumsum(axis=-1))
 
-    def by_turn(self, turns: Array) -> Array:
-        """One normal draw for each whole turn."""
-        index = np.broadcast_to(turns - np.floor(turns.min()), self.shape).astype(np.intp)
+    def per_cycle(self, phase: Array) -> Array:
+        """One normal draw for each cycle. `phase` counts cycles."""
+        index = np.broadcast_to(phase - np.floor(phase.min()), self.shape).astype(np.intp)
         return np.take_along_axis(self.normal(int(index.max()) + 1), index, axis=-1)
 
     def period(self) -> Array:
         """A cycle of the calendar, the longer one at times; or any, where there is none."""
         short, long = self.calendar[..., :1], self.calendar[..., 1:]
-        cycle = np.where((long > 0) & (long < self.rows / 2) & self.table.chance(0.4), long, short)
-        free = self.table.log_uniform(4, max(40, self.rows / 4))
+        cycle = np.where((long > 0) & (long < self.rows / 2) & self.shared.chance(0.4), long, short)
+        free = self.shared.log_uniform(4, max(40, self.rows / 4))
         return np.where((cycle > 0) & (cycle < self.rows), cycle, free).astype(np.float32)
 
-    def waveform(self, turns: Array, sharpest: float = 40) -> Array:
+    def waveform(self, phase: Array, max_sharpness: float = 40) -> Array:
         """A standardised repeating shape: a few harmonics, or a few bumps of any width."""
         angle = np.linspace(0, 2 * np.pi, 257, dtype=np.float32)
-        decay, offset = self.uniform(0.8, 4), self.table.uniform(0, 7)
+        decay, offset = self.uniform(0.8, 4), self.shared.uniform(0, 7)
         waves, bumps = np.zeros((2, *self.shape[:2], len(angle)), np.float32)
         for index in range(1, 6):
             size = 1 if index == 1 else self.normal()
@@ -145,9 +145,9 @@ class Draws:
             height = 1 if index == 1 else 0.3 * self.normal() * self.chance(0.5)
             away = angle - offset - self.uniform(0, 1 if index == 1 else 5)
             away = away + self.uniform(-0.3, 0.7) * (np.cos(away) - 1)
-            bumps += height * np.exp(self.log_uniform(0.5, sharpest) * (np.cos(away) - 1))
-        shape = standardised(self.either(0.5, waves, bumps))
-        place = np.broadcast_to(turns % 1 * 255.999, self.shape)
+            bumps += height * np.exp(self.log_uniform(0.5, max_sharpness) * (np.cos(away) - 1))
+        shape = standardised(self.mixture(0.5, waves, bumps))
+        place = np.broadcast_to(phase % 1 * 255.999, self.shape)
         cell = place.astype(np.intp)
         start, rise = (np.take_along_axis(part, cell, -1) for part in (shape, np.diff(shape)))
         return np.asarray(start + rise * (place - cell), np.float32)

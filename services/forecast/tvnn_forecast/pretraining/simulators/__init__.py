@@ -1,1 +1,0 @@
-"""Simulated biological processes, and the ways in which they get measured."""
