@@ -11,7 +11,7 @@ from tvnn.results.result import Result
 from tvnn.schemas.common import ModelRef, Notice
 from tvnn.series.frame import Frame
 from tvnn.store import Store, StoredModel
-from tvnn.store.names import MAX_NAME
+from tvnn.store.manifest import MAX_NAME
 from tvnn_forecast.inference.trained import TrainedForecaster, load_forecaster
 from tvnn_forecast.jobs.folder import OWN_SUFFIX
 from tvnn_library.arguments import ShowProgress, StoreFolder, checked, settings_from

@@ -18,7 +18,7 @@ from tvnn.schemas.training import TrainSettings
 from tvnn.store import Store
 from tvnn.tables.read import Table, read_table
 from tvnn_forecast.jobs.folder import JobFolder, JobRecord, Tuning
-from tvnn_forecast.jobs.reports import Report
+from tvnn_forecast.jobs.run import Report
 from tvnn_pattern.tuning.settings import COMPACT
 
 

@@ -5,7 +5,7 @@ import time
 import structlog
 from fastapi import Request
 
-from tvnn.abandonment import stop_if_abandoned
+from tvnn.cancellation import check_cancelled
 from tvnn.schemas.common import Series
 from tvnn.server import ServerSettings, Service, json_response, read_json, run
 
@@ -32,7 +32,7 @@ def create_app(settings):
             service.workers.charge(cost, "Ask for less.")
             structlog.get_logger().info("working", cost=cost)
             for _ in range(round(seconds / 0.01)):
-                stop_if_abandoned()
+                check_cancelled()
                 time.sleep(0.01)
 
         await service.workers.run(job)

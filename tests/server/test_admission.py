@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from tests.processes import running, serving, wait_until
 from tvnn.errors import UnavailableError
 from tvnn.server import ServerSettings
-from tvnn.server.lane import Lane
+from tvnn.server.semaphore import WeightedSemaphore
 from tvnn.store import Store
 from tvnn_forecast.app import create_app
 
@@ -105,7 +105,11 @@ def test_replies_that_are_not_read_share_a_limit(echo):
 
 @given(st.lists(st.tuples(st.integers(1, 12), st.integers(0, 4)), max_size=12))
 def test_a_lane_keeps_its_order_and_its_limits(jobs):
-    lane, inside, entered = Lane("Busy.", 60, places=3, total=10, most_waiting=5), [], []
+    lane, inside, entered = (
+        WeightedSemaphore("Busy.", 60, places=3, total=10, most_waiting=5),
+        [],
+        [],
+    )
 
     async def visit(number, cost, rounds):
         ticket = object()

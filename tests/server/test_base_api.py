@@ -8,7 +8,7 @@ from tests.server.publishing import publish_copy
 from tvnn.schemas.common import Series
 from tvnn.schemas.forecast import ForecastResponse
 from tvnn.series.frame import Frame
-from tvnn.server import ServerSettings, catalogue
+from tvnn.server import ServerSettings, registry
 from tvnn.store import Store
 from tvnn_forecast.app import create_app
 from tvnn_forecast.app.costs import is_quick
@@ -73,7 +73,7 @@ def test_no_model_means_the_stores_only_one_and_otherwise_base(
         request = {"model": model, "series": wave_series, "horizon": 2}
         return client.post("/forecast", json=request).json()["model"]["name"]
 
-    monkeypatch.setattr(catalogue, "FRESH_SECONDS", -1)
+    monkeypatch.setattr(registry, "FRESH_SECONDS", -1)
     assert answering() == "tvnn/base"
     publish_copy(empty, source=store)
     assert (answering(), answering("tvnn/base")) == ("wave", "tvnn/base")

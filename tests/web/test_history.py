@@ -7,8 +7,7 @@ import pytest
 
 from tests.web.files import copy_stored_job
 from tvnn.errors import NotFoundError
-from tvnn_forecast.jobs.folder import JobFolder
-from tvnn_forecast.jobs.history import MOST_KEPT, JobHistory
+from tvnn_forecast.jobs.folder import MOST_KEPT, JobFolder, JobHistory
 
 
 def aged(root, number, hours):

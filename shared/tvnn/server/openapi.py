@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from tvnn.problems import make_problem
 from tvnn.schemas.common import Problem
-from tvnn.server.gate import PROBES
+from tvnn.server.middleware import PROBES
 from tvnn.server.replies import PROBLEM_JSON
 
 COMPONENT = "#/components/schemas/{model}"

@@ -12,8 +12,8 @@ from starlette.types import Receive, Scope, Send
 
 from tvnn.errors import UnavailableError
 from tvnn.server import operations
-from tvnn.server.gate import Gate
 from tvnn.server.metrics import Metrics
+from tvnn.server.middleware import AdmissionMiddleware
 from tvnn.server.openapi import complete, json_body
 from tvnn.server.replies import EXPECTED, problem_response
 from tvnn.server.settings import ServerSettings
@@ -49,7 +49,7 @@ class Service(FastAPI):
         self.ready_checks: list[Callable[[], Awaitable[None]]] = []
         self.lifespans: list[Callable[[], AbstractAsyncContextManager[object]]] = []
         self.draining = False
-        self._gate = Gate(super().__call__, settings, self.metrics)
+        self._gate = AdmissionMiddleware(super().__call__, settings, self.metrics)
         for kind in (*EXPECTED, Exception):
             self.add_exception_handler(kind, answer_with_problem)
         operations.install(self, self.metrics.registry, self._check_ready)

@@ -14,11 +14,11 @@ from typing import TypeVar, TypeVarTuple
 
 from starlette.requests import ClientDisconnect
 
-from tvnn.abandonment import Abandoned, is_abandoned
+from tvnn.cancellation import Cancelled, is_cancelled
 from tvnn.errors import TooLargeError
 from tvnn.series import limits as reader_limits
-from tvnn.server.lane import Lane
-from tvnn.server.limits import Intake
+from tvnn.server.budget import RequestBudget
+from tvnn.server.semaphore import WeightedSemaphore
 from tvnn.server.settings import ServerSettings
 
 Arguments = TypeVarTuple("Arguments")
@@ -32,7 +32,7 @@ ROUNDS_IN_A_RUSH = 6
 
 @dataclass(eq=False)
 class Ticket:
-    lane: Lane
+    lane: WeightedSemaphore
     cost: int
     loop: asyncio.AbstractEventLoop
 
@@ -50,13 +50,13 @@ class Workers:
         self._max_cells = settings.max_cells
         self._file_share = settings.max_upload_bytes / reader_limits.MAX_BYTES
         # The queues leave some places in flight to what needs no thread.
-        self._short = Lane(
+        self._short = WeightedSemaphore(
             "The service is at capacity.",
             SHORT_WAIT_SECONDS,
             threads,
             most_waiting=max(1, places // 2),
         )
-        self._long = Lane(
+        self._long = WeightedSemaphore(
             "The service is busy with large requests.",
             LONG_WAIT_SECONDS,
             threads,
@@ -64,7 +64,9 @@ class Workers:
             most_waiting=max(1, places // 4),
         )
         # A small packed file can hold as much as the largest, so each is read alone.
-        self._files = Lane("The service is busy reading other files.", LONG_WAIT_SECONDS, 1)
+        self._files = WeightedSemaphore(
+            "The service is busy reading other files.", LONG_WAIT_SECONDS, 1
+        )
         self._pool = ThreadPoolExecutor(2 * threads + 1, "tvnn-worker")
         self._turn = asyncio.Lock()
 
@@ -72,7 +74,7 @@ class Workers:
         self, job: Callable[[*Arguments], Result], *arguments: *Arguments, cost: int | None = None
     ) -> Result:
         """Runs a request's job on a thread. Its cost is by default that of parsing the body."""
-        intake = Intake.current.get()
+        intake = RequestBudget.current.get()
         cost = intake.cells if cost is None else cost
         lane = self._short if cost <= SHORT_CELLS else self._long
         lane = self._files if intake.is_upload else lane
@@ -80,7 +82,7 @@ class Workers:
 
         def work() -> Result:
             _ticket.set(ticket)
-            is_abandoned.set(gone.done)
+            is_cancelled.set(gone.done)
             if intake.is_upload:
                 reader_limits.share.set(self._file_share)
             try:
@@ -96,7 +98,7 @@ class Workers:
                 return await ticket.loop.run_in_executor(self._pool, copy_context().run, work)
             except Outgrown:
                 continue
-            except Abandoned:
+            except Cancelled:
                 raise ClientDisconnect from None
             finally:
                 for each in (self._short, self._long, self._files):

@@ -1,7 +1,6 @@
 """The model store: immutable versions with checksums, published atomically."""
 
-from tvnn.store.manifest import Kind, StoredModel
-from tvnn.store.names import check_name
+from tvnn.store.manifest import Kind, StoredModel, check_name
 from tvnn.store.store import Store
 
 __all__ = ["Kind", "Store", "StoredModel", "check_name"]

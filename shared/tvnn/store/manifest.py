@@ -1,6 +1,7 @@
 """What one version's folder holds, and how damage to it is found."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -8,10 +9,31 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from tvnn.errors import DamagedModelError, quote
+from tvnn.errors import DamagedModelError, InputError, quote
 from tvnn.schemas.common import ModelRef
 
-FORMAT = 2
+MAX_NAME = 64
+NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,62}[A-Za-z0-9_-])?")
+VERSION = re.compile(r"[1-9][0-9]*-[0-9a-f]{8}")
+
+
+def check_name(name: str) -> str:
+    """Returns `name` if a model may have it."""
+    if not NAME.fullmatch(name):
+        raise InputError(
+            f"{quote(name)} cannot be a model's name. Use 1 to 64 of A-Z, a-z, 0-9, '.', '_' and "
+            "'-', starting with a letter or digit and not ending with '.'.",
+            code="invalid_name",
+        )
+    return name
+
+
+def version_number(version: str) -> int:
+    """The version's place in the order of publication."""
+    return int(version.partition("-")[0])
+
+
+FORMAT = 3
 MANIFEST = "manifest.json"
 
 Kind = Literal["forecaster", "classifier"]

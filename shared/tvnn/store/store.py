@@ -23,14 +23,17 @@ from tvnn.store.disk import entries, flush, move_in, writing
 from tvnn.store.manifest import (
     FORMAT,
     MANIFEST,
+    NAME,
+    VERSION,
     Kind,
     Manifest,
     StoredModel,
+    check_name,
     checksum,
     fingerprint,
     read_version,
+    version_number,
 )
-from tvnn.store.names import NAME, VERSION, check_name, version_number
 
 WITHDRAWN = ".withdrawn"
 COMMAND_THAT_MAKES = {"forecaster": "tvnn train", "classifier": "tvnn finetune"}

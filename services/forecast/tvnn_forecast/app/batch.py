@@ -11,10 +11,10 @@ from tvnn.errors import TooLargeError, TvnnError
 from tvnn.problems import problem_of
 from tvnn.schemas.common import Payload
 from tvnn.schemas.forecast import MAX_BATCH, BatchRequest, BatchResponse, ForecastRequest
-from tvnn.server import Catalogue, Service, json_response, parse_json
+from tvnn.server import ModelRegistry, Service, json_response, parse_json
 from tvnn.server.validation import validate
 from tvnn_forecast.app import costs
-from tvnn_forecast.app.queries import Asked
+from tvnn_forecast.app.queries import ParsedRequest
 from tvnn_forecast.inference.events import answer_queries
 from tvnn_forecast.inference.forecaster import Forecaster
 
@@ -33,14 +33,14 @@ def failure(error: TvnnError) -> Result:
     return {"error": problem_of(error)}
 
 
-def read_one(document: Any) -> Asked | Result:
+def read_one(document: Any) -> ParsedRequest | Result:
     try:
-        return Asked.of(validate(document, ForecastRequest))
+        return ParsedRequest.of(validate(document, ForecastRequest))
     except TvnnError as error:
         return failure(error)
 
 
-def read_batch(body: bytes) -> list[Asked | Result]:
+def read_batch(body: bytes) -> list[ParsedRequest | Result]:
     documents = parse_json(body, Envelope).requests
     if len(documents) > MAX_BATCH:
         raise TooLargeError(
@@ -51,15 +51,15 @@ def read_batch(body: bytes) -> list[Asked | Result]:
     return [read_one(document) for document in documents]
 
 
-def install(service: Service, models: Catalogue[Forecaster]) -> None:
+def install(service: Service, models: ModelRegistry[Forecaster]) -> None:
     workers = service.workers
 
-    def each_model(results: list[Any]) -> Iterator[tuple[Forecaster, dict[int, Asked]]]:
+    def each_model(results: list[Any]) -> Iterator[tuple[Forecaster, dict[int, ParsedRequest]]]:
         """With its requests that have no result yet. One model at a time, so that a batch that
         names many cannot hold them all in memory."""
-        groups: dict[str | None, dict[int, Asked]] = defaultdict(dict)
+        groups: dict[str | None, dict[int, ParsedRequest]] = defaultdict(dict)
         for index, asked in enumerate(results):
-            if isinstance(asked, Asked):
+            if isinstance(asked, ParsedRequest):
                 groups[asked.model][index] = asked
         for choice, group in groups.items():
             try:

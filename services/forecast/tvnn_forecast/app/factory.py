@@ -2,7 +2,7 @@
 
 from tvnn.server import ServerSettings, Service
 from tvnn.store import Store
-from tvnn_forecast.app import batch, questions, routes
+from tvnn_forecast.app import analysis_routes, batch, routes
 from tvnn_forecast.app.forecasters import Forecasters
 
 DESCRIPTION = """\
@@ -23,7 +23,7 @@ def create_app(
     service.ready_checks.append(models.check_ready)
     routes.install(service, models)
     batch.install(service, models)
-    questions.install(service)
+    analysis_routes.install(service)
     if page:
         from tvnn_forecast.app.platform import install
 

@@ -1,9 +1,9 @@
 """The forecasters that the service answers for: the store's, and `tvnn/base`."""
 
 from tvnn.schemas.models import ForecasterVersion, ModelList
-from tvnn.server import Catalogue
-from tvnn.server.catalogue import Loaded
+from tvnn.server import ModelRegistry
 from tvnn.server.metrics import Metrics
+from tvnn.server.registry import Loaded
 from tvnn.store import Store
 from tvnn.store.listing import list_versions
 from tvnn_forecast.inference.base import BASE, load_base
@@ -12,7 +12,7 @@ from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.trained import load_forecaster
 
 
-class Forecasters(Catalogue[Forecaster]):
+class Forecasters(ModelRegistry[Forecaster]):
     def __init__(self, store: Store, max_bytes: int, metrics: Metrics) -> None:
         super().__init__(store, "forecaster", load_forecaster, _memory, max_bytes, metrics)
         self._base = load_base()

@@ -9,7 +9,7 @@ from tvnn.series.frame import Frame
 from tvnn_forecast.inference.forecaster import Query
 
 
-class Asked(NamedTuple):
+class ParsedRequest(NamedTuple):
     model: str | None
     query: Query
     notices: list[Notice]

@@ -14,7 +14,7 @@ from tvnn.server.bodies import SMALL_BODY_BYTES
 from tvnn_forecast.analysis.dynamics.analyse import analyse
 from tvnn_forecast.app import costs
 from tvnn_forecast.app.forecasters import Forecasters
-from tvnn_forecast.app.queries import Asked
+from tvnn_forecast.app.queries import ParsedRequest
 from tvnn_forecast.inference.events import answer_queries
 from tvnn_forecast.inference.forecaster import Forecaster
 
@@ -22,14 +22,14 @@ from tvnn_forecast.inference.forecaster import Forecaster
 def install(service: Service, models: Forecasters) -> None:
     workers = service.workers
 
-    def read(body: bytes) -> tuple[Asked, dict[str, float]]:
+    def read(body: bytes) -> tuple[ParsedRequest, dict[str, float]]:
         started = perf_counter()
         request = parse_json(body, ForecastRequest)
         parsed = perf_counter()
-        asked = Asked.of(request)
+        asked = ParsedRequest.of(request)
         return asked, {"parse": parsed - started, "prepare": perf_counter() - parsed}
 
-    def answer(asked: Asked, forecaster: Forecaster, seconds: dict[str, float]) -> Response:
+    def answer(asked: ParsedRequest, forecaster: Forecaster, seconds: dict[str, float]) -> Response:
         started = perf_counter()
         [prediction] = answer_queries(forecaster, [asked.query])
         if isinstance(prediction, TvnnError):

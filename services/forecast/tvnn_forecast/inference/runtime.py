@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from tvnn.abandonment import stop_if_abandoned
+from tvnn.cancellation import check_cancelled
 from tvnn.errors import DamagedModelError
 
 CELLS_IN_RUN = 100_000
@@ -36,7 +36,7 @@ class Graph:
 
     def run(self, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
         """Inputs that the graph ignores are dropped."""
-        stop_if_abandoned()
+        check_cancelled()
         return list(self._session.run(self._outputs, {name: inputs[name] for name in self._inputs}))
 
     def run_in_parts(self, **inputs: NDArray[Any]) -> list[NDArray[Any]]:

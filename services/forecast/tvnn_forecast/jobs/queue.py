@@ -8,6 +8,8 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from typing import BinaryIO
 
+from pydantic import Field
+
 from tvnn.errors import (
     ConflictError,
     ForbiddenError,
@@ -20,11 +22,19 @@ from tvnn.errors import (
 from tvnn.extras import PACKAGES_OF_EXTRA
 from tvnn.schemas.common import ModelRef
 from tvnn.schemas.jobs import Job, JobTask
+from tvnn.server.settings import EnvironmentSettings
 from tvnn.store import Kind, Store
-from tvnn_forecast.jobs.folder import JobFolder, JobRecord
-from tvnn_forecast.jobs.history import JobHistory
+from tvnn_forecast.jobs.folder import JobFolder, JobHistory, JobRecord
 from tvnn_forecast.jobs.run import JobRun
-from tvnn_forecast.jobs.settings import JobSettings
+
+
+class JobSettings(EnvironmentSettings):
+    job_queue: int = Field(default=8, ge=1, description="Most jobs that are running or waiting.")
+    job_seconds: float = Field(default=3600, gt=0, le=1e6, description="A job's longest run.")
+    job_keep_hours: float = Field(
+        default=72, gt=0, description="How long an ended job, and any data of it, is kept."
+    )
+
 
 PUBLISHES: dict[JobTask, Kind] = {"train": "forecaster", "finetune": "classifier"}
 CLEARING_SECONDS = 600

@@ -5,12 +5,12 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from tvnn.server.lane import Lane
+from tvnn.server.semaphore import WeightedSemaphore
 
 MOST_PROMPTS = 512
 
 
-class Allowance(Lane):
+class Allowance(WeightedSemaphore):
     """At most `total` prompts at vLLM at once.
 
     A prompt takes a millisecond on one server and seconds on another, so `total` starts at 1 and

@@ -8,7 +8,7 @@ import torch
 from tvnn.errors import DamagedModelError, NotFoundError, UnavailableError
 from tvnn.schemas.common import KoopmanMatrix
 from tvnn.schemas.pattern import ClassifierInfo, ClassifyResponse
-from tvnn.server import Catalogue, Service
+from tvnn.server import ModelRegistry, Service
 from tvnn.store import Store
 from tvnn_pattern.app.choice import covers, not_served
 from tvnn_pattern.classifier import describe
@@ -21,7 +21,7 @@ MODEL_BYTES_IN_CELL = 2**13
 class Local:
     def __init__(self, app: Service, store: Store, model: str | None) -> None:
         self._store, self._model, self._workers = store, model, app.workers
-        self._catalogue = Catalogue(
+        self._catalogue = ModelRegistry(
             store,
             "classifier",
             EmbeddedClassifier.load,

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 import transformers
 
-from tvnn.abandonment import stop_if_abandoned
+from tvnn.cancellation import check_cancelled
 from tvnn.errors import DamagedModelError, InputError
 from tvnn.schemas.common import KoopmanMatrix
 from tvnn.schemas.pattern import ClassifyResponse
@@ -51,7 +51,7 @@ class EmbeddedEngine:
 
     def forward(self, encoded: Sequence[list[int]]) -> torch.Tensor:
         """The labels' logits after each prompt's last token."""
-        stop_if_abandoned()
+        check_cancelled()
         # Attention is causal, so padding on the right needs no mask.
         rows = [torch.tensor(tokens) for tokens in encoded]
         batch = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True).to(self.model.device)

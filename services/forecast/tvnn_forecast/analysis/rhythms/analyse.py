@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import false_discovery_control
 
-from tvnn.abandonment import stop_if_abandoned
+from tvnn.cancellation import check_cancelled
 from tvnn.errors import InputError, quote
 from tvnn.schemas.common import Notice
 from tvnn.schemas.rhythms import Rhythm, RhythmsResponse
@@ -105,14 +105,14 @@ def _describe(axis: TimeAxis, values: Floats, period: float | None) -> list[Foun
     known = cycles if period is None else [1 / np.clip(period, 1, 2 * np.ptp(positions) + 4)]
     trials = []
     for part in parts:
-        stop_if_abandoned()
+        check_cancelled()
         ranked = Columns.of(positions, values[part]).ranked()
         trials.append(search.try_frequencies(ranked, known, period is None))
     if not trials:
         return found
     posterior = search.likely_memories(trials)
     for at, (part, tried) in enumerate(zip(parts, trials, strict=True)):
-        stop_if_abandoned()
+        check_cancelled()
         columns, own = Columns.of(positions, values[part]), posterior[at * size :][:size]
         frequency, chances = search.choose(columns.ranked(), tried, own)
         sizes = estimate(columns, frequency, own @ search.MEMORIES, None if period else cycles)

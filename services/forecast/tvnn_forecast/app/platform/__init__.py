@@ -1,13 +1,13 @@
 """The prediction platform: the page, and the routes that it needs beyond forecasting."""
 
-from tvnn.server import Catalogue, Service
+from tvnn.server import ModelRegistry, Service
 from tvnn.store import Store
 from tvnn_forecast.app.platform import backtest, downloads, inspection, jobs, page, regimes
 from tvnn_forecast.inference.forecaster import Forecaster
 
 
 def install(
-    app: Service, *, store: Store, models: Catalogue[Forecaster], pattern_url: str | None
+    app: Service, *, store: Store, models: ModelRegistry[Forecaster], pattern_url: str | None
 ) -> None:
     queue = jobs.install(app, store, models)
     page.install(app, queue, pattern_url)

@@ -4,13 +4,13 @@ from fastapi import Request, Response
 
 from tvnn.schemas.backtest import BacktestOutcome, BacktestRequest
 from tvnn.series.frame import Frame
-from tvnn.server import Catalogue, Service, json_response, parse_json, problems
+from tvnn.server import ModelRegistry, Service, json_response, parse_json, problems
 from tvnn_forecast.analysis.backtest.backtest import Trial
 from tvnn_forecast.app import costs
 from tvnn_forecast.inference.forecaster import Forecaster
 
 
-def install(app: Service, models: Catalogue[Forecaster]) -> None:
+def install(app: Service, models: ModelRegistry[Forecaster]) -> None:
     def outcome(body: bytes) -> BacktestOutcome:
         asked = parse_json(body, BacktestRequest)
         forecaster = models.get(asked.model)

@@ -16,14 +16,13 @@ from tvnn.schemas.backtest import BacktestResponse
 from tvnn.schemas.common import ModelRef
 from tvnn.schemas.jobs import Job, JobList, JobTask
 from tvnn.schemas.training import TrainSettings
-from tvnn.server import Catalogue, Service, problems
-from tvnn.server.catalogue import FRESH_SECONDS
+from tvnn.server import ModelRegistry, Service, problems
+from tvnn.server.registry import FRESH_SECONDS
 from tvnn.store import Store, check_name
 from tvnn_forecast.app.platform.uploads import MULTIPART, UploadForm
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.jobs.folder import JobRecord, Tuning, data_id
-from tvnn_forecast.jobs.queue import JobQueue, new_job_id
-from tvnn_forecast.jobs.settings import JobSettings
+from tvnn_forecast.jobs.queue import JobQueue, JobSettings, new_job_id
 
 
 class NamedUpload(UploadForm):
@@ -76,7 +75,7 @@ class FinetuneForm(NamedUpload, Tuning):
         return self.record_of("finetune", Tuning, [])
 
 
-def install(app: Service, store: Store, models: Catalogue[Forecaster]) -> JobQueue:
+def install(app: Service, store: Store, models: ModelRegistry[Forecaster]) -> JobQueue:
     queue = JobQueue(store, JobSettings.load(), partial(_bring_into_service, models))
 
     @asynccontextmanager
@@ -141,8 +140,8 @@ def _submit(queue: JobQueue, form: JobForm | FinetuneForm) -> Job:
     return queue.submit(record, form.file.file)
 
 
-def _bring_into_service(models: Catalogue[Forecaster], ref: ModelRef) -> None:
-    """After this, the bare name means the new version. The catalogue reports a damaged one."""
+def _bring_into_service(models: ModelRegistry[Forecaster], ref: ModelRef) -> None:
+    """After this, the bare name means the new version. The registry reports a damaged one."""
     with suppress(TvnnError):
         models.get(str(ref))
     time.sleep(FRESH_SECONDS)

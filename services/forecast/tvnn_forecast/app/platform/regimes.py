@@ -19,7 +19,7 @@ from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice
 from tvnn.schemas.pattern import MAX_MATRICES, ClassifierInfo, Subject
 from tvnn.schemas.platform import Regimes, RegimesRequest
 from tvnn.series.frame import Frame
-from tvnn.server import Catalogue, Service, json_response, parse_json, problems
+from tvnn.server import ModelRegistry, Service, json_response, parse_json, problems
 from tvnn.server.settings import EnvironmentSettings
 from tvnn.store import StoredModel
 from tvnn_forecast.app import costs
@@ -39,7 +39,7 @@ class PatternSettings(EnvironmentSettings):
     pattern_key: SecretStr | None = None
 
 
-def install(app: Service, models: Catalogue[Forecaster], pattern_url: str | None) -> None:
+def install(app: Service, models: ModelRegistry[Forecaster], pattern_url: str | None) -> None:
     own_key = PatternSettings.load().pattern_key
 
     def read(body: bytes) -> tuple[ModelRef, str | None, Frame, list[Notice]]:

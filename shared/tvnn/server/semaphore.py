@@ -10,7 +10,7 @@ from tvnn.errors import UnavailableError
 
 
 @dataclass(eq=False)
-class Lane:
+class WeightedSemaphore:
     """Callers enter in the order that they came. Only the event loop touches it."""
 
     busy: str

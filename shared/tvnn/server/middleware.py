@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tvnn.errors import UnavailableError
 from tvnn.server import logs
 from tvnn.server.access import Access
-from tvnn.server.limits import Capacity, Intake
+from tvnn.server.budget import Capacity, RequestBudget
 from tvnn.server.metrics import Metrics
 from tvnn.server.replies import EXPECTED, problem_response
 from tvnn.server.settings import ServerSettings
@@ -32,7 +32,7 @@ SECURITY_HEADERS = (
 log = logging.getLogger("tvnn")
 
 
-class Gate:
+class AdmissionMiddleware:
     def __init__(self, inner: ASGIApp, settings: ServerSettings, metrics: Metrics) -> None:
         self.keyless_paths = set(PROBES)
         self.keyless_folders: tuple[str, ...] = ()
@@ -52,8 +52,8 @@ class Gate:
         given = headers.get(b"x-request-id", b"")
         request_id = given.decode() if CALLERS_ID.fullmatch(given) else next(self._ids)
         logs.request_id.set(request_id)
-        intake = Intake(self._capacity, headers, receive)
-        Intake.current.set(intake)
+        intake = RequestBudget(self._capacity, headers, receive)
+        RequestBudget.current.set(intake)
         status = 0
 
         async def reply(message: Message) -> None:
@@ -89,7 +89,7 @@ class Gate:
             intake.release()
             self._record(scope, status, time.perf_counter() - started)
 
-    async def _admit(self, path: str, headers: dict[bytes, bytes], intake: Intake) -> None:
+    async def _admit(self, path: str, headers: dict[bytes, bytes], intake: RequestBudget) -> None:
         if path in PROBES:
             return
         # Prometheus calls a pod by its address, which no list of hosts can foresee.

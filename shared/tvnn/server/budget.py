@@ -42,10 +42,10 @@ class Capacity:
         return self.in_flight >= self.settings.max_in_flight
 
 
-class Intake:
+class RequestBudget:
     """One request's share of the capacity, and the only way to its body."""
 
-    current: ClassVar[ContextVar["Intake"]] = ContextVar("intake")
+    current: ClassVar[ContextVar["RequestBudget"]] = ContextVar("intake")
 
     def __init__(self, capacity: Capacity, headers: dict[bytes, bytes], receive: Receive) -> None:
         self.is_upload = False

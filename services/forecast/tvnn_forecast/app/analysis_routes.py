@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fastapi import Request, Response
 
-from tvnn.abandonment import stop_if_abandoned
+from tvnn.cancellation import check_cancelled
 from tvnn.schemas.columns import SeriesRequest
 from tvnn.schemas.common import Notice
 from tvnn.schemas.growth import GrowthRequest, GrowthResponse
@@ -73,7 +73,7 @@ def install(service: Service) -> None:
 
 
 def _still_wanted(done: float, stage: str) -> None:
-    stop_if_abandoned()
+    check_cancelled()
 
 
 def _in_unit(frame: Frame, unit: str | None) -> Frame:

@@ -38,7 +38,7 @@ class Damage:
     found: float
 
 
-class Catalogue(Generic[Model]):
+class ModelRegistry(Generic[Model]):
     """A version takes traffic only once `load` has returned it. If `load` or a checksum fails, a
     bare name falls back to the version before. The least recently used models make room."""
 

@@ -5,14 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tvnn.errors import DamagedModelError, NotFoundError, UnavailableError
-from tvnn.server import Catalogue, catalogue
+from tvnn.server import ModelRegistry, registry
 from tvnn.server.metrics import Metrics
 from tvnn.store import Store
 
 
 @pytest.fixture(autouse=True)
 def no_caching(monkeypatch):
-    monkeypatch.setattr(catalogue, "FRESH_SECONDS", -1)
+    monkeypatch.setattr(registry, "FRESH_SECONDS", -1)
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def read_number(stored):
 
 def numbers(store, load=read_number, max_bytes=100):
     """Each model is a number, which is also its size."""
-    return Catalogue(store, "forecaster", load, lambda number: number, max_bytes, Metrics())
+    return ModelRegistry(store, "forecaster", load, lambda number: number, max_bytes, Metrics())
 
 
 def test_it_follows_publishing_rollback_and_removal(store):
@@ -68,7 +68,7 @@ def test_readiness_fails_only_while_every_model_is_damaged(store, monkeypatch):
     with pytest.raises(DamagedModelError):
         asyncio.run(models.check_ready())
     file.write_text("12")
-    monkeypatch.setattr(catalogue, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(registry, "RETRY_SECONDS", 0)
     models.refresh()
     asyncio.run(models.check_ready())
 
