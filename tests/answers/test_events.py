@@ -8,8 +8,7 @@ import pytest
 import tvnn
 from benchmarks.change_points import autoregression
 from tvnn.errors import InputError, TooLargeError
-from tvnn.tables.hubverse import HUBVERSE_LEVELS
-from tvnn.tables.hubverse_events import PATH_TARGETS, WEEK, rate_changes, season_peak
+from tvnn.tables.hubverse import HUBVERSE_LEVELS, PATH_TARGETS, WEEK, rate_changes, season_peak
 
 
 @pytest.fixture(scope="module")

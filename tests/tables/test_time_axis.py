@@ -7,8 +7,8 @@ import pytest
 
 from tests.tables.series import frame_of, minutes, saturdays
 from tvnn.errors import InputError
-from tvnn.series.axis import Step
 from tvnn.series.frame import Frame
+from tvnn.series.step import Step
 
 PATTERNS = [
     ("2024-12-21 2024-12-28 2025-01-04", "2025-01-11 2025-01-18", "1 week"),

@@ -385,7 +385,7 @@ def _opened(data: Table, options: ReadOptions) -> Iterator[tuple[str, BinaryIO, 
         return
     import pyarrow.parquet
 
-    from tvnn.tables.formats.dataframe import to_arrow
+    from tvnn.tables.formats.columnar import to_arrow
 
     table, options = to_arrow(data, options)
     pyarrow.parquet.write_table(table, buffer := io.BytesIO())

@@ -15,9 +15,8 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 
 from tvnn.series.arrays import Floats, Integers
-from tvnn.series.axis import JsonTime, TimeAxis
+from tvnn.series.axis import DAY, Calendar, JsonTime, TimeAxis
 from tvnn.series.frame import Frame
-from tvnn.series.grids import DAY, Calendar
 
 Answer = TypeVar("Answer")
 

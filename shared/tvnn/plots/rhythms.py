@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from tvnn.plots import canvas
 from tvnn.schemas.rhythms import FOUND_AT, Rhythm
-from tvnn.series.clock import on_own_clock
+from tvnn.series.clock import cycle_phase
 from tvnn.series.frame import Frame
 
 MAX_PANELS = 12
@@ -27,7 +27,7 @@ def _draw(axes: Axes, frame: Frame, rhythm: Rhythm) -> None:
         axes.set(title=f"{name}: not tested", xticks=[], yticks=[])
         return
     values = frame.select([rhythm.column]).values[:, 0]
-    clock = axis.step.size * on_own_clock(axis, axis.positions(), rhythm.period / axis.step.size)
+    clock = axis.step.size * cycle_phase(axis, axis.positions(), rhythm.period / axis.step.size)
     x = np.linspace(0, rhythm.period, 100)
     wave = np.cos(2 * np.pi * (x - rhythm.peak) / rhythm.period) * (rhythm.amplitude or 0)
     axes.plot(clock, values, ".", color=canvas.INK, markersize=4 if len(values) < 300 else 1)

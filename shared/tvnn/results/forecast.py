@@ -12,8 +12,7 @@ from tvnn.results.events import chance_rows, peak_rows
 from tvnn.results.per_series import PerSeries
 from tvnn.schemas.common import KoopmanMatrix
 from tvnn.schemas.forecast import Diagnostics, ForecastResponse
-from tvnn.series.drivers import targets_of
-from tvnn.series.frame import Frame
+from tvnn.series.frame import Frame, targets_of
 from tvnn.tables.hubverse import HUBVERSE_TARGET
 from tvnn.tables.write import hubverse_file
 

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from tvnn.schemas.common import Time
-from tvnn.series.stamps import ISO_START
+from tvnn.series.timestamps import ISO_START
 
 
 def index_like(data: pd.DataFrame, time_columns: Sequence[str]) -> pd.Index:

@@ -1,17 +1,197 @@
-"""The times of a frame's rows, and of the rows that will follow them."""
+"""The times of a frame's rows, and of the rows that will follow them.
+
+A grid turns whole numbers (ticks) into times, written as the user wrote them. A `TimeAxis` is a
+grid and the tick of each row.
+"""
 
 from dataclasses import dataclass
-from typing import Self
+from datetime import date
+from typing import Literal, Protocol, Self
 
 import numpy as np
 
 from tvnn.series.arrays import Floats, Integers
-from tvnn.series.grids import Grid, JsonTime, NumberGrid
 from tvnn.series.step import Step
 
-__all__ = ["JsonTime", "Step", "TimeAxis"]
+SECOND = 1_000_000  # Clock times are held in microseconds.
+HOUR = 3600 * SECOND
+DAY = 24 * HOUR
+WEEK = 7 * DAY
+MONDAY = -3 * DAY  # The start of the week that holds day 0, 1970-01-01.
+
+JsonTime = str | int | float
+Precision = Literal["M", "W", "D", "m", "s", "ms", "us"]
+RESOLUTION = {"M": DAY, "W": DAY, "D": DAY, "m": 60 * SECOND, "s": SECOND, "ms": 1000, "us": 1}
 
 ROWS = Step()
+
+
+class Grid(Protocol):
+    def times(self, ticks: Integers) -> list[JsonTime]: ...
+
+    def positions(self, ticks: Integers) -> Floats:
+        """Steps since a fixed epoch."""
+
+
+@dataclass(frozen=True)
+class NumberGrid:
+    """0.25, 0.5, ...; or, with text around the number, CT18, CT19, ..."""
+
+    origin: float = 0.0
+    size: float = 1.0
+    decimals: int = 0
+    affixes: tuple[str, str] | None = None
+    width: int = 0
+
+    def times(self, ticks: Integers) -> list[JsonTime]:
+        numbers = (self.origin + ticks * self.size).tolist()
+        if self.affixes is not None:
+            before, after = self.affixes
+            rounded = (round(number, self.decimals) for number in numbers)
+            return [f"{before}{number:0{self.width}.15g}{after}" for number in rounded]
+        if self.decimals == 0:
+            return [round(number) for number in numbers]
+        return [round(number, self.decimals) + 0.0 for number in numbers]
+
+    def positions(self, ticks: Integers) -> Floats:
+        return self.origin / self.size + ticks.astype(np.float64)
+
+
+@dataclass(frozen=True)
+class ElapsedGrid:
+    """0:14:16, ..., 24:14:16."""
+
+    origin: float
+    size: float
+    precision: Precision
+    width: int
+
+    def times(self, ticks: Integers) -> list[JsonTime]:
+        unit = RESOLUTION[self.precision]
+        instants = np.rint((self.origin + ticks * self.size) / unit).astype(np.int64) * unit
+        return [self._write(instant) for instant in instants.tolist()]
+
+    def positions(self, ticks: Integers) -> Floats:
+        return self.origin / self.size + ticks.astype(np.float64)
+
+    def _write(self, instant: int) -> str:
+        seconds, fraction = divmod(abs(instant), SECOND)
+        tail = f":{seconds % 60:02}.{fraction:06}"
+        kept = {"s": 3, "ms": 7, "us": 10}.get(self.precision, 0)
+        sign = "-" if instant < 0 else ""
+        return f"{sign}{seconds // 3600:0{self.width}}:{seconds // 60 % 60:02}{tail[:kept]}"
+
+
+@dataclass(frozen=True, eq=False)
+class Zone:
+    """The UTC offsets that a series showed. The newest one holds for future rows."""
+
+    starts: Floats  # Where each offset begins, on the grid's own clock.
+    offsets: Floats
+    names: tuple[str, ...]
+    on_wall_clock: bool  # Whether rows are even in local time (daily rows) or in UTC.
+
+    def which(self, instants: Floats) -> Integers:
+        return np.maximum(np.searchsorted(self.starts, instants, side="right") - 1, 0)
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """What the calendar grids share: instants to ISO 8601."""
+
+    precision: Precision
+    zone: Zone | None
+
+    def instants(self, ticks: Integers) -> Floats:
+        raise NotImplementedError
+
+    def wall_clock(self, instants: Floats) -> Floats:
+        if self.zone is None or self.zone.on_wall_clock:
+            return instants
+        return instants + self.zone.offsets[self.zone.which(instants)]
+
+    def times(self, ticks: Integers) -> list[JsonTime]:
+        instants = self.instants(ticks)
+        whole = np.rint(self.wall_clock(instants) / RESOLUTION[self.precision]).astype(np.int64)
+        if self.precision == "W":
+            epoch = date(1970, 1, 1).toordinal()
+            days = np.minimum(whole + epoch, date.max.toordinal()).tolist()
+            weeks = (date.fromordinal(day).isocalendar() for day in days)
+            return [f"{week.year}-W{week.week:02}" for week in weeks]
+        stamps = whole.view("M8[D]" if self.precision == "M" else f"M8[{self.precision}]")
+        texts: list[JsonTime] = np.datetime_as_string(stamps, unit=self.precision).tolist()
+        if self.zone is None:
+            return texts
+        names, which = self.zone.names, self.zone.which(instants).tolist()
+        return [f"{text}{names[index]}" for text, index in zip(texts, which, strict=True)]
+
+
+@dataclass(frozen=True)
+class ClockGrid(Calendar):
+    """A fixed length of time between rows."""
+
+    origin: float
+    size: float
+
+    def instants(self, ticks: Integers) -> Floats:
+        return self.origin + ticks * self.size
+
+    def positions(self, ticks: Integers) -> Floats:
+        return self.wall_clock(self.instants(ticks)) / self.size
+
+
+@dataclass(frozen=True)
+class MonthGrid(Calendar):
+    """Every so many months, on one day of the month, or on its last if it is shorter."""
+
+    origin: int
+    size: int
+    day: int
+    time_of_day: float
+
+    def instants(self, ticks: Integers) -> Floats:
+        months = self.origin + ticks * self.size
+        days: Integers = np.minimum(first_days(months) + self.day, first_days(months + 1)) - 1
+        return days * float(DAY) + self.time_of_day
+
+    def positions(self, ticks: Integers) -> Floats:
+        return self.origin / self.size + ticks.astype(np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class ScheduleGrid(Calendar):
+    """The same moments of every week: working days, Mondays and Thursdays, or opening hours."""
+
+    moments: Floats  # Since the start of Monday.
+
+    def instants(self, ticks: Integers) -> Floats:
+        weeks, places = np.divmod(ticks, len(self.moments))
+        instants: Floats = MONDAY + weeks * float(WEEK) + self.moments[places]
+        return instants
+
+    def positions(self, ticks: Integers) -> Floats:
+        return ticks.astype(np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class GridFit:
+    """Where some times lie on a grid."""
+
+    step: Step
+    grid: Grid
+    ticks: Integers  # One for each time; never falling.
+    moved: int = 0  # How many times are not exactly on the grid.
+
+    @classmethod
+    def on_calendar(
+        cls, times: Floats, step: Step, grid: MonthGrid | ScheduleGrid, ticks: Integers
+    ) -> Self:
+        return cls(step, grid, ticks, int(np.count_nonzero(grid.instants(ticks) != times)))
+
+
+def first_days(months: Integers) -> Integers:
+    """The first day of each month, both counted from January 1970."""
+    return months.astype("M8[M]").astype("M8[D]").astype(np.int64)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,15 +7,14 @@ import numpy as np
 
 from tvnn.errors import InputError, quote_some
 from tvnn.series.arrays import Floats
-from tvnn.series.axis import TimeAxis
+from tvnn.series.axis import DAY, MONDAY, ClockGrid, TimeAxis
 from tvnn.series.frame import Frame
-from tvnn.series.grids import DAY, MONDAY, ClockGrid
 from tvnn.series.step import SECONDS, Step
 
 HOUR = SECONDS["hour"]
 
 
-def on_own_clock(axis: TimeAxis, positions: Floats, periods: Floats | float) -> Floats:
+def cycle_phase(axis: TimeAxis, positions: Floats, periods: Floats | float) -> Floats:
     """Those positions, modulo their periods. All are in rows, as `axis.positions` counts them.
 
     Numbers count from their own 0. Dates count from the midnight, the Monday or the New Year before

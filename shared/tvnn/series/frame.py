@@ -1,7 +1,7 @@
 """One series in memory: values on a regular time axis."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Self
@@ -16,7 +16,7 @@ from tvnn.series.arrays import Floats, Integers, Objects
 from tvnn.series.axis import JsonTime, TimeAxis
 from tvnn.series.limits import MAX_MAGNITUDE, check_shape
 from tvnn.series.repairs import Repairs, Repeats
-from tvnn.series.stamps import parse_times
+from tvnn.series.timestamps import parse_times
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,3 +156,31 @@ def _check_values(columns: Sequence[str], values: Floats, time: Sequence[JsonTim
             f"±{MAX_MAGNITUDE:g}. Rescale the column, or use null for a missing value.",
             code="invalid_value",
         )
+
+
+def targets_of(frame: Frame, known: Collection[str]) -> Frame:
+    """The other columns, up to the last row that has a value of one of them."""
+    if not known:
+        return frame
+    names = [name for name in frame.columns if name not in known]
+    if not names:
+        raise InputError(
+            "Every column with values is named as known, so none is left to forecast. Name only "
+            "the drivers with --known. If the others were left out, read the data with it too.",
+            code="no_variables",
+        )
+    targets = frame.select(names)
+    rows = np.flatnonzero(~np.isnan(targets.values).all(axis=1))
+    return targets.head(int(rows[-1]) + 1) if len(rows) else targets
+
+
+def flags_ahead(frame: Frame) -> Sequence[str]:
+    """Columns of 0 or 1 that alone fill the last rows, as a calendar of holidays does."""
+    values = frame.values
+    if len(frame) == 0 or not np.isnan(values[-1]).any():
+        return ()
+    seen = ~np.isnan(values)
+    measures = (seen & (values != 0) & (values != 1)).any(axis=0)
+    stop = np.flatnonzero(seen[:, measures].any(axis=1)).max(initial=-1) + 1
+    ahead = seen[stop:].any(axis=0) & (stop >= len(frame) / 2)
+    return [frame.columns[place] for place in np.flatnonzero(ahead)]

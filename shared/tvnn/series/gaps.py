@@ -10,8 +10,7 @@ from tvnn.errors import quote, quote_some
 from tvnn.messages import count
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
-from tvnn.series.drivers import flags_ahead, targets_of
-from tvnn.series.frame import Frame
+from tvnn.series.frame import Frame, flags_ahead, targets_of
 from tvnn.series.repairs import SHORT_GAP
 
 __all__ = [

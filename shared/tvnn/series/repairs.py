@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -12,15 +12,11 @@ from tvnn.errors import InputError, quote
 from tvnn.messages import count
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
-from tvnn.series.axis import ROWS, TimeAxis
-from tvnn.series.cycles import past_cycle, past_midnight
-from tvnn.series.fitting import fit_grid
-from tvnn.series.grids import Fit
+from tvnn.series.axis import DAY, HOUR, ROWS, GridFit, TimeAxis
+from tvnn.series.grid_fitting import fit_grid
 from tvnn.series.limits import check_shape
-from tvnn.series.placeholders import placeholder_rows, zero_rows
-from tvnn.series.stamps import Stamps
 from tvnn.series.step import Step
-from tvnn.series.step_changes import rows_at_newest_step
+from tvnn.series.timestamps import Timestamps
 
 Repeats = Literal["mean", "sum", "last"]
 Zeros = Literal["keep", "missing"]
@@ -48,6 +44,14 @@ MESSAGES = {
     "empty_end": "Left out {rows} with no values at the end; forecasts follow the last value.",
 }
 
+# The counts at which a unit starts again.
+CYCLES = {"hour": (24,), "day": (28, 29, 30, 31, 365, 366), "week": (52, 53), "month": (12,)}
+
+FEWEST_ROWS = 4  # To judge what a column is otherwise like.
+SMALL_COUNT = 5  # Counts below this reach 0 by chance.
+
+NEAR = 0.05  # Of a step: an earlier reading this close to the newest grid is on it.
+
 
 @dataclass
 class Repairs:
@@ -69,7 +73,7 @@ class Repairs:
     def arrange(
         self,
         values: Floats,
-        stamps: Stamps | None,
+        stamps: Timestamps | None,
         names: Integers | None = None,
         unchosen: Floats | None = None,
     ) -> tuple[Floats, TimeAxis, Integers]:
@@ -98,7 +102,7 @@ class Repairs:
             values, stamps, source = self._merge_repeats(values, stamps, source, names)
         return self._on_grid(values, stamps, source)
 
-    def _counted_on(self, stamps: Stamps) -> Stamps:
+    def _counted_on(self, stamps: Timestamps) -> Timestamps:
         for code, repair in (("cycle_crossed", past_cycle), ("midnight_crossed", past_midnight)):
             if (repaired := repair(stamps)) is not None:
                 self.counts[code] += 1
@@ -121,7 +125,7 @@ class Repairs:
         return np.where(rows[:, None] & measures, np.nan, values)
 
     def _on_grid(
-        self, values: Floats, stamps: Stamps, source: Integers
+        self, values: Floats, stamps: Timestamps, source: Integers
     ) -> tuple[Floats, TimeAxis, Integers]:
         if self.step is None and (rows := self._rows_at_step(values, stamps)) is not None:
             values, stamps, source = values[rows], stamps.take(rows), source[rows]
@@ -136,7 +140,7 @@ class Repairs:
         known = len(ticks) > 1 or self.step is not None
         return values, TimeAxis(fit.step if known else ROWS, fit.grid, ticks), source
 
-    def _check_drivers_keep_step(self, values: Floats, stamps: Stamps, step: Step) -> None:
+    def _check_drivers_keep_step(self, values: Floats, stamps: Timestamps, step: Step) -> None:
         """Meals that are logged between readings must not bend the readings' grid."""
         rows = np.flatnonzero(~np.isnan(np.delete(values, self.drivers, axis=1)).all(axis=1))
         if len(rows) < FEWEST_EMPTY or rows[-1] - rows[0] < len(rows):
@@ -149,7 +153,7 @@ class Repairs:
                 code="uneven_time",
             )
 
-    def _rows_at_step(self, values: Floats, stamps: Stamps) -> Integers | None:
+    def _rows_at_step(self, values: Floats, stamps: Timestamps) -> Integers | None:
         """The rows to keep, or None for all. It is the rows with values that show the step."""
         rows = np.flatnonzero(_reported(values))
         reported = (
@@ -171,8 +175,8 @@ class Repairs:
         return None
 
     def _merge_repeats(
-        self, values: Floats, stamps: Stamps, source: Integers, names: Integers | None
-    ) -> tuple[Floats, Stamps, Integers]:
+        self, values: Floats, stamps: Timestamps, source: Integers, names: Integers | None
+    ) -> tuple[Floats, Timestamps, Integers]:
         instants = stamps.instants()
         if (later := instants[1:] != instants[:-1]).all():
             return values, stamps, source
@@ -198,7 +202,7 @@ class Repairs:
         return merged, stamps.take(starts), source[starts]
 
     def _fill_grid(
-        self, values: Floats, fit: Fit, source: Integers
+        self, values: Floats, fit: GridFit, source: Integers
     ) -> tuple[Floats, Integers, Integers]:
         """One row for each tick, with empty rows in short gaps. Long gaps stay as jumps."""
         ticks, starts = np.unique(fit.ticks, return_index=True)
@@ -231,3 +235,127 @@ def combine_rows(values: Floats, starts: Integers, how: Repeats) -> Floats:
 def _reported(values: Floats) -> Flags:
     first = values[:, 0] == values[:, 0]
     return first if first.all() else np.asarray((values == values).any(axis=1))
+
+
+def past_midnight(stamps: Timestamps) -> Timestamps | None:
+    """23:55, 00:00 is five minutes on, if the times otherwise rise by about as much.
+
+    Minutes and seconds start again each hour.
+    """
+    if stamps.kind != "elapsed":
+        return None
+    intervals, cycle = np.diff(stamps.values), HOUR if stamps.unit == "minute" else DAY
+    back = intervals < 0
+    if not back.any() or 2 * back.sum() > len(back) or stamps.values.max() >= cycle:
+        return None
+    if (intervals[back] + cycle).max() > min(cycle / 2, 3 * np.median(intervals[~back])):
+        return None
+    return replace(stamps, values=stamps.values + cycle * np.append(0, np.cumsum(back)))
+
+
+def past_cycle(stamps: Timestamps) -> Timestamps | None:
+    """Weeks 51, 52, 1, 2 are in order already. Sorting would put the newest rows first."""
+    if stamps.unit not in CYCLES:
+        return None
+    unit = DAY if stamps.kind == "elapsed" else 1  # A day of the month, with its time of day.
+    way = -1 if 2 * np.sum(np.diff(stamps.values) < 0) > len(stamps.values) else 1
+    times = stamps.values[::way]
+    intervals = np.diff(times)
+    back = np.flatnonzero(intervals <= 0)
+    if len(back) != 1 or len(times) < 4 or times[-1] >= times[0] or times.min() < 0:
+        return None
+    usual, jump = np.median(intervals[intervals > 0]), intervals[back[0]]
+    cycle = next((c * unit for c in CYCLES[stamps.unit] if c >= times.max() // unit), None)
+    if cycle is None or not 0 < jump + cycle <= 3 * usual:
+        return None
+    if stamps.unit == "day" and cycle <= 31 * unit and times[0] - times[-1] <= usual:
+        return None  # Days 16 to 30, then 1 to 15, are as likely two files in the wrong order.
+    return replace(stamps, values=(times + cycle * (np.arange(len(times)) > back[0]))[::way])
+
+
+def zero_rows(values: Floats) -> Flags:
+    """The rows with a 0, and no other value."""
+    zeros = values == 0
+    return np.asarray(zeros.any(axis=1) & (zeros | np.isnan(values)).all(axis=1))
+
+
+def placeholder_rows(values: Floats) -> Flags | None:
+    """Runs of all-zero rows in an era that has ended, if some column could not have reached 0.
+
+    Zeros that keep coming back, as on closed weekends, are data.
+    """
+    blank = zero_rows(values)
+    paired = blank[1:] & blank[:-1]
+    if not paired.any():
+        return None
+    between = np.diff(np.flatnonzero(blank), prepend=-1, append=len(blank)) - 1
+    others = values[~blank]
+    if between[-1] <= 1.5 * between[:-1].max() or len(others) < FEWEST_ROWS:
+        return None
+    if not np.nansum(np.abs(np.diff(others, axis=0))):
+        return None  # A signal that is only ever on or off.
+    candidates = np.flatnonzero(~(others == 0).any(axis=0))
+    if not any(_never_near_zero(others[:, column]) for column in candidates):
+        return None
+    in_runs: Flags = np.append(paired, False) | np.append(False, paired)
+    return in_runs
+
+
+def _never_near_zero(column: Floats) -> bool:
+    seen = column[~np.isnan(column)]
+    if len(seen) < FEWEST_ROWS or seen.min() < 0 < seen.max():
+        return False
+    least, most = np.abs(seen).min(), np.abs(seen).max()
+    if least < SMALL_COUNT and (seen == np.rint(seen)).all():
+        return False
+    move = np.quantile(np.abs(np.diff(seen)), 0.75)
+    return bool(least > 0.02 * most and least > (1.5 if least > 0.3 * most else 3) * move)
+
+
+def rows_at_newest_step(stamps: Timestamps, values: Floats) -> Integers | None:
+    """The newest part, and any earlier readings on its grid. None if the step does not change."""
+    times = stamps.instants()
+    if not (start := _newest_step_starts(times)):
+        return None
+    newest, step = np.arange(start, len(times)), np.median(np.diff(times[start - 1 :]))
+    if _may_be_totals(stamps, values) or step < np.median(np.diff(times[:start])):
+        return newest
+    steps = (times[start] - times[:start]) / step
+    off = np.abs(steps - np.rint(steps))
+    near = np.flatnonzero(off <= NEAR)
+    near = near[np.argsort(off[near], kind="stable")]
+    nearest = near[np.unique(np.rint(steps[near]), return_index=True)[1]]
+    return np.append(np.sort(nearest), newest)
+
+
+def _may_be_totals(stamps: Timestamps, values: Floats) -> bool:
+    """A day's cases and a week's are on different scales. A concentration is not."""
+    dates = stamps.kind == "calendar" and stamps.precision in ("D", "W", "M")
+    reports = stamps.kind == "calendar" or stamps.unit in ("day", "week")
+    return dates or (reports and not (values % 1 > 0).any())
+
+
+def _newest_step_starts(times: Floats) -> int:
+    """The first time at the newest step, where that differs from the one before; otherwise 0."""
+    intervals = times[1:] - times[:-1]
+    if len(intervals) < 6 or intervals.max() < 1.5 * intervals.min():
+        return 0
+    newest = _alike(intervals, np.sort(intervals[-5:])[2])
+    start = len(newest) - 1 - int(np.where(newest, 1, -1)[::-1].cumsum().argmax())
+    if start < 4 or not newest[start]:
+        return 0
+    older = _alike(intervals, np.median(intervals[:start]))
+    ratio = abs(np.log2(np.median(intervals[:start]) / intervals[start]))
+    # Lost readings often make an interval twice or three times as long, and seldom more.
+    fewest, share = (3, 0.5) if ratio >= 2 else (8, 0.8)
+    for own, elsewhere in ((newest[start:], newest[:start]), (older[:start], older[start:])):
+        # The chance of so many such intervals, if they were only gaps or strays in the other part.
+        chance = ((elsewhere.sum() + 0.5) / (len(elsewhere) + 1)) ** own.sum()
+        if own.mean() <= share or own.sum() < fewest or chance > 1e-4:
+            return 0
+    return start + 1 if ratio > 0.5 else 0
+
+
+def _alike(intervals: Floats, usual: float) -> Flags:
+    """As February is to January."""
+    return np.asarray(np.abs(intervals - usual) < 0.12 * usual)

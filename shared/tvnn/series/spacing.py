@@ -9,7 +9,7 @@ import numpy as np
 
 from tvnn.errors import InputError
 from tvnn.series.arrays import Floats, Integers
-from tvnn.series.grids import DAY, HOUR, SECOND
+from tvnn.series.axis import DAY, HOUR, SECOND
 
 OFF_GRID = 0.35  # Of a step: an interval further than this from a whole number of steps is odd.
 MOST_ODD = 0.25  # The share of odd intervals past which times have no step at all.

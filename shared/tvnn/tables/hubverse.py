@@ -1,11 +1,11 @@
 """Forecasts as the rows of a FluSight submission, or the reason that the hub would refuse them.
 
 The rules are those of `hub-config/tasks.json` in cdcepi/FluSight-forecast-hub. The CDC's COVID-19
-and RSV hubs take the same file.
+and RSV hubs take the same file. The rate-change and peak targets are counted over sample paths.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 
 import numpy as np
@@ -14,10 +14,8 @@ from tvnn.errors import InputError, quote, quote_some
 from tvnn.schemas.common import Notice
 from tvnn.schemas.events import EVENT_PATHS
 from tvnn.schemas.forecast import ForecastResponse
-from tvnn.series.arrays import Floats
+from tvnn.series.arrays import Floats, Integers
 from tvnn.series.frame import Frame
-from tvnn.tables import hubverse_events as events
-from tvnn.tables.hubverse_events import refusal
 from tvnn.tables.options import items
 
 HUBVERSE_LEVELS = (0.01, 0.025, *(round(0.05 * n, 2) for n in range(1, 20)), 0.975, 0.99)
@@ -37,6 +35,18 @@ HEADER = (
 )
 SATURDAY = 5
 
+RATE_CHANGE = "wk flu hosp rate change"
+PEAK_WEEK, PEAK_HEIGHT = PEAK_TARGETS = ("peak week inc flu hosp", "peak inc flu hosp")
+PATH_TARGETS = (RATE_CHANGE, *PEAK_TARGETS)
+CATEGORIES = ("large_decrease", "decrease", "stable", "increase", "large_increase")
+RATE_LIMITS = ((0.3, 1.7), (0.5, 3.0), (0.7, 4.0), (1.0, 5.0))
+"""At horizons 0 to 3, in admissions for 100,000 people: where stable ends and large begins."""
+STABLE_COUNT = 10
+WEEK = timedelta(weeks=1)
+
+Course = dict[date, Floats]
+"""For each week that is measured or forecast, its admissions in every path."""
+
 
 def check_hubverse(
     frames: Sequence[Frame],
@@ -48,8 +58,8 @@ def check_hubverse(
     targets = _targets(target)
     variable = _variable([frame.columns for frame in frames], column)
     _locations([frame.id for frame in frames])
-    if set(targets) & set(events.PEAK_TARGETS):
-        events.season_weeks(peak_weeks)
+    if set(targets) & set(PEAK_TARGETS):
+        season_weeks(peak_weeks)
     for frame in frames:
         if len(frame) > 1:
             _saturdays(frame.axis.times(len(frame), len(frame) + 2))
@@ -59,7 +69,7 @@ def check_hubverse(
 
 
 def needs_paths(target: str) -> bool:
-    return any(each in events.PATH_TARGETS for each in _targets(target))
+    return any(each in PATH_TARGETS for each in _targets(target))
 
 
 def hubverse_rows(
@@ -106,22 +116,22 @@ def hubverse_rows(
     for code in bands if needs_paths(target) else ():
         if horizons[code][-1] >= HORIZONS[0]:
             course = _course(by_code[code], measured.get(code), variable, weeks[code])
-            if events.RATE_CHANGE in targets:
-                people = events.population(measured[code], variable)
+            if RATE_CHANGE in targets:
+                people = population(measured[code], variable)
                 rows += [
-                    (reference, events.RATE_CHANGE, horizon, day, code, "pmf", name, chance)
-                    for horizon, day, name, chance in events.rate_changes(course, reference, people)
+                    (reference, RATE_CHANGE, horizon, day, code, "pmf", name, chance)
+                    for horizon, day, name, chance in rate_changes(course, reference, people)
                 ]
             rows += _peak_rows(course, targets, peak_weeks, reference, code)
     notices = _notices(by_code, horizons)
-    if set(targets) & set(events.PEAK_TARGETS):
+    if set(targets) & set(PEAK_TARGETS):
         notices = [each for each in notices if each.code != "horizons_left_out"]
     return rows, notices
 
 
 def _course(
     response: ForecastResponse, frame: Frame | None, variable: str, weeks: list[date]
-) -> events.Course:
+) -> Course:
     if frame is None or not response.samples:
         raise refusal(
             f"the series and {EVENT_PATHS:,} or so samples of its forecast for the rate-change "
@@ -137,16 +147,16 @@ def _course(
 
 
 def _peak_rows(
-    course: events.Course, targets: list[str], peak_weeks: str | None, reference: date, code: str
+    course: Course, targets: list[str], peak_weeks: str | None, reference: date, code: str
 ) -> list[Sequence[object]]:
-    if not set(targets) & set(events.PEAK_TARGETS):
+    if not set(targets) & set(PEAK_TARGETS):
         return []
-    season = events.season_weeks(peak_weeks)
-    chances, heights = events.season_peak(course, season, code)
+    season = season_weeks(peak_weeks)
+    chances, heights = season_peak(course, season, code)
     sizes = map(round, np.quantile(heights, HUBVERSE_LEVELS).tolist())
     answers: dict[str, tuple[str, Iterable[tuple[object, float]]]] = {
-        events.PEAK_WEEK: ("pmf", zip(season, chances, strict=True)),
-        events.PEAK_HEIGHT: ("quantile", zip(HUBVERSE_LEVELS, sizes, strict=True)),
+        PEAK_WEEK: ("pmf", zip(season, chances, strict=True)),
+        PEAK_HEIGHT: ("quantile", zip(HUBVERSE_LEVELS, sizes, strict=True)),
     }
     return [
         (reference, target, "NA", "NA", code, kind, key, value)
@@ -200,7 +210,7 @@ def _notices(by_code: dict[str, ForecastResponse], horizons: dict[str, list[int]
 
 
 def _targets(target: str) -> list[str]:
-    targets, known = items(target) or [target], (*HUBVERSE_TARGETS, *events.PATH_TARGETS)
+    targets, known = items(target) or [target], (*HUBVERSE_TARGETS, *PATH_TARGETS)
     if unknown := [each for each in targets if each not in known]:
         raise refusal(
             f"one of the hubs' targets, and {quote(unknown[0])} is not one. "
@@ -213,7 +223,7 @@ def _targets(target: str) -> list[str]:
 
 def _weekly_target(targets: list[str]) -> str:
     """The one whose units the data must have."""
-    return HUBVERSE_TARGET if targets[0] in events.PATH_TARGETS else targets[0]
+    return HUBVERSE_TARGET if targets[0] in PATH_TARGETS else targets[0]
 
 
 def _check_observed(values: Floats, variable: str, target: str) -> None:
@@ -290,3 +300,73 @@ def _bands(response: ForecastResponse, variable: str) -> Floats:
     bands = np.array([response.quantiles[str(level)] for level in HUBVERSE_LEVELS])
     place = response.forecast.columns.index(variable)
     return np.sort(np.maximum(bands[:, :, place].T, 0.0), axis=1)
+
+
+def refusal(need: str) -> InputError:
+    return InputError(f"The hubverse format needs {need}.", code="not_hubverse")
+
+
+def population(frame: Frame, variable: str) -> float:
+    """From a column of that name, or from `weekly_rate`, which the hub's own data has."""
+    columns = dict(zip(map(str.lower, frame.columns), frame.values.T, strict=True))
+    people = columns.get("population", np.empty(0))
+    if "weekly_rate" in columns and not len(people):
+        rates = columns["weekly_rate"]
+        people = 1e5 * columns[variable.lower()][rates > 0] / rates[rates > 0]
+    if not len(people := people[people > 0]):
+        raise refusal(
+            f"the population of {quote(frame.id)} for {quote(RATE_CHANGE)}. Keep the hub's "
+            "column weekly_rate in the data, or add a column named population"
+        )
+    return float(people[-1])
+
+
+def rate_changes(
+    course: Course, reference: date, people: float
+) -> Iterator[tuple[int, date, str, float]]:
+    """Horizon, week, category and chance. Changes are from the week before the reference date."""
+    for horizon, (stable, large) in enumerate(RATE_LIMITS):
+        if (week := reference + horizon * WEEK) in course and reference - WEEK in course:
+            change = course[week] - course[reference - WEEK]
+            rate = np.abs(change) * 1e5 / people
+            size = np.where(
+                (rate < stable) | (np.abs(change) < STABLE_COUNT), 0, 1 + (rate >= large)
+            )
+            counts = np.bincount(2 + np.sign(change).astype(int) * size, minlength=len(CATEGORIES))
+            for category, chance in zip(CATEGORIES, _chances(counts), strict=True):
+                yield horizon, week, category, chance
+
+
+def season_weeks(given: str | None) -> list[date]:
+    """The Saturdays on which the hub lets a season peak."""
+    try:
+        first, last = (date.fromisoformat(part.strip()) for part in (given or "").split(","))
+    except ValueError:
+        first = last = date.min
+    if first.strftime("%w") + last.strftime("%w") != "66" or not WEEK <= last - first <= 52 * WEEK:
+        raise refusal(
+            "the season's first and last Saturday for a peak target, as the hub lists them. "
+            "Give them in --peak-weeks, such as '2025-11-22,2026-05-30'"
+        )
+    return [first + n * WEEK for n in range((last - first) // WEEK + 1)]
+
+
+def season_peak(course: Course, weeks: Sequence[date], location: str) -> tuple[list[float], Floats]:
+    """Each week's chance of being the highest, measured weeks included, and each path's height."""
+    if (short := (weeks[-1] - max(course)) // WEEK) > 0:
+        raise refusal(
+            f"a forecast up to {weeks[-1]} for a peak target, and that of {quote(location)} ends "
+            f"on {max(course)}. Add {short} to --horizon"
+        )
+    unknown = np.full_like(course[max(course)], -1)
+    season = np.array([course.get(week, unknown) for week in weeks])
+    if (heights := season.max(axis=0)).min() < 0:
+        raise refusal(f"a value of {quote(location)} within --peak-weeks")
+    highest = season == heights
+    return _chances((highest / highest.sum(axis=0)).sum(axis=1)), heights
+
+
+def _chances(counts: Floats | Integers) -> list[float]:
+    """One more path is shared among the outcomes, since the log score cannot forgive a zero."""
+    chances: list[float] = ((counts + 1 / len(counts)) / (counts.sum() + 1)).tolist()
+    return chances

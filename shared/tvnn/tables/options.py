@@ -1,15 +1,24 @@
-"""What a user can say about a file. A clean file needs none of it."""
+"""What a user can say about a file, and how that text is parsed. A clean file needs none of it."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from tvnn.errors import InputError, quote, quote_some
 from tvnn.series.repairs import Repeats, Zeros
+from tvnn.series.step import SECONDS, Step
+from tvnn.series.timestamps import UNIT_OF_WORD, Timestamps
 
 DateOrder = Literal["day-first", "month-first", "year-first"]
 WeekSystem = Literal["cdc", "iso"]
 DecimalMark = Literal["point", "comma"]
+
+LONGEST_NAME = 16  # In comma-separated parts.
+
+STEP_UNITS = {"w": "week", "mo": "month", "y": "year"}
+STEP = re.compile(r"(\d{1,9}(?:\.\d{1,15})?|\.\d{1,15})? ?([a-z]*)")
 
 
 class ReadOptions(BaseModel):
@@ -110,3 +119,74 @@ def for_each_column(options: ReadOptions) -> ReadOptions:
 def items(option: str | None) -> list[str]:
     """Of a comma-separated option."""
     return [item.strip() for item in (option or "").split(",") if item.strip()]
+
+
+def find_columns(
+    header: Sequence[str], wanted: Sequence[str] | str | None, option: str
+) -> list[int]:
+    """Each of `wanted` is a name or a comma-separated list. The longest name that fits wins,
+    so names may hold commas themselves."""
+    if not wanted:
+        return []
+    exact: dict[str, list[int]] = {}
+    loose: dict[str, list[int]] = {}
+    for index, name in enumerate(header):
+        exact.setdefault(name, []).append(index)
+        loose.setdefault(fold(name), []).append(index)
+    found: list[int] = []
+    for item in [wanted] if isinstance(wanted, str) else wanted:
+        parts, start = item.split(","), 0
+        while start < len(parts):
+            for stop in range(min(len(parts), start + LONGEST_NAME), start, -1):
+                name = ",".join(parts[start:stop]).strip()
+                if (
+                    places := exact.get(name)
+                    or loose.get(fold(name))
+                    or loose.get(fold(name.strip('"')))
+                ):
+                    found += places
+                    break
+            else:
+                if name:
+                    raise InputError(
+                        f"There is no column {quote(name)} for {option}. "
+                        f"The file has {quote_some(header, 20)}.",
+                        code="unknown_column",
+                    )
+            start = stop
+    return list(dict.fromkeys(found))
+
+
+def pairs(option: str | None, flag: str, example: str) -> dict[str, str]:
+    """'a=x,b=y' as a mapping. The name on the left may hold commas and equals signs."""
+    found = re.findall(r"(.+?)=([^,=]+)(?:,|$)", (option or "")[:100_000])
+    if ",".join(map("=".join, found)) != (option or ""):
+        raise InputError(f"{flag} is {quote(option)}. Give pairs such as {flag} {example}.")
+    return {old.strip(): new.strip() for old, new in found}
+
+
+def fold(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+def parse_step(text: str | None, stamps: Timestamps | None) -> Step | None:
+    """`--step`; for numbers, in their own unit."""
+    if text is None:
+        return None
+    if stamps is None:
+        raise InputError("--step needs a time column. Name one with --time-column.")
+    match = STEP.fullmatch(text.strip().lower())
+    number, word = (float(match[1] or 1), match[2]) if match else (0.0, "")
+    if word in ("q", "quarter", "quarters"):
+        number, word = 3 * number, "month"
+    unit = (UNIT_OF_WORD | STEP_UNITS).get(word)
+    if number and stamps.kind == "number" and (not word or (unit and stamps.unit in SECONDS)):
+        scale = SECONDS[unit] / SECONDS[stamps.unit] if unit else 1
+        return Step(kind="number", size=number * scale, unit=stamps.unit)
+    if number and unit and stamps.kind != "number":
+        whole = stamps.kind == "calendar" and number.is_integer() and number <= 1200
+        if whole or unit not in ("month", "year"):
+            return Step(kind=stamps.kind, size=number, unit=unit)
+    unitless = stamps.kind == "number" and stamps.unit not in SECONDS
+    form = "a number" if unitless else "a length of time, such as 15min, 1h, 1d, 1w or 1month"
+    raise InputError(f"--step {quote(text)} does not suit these times. Give {form}.")

@@ -12,25 +12,21 @@ import pandas as pd
 from tvnn.errors import InputError, quote
 from tvnn.schemas.common import Notice
 from tvnn.series.axis import ROWS
-from tvnn.series.drivers import targets_of
-from tvnn.series.frame import Frame, check_names
+from tvnn.series.frame import Frame, check_names, targets_of
 from tvnn.series.gaps import gap_notices, usable_columns
 from tvnn.series.limits import MAX_SERIES, check_limit, check_shape
 from tvnn.series.repairs import Repairs
 from tvnn.tables.formats.cells import Marks
-from tvnn.tables.formats.dataframe import to_arrow
+from tvnn.tables.formats.columnar import to_arrow, typed_sheet
 from tvnn.tables.formats.edf import read_edf
 from tvnn.tables.formats.load import load
 from tvnn.tables.formats.sheet import Sheet
-from tvnn.tables.formats.typed import typed_sheet
 from tvnn.tables.layout.choice import SeveralTablesError, choose_block
-from tvnn.tables.layout.names import find_columns, pairs
 from tvnn.tables.layout.orientation import orient
 from tvnn.tables.layout.records import Records
 from tvnn.tables.layout.roles import Reading
 from tvnn.tables.layout.times import REPLICATES
-from tvnn.tables.options import ReadOptions
-from tvnn.tables.step_option import parse_step
+from tvnn.tables.options import ReadOptions, find_columns, pairs, parse_step
 from tvnn.tables.table import Layout, Table
 
 __all__ = ["Layout", "SeveralTablesError", "Table", "read_layout", "read_table"]

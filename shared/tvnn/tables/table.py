@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from tvnn.schemas.common import Notice, Payload
-from tvnn.series.drivers import targets_of
-from tvnn.series.frame import Frame
-from tvnn.tables.layout.names import find_columns
+from tvnn.series.frame import Frame, targets_of
+from tvnn.tables.options import find_columns
 
 
 class Layout(Payload):

@@ -9,8 +9,7 @@ import numpy as np
 from tvnn.errors import InputError, TooLargeError, TvnnError, quote_some
 from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import MAX_HORIZON, MAX_KNOWN
-from tvnn.series.drivers import flags_ahead, targets_of
-from tvnn.series.frame import Frame
+from tvnn.series.frame import Frame, flags_ahead, targets_of
 from tvnn_forecast.inference.checks import too_few_rows
 from tvnn_forecast.inference.driver_cells import cells_at, read_drivers, usual_cells
 from tvnn_forecast.inference.driver_effects import Effect, fit_effect, terms_of

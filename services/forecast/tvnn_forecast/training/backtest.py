@@ -6,8 +6,7 @@ from tvnn.errors import InputError
 from tvnn.progress import Progress, between
 from tvnn.schemas.backtest import BacktestPlan, BacktestResponse
 from tvnn.schemas.training import TrainSettings
-from tvnn.series.drivers import targets_of
-from tvnn.series.frame import Frame
+from tvnn.series.frame import Frame, targets_of
 from tvnn_forecast.analysis.backtest.backtest import USUAL_PLAN, Trial
 from tvnn_forecast.analysis.backtest.split import split_subjects, training_part
 from tvnn_forecast.analysis.backtest.window import first_row, until

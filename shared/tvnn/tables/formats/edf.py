@@ -6,16 +6,14 @@ import edfio
 import numpy as np
 
 from tvnn.errors import InputError, quote_some
-from tvnn.series.axis import Step, TimeAxis
+from tvnn.series.axis import NumberGrid, TimeAxis
 from tvnn.series.frame import Frame, check_names
-from tvnn.series.grids import NumberGrid
 from tvnn.series.limits import MAX_MAGNITUDE, check_shape
 from tvnn.series.repairs import Repairs
-from tvnn.series.stamps import Stamps
+from tvnn.series.step import Step
+from tvnn.series.timestamps import Timestamps
 from tvnn.tables.layout.choice import SeveralTablesError
-from tvnn.tables.layout.names import find_columns, fold
-from tvnn.tables.options import ReadOptions
-from tvnn.tables.step_option import parse_step
+from tvnn.tables.options import ReadOptions, find_columns, fold, parse_step
 from tvnn.tables.table import Layout, Table
 
 TIME_DECIMALS = 9
@@ -61,7 +59,7 @@ def _table(recording: edfio.Edf, options: ReadOptions) -> Table:
     axis = TimeAxis(step, NumberGrid(0.0, step.size, TIME_DECIMALS), np.arange(len(values)))
     notices = []
     if options.step:
-        stamps = Stamps("number", axis.positions() / rate, unit="second")
+        stamps = Timestamps("number", axis.positions() / rate, unit="second")
         repairs = Repairs(parse_step(options.step, stamps), zeros="keep")
         values, axis, _ = repairs.arrange(values, stamps)
         notices = repairs.notices()

@@ -10,10 +10,9 @@ from tvnn.errors import InputError
 from tvnn.schemas.common import Notice
 from tvnn.series.limits import MAX_BYTES, check_limit
 from tvnn.tables.formats.cells import Marks
-from tvnn.tables.formats.decimal_mark import settle_decimal
+from tvnn.tables.formats.columnar import parquet_sheet
 from tvnn.tables.formats.delimited import decode, split_cells
-from tvnn.tables.formats.parquet import parquet_sheet
-from tvnn.tables.formats.sheet import Sheet
+from tvnn.tables.formats.sheet import Sheet, settle_decimal
 from tvnn.tables.formats.workbook import workbook_sheets
 from tvnn.tables.options import ReadOptions
 

@@ -14,8 +14,7 @@ from tvnn.errors import InputError
 from tvnn.schemas.common import Notice
 from tvnn.series.limits import MAX_CELLS, MAX_UNPACKED_BYTES, check_limit
 from tvnn.tables.formats.cells import Marks
-from tvnn.tables.formats.decimal_mark import settle_decimal
-from tvnn.tables.formats.sheet import Cells, Sheet
+from tvnn.tables.formats.sheet import Cells, Sheet, settle_decimal
 from tvnn.tables.options import DecimalMark
 
 DAY_ZERO = datetime(1899, 12, 31)

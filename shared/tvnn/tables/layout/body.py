@@ -10,9 +10,8 @@ from tvnn.errors import InputError, quote
 from tvnn.series.arrays import Flags, Integers
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME
 from tvnn.tables.formats.sheet import Sheet
-from tvnn.tables.layout.blocks import Block
-from tvnn.tables.layout.headers import spanned_names
-from tvnn.tables.layout.vocabulary import Hint, hint
+from tvnn.tables.layout.blocks import Block, spanned_names
+from tvnn.tables.layout.hints import Hint, hint
 from tvnn.tables.write import FORMULA_STARTS
 
 

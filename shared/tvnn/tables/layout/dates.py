@@ -1,20 +1,26 @@
-"""Dates and clock times as people and spreadsheets spell them. Nothing ambiguous is guessed."""
+"""Dates, clock times and durations as people and spreadsheets spell them, whole or in parts.
+
+Nothing ambiguous is guessed.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from typing import get_args
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from epiweeks import Week
 
 from tvnn.errors import InputError, quote
+from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Floats, Integers
-from tvnn.series.grids import DAY, Precision
+from tvnn.series.axis import DAY, HOUR, SECOND, Precision
 from tvnn.series.spacing import evenness
-from tvnn.series.stamps import Stamps, UnreadableTimeError, finest_precision
+from tvnn.series.timestamps import UNIT_OF_WORD, Timestamps, UnreadableTimeError, finest_precision
 from tvnn.tables.formats.cells import (
     CLOCK_AFTER_DATE,
     DATE,
@@ -26,8 +32,8 @@ from tvnn.tables.formats.cells import (
     matches,
     plain,
 )
-from tvnn.tables.layout.clocks import as_clock, read_clock, read_offset, with_colons
-from tvnn.tables.options import DateOrder
+from tvnn.tables.layout.hints import words_of
+from tvnn.tables.options import DateOrder, WeekSystem
 
 EPOCH = date(1970, 1, 1).toordinal()
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -46,8 +52,22 @@ MONTHLY = re.compile(
 )
 PIVOT = 69  # Two-digit years, as strptime reads them.
 
+UNITS = UNIT_OF_WORD | {"hh": "hour", "mm": "minute", "ss": "second"}
 
-def parse_moments(texts: pa.Array, order: DateOrder | None, beside: Floats | None = None) -> Stamps:
+CLOCK_PARTS = ("hour", "minute", "second")
+HIGHEST = {"month": 12, "day": 31, "hour": 24, "minute": 59, "second": 59}
+NUMBERED_PART = r"[^\d]{0,10}(?P<number>\d\d?)[^\d]{0,10}"  # Q3, Week 51, 2nd
+WEEK_NOTICES = {
+    "cdc": "Read year and week as CDC (MMWR) weeks, dated by the Saturday that ends each. "
+    "For ISO weeks, pass --week-system iso.",
+    "iso": "Read year and week as ISO weeks, dated by the Sunday that ends each. "
+    "For CDC (MMWR) weeks, pass --week-system cdc.",
+}
+
+
+def parse_moments(
+    texts: pa.Array, order: DateOrder | None, beside: Floats | None = None
+) -> Timestamps:
     """Dates with or without a clock time, or clock times alone (elapsed time).
 
     `beside` is the time of day in another column, which may help to settle the `order`.
@@ -70,7 +90,7 @@ def parse_moments(texts: pa.Array, order: DateOrder | None, beside: Floats | Non
     days = dates.dictionary.to_pylist()
     if days == [""]:
         width = min(2, *(text.index(":") for text in spelled))
-        return Stamps(
+        return Timestamps(
             "elapsed", clock, finest_precision(clock, "s" if seconds else "m"), width=width
         )
     order = order or _settle_order(
@@ -82,23 +102,23 @@ def parse_moments(texts: pa.Array, order: DateOrder | None, beside: Floats | Non
     names = [re.sub("^(?!gmt)[a-z]+t$", "", name.strip()) for name in zones.dictionary.to_pylist()]
     if not any(names):
         if spelled == [""] and all(MONTHLY.fullmatch(text) for text in days):
-            return Stamps("calendar", values, "M")
+            return Timestamps("calendar", values, "M")
         return _calendar(values, seconds)
     problem = "has no UTC offset, though other times have one."
     offsets = _spread(zones, [read_offset(name) for name in names], texts, problem)
     precision = finest_precision(values, "s" if seconds else "m")
-    return Stamps("calendar", values, precision, offsets, zulu=names[0].isalpha())
+    return Timestamps("calendar", values, precision, offsets, zulu=names[0].isalpha())
 
 
-def from_timestamps(times: pa.Array, *, seconds: bool) -> Stamps:
+def from_timestamps(times: pa.Array, *, seconds: bool) -> Timestamps:
     """`seconds` says whether they were written with seconds, as later times then are."""
     return _calendar(times.cast(pa.int64()).to_numpy().astype(np.float64), seconds)
 
 
-def _calendar(values: Floats, seconds: bool) -> Stamps:
+def _calendar(values: Floats, seconds: bool) -> Timestamps:
     """Times that are all midnight are dates, however they were saved."""
     coarsest: Precision = "D" if not (values % DAY).any() else "s" if seconds else "m"
-    return Stamps("calendar", values, finest_precision(values, coarsest))
+    return Timestamps("calendar", values, finest_precision(values, coarsest))
 
 
 def _spread(
@@ -182,3 +202,175 @@ def _date(text: str, order: DateOrder | None) -> date:
     if words and words != ["m"]:
         fields.insert(0, MONTH_NUMBER[words[0][:3]])
     return date(number, fields[0], (*fields, 1)[1])
+
+
+def settle_unit(stamps: Timestamps, texts: pa.Array, name: str) -> tuple[Timestamps, list[Notice]]:
+    """01:30 was read as an hour and a half. The column or its name may show that it is 90 s."""
+    short, fractional = matches(texts, r"\d+:\d\d"), matches(texts, r"\d+:\d\d\.\d+")
+    if not (short | fractional).any():
+        return stamps, []
+    # In "Time (15 min)" the unit is the step's.
+    units = set(map(UNITS.get, re.findall(r"\d+\W?[a-z]*|[a-z]+", name.lower())))
+    times = stamps.values
+    named = "hour" not in units and not units.isdisjoint({"minute", "second"})
+    # A stopwatch goes from 59:59 to 1:00:00.
+    stopwatch = DAY < times[short].max(initial=0) < 60 * HOUR and not short.all()
+    if named or fractional.any() or (stopwatch and HOUR <= times[~short].min() <= 2 * HOUR):
+        times = np.where(short, times / 60, times)
+        precision = finest_precision(times, "s")
+        return replace(stamps, values=times, precision=precision, unit="minute", width=1), []
+    if "hour" in units or not short.all() or (times[0] >= HOUR and times.max() <= DAY):
+        return stamps, []
+    message = (
+        f"Read times such as {quote(texts[-1])} as hours and minutes. If they are minutes and "
+        "seconds, add (mm:ss) to their column's name."
+    )
+    return stamps, [Notice(code="clock_unit", message=message)]
+
+
+def as_clock(text: str) -> str:
+    """A duration in any spelling as h:mm:ss."""
+    if days := re.fullmatch(r"(\d{1,4})(?:\.| days?,? )(\d\d?)(:\d\d:\d\d)", text):
+        return f"{24 * int(days[1]) + int(days[2])}{days[3]}"
+    if short := re.fullmatch(r"(\d{1,6})(:\d\d\.\d+)", text):
+        return f"{int(short[1]) // 60}:{int(short[1]) % 60:02}{short[2]}"
+    if text and (
+        units := re.fullmatch(r"(?:(\d{1,6}) ?h ?)?(?:(\d{1,6}) ?min ?)?(?:(\d\d?) ?s)?", text)
+    ):
+        hours, minutes, seconds = (int(part or 0) for part in units.groups())
+        return f"{hours + minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    return text
+
+
+def with_colons(clock: str) -> str:
+    """8, 8.15 and 8h15 as 8:00 and 8:15."""
+    if not clock or ":" in clock:
+        return clock
+    return re.sub(r"^(\d+)(?![\d:])", r"\1:00", re.sub(r"(?<=\d)[.h](?=\d)", ":", clock))
+
+
+def read_clock(text: str) -> float | None:
+    if not text:
+        return 0.0
+    hours, minutes, seconds, *_ = (
+        *map(float, re.findall(r"\d+(?:\.\d+)?", re.sub(r",|:(?=\d{3}\b)", ".", text))),
+        0,
+    )
+    if minutes >= 60 or seconds >= 61 or ("m" in text and hours > 12):
+        return None
+    if "m" in text:
+        hours = hours % 12 + 12 * ("p" in text)
+    return round((hours * 3600 + minutes * 60 + seconds) * SECOND) * (-1 if text[0] == "-" else 1)
+
+
+def read_offset(name: str) -> float | None:
+    if not (offset := re.search(r"([+-])(\d\d?):?(\d\d)?$", name)):
+        return 0.0 if name else None
+    return int(f"{offset[1]}1") * (60 * int(offset[2]) + int(offset[3] or 0)) * 60 * SECOND
+
+
+def from_weeks(
+    years: Floats, weeks: Floats, names: str, given: WeekSystem | None
+) -> tuple[Timestamps, list[Notice]]:
+    """In the `given` system, or else in the one that the columns' `names` suggest."""
+    european = {"iso", "kw", "woche", "kalenderwoche", "semaine"} & set(words_of(names))
+    system = given or ("iso" if european else "cdc")
+
+    def week_end(year: int, week: int) -> date:
+        return date.fromordinal(Week(year, week, system).enddate().toordinal())
+
+    problem = f"is not a week of the {system.upper()} calendar. Correct it, or set --week-system."
+    _refuse_seasons(years, weeks, 52)
+    stamps = Timestamps("calendar", _dates([years, weeks], week_end, problem), "D")
+    return stamps, [Notice(code="week_system", message=WEEK_NOTICES[system])]
+
+
+def from_parts(parts: Mapping[str, Floats]) -> Timestamps:
+    """A year with a quarter, a month, a month and a day, or a day of the year; and any clock."""
+    problem = "is not a valid date. Correct it."
+    if "month" in parts or "quarter" in parts:
+        months = parts["month"] if "month" in parts else 3 * parts["quarter"] - 2
+        days = parts.get("day", np.ones(len(months)))
+        if "day" not in parts:
+            _refuse_seasons(parts["year"], months, 12 if "month" in parts else 10)
+        values = _dates([parts["year"], months, days], date, problem)
+    else:
+        values = _dates([parts["year"], parts["day"]], _day_of_year, problem)
+    values += clock_of(parts)
+    coarsest: Precision = "M" if "month" in parts and "day" not in parts else "D"
+    return Timestamps("calendar", values, finest_precision(values, coarsest))
+
+
+def clock_of(parts: Mapping[str, Floats]) -> Floats | float:
+    """Microseconds since midnight."""
+    hour, minute, second = (parts.get(name, 0.0) for name in CLOCK_PARTS)
+    return ((60 * hour + minute) * 60 + second) * SECOND
+
+
+def clock_in_digits(numbers: Floats, *, of_day: bool = False) -> Timestamps | None:
+    """0830, 8.30 or 083000 as 08:30, where they are more even as a clock than as plain numbers.
+
+    Numbers that are known to be a time `of_day` need only be valid as a clock.
+    """
+    dotted = bool((numbers % 1 > 0).any())
+    digits = np.rint(100 * numbers) if dotted else numbers
+    distinct = np.unique(digits[~np.isnan(digits)])
+    if len(distinct) < (1 if of_day else 6) or distinct[0] < 0 or distinct[-1] < 100:
+        return None
+    if dotted and not (distinct % 50).any():  # 8.5 is half past eight.
+        return None
+    scale = 100 if dotted or distinct[-1] <= 2400 else 1  # To six digits.
+
+    def parts(digits: Floats) -> dict[str, Floats]:
+        full = scale * digits
+        return {"hour": full // 10_000, "minute": full // 100 % 100, "second": full % 100}
+
+    if any(part.max() > HIGHEST[name] for name, part in parts(distinct).items()):
+        return None
+    plain, clock = (
+        np.unique(np.diff(times), return_counts=True)[1].max(initial=0)
+        for times in (distinct, clock_of(parts(distinct)))
+    )
+    if not of_day and not (clock > plain and clock >= 0.85 * (len(distinct) - 1)):
+        return None
+    return Timestamps(
+        "elapsed", np.asarray(clock_of(parts(digits))), "s" if scale == 1 else "m", width=2
+    )
+
+
+def _refuse_seasons(years: Floats, periods: Floats, last: int) -> None:
+    """Week 1 after week 52 of the same year: sorting would put that spring before its autumn."""
+    rises, same = np.diff(periods), np.diff(years) == 0
+    falls, onward = same & (periods[:-1] >= last) & (periods[1:] == 1), (rises > 0) & (rises <= 3)
+    if not falls.any() or onward.mean() < 0.7:  # Shuffled rows may fall so by chance.
+        return
+    # Each series of a panel starts again too, but it repeats the times of the one before.
+    if 2 * (onward & ~same).sum() >= falls.sum() or len(np.unique(100 * years + periods)) == len(
+        years
+    ):
+        row = int(falls.argmax()) + 1
+        problem = "follows the end of that year, as if years were seasons. Give calendar years."
+        raise UnreadableTimeError(row, f"{years[row]:g} {periods[row]:g}", problem)
+
+
+def _day_of_year(year: int, day: int) -> date:
+    found = date.fromordinal(date(year, 1, 1).toordinal() + day - 1)
+    if found.year != year:
+        raise ValueError(day)
+    return found
+
+
+def _dates(fields: list[Floats], build: Callable[..., date], problem: str) -> Floats:
+    distinct, first, which = np.unique(
+        np.column_stack(fields), axis=0, return_index=True, return_inverse=True
+    )
+    days = np.empty(len(distinct))
+    for index, numbers in enumerate(distinct.tolist()):
+        try:
+            if not all(number.is_integer() for number in numbers):
+                raise ValueError(numbers)
+            days[index] = build(*map(int, numbers)).toordinal() - EPOCH
+        except (ValueError, OverflowError):
+            found = " ".join(f"{number:g}" for number in numbers)
+            raise UnreadableTimeError(int(first[index]), found, problem) from None
+    return days[which] * DAY

@@ -1,20 +1,26 @@
-"""Which columns tell the series of a long table apart."""
+"""Which columns tell the series of a long table apart, and the versions of one row."""
 
+import unicodedata
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from tvnn.errors import InputError
+from tvnn.errors import InputError, quote, quote_some
+from tvnn.messages import count
+from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.spacing import evenness
-from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT
+from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME
 from tvnn.tables.layout.body import Body
-from tvnn.tables.layout.vocabulary import Hint, words_of
+from tvnn.tables.layout.hints import Hint, words_of
+from tvnn.tables.options import fold
 
 MOST_CANDIDATES = 24
 MOST_KEYS = 5
 DEVICE_WORDS = {"device", "transmitter", "sensor", "receiver"}  # Replaced in mid-series.
 NAMED = (Hint.SUBJECT, Hint.PLACE, Hint.VARIABLE)
+
+MOST_NOTICES = 24
 
 
 def find_keys(
@@ -175,3 +181,60 @@ def _explains(
     # Keys lead a table. Further right, a word on one repeated row is more likely a note.
     leading = column == 0 and not numbered
     return (leading or cured >= 3) and cured >= (0.9 if numbered else 0.4) * moved
+
+
+def respell(
+    groups: Integers, ids: list[str | None], times: Floats
+) -> tuple[Integers, list[Notice]]:
+    """Joins `us` or `US.` to `US` where it only fills in a few times that `US` lacks.
+
+    `Aa` and `AA` share their times, and stay apart.
+    """
+    spellings: dict[str, list[int]] = {}
+    for group, name in enumerate(ids):
+        plain = fold(unicodedata.normalize("NFKC", name or "")).replace(" ", "")
+        spellings.setdefault(plain.strip(".,;:*'\"`´_").lstrip("0"), []).append(group)
+    sizes, joined, notices = np.bincount(groups), np.arange(len(ids)), list[Notice]()
+    for rivals in (rivals for rivals in spellings.values() if len(rivals) > 1):
+        usual = max(rivals, key=sizes.__getitem__)
+        for group in rivals:
+            if np.isin(times[groups == group], times[groups == usual]).any():
+                continue
+            stray, meant = quote(ids[group]), quote(ids[usual])
+            if 4 * sizes[group] <= sizes[usual]:
+                joined[group] = usual
+                message = f"Read the id {stray} as {meant}, in {count(int(sizes[group]), 'row')}."
+                notices.append(Notice(code="ids_joined", message=message))
+            else:
+                message = f"The ids {stray} and {meant} look alike, and were read as two series."
+                notices.append(Notice(code="ids_alike", message=message))
+    notices = notices[:MOST_NOTICES]
+    rare = (sizes <= 2) & (8 * sizes <= sizes.max()) & (joined == np.arange(len(ids)))
+    if rare.any():
+        names = quote_some(ids[group] for group in np.flatnonzero(rare))
+        message = f"Only a row or two have the id {names}. If that is a slip, correct it."
+        notices.append(Notice(code="rare_id", message=message))
+    return joined[groups], notices
+
+
+def find_version(body: Body, times: Floats, taken: Collection[int]) -> list[int]:
+    """The column that is named as one, if there is one and times repeat."""
+    full = body.counts[NUMBER] + body.counts[TIME] == len(body)
+    named = [c for c, hint in enumerate(body.hints) if hint is Hint.VERSION and full[c]]
+    named = [column for column in named if column not in taken]
+    return named[:1] if named and len(np.unique(times)) < len(times) else []
+
+
+def end_to_end(times: Floats, ranks: Integers) -> Floats:
+    """Times that repeat only within a version."""
+    apart: Floats = times + ranks * (3 * np.ptp(times) + 1)
+    return apart
+
+
+def superseded(body: Body, keys: Sequence[int], times: Floats, ranks: Integers) -> Flags:
+    """The rows whose series has a newer version of the same time."""
+    codes = (body.sheet.codes(key)[0] for key in keys)
+    rows = combine([np.unique(times, return_inverse=True)[1], *codes], len(times))
+    newest = np.zeros(rows.max() + 1, dtype=np.int64)
+    np.maximum.at(newest, rows, ranks)
+    return np.asarray(ranks < newest[rows])

@@ -6,17 +6,15 @@ import numpy as np
 
 from tvnn.errors import InputError, quote_some
 from tvnn.schemas.common import Notice
-from tvnn.series.stamps import LABELLED
+from tvnn.series.timestamps import LABELLED
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME, Kinds
 from tvnn.tables.layout.blocks import Block
 from tvnn.tables.layout.body import Body
+from tvnn.tables.layout.hints import TIMELY, Hint, hint, words_of
 from tvnn.tables.layout.ids import combine
-from tvnn.tables.layout.names import fold
-from tvnn.tables.layout.sequences import rises_evenly
-from tvnn.tables.layout.time_columns import find_time_columns, is_time_label
-from tvnn.tables.layout.totals import without_total_columns
-from tvnn.tables.layout.vocabulary import TIMELY, Hint, hint, words_of
-from tvnn.tables.options import ReadOptions
+from tvnn.tables.layout.row_filters import without_total_columns
+from tvnn.tables.layout.time_columns import find_time_columns, is_time_label, rises_evenly
+from tvnn.tables.options import ReadOptions, fold
 
 FEWEST_TIMES = 4  # Columns, for a table to be taken for one with variables in rows.
 MOST_NAME_COLUMNS = 24

@@ -9,16 +9,16 @@ from tvnn.errors import InputError, quote
 from tvnn.series.arrays import Floats, Integers, Objects
 from tvnn.series.limits import check_shape
 from tvnn.series.repairs import Repeats, combine_rows
-from tvnn.series.stamps import Stamps
+from tvnn.series.timestamps import Timestamps
 from tvnn.tables.layout.ids import combine
-from tvnn.tables.layout.names import find_columns
+from tvnn.tables.options import find_columns
 
 
 @dataclass(frozen=True, eq=False)
 class Records:
     columns: tuple[str, ...]
     values: Floats
-    stamps: Stamps | None
+    stamps: Timestamps | None
     groups: Integers  # Places in `ids`.
     ids: list[str | None]
     labels: Objects | None

@@ -1,5 +1,6 @@
-"""From a table and the user's options to rows of time, series and values."""
+"""Gives each column its role: time, id, label, driver or variable."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -10,27 +11,43 @@ from tvnn.messages import count
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Objects
 from tvnn.series.frame import check_names
-from tvnn.series.stamps import Stamps, unit_in
+from tvnn.series.spacing import evenness
+from tvnn.series.timestamps import Timestamps, unit_in
 from tvnn.tables.formats.cells import NUMBER, TEXT, TIME
 from tvnn.tables.layout.body import Body
-from tvnn.tables.layout.events import event_columns, event_rows
-from tvnn.tables.layout.id_slips import respell
-from tvnn.tables.layout.ids import find_keys, group_rows
-from tvnn.tables.layout.names import find_columns
+from tvnn.tables.layout.hints import Hint
+from tvnn.tables.layout.ids import (
+    end_to_end,
+    find_keys,
+    find_version,
+    group_rows,
+    respell,
+    superseded,
+)
 from tvnn.tables.layout.records import Records, widen
-from tvnn.tables.layout.sequences import counts_rows, wraps
-from tvnn.tables.layout.short_rows import check_row_lengths, cut_row
-from tvnn.tables.layout.time_columns import find_time_columns
+from tvnn.tables.layout.row_filters import (
+    check_row_lengths,
+    cut_row,
+    event_columns,
+    event_rows,
+    total_rows,
+)
+from tvnn.tables.layout.time_columns import (
+    counts_rows,
+    find_time_columns,
+    mostly_rises,
+    rises_evenly,
+    wraps,
+)
 from tvnn.tables.layout.times import read_times, timed_rows
-from tvnn.tables.layout.totals import total_rows
 from tvnn.tables.layout.values import read_values, unmarked
-from tvnn.tables.layout.variables import find_variables, unused_notices
-from tvnn.tables.layout.versions import end_to_end, find_version, superseded
-from tvnn.tables.layout.vocabulary import Hint
-from tvnn.tables.options import ReadOptions
+from tvnn.tables.options import ReadOptions, find_columns
 from tvnn.tables.table import Layout
 
 NESTED_UNITS = ({"week", "day"}, {"hour", "minute"}, {"minute", "second"})
+
+KEYS = (Hint.TIME, Hint.COUNTER, Hint.CODE)
+WHOLE_KEYS = (Hint.SUBJECT, Hint.PLACE)
 
 
 @dataclass
@@ -40,7 +57,7 @@ class Reading:
     body: Body
     options: ReadOptions
     notices: list[Notice] = field(default_factory=list)
-    stamps: Stamps | None = None
+    stamps: Timestamps | None = None
     time: list[int] = field(default_factory=list)
     keys: list[int] = field(default_factory=list)
     label: list[int] = field(default_factory=list)
@@ -287,3 +304,46 @@ class Reading:
             label_column=next(iter(self._names(self.label)), None),
             transposed=body.sheet.flipped,
         )
+
+
+def find_variables(body: Body, taken: Collection[int]) -> list[int]:
+    """The numeric columns, but for those that say when, which or how manyth."""
+    numeric = [column for column in np.flatnonzero(body.numeric).tolist() if column not in taken]
+    variables = [column for column in numeric if not _is_key(body, column)]
+    if any(body.counts[NUMBER][variables]):
+        return variables
+    # "sleep time" that happens to rise is still the variable, if it is the only one.
+    return [column for column in numeric if body.hints[column] not in (*KEYS, *WHOLE_KEYS)]
+
+
+def unused_notices(body: Body, columns: Collection[int]) -> list[Notice]:
+    notices = []
+    for code, why, numeric in (
+        ("text_columns", "text", False),
+        ("key_columns", "times, counters or codes", True),
+    ):
+        fitting = (c for c in columns if body.numeric[c] == numeric)
+        filled = [c for c in fitting if not numeric or body.counts[NUMBER][c]]
+        if filled:
+            names = quote_some((body.names[column] for column in filled), 8)
+            notices.append(
+                Notice(code=code, message=f"Not variables, as they hold {why}: {names}.")
+            )
+    return notices
+
+
+def _is_key(body: Body, column: int) -> bool:
+    hint, numbers = body.hints[column], body.sheet.numbers[:, column]
+    if hint in (Hint.NONE, Hint.VARIABLE):
+        return False
+    if hint is Hint.MAYBE_TIME:
+        # A second clock; a temperature T or "cases this week" may rise too, but not as evenly.
+        rises = np.diff(numbers[~np.isnan(numbers)])
+        return len(rises) > 1 and evenness(rises, 0.05) > 0.7 and mostly_rises(numbers)
+    if hint is Hint.MAYBE_COUNTER:
+        return rises_evenly(np.unique(numbers)) and mostly_rises(numbers)
+    if hint is Hint.TIME:
+        return True
+    return not (numbers % 1 > 0).any() or (
+        hint is Hint.CODE and len(np.unique(numbers)) < len(body) / 2
+    )

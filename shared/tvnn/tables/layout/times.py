@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats
-from tvnn.series.grids import DAY
-from tvnn.series.stamps import (
+from tvnn.series.axis import DAY, SECOND
+from tvnn.series.timestamps import (
     LARGEST,
-    Stamps,
+    Timestamps,
     UnreadableTimeError,
     finest_precision,
     parse_times,
@@ -20,19 +20,22 @@ from tvnn.series.stamps import (
 )
 from tvnn.tables.formats.cells import MONTH, NUMBER, TEXT, TIME, matches
 from tvnn.tables.layout.body import Body
-from tvnn.tables.layout.calendar_parts import (
+from tvnn.tables.layout.dates import (
     CLOCK_PARTS,
+    HIGHEST,
+    MONTH_NUMBER,
     NUMBERED_PART,
+    clock_in_digits,
     clock_of,
     from_parts,
+    from_timestamps,
     from_weeks,
+    parse_moments,
+    settle_unit,
 )
-from tvnn.tables.layout.clocks import settle_unit
-from tvnn.tables.layout.dates import MONTH_NUMBER, from_timestamps, parse_moments
-from tvnn.tables.layout.digits import clock_in_digits, from_digits
+from tvnn.tables.layout.hints import calendar_part, is_dated, is_weekly, words_of
 from tvnn.tables.layout.replicates import without_replicates
-from tvnn.tables.layout.totals import TOTAL
-from tvnn.tables.layout.vocabulary import calendar_part, is_dated, is_weekly
+from tvnn.tables.layout.row_filters import TOTAL
 from tvnn.tables.options import ReadOptions
 
 YEAR_WEEK = r"(?P<year>(?:19|20)\d\d)[-/ ]?[wW]?(?P<week>\d\d?)"
@@ -40,6 +43,14 @@ SEASON = r"(?P<year>\d{4})[-/](?P<end>\d\d)"
 REPLICATES = Notice(
     code="replicates",
     message="Took the last digit or letter of each time as a replicate, and averaged them.",
+)
+
+SERIAL_OF_EPOCH = 25_569  # 1970-01-01 in a spreadsheet.
+SERIALS = (10_000, 80_000)  # 1927 to 2119.
+UNSEPARATED_DATES = (
+    (r"(\d\d?)\.((?:19|20)\d\d)", r"\1-\2"),
+    (r"(\d\d?)(\d\d)((?:19|20)\d\d)", r"\1-\2-\3"),
+    (r"(\d\d?)(\d\d)(\d\d)", r"\1-\2-\3"),
 )
 
 
@@ -76,7 +87,9 @@ def timed_rows(body: Body, columns: list[int], values: Flags) -> Flags:
     return timed
 
 
-def read_times(body: Body, columns: list[int], options: ReadOptions) -> tuple[Stamps, list[Notice]]:
+def read_times(
+    body: Body, columns: list[int], options: ReadOptions
+) -> tuple[Timestamps, list[Notice]]:
     try:
         if len(columns) == 1:
             return _one_column(body, columns[0], options)
@@ -90,7 +103,7 @@ def read_times(body: Body, columns: list[int], options: ReadOptions) -> tuple[St
         ) from None
 
 
-def _one_column(body: Body, column: int, options: ReadOptions) -> tuple[Stamps, list[Notice]]:
+def _one_column(body: Body, column: int, options: ReadOptions) -> tuple[Timestamps, list[Notice]]:
     if (stored := body.sheet.timestamps(column)) is not None:
         return from_timestamps(stored, seconds=True), []
     labelled = not body.numeric[column] and not body.counts[TIME][column]
@@ -114,7 +127,7 @@ def _one_column(body: Body, column: int, options: ReadOptions) -> tuple[Stamps, 
         return parse_times(texts.to_pylist()), []
     if (years := _first_years(texts)) is not None:
         message = f"Read {quote(texts[0])} and the like as the year in which each begins."
-        return Stamps("number", years, unit="year"), [Notice(code="seasons", message=message)]
+        return Timestamps("number", years, unit="year"), [Notice(code="seasons", message=message)]
     stamps = parse_moments(texts, options.date_order)
     return settle_unit(stamps, texts, name) if stamps.kind == "elapsed" else (stamps, [])
 
@@ -129,14 +142,14 @@ def _first_years(texts: pa.Array) -> Floats | None:
     return years if ((years + 1) % 100 == ends).all() and np.ptp(years) else None
 
 
-def _replicated(times: list[str], unit: str) -> Stamps:
+def _replicated(times: list[str], unit: str) -> Timestamps:
     stamps = parse_times(times)
     return replace(stamps, affixes=None, unit=unit) if stamps.affixes == ("", "") else stamps
 
 
 def _several_columns(
     body: Body, columns: list[int], options: ReadOptions
-) -> tuple[Stamps, list[Notice]]:
+) -> tuple[Timestamps, list[Notice]]:
     names = [body.names[column] for column in columns]
     parts = {calendar_part(name): column for name, column in zip(names, columns, strict=True)}
     counted = calendar_part(names[0]) == "day" and body.numeric[columns[0]]
@@ -148,7 +161,7 @@ def _several_columns(
         clock = _time_of_day(body, columns[1:])
         if clock is not None and clock.kind == "elapsed":
             if counted:
-                days = Stamps("elapsed", _numbers(body, columns[0]) * DAY, unit="day", width=2)
+                days = Timestamps("elapsed", _numbers(body, columns[0]) * DAY, unit="day", width=2)
             else:
                 days = parse_moments(
                     body.sheet.column(columns[0]), options.date_order, clock.values
@@ -169,14 +182,14 @@ def _several_columns(
     )
 
 
-def _time_of_day(body: Body, columns: list[int]) -> Stamps | None:
+def _time_of_day(body: Body, columns: list[int]) -> Timestamps | None:
     if not body.numeric[columns[0]]:  # With AM or PM, if that has a column of its own.
         texts = (body.sheet.column(column).cast(pa.string()) for column in columns)
         return parse_moments(pc.binary_join_element_wise(*texts, " "), None)
     parts = dict(zip(CLOCK_PARTS, (_numbers(body, column) for column in columns), strict=False))
     if len(columns) == 1 and (clock := clock_in_digits(parts["hour"], of_day=True)) is not None:
         return clock
-    return Stamps("elapsed", np.asarray(clock_of(parts)), "m")
+    return Timestamps("elapsed", np.asarray(clock_of(parts)), "m")
 
 
 def _refuse_days_without_year(body: Body, column: int) -> None:
@@ -207,3 +220,67 @@ def _numbers(body: Body, column: int) -> Floats:
         problem = "is not a number like the other times. Correct it."
         raise UnreadableTimeError(row, body.sheet.cell(row, column), problem)
     return numbers
+
+
+def from_digits(
+    body: Body, column: int, numbers: Floats, options: ReadOptions
+) -> tuple[Timestamps, list[Notice]]:
+    """Plain numbers, unless they spell a clock, a week or a date."""
+    name = body.names[column]
+    unit, dated = unit_in(name), is_dated(name)
+    if calendar_part(name) in ("week", "month") and _are_dotted_periods(numbers):
+        numbers = np.rint(100 * numbers)
+    if not unit and (clock := clock_in_digits(numbers)) is not None:
+        message = "Read the times as a clock: 830 or 8.30 is 08:30."
+        return clock, [Notice(code="clock_digits", message=message)]
+    serial = dated or ("timestamp" in words_of(name) and not unit and bool((numbers % 1).any()))
+    if unit in ("millisecond", "second", "minute") and not serial:
+        return Timestamps("number", numbers, unit=unit), []
+    if _are_year_weeks(numbers) and (serial or is_weekly(name) or np.ptp(numbers // 100)):
+        return from_weeks(numbers // 100, numbers % 100, name, options.week_system)
+    if packed := _from_packed(numbers, dated=serial):
+        return packed
+    for digits, spelling in UNSEPARATED_DATES if dated else ():
+        if matches(texts := body.sheet.column(column), digits).all():
+            texts = pc.replace_substring_regex(texts, f"^{digits}$", spelling)
+            return parse_moments(texts, options.date_order), []
+    return Timestamps("number", numbers, unit=unit), []
+
+
+def _from_packed(numbers: Floats, *, dated: bool) -> tuple[Timestamps, list[Notice]] | None:
+    """The dates that numbers spell. Unless the column is named as dates, all must be valid."""
+    least, most = numbers.min(), numbers.max()
+    names = ("year", "month", "day", *CLOCK_PARTS)[: max(2, len(f"{most:.0f}") // 2 - 1)]
+    years = numbers // 100 ** (len(names) - 1)
+    if (numbers == np.rint(numbers)).all() and years.min() >= 1800 and years.max() <= 2200:
+        parts = {name: numbers // 100**place % 100 for place, name in enumerate(names[:0:-1])}
+        in_range = all(parts[name].max() <= HIGHEST[name] for name in parts)
+        try:
+            if in_range or (dated and len(names) == 3):
+                return from_parts({"year": years, **parts}), []
+        except UnreadableTimeError:
+            if dated and len(names) <= 3:  # Longer numbers may be seconds since 1970.
+                raise
+    if dated and SERIALS[0] <= least and most <= SERIALS[1]:
+        values = np.rint((numbers - SERIAL_OF_EPOCH) * (DAY / SECOND)) * SECOND
+        message = "Read the dates as spreadsheet serial numbers (45292 is 2024-01-01)."
+        stamps = Timestamps("calendar", values, finest_precision(values, "D"))
+        return stamps, [Notice(code="serial_dates", message=message)]
+    return None
+
+
+def _are_dotted_periods(numbers: Floats) -> bool:
+    """2025.05, for a week or a month."""
+    periods = 100 * (numbers % 1)
+    whole = np.abs(periods - np.rint(periods)) < 1e-6
+    return bool(
+        (whole & (periods > 0.5) & (periods < 53.5) & (numbers > 1900) & (numbers < 2100)).all()
+    )
+
+
+def _are_year_weeks(numbers: Floats) -> bool:
+    """202452, which can be no month."""
+    years, weeks = np.divmod(numbers, 100)
+    return bool(
+        1900 <= years.min() <= years.max() < 2100 and weeks.min() >= 1 and 12 < weeks.max() <= 53
+    )

@@ -16,9 +16,8 @@ from tvnn.series.limits import MAX_MAGNITUDE
 from tvnn.tables.formats.cells import EMPTY, MISSING, NUMBER, NUMBERS, TIME, matches, to_numbers
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.layout.body import Body
-from tvnn.tables.layout.names import fold, pairs
-from tvnn.tables.layout.vocabulary import HIGH, LOW
-from tvnn.tables.options import ReadOptions
+from tvnn.tables.layout.hints import HIGH, LOW
+from tvnn.tables.options import ReadOptions, fold, pairs
 
 UNREAD = r"over|under|ovrflw|overflow|<? ?lo[dq]|bdl|\?\?+"
 GLUCOSE = re.compile(r"glu[ck]|gl[iy]c[ae]|sugar|zucker|(?<![a-z])(cgm|sgv?|egv|bg|gl)(?![a-z])")

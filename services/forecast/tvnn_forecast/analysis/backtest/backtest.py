@@ -7,8 +7,7 @@ from tvnn.messages import count
 from tvnn.progress import Progress
 from tvnn.schemas.backtest import BacktestPlan, BacktestResponse
 from tvnn.schemas.common import Notice
-from tvnn.series.drivers import targets_of
-from tvnn.series.frame import Frame
+from tvnn.series.frame import Frame, targets_of
 from tvnn_forecast.analysis.backtest.baselines import choose_season
 from tvnn_forecast.analysis.backtest.origins import count_independent, schedule
 from tvnn_forecast.analysis.backtest.scorer import Scorer

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from tvnn.errors import InputError, quote
-from tvnn.series.axis import JsonTime
+from tvnn.series.axis import RESOLUTION, WEEK, JsonTime, first_days
 from tvnn.series.frame import Frame
-from tvnn.series.grids import RESOLUTION, WEEK, first_days
-from tvnn.series.stamps import Stamps, UnreadableTimeError, parse_times
+from tvnn.series.timestamps import Timestamps, UnreadableTimeError, parse_times
 
 
 def until(frames: Sequence[Frame], start: JsonTime | None, end: JsonTime | None) -> list[Frame]:
@@ -49,7 +48,7 @@ def _rows_before(frame: Frame, time: JsonTime, option: str) -> int:
     return bisect_left(range(len(frame)), edge - offset, key=moment)
 
 
-def _like(own: Stamps, frame: Frame, time: JsonTime, option: str) -> Stamps:
+def _like(own: Timestamps, frame: Frame, time: JsonTime, option: str) -> Timestamps:
     try:
         bound = parse_times([time.strip() if isinstance(time, str) else time])
     except UnreadableTimeError:
@@ -67,7 +66,7 @@ def _like(own: Stamps, frame: Frame, time: JsonTime, option: str) -> Stamps:
     return bound
 
 
-def _over_at(time: Stamps) -> float:
+def _over_at(time: Timestamps) -> float:
     """The first moment after it. A date lasts its whole day, and likewise a week or a month."""
     value = float(time.values[0])
     if time.kind == "calendar" and time.precision == "M":

@@ -7,7 +7,7 @@ import numpy as np
 from tvnn.schemas.dynamics import Loading, Mode
 from tvnn.series.arrays import Flags, Floats
 from tvnn.series.axis import TimeAxis
-from tvnn.series.clock import on_own_clock
+from tvnn.series.clock import cycle_phase
 from tvnn_forecast.analysis.dynamics.dmd import DMDMode, dmd_modes
 from tvnn_forecast.analysis.dynamics.standardised import Standardised
 from tvnn_forecast.inference.components import principal_components
@@ -92,7 +92,7 @@ def _payload(
         waves = np.column_stack([np.cos(angles), np.sin(angles)])
         cosine, sine = np.linalg.lstsq(waves, parts[early], rcond=1e-6)[0] @ weights
         highest = positions[0] + period * np.arctan2(sine, cosine) / (2 * np.pi)
-        peaks = (step * on_own_clock(axis, highest, period)).tolist()
+        peaks = (step * cycle_phase(axis, highest, period)).tolist()
     return Mode(
         period=None if math.isinf(period) else period * step,
         period_rows=None if math.isinf(period) else period,

@@ -12,7 +12,7 @@ from tvnn.schemas.common import Notice
 from tvnn.schemas.rhythms import Rhythm, RhythmsResponse
 from tvnn.series.arrays import Floats
 from tvnn.series.axis import TimeAxis
-from tvnn.series.clock import in_one_unit, in_words, on_own_clock
+from tvnn.series.clock import cycle_phase, in_one_unit, in_words
 from tvnn.series.frame import Frame
 from tvnn.series.step import SECONDS, Step
 from tvnn_forecast.analysis.rhythms import search
@@ -140,7 +140,7 @@ def _out_of_reach(period: float | None, span: float, spacing: float, step: Step)
 
 def _records(axis: TimeAxis, sizes: Estimates) -> Iterator[Found]:
     step, periods = axis.step.size, 1 / sizes.frequency
-    peaks = on_own_clock(axis, sizes.peak, periods)
+    peaks = cycle_phase(axis, sizes.peak, periods)
     first = axis.ticks[0] + np.rint((sizes.peak - axis.positions(0, 1)[0]) % periods).astype(int)
     with np.errstate(divide="ignore"):
         longest = step / sizes.lowest_frequency.clip(0)

@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 from functools import lru_cache
 
-from tvnn.series.stamps import UNIT_OF_WORD
+from tvnn.series.timestamps import UNIT_OF_WORD
 
 
 class Hint(Enum):

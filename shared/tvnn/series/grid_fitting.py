@@ -1,31 +1,38 @@
-"""Chooses the grid that sorted times lie on: months, a schedule, a fixed length, or numbers."""
+"""Chooses the grid that sorted times lie on: months, a schedule, a fixed length, or numbers.
+
+A schedule skips the same days or hours in every week. What it skips is closed, not missing.
+"""
 
 from decimal import Decimal
 
 import numpy as np
 
 from tvnn.series.arrays import Floats
-from tvnn.series.grids import (
+from tvnn.series.axis import (
     DAY,
+    MONDAY,
     RESOLUTION,
     SECOND,
+    WEEK,
     ClockGrid,
     ElapsedGrid,
-    Fit,
     Grid,
+    GridFit,
     MonthGrid,
     NumberGrid,
     Precision,
+    ScheduleGrid,
     Zone,
     first_days,
 )
-from tvnn.series.schedules import fit_daily_rounds, fit_opening_hours, fit_weekdays
-from tvnn.series.spacing import bins, find_spacing
-from tvnn.series.stamps import Stamps, finest_precision
+from tvnn.series.spacing import Spacing, bins, find_spacing
 from tvnn.series.step import SECONDS, Step
+from tvnn.series.timestamps import Timestamps, finest_precision
+
+MINUTE = 60 * SECOND  # A schedule's rows are at least this far apart.
 
 
-def fit_grid(stamps: Stamps, step: Step | None = None) -> Fit:
+def fit_grid(stamps: Timestamps, step: Step | None = None) -> GridFit:
     """Without a `step`, the times show their own. For numbers, one is given in their unit."""
     if stamps.kind == "number":
         return _numbers(stamps, step)
@@ -58,10 +65,10 @@ def fit_grid(stamps: Stamps, step: Step | None = None) -> Fit:
         return fit
     else:
         grid = ClockGrid(precision, zone, spacing.origin, spacing.size)
-    return Fit(step, grid, spacing.ticks, spacing.moved)
+    return GridFit(step, grid, spacing.ticks, spacing.moved)
 
 
-def _numbers(stamps: Stamps, step: Step | None) -> Fit:
+def _numbers(stamps: Timestamps, step: Step | None) -> GridFit:
     if step is None:
         spacing = find_spacing(stamps.values, clock=False)
     else:
@@ -71,7 +78,7 @@ def _numbers(stamps: Stamps, step: Step | None) -> Fit:
         decimals = max(_decimals(spacing.size, 12), _decimals(spacing.origin, 15, spacing.size))
     grid = NumberGrid(spacing.origin, spacing.size, decimals, stamps.affixes, stamps.width)
     step = Step(kind="number", size=spacing.size, unit=stamps.unit)
-    return Fit(step, grid, spacing.ticks, spacing.moved)
+    return GridFit(step, grid, spacing.ticks, spacing.moved)
 
 
 def _decimals(number: float, digits: int, beside: float = 0.0) -> int:
@@ -81,7 +88,7 @@ def _decimals(number: float, digits: int, beside: float = 0.0) -> int:
     return max(0, -int(exact.normalize().as_tuple().exponent)) if exact else 0
 
 
-def _clock(stamps: Stamps) -> tuple[Floats, Zone | None]:
+def _clock(stamps: Timestamps) -> tuple[Floats, Zone | None]:
     """Hourly rows are even in UTC across a clock change; daily rows are even in local time."""
     if stamps.offsets is None:
         return stamps.values, None
@@ -104,7 +111,7 @@ def _offset_name(offset: float, zulu: bool) -> str:
     return "Z" if zulu and not offset else f"{'-' if offset < 0 else '+'}{hours:02}:{minutes:02}"
 
 
-def _months(times: Floats, precision: Precision, zone: Zone | None, even: bool) -> Fit | None:
+def _months(times: Floats, precision: Precision, zone: Zone | None, even: bool) -> GridFit | None:
     days = (times // DAY).astype(np.int64)
     months = days.astype("M8[D]").astype("M8[M]").astype(np.int64)
     apart, days_apart = np.diff(months), np.diff(days)
@@ -122,10 +129,10 @@ def _months(times: Floats, precision: Precision, zone: Zone | None, even: bool) 
         anchor = int(np.median(day))
     size = int(np.gcd.reduce(apart))
     grid = MonthGrid(precision, zone, int(months[0]), size, anchor, float(times[-1] % DAY))
-    return Fit.on_calendar(times, _month_step(size), grid, (months - months[0]) // size)
+    return GridFit.on_calendar(times, _month_step(size), grid, (months - months[0]) // size)
 
 
-def _month_bins(times: Floats, precision: Precision, zone: Zone | None, step: Step) -> Fit:
+def _month_bins(times: Floats, precision: Precision, zone: Zone | None, step: Step) -> GridFit:
     """Calendar months, quarters or years, unless the times have that step already."""
     size = round(step.size * (12 if step.unit == "year" else 1))
     own = _months(times, precision, zone, even=False)
@@ -133,10 +140,81 @@ def _month_bins(times: Floats, precision: Precision, zone: Zone | None, step: St
         return own
     periods = (times // DAY).astype("M8[D]").astype("M8[M]").astype(np.int64) // size
     grid = MonthGrid("D" if precision == "W" else precision, zone, periods[0] * size, size, 1, 0.0)
-    return Fit.on_calendar(times, _month_step(size), grid, periods - periods[0])
+    return GridFit.on_calendar(times, _month_step(size), grid, periods - periods[0])
 
 
 def _month_step(months: int) -> Step:
     if months % 12:
         return Step(kind="calendar", size=months, unit="month")
     return Step(kind="calendar", size=months // 12, unit="year")
+
+
+def fit_weekdays(times: Floats, precision: Precision, zone: Zone | None) -> GridFit | None:
+    days = ((times - MONDAY) // DAY).astype(np.int64)
+    if ((np.diff(days) == 0) & (np.diff(times) > 0)).any():
+        return None
+    weeks, weekday = np.divmod(days, 7)
+    seen = np.unique(weekday)
+    working = seen[-1] <= 4 and len(seen) >= 4 and weeks[-1] > weeks[0]
+    if working:
+        seen = np.arange(5)
+    elif len(seen) in (1, 7) or np.bincount(weekday)[seen].min() < 3:
+        return None
+    ticks = weeks * len(seen) + np.searchsorted(seen, weekday)
+    if np.mean(np.diff(ticks) <= 1) < 0.7:
+        return None
+    step = Step(kind="calendar", size=7 / len(seen), unit="day")
+    if working:
+        step = Step(kind="calendar", size=1, unit="working day")
+    grid = ScheduleGrid(precision, zone, seen * float(DAY) + times[-1] % DAY)
+    return GridFit.on_calendar(times, step, grid, ticks)
+
+
+def fit_daily_rounds(times: Floats, precision: Precision, zone: Zone | None) -> GridFit | None:
+    """A few readings at set but uneven hours of each day: 08:00, 12:00 and 18:00."""
+    hours = np.unique(times % DAY)
+    if not 2 <= len(hours) <= min(12, len(times) / 3):
+        return None
+    size = float(np.gcd.reduce(np.append(np.diff(hours), DAY).astype(np.int64)))
+    if size == np.diff(hours).min():
+        return None  # They lie on an even grid.
+    spacing = Spacing(float(times[0]), size, ((times - times[0]) // size).astype(np.int64))
+    step = Step.of_seconds("calendar", round(DAY / SECOND / len(hours)))
+    fit = fit_opening_hours(spacing, step, precision, zone)
+    return fit if fit is not None and np.mean(np.diff(fit.ticks) == 1) >= 0.7 else None
+
+
+def fit_opening_hours(
+    spacing: Spacing, step: Step, precision: Precision, zone: Zone | None
+) -> GridFit | None:
+    """A grid without the hours that are always skipped, if those explain most of the gaps."""
+    size, apart = spacing.size, np.diff(spacing.ticks)
+    if not MINUTE <= size < DAY or DAY % size or apart.max(initial=0) < 2:
+        return None
+    if zone is not None and not zone.on_wall_clock:
+        return None
+    day, week = round(DAY / size), round(WEEK / size)
+    first, phase = divmod(spacing.origin - MONDAY, size)
+    ticks = int(first) + spacing.ticks
+    # How often each slot of the week was skipped. An outage of over a week says nothing of hours.
+    gaps = np.flatnonzero((apart > 1) & (apart <= week))
+    starts = (ticks[gaps] + 1) % week
+    edges = np.bincount(starts, minlength=2 * week)
+    edges -= np.bincount(starts + apart[gaps] - 1, minlength=2 * week)
+    skipped = edges.cumsum().reshape(2, 7, day).sum(axis=0)
+    unseen = np.bincount(ticks % week, minlength=week).reshape(7, day) == 0
+    closed = unseen & (skipped > 1) | unseen.all(axis=0) & (skipped.sum(axis=0) > 1)
+    if closed.any():  # Where nights are closed, one Saturday or Sunday is enough to show it.
+        closed[5:] |= (unseen & (skipped > 0))[5:].all(axis=1, keepdims=True)
+    if closed.mean() < 1 / 8 or skipped[closed].sum() < 0.6 * skipped.sum():
+        return None
+    slots = np.flatnonzero(~closed)
+    schedule = int((~closed).sum(axis=1).max()), len(slots)
+    grid = ScheduleGrid(precision, zone, slots * size + phase)
+    ticks = ticks // week * len(slots) + np.searchsorted(slots, ticks % week)
+    # Outages may overlap by chance; closures begin and end on time.
+    long = gaps[apart[gaps] > day / 8]
+    left = np.diff(ticks)[long]
+    if np.sum(left == 1) < max(2, np.sum(left < apart[long]) / 4):
+        return None
+    return GridFit(step.model_copy(update={"schedule": schedule}), grid, ticks, spacing.moved)

@@ -10,7 +10,7 @@ import numpy as np
 
 from tvnn.errors import InputError, quote
 from tvnn.series.arrays import Flags, Floats, Integers
-from tvnn.series.grids import RESOLUTION, SECOND, JsonTime, Precision
+from tvnn.series.axis import RESOLUTION, SECOND, JsonTime, Precision
 
 ISO_SHAPE = re.compile(r"0000-00-00(?:[T ]00:00(?::00(?:\.0{1,6})?)?)?")
 ISO_START = re.compile(r"\d{4}(?:-\d\d|-W\d\d|\d{4}T)", re.ASCII)
@@ -32,7 +32,7 @@ UNIT_OF_WORD = {word: unit for unit, words in UNIT_WORDS.items() for word in wor
 
 
 @dataclass(frozen=True, eq=False)
-class Stamps:
+class Timestamps:
     """One time for each row, in any order."""
 
     kind: Literal["number", "elapsed", "calendar"]
@@ -44,7 +44,7 @@ class Stamps:
     affixes: tuple[str, str] | None = None
     width: int = 0  # Of a zero-padded number or hour.
 
-    def take(self, rows: Integers | Flags) -> "Stamps":
+    def take(self, rows: Integers | Flags) -> "Timestamps":
         offsets = None if self.offsets is None else self.offsets[rows]
         return replace(self, values=self.values[rows], offsets=offsets)
 
@@ -63,7 +63,7 @@ class UnreadableTimeError(InputError):
         self.index, self.found, self.problem = index, found, problem
 
 
-def parse_times(times: Sequence[JsonTime]) -> Stamps:
+def parse_times(times: Sequence[JsonTime]) -> Timestamps:
     kinds = set(map(type, times))
     if str not in kinds:
         return _numbers(cast(Sequence[float], times))
@@ -93,14 +93,14 @@ def finest_precision(values: Floats, coarsest: Precision) -> Precision:
     return next(fitting, "us")
 
 
-def _numbers(numbers: Sequence[float]) -> Stamps:
+def _numbers(numbers: Sequence[float]) -> Timestamps:
     if max(numbers) > LARGEST or min(numbers) < -LARGEST:
         index = next(i for i, number in enumerate(numbers) if abs(number) > LARGEST)
         raise UnreadableTimeError(index, "…", f"is beyond ±{LARGEST:g}. Use a larger unit.")
-    return Stamps("number", np.array(numbers, dtype=np.float64))
+    return Timestamps("number", np.array(numbers, dtype=np.float64))
 
 
-def _uniform_iso(texts: Sequence[str]) -> Stamps | None:
+def _uniform_iso(texts: Sequence[str]) -> Timestamps | None:
     """The usual case, several times faster: every time has one shape, and one offset if any."""
     first = texts[0]
     shape = first.translate(ZEROED)
@@ -121,10 +121,10 @@ def _uniform_iso(texts: Sequence[str]) -> Stamps | None:
         return None
     by_length: dict[int, Precision] = {10: "D", 16: "m", 19: "s", 21: "ms", 22: "ms", 23: "ms"}
     offsets = None if offset is None else np.full(len(texts), offset.total_seconds() * SECOND)
-    return Stamps("calendar", values, by_length.get(length, "us"), offsets, zulu=zone == "Z")
+    return Timestamps("calendar", values, by_length.get(length, "us"), offsets, zulu=zone == "Z")
 
 
-def _any_iso(texts: Sequence[str]) -> Stamps:
+def _any_iso(texts: Sequence[str]) -> Timestamps:
     monthly = len(texts[0]) == 7
     epoch, tick = datetime(1970, 1, 1), timedelta(microseconds=1)
     values, offsets = np.empty(len(texts)), np.full(len(texts), np.nan)
@@ -148,10 +148,10 @@ def _any_iso(texts: Sequence[str]) -> Stamps:
         coarsest = "s"
     precision = finest_precision(values, coarsest)
     zulu = texts[-1].endswith("Z")
-    return Stamps("calendar", values, precision, None if naive.any() else offsets, zulu)
+    return Timestamps("calendar", values, precision, None if naive.any() else offsets, zulu)
 
 
-def _elapsed(texts: Sequence[str]) -> Stamps:
+def _elapsed(texts: Sequence[str]) -> Timestamps:
     values = np.empty(len(texts))
     for index, text in enumerate(texts):
         if not (match := ELAPSED.fullmatch(text)):
@@ -161,10 +161,10 @@ def _elapsed(texts: Sequence[str]) -> Stamps:
         values[index] = round((-total if sign else total) * SECOND)
     precision = finest_precision(values, "s" if texts[0].count(":") == 2 else "m")
     width = min(2, *(text.index(":") for text in texts))
-    return Stamps("elapsed", values, precision, width=width)
+    return Timestamps("elapsed", values, precision, width=width)
 
 
-def _labelled(texts: Sequence[str]) -> Stamps:
+def _labelled(texts: Sequence[str]) -> Timestamps:
     values, width = np.empty(len(texts)), 0
     affixes = ("", "")
     for index, text in enumerate(texts):
@@ -177,4 +177,4 @@ def _labelled(texts: Sequence[str]) -> Stamps:
         if match[3].startswith("0") and match[3].isdigit():
             width = max(width, len(match[3]))
     unit = unit_in(" ".join(affixes))
-    return Stamps("number", values, unit=unit, affixes=affixes, width=width)
+    return Timestamps("number", values, unit=unit, affixes=affixes, width=width)
