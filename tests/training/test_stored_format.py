@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from tests.series import codes
+from tests.training import stored_requests
 from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
 from tvnn.store import Store
@@ -24,6 +25,26 @@ FIRST = [case for case in CASES if case["folder"].name == "format-1"]
 def opened(case):
     forecaster = load_forecaster(Store(case["folder"]).open("forecaster", case["model"]))
     return forecaster, Frame.from_series(Series(**case["series"]))[0]
+
+
+def assert_holds(found, recorded, place=""):
+    """A later release may add fields, and another processor may round differently."""
+    if isinstance(recorded, dict):
+        for key, value in recorded.items():
+            assert_holds(found[key], value, f"{place}/{key}")
+    elif isinstance(recorded, list):
+        assert len(found) == len(recorded), place
+        for at, pair in enumerate(zip(found, recorded, strict=True)):
+            assert_holds(*pair, f"{place}/{at}")
+    elif isinstance(recorded, float):
+        assert found == pytest.approx(recorded, rel=5e-4, abs=2e-3), place
+    else:
+        assert found == recorded, place
+
+
+@pytest.mark.parametrize("folder", stored_requests.FOLDERS, ids=lambda folder: folder.name)
+def test_stored_forecasters_give_their_recorded_answers(folder):
+    assert_holds(stored_requests.answers(folder), stored_requests.recorded(folder))
 
 
 @pytest.mark.parametrize("case", CASES)
