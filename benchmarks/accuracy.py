@@ -18,7 +18,7 @@ from benchmarks.tasks import (
     rolling_rmse,
     rolling_task,
 )
-from tvnn_forecast.inference.base import BaseForecaster
+from tvnn_forecast.inference.loading import load_pretrained
 
 SIMULATED = ("proteomics", "gene", "drift")
 RATIOS = ["Pinball", "RMSE"]
@@ -87,7 +87,7 @@ def main() -> None:
     choice.add_argument("--trained", action="store_true", help="train the default recipe first")
     parser.add_argument("--seed", type=int, default=0, help="of that training")
     options = parser.parse_args()
-    pretrained = options.weights and BaseForecaster(options.weights)
+    pretrained = options.weights and load_pretrained(options.weights)
 
     def forecast(task: Task) -> Forecasts:
         chosen = trained_on(task, seed=options.seed)[0] if options.trained else pretrained

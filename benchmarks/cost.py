@@ -23,6 +23,7 @@ from benchmarks.tasks import Array, Dataset, Task, rolling_task
 from tests.processes import serving
 from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
+from tvnn_forecast.inference.pipeline import Query, forecast_one
 
 ROUNDS = 10
 GENES = (2_000, 20_000)
@@ -35,14 +36,14 @@ Contender = tuple[Callable[[int], object], int]
 def contenders(task: Task) -> dict[str, Contender]:
     # Imported here, so that the process that weighs Chronos-2 holds none of it.
     from benchmarks.product import trained_on
-    from tvnn_forecast.inference.base import load_base
+    from tvnn_forecast.inference.loading import load_base
 
     histories, (trained, _) = task.histories(CONTEXT), trained_on(task, seed=0)
     series = [Series(**task.data.series(origin - CONTEXT, origin)) for origin in task.origins]
 
     def whole(forecaster: Any, index: int) -> bytes:
         frame, notices = Frame.from_series(series[index])
-        payload = forecaster.predict(frame, HORIZON).payload(notices)
+        payload = forecast_one(forecaster, Query(frame, HORIZON)).payload(notices)
         return orjson.dumps(payload, option=orjson.OPT_SERIALIZE_NUMPY)
 
     return {

@@ -24,9 +24,9 @@ from benchmarks.tasks import (
     rolling_task,
 )
 from tvnn.errors import TvnnError
-from tvnn_forecast.inference.base import load_base
-from tvnn_forecast.inference.drivers import predict_with_drivers
-from tvnn_forecast.inference.forecaster import Query
+from tvnn_forecast.inference import pipeline
+from tvnn_forecast.inference.loading import load_base
+from tvnn_forecast.inference.pipeline import Query
 
 CHRONOS_2 = {
     "campylobacter_humidity": (0.0373, 0.0358),
@@ -65,9 +65,7 @@ def forecast(task: Task, drivers: Array | None = None, rows: int | None = None) 
         frame = whole.slice(first, origin + task.horizon * bool(known))
         frame = replace(frame, values=frame.values.copy())
         frame.values[origin - first :, : len(task.data.columns)] = np.nan
-        [made] = predict_with_drivers(
-            load_base(), [Query(frame, task.horizon, LEVELS, None, known)]
-        )
+        [made] = pipeline.forecast(load_base(), [Query(frame, task.horizon, LEVELS, None, known)])
         if isinstance(made, TvnnError):
             raise made
         quantiles.append(made.quantiles)

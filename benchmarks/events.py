@@ -15,9 +15,9 @@ import tvnn
 from benchmarks.report import command_line, print_table
 from tvnn.schemas.events import Events, Threshold
 from tvnn.series.frame import Frame
-from tvnn_forecast.inference.base import load_base
-from tvnn_forecast.inference.events import answer_queries
-from tvnn_forecast.inference.forecaster import Query
+from tvnn_forecast.inference import pipeline
+from tvnn_forecast.inference.loading import load_base
+from tvnn_forecast.inference.pipeline import Query
 
 RECENT = 100
 Case = tuple[float, float, bool]  # The stated chance, that of independent steps, and the outcome.
@@ -25,7 +25,7 @@ Case = tuple[float, float, bool]  # The stated chance, that of independent steps
 
 def cases(frame: Frame, origin: int, horizon: int, thresholds: list[Threshold]) -> Iterator[Case]:
     events = Events(thresholds=thresholds, seed=origin)
-    [made] = answer_queries(load_base(), [Query(frame.head(origin), horizon, (), events)])
+    [made] = pipeline.forecast(load_base(), [Query(frame.head(origin), horizon, (), events)])
     for each in made.events["thresholds"]:
         truth = frame.select([each.column]).values[origin : origin + horizon]
         passed = truth > each.value if each.side == "above" else truth < each.value
@@ -88,7 +88,7 @@ def cost(path: Path, horizon: int) -> list[object]:
     table = pd.read_csv(path)
 
     def engine(events: Events | None = None) -> object:
-        return answer_queries(load_base(), [Query(data.frames[0], horizon, events=events)])
+        return pipeline.forecast(load_base(), [Query(data.frames[0], horizon, events=events)])
 
     def library(**options: object) -> object:
         return tvnn.forecast(table, horizon, progress=False, **options)

@@ -22,7 +22,7 @@ from tvnn.tables.options import ReadOptions
 from tvnn.tables.read import read_table
 from tvnn_forecast.examples.simulate import simulate
 from tvnn_forecast.inference.forecaster import Forecaster
-from tvnn_forecast.inference.trained import load_forecaster
+from tvnn_forecast.inference.loading import load_forecaster
 from tvnn_forecast.training.train import train
 from tvnn_library.segments import labelled_examples, labels_of
 from tvnn_library.tuning import tune

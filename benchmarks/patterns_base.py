@@ -24,7 +24,7 @@ from tests.processes import Running, free_port, serving
 from tvnn.store import Store, StoredModel
 from tvnn_cli.reports.classification import print_scores
 from tvnn_forecast.examples.simulate import simulate
-from tvnn_forecast.inference.trained import load_forecaster
+from tvnn_forecast.inference.loading import load_forecaster
 from tvnn_library.progress import showing
 from tvnn_library.tuning import tune
 from tvnn_pattern.card import ClassifierCard

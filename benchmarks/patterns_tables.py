@@ -20,7 +20,7 @@ from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 from tvnn_forecast.examples.simulate import SystemName, simulate
 from tvnn_forecast.inference.card import SERVING_ARRAYS
-from tvnn_forecast.inference.from_scratch.stored_arrays import ServingArrays
+from tvnn_forecast.inference.runners.point_arrays import ServingArrays
 from tvnn_forecast.training.train import train
 from tvnn_forecast.training.trained import TrainedModel
 from tvnn_library.segments import labelled_examples

@@ -18,10 +18,10 @@ from tvnn.schemas.common import ModelRef, Series
 from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
 from tvnn.store import Store
-from tvnn_forecast.inference.base import load_base
 from tvnn_forecast.inference.card import ModelCard
 from tvnn_forecast.inference.forecaster import Forecaster
-from tvnn_forecast.inference.trained import TrainedForecaster, forecaster_from
+from tvnn_forecast.inference.loading import forecaster_from, load_base
+from tvnn_forecast.inference.pipeline import Query, forecast_one
 
 PACKAGE = Path(tvnn_forecast.__file__).parent
 SOURCES = tuple(
@@ -78,7 +78,7 @@ def _training(task: Task, **options: Any) -> Forecasts:
     return {"seconds": time.process_time() - start, "card": model.card.model_dump_json(), **files}
 
 
-def trained_on(task: Task, **options: Any) -> tuple[TrainedForecaster, float]:
+def trained_on(task: Task, **options: Any) -> tuple[Forecaster, float]:
     """The default recipe on the task's training rows, and the CPU seconds that it took."""
     kept = Method(_training, LIBRARIES, SOURCES)(task, **options)
     card, seconds = ModelCard.model_validate_json(str(kept.pop("card"))), float(kept.pop("seconds"))
@@ -95,7 +95,7 @@ def in_process(
         frame = frame_of(task.data.series(origin - REQUEST_ROWS, origin))
         if spoil is not None:
             spoil(frame.values)
-        made.append((forecaster or load_base()).predict(frame, task.horizon, LEVELS))
+        made.append(forecast_one(forecaster or load_base(), Query(frame, task.horizon, LEVELS)))
     return {
         "values": np.array([each.values for each in made]),
         "quantiles": np.moveaxis([each.quantiles for each in made], 1, -1),

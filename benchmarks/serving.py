@@ -21,7 +21,8 @@ from benchmarks.tasks import Dataset
 from tests.processes import ROOT, free_port, serving, wait_until
 from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
-from tvnn_forecast.inference.base import BASE, load_base
+from tvnn_forecast.inference.loading import BASE, load_base
+from tvnn_forecast.inference.pipeline import Query, forecast_one
 
 ROWS = 512
 
@@ -48,7 +49,7 @@ def bare_fastapi() -> Iterator[tuple[int, int]]:
 def in_process(series: Series) -> bytes:
     """From a Series to the reply's JSON. Reading the request's JSON counts as HTTP's cost."""
     frame, notices = Frame.from_series(series)
-    payload = load_base().predict(frame, HORIZON).payload(notices)
+    payload = forecast_one(load_base(), Query(frame, HORIZON)).payload(notices)
     return orjson.dumps(payload, option=orjson.OPT_SERIALIZE_NUMPY)
 
 

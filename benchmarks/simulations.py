@@ -8,8 +8,9 @@ from scipy.stats import gmean
 from benchmarks.report import command_line, print_table
 from benchmarks.tasks import LEVELS, Array
 from tvnn.series.frame import Frame
-from tvnn_forecast.inference.base import BaseForecaster, load_base
 from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.inference.loading import load_base, load_pretrained
+from tvnn_forecast.inference.pipeline import Query, forecast_one
 from tvnn_forecast.pretraining.corpus import Pool
 
 SEED = 2**32
@@ -23,7 +24,9 @@ SPANS = ((1, 16), (17, 64), (65, 256), (257, 576))
 def misses(forecaster: Forecaster, tables: Array, rows: int, horizon: int) -> Array:
     """The truth less each quantile, [tables, levels, steps, columns], with no dates given."""
     frames = [Frame.from_values(map(str, range(COLUMNS)), table[:rows]) for table in tables]
-    made = np.array([forecaster.predict(frame, horizon, LEVELS).quantiles for frame in frames])
+    made = np.array(
+        [forecast_one(forecaster, Query(frame, horizon, LEVELS)).quantiles for frame in frames]
+    )
     return tables[:, None, rows : rows + horizon] - made
 
 
@@ -49,7 +52,7 @@ def main() -> None:
     print_table("What the 80% band covers", ["Rows given", *steps], lines)
     shipped = pinball(load_base(), tables)
     scored = shipped > 0  # A column that never moves has no loss to compare.
-    ratios = [gmean(pinball(BaseForecaster(f), tables)[scored] / shipped[scored]) for f in folders]
+    ratios = [gmean(pinball(load_pretrained(f), tables)[scored] / shipped[scored]) for f in folders]
     rows_out = [[each.name, f"{ratio:.3f}"] for each, ratio in zip(folders, ratios, strict=True)]
     print_table("Pinball loss ÷ that of `tvnn/base`", ["Weights", "Geometric mean"], rows_out)
 

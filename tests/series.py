@@ -4,6 +4,7 @@ import numpy as np
 
 from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
+from tvnn_forecast.inference.pipeline import Query, forecast_one
 from tvnn_forecast.training.train import train
 
 
@@ -19,7 +20,7 @@ def trained(frames, horizon, **settings):
 
 def continued(values, horizon):
     """The forecast of a model trained on the values themselves."""
-    return trained(frame(values), horizon).forecaster().predict(frame(values), horizon)
+    return forecast_one(trained(frame(values), horizon).forecaster(), Query(frame(values), horizon))
 
 
 def oscillator(periods, noise=0.02, seed=0):

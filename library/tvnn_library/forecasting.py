@@ -11,8 +11,9 @@ from tvnn.schemas.common import Notice
 from tvnn.schemas.events import Bound, Events, Threshold, thresholds_of
 from tvnn.schemas.forecast import DEFAULT_QUANTILES, MAX_QUANTILES, ForecastResponse
 from tvnn.schemas.training import Recipe
-from tvnn_forecast.inference.events import answer_queries, check_path_cells
-from tvnn_forecast.inference.forecaster import Query
+from tvnn_forecast.inference import pipeline
+from tvnn_forecast.inference.pipeline import Query
+from tvnn_forecast.inference.sampling import check_path_cells
 from tvnn_library.arguments import (
     Horizon,
     Names,
@@ -98,7 +99,7 @@ def forecast(
     with showing("Forecasting", progress) as report:
         for start in range(0, len(frames), SERIES_AT_ONCE):
             part = frames[start : start + SERIES_AT_ONCE]
-            for each in answer_queries(
+            for each in pipeline.forecast(
                 forecaster,
                 [Query(f, horizon, levels, events, dataset.layout.known_columns) for f in part],
             ):

@@ -12,11 +12,9 @@ from tvnn.messages import count
 from tvnn.schemas.common import ModelRef, Notice
 from tvnn.schemas.training import Mask, Recipe, TrainSettings
 from tvnn.store import Store, StoredModel
-from tvnn_forecast.inference.base import BASE
 from tvnn_forecast.inference.card import ModelCard
-from tvnn_forecast.inference.choice import built_in
 from tvnn_forecast.inference.forecaster import Forecaster
-from tvnn_forecast.inference.trained import load_forecaster
+from tvnn_forecast.inference.loading import BASE, built_in, load_forecaster
 from tvnn_library.arguments import Horizon, Names, ShowProgress, StoreFolder, checked, settings_from
 from tvnn_library.progress import showing
 from tvnn_library.reading import Data, Reading, dataset_of

@@ -12,7 +12,7 @@ from tvnn.schemas.common import KoopmanMatrix, Notice
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import MISSING_VALUES, SERIES_SPLIT, SHORT_GAP
-from tvnn_forecast.inference.checks import too_few_rows
+from tvnn_forecast.inference.context import too_few_rows
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.operators import Operators
 from tvnn_pattern.tuning.examples import Example, majority
@@ -28,8 +28,8 @@ def operators_of(
     failures = []
     for frame in frames:
         try:
-            if len(frame) < 2 * forecaster.segment:  # Enough to forecast from, but not to name.
-                raise too_few_rows(frame, len(frame), 2 * forecaster.segment)
+            if len(frame) < 2 * forecaster.spec.segment:  # Enough to forecast, but not to name.
+                raise too_few_rows(frame, len(frame), 2 * forecaster.spec.segment)
             operators = forecaster.operators(frame, stride)
         except InputError as error:
             failures.append((frame, error))
@@ -51,7 +51,7 @@ def labelled_examples(
     labelled = [label for frame in frames for label in labels_of(frame) if label is not None]
     rows = sum(map(len, frames))
     stride = math.ceil(max(1, len(labelled) / MOST_EXAMPLES, rows / MOST_OPERATORS))
-    reach = forecaster.operator_rows
+    reach = forecaster.spec.operator_rows
     examples: list[Example] = []
     notices: list[Notice] = []
     signs, places = _mirror_signs(frames), {id(frame): at for at, frame in enumerate(frames)}
@@ -73,7 +73,7 @@ def labelled_examples(
                 )
     if lost := sorted(set(map(str, labelled)) - {example.label for example in examples}):
         message = (
-            f"Left out {quote_some(lost)}: in no segment of {forecaster.segment} rows is it "
+            f"Left out {quote_some(lost)}: in no segment of {forecaster.spec.segment} rows is it "
             "the commonest label."
         )
         notices.append(Notice(code="label_left_out", message=message))

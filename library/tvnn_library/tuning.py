@@ -12,7 +12,8 @@ from tvnn.schemas.common import ModelRef, Notice
 from tvnn.series.frame import Frame
 from tvnn.store import Store, StoredModel
 from tvnn.store.manifest import MAX_NAME
-from tvnn_forecast.inference.trained import TrainedForecaster, load_forecaster
+from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.inference.loading import load_forecaster
 from tvnn_forecast.jobs.folder import OWN_SUFFIX
 from tvnn_library.arguments import ShowProgress, StoreFolder, checked, settings_from
 from tvnn_library.marks import marks_of
@@ -100,7 +101,7 @@ def finetune(
     dataset = dataset_of(data, options, label_column)
     if (header := dataset.layout.label_column) is None:
         raise InputError("The data has no labels. Name their column with --label-column.")
-    if source and header in source.card.columns:
+    if source and source.card and header in source.card.columns:
         raise InputError(
             f"The forecaster {source.ref} has {quote(header)} among its variables, so its "
             "matrices would give the answer away. Train it again, with --columns naming the "
@@ -120,10 +121,10 @@ def finetune(
     return replace(tuned, notices=list(dict.fromkeys([*dataset.notices, *tuned.notices])))
 
 
-def _stored_forecaster(choice: ModelChoice, models: Store) -> TrainedForecaster:
+def _stored_forecaster(choice: ModelChoice, models: Store) -> Forecaster:
     source = forecaster_of(choice, models.root)
     stored = models.refs("forecaster", source.ref.name)
-    if not isinstance(source, TrainedForecaster) or source.ref not in stored:
+    if not isinstance(source, Forecaster) or source.ref not in stored:
         raise NotFoundError(
             f"A classifier is bound to a stored forecaster, and --forecaster is {source.ref}, "
             "which is not in the store. Leave it out, or make one with `tvnn train` and save it.",
@@ -134,7 +135,7 @@ def _stored_forecaster(choice: ModelChoice, models: Store) -> TrainedForecaster:
 
 def tune(
     store: Store,
-    forecaster: TrainedForecaster,
+    forecaster: Forecaster,
     frames: Sequence[Frame],
     name: str,
     settings: TuneSettings,
@@ -145,6 +146,7 @@ def tune(
     check_labels(examples)  # Before the seconds that torch takes to import.
     from tvnn_pattern.tuning.tune import tune_classifier
 
+    assert forecaster.card is not None
     form = settings.prompt or forecaster.card.recipe
     tuned = tune_classifier(examples, settings.model_copy(update={"prompt": form}), progress)
     marks = marks_of([frame.select(forecaster.card.columns) for frame in frames], examples)

@@ -7,9 +7,9 @@ import pytest
 
 from tvnn.errors import InputError
 from tvnn.series.frame import Frame
-from tvnn_forecast.inference.base import load_base
-from tvnn_forecast.inference.drivers import predict_with_drivers
-from tvnn_forecast.inference.forecaster import Query
+from tvnn_forecast.inference import pipeline
+from tvnn_forecast.inference.loading import load_base
+from tvnn_forecast.inference.pipeline import Query
 
 AHEAD = 6
 
@@ -22,7 +22,9 @@ def query(target, *drivers):
 
 def forecast(target, *drivers):
     """[steps, 3]: the quantiles 0.1, 0.5 and 0.9 of the last rows, as a backtest asks for them."""
-    [made] = predict_with_drivers(load_base(), [query(target, *drivers)], [len(target) - AHEAD])
+    [made] = pipeline.forecast(
+        load_base(), [query(target, *drivers)._replace(origin=len(target) - AHEAD)]
+    )
     return np.column_stack([made.quantiles[0], made.values, made.quantiles[1]])
 
 
@@ -37,8 +39,8 @@ def test_no_target_is_read_from_the_origin_on(random):
     changed, blank = asked.frame.values.copy(), asked.frame.values[: 150 + AHEAD].copy()
     changed[150:, 0], changed[150 + AHEAD :, 1], blank[150:, 0] = 99, 99, np.nan
     other = asked._replace(frame=replace(asked.frame, values=changed))
-    made = predict_with_drivers(load_base(), [asked, other], [150, 150])
-    made += predict_with_drivers(load_base(), [query(*blank.T)])
+    made = [*pipeline.forecast(load_base(), [each._replace(origin=150) for each in (asked, other)])]
+    made += pipeline.forecast(load_base(), [query(*blank.T)])
     for each in made[1:]:
         np.testing.assert_allclose(each.quantiles, made[0].quantiles, atol=1e-5)
 
@@ -128,7 +130,7 @@ def test_any_series_gets_ordered_quantiles_or_a_message(seed):
     ]
     columns = np.array(kinds)[random.integers(len(kinds), size=3)]
     columns[:, :-AHEAD][random.random((3, rows - AHEAD)) < random.choice([0, 0.3, 0.8])] = np.nan
-    [made] = predict_with_drivers(load_base(), [query(*columns)], [rows - AHEAD])
+    [made] = pipeline.forecast(load_base(), [query(*columns)._replace(origin=rows - AHEAD)])
     if isinstance(made, InputError):
         assert made.code == "too_few_rows"
     else:

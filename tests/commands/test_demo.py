@@ -13,7 +13,7 @@ from tvnn.schemas.training import TrainSettings
 from tvnn.store import Store
 from tvnn_cli.demo.calls import Call, check
 from tvnn_forecast.examples.catalogue import PAPER_SETS, TRAINING_ROWS, example
-from tvnn_forecast.inference.trained import load_forecaster
+from tvnn_forecast.inference.loading import load_forecaster
 from tvnn_forecast.training.train import train
 from tvnn_library.tuning import tune
 from tvnn_pattern.tuning.settings import TuneSettings

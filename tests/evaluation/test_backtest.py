@@ -16,8 +16,8 @@ from tvnn_forecast.analysis.backtest import backtest as evaluation
 from tvnn_forecast.analysis.backtest import scorer
 from tvnn_forecast.analysis.backtest.backtest import Trial
 from tvnn_forecast.analysis.backtest.split import training_part
-from tvnn_forecast.inference.base import load_base
 from tvnn_forecast.inference.fingerprints import Fingerprints
+from tvnn_forecast.inference.loading import load_base
 from tvnn_forecast.training import backtest as training
 from tvnn_forecast.training.train import train
 

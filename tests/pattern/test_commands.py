@@ -18,7 +18,7 @@ from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
 from tvnn.store import Store
 from tvnn_cli.main import build_app
-from tvnn_forecast.inference.trained import load_forecaster
+from tvnn_forecast.inference.loading import load_forecaster
 from tvnn_forecast.training.train import train
 from tvnn_library.segments import labelled_examples
 from tvnn_pattern.tuning.examples import majority

@@ -6,8 +6,9 @@ import pytest
 from tests.series import codes, frame, oscillator
 from tvnn.errors import InputError
 from tvnn.series.frame import Frame
-from tvnn_forecast.inference.base import load_base
-from tvnn_forecast.inference.forecaster import Query
+from tvnn_forecast.inference import pipeline
+from tvnn_forecast.inference.loading import load_base
+from tvnn_forecast.inference.pipeline import Query, forecast_one
 
 LEVELS = (0.001, 0.025, 0.1, 0.3, 0.5, 0.51, 0.9, 0.975, 0.999)
 WAVE = 3 + oscillator(np.full(400, 20), noise=0.05)
@@ -15,7 +16,7 @@ COUNTS = np.random.default_rng(0).poisson(12, 80).astype(float)
 
 
 def predict(values, horizon=8, levels=(0.1, 0.9)):
-    return load_base().predict(frame(values), horizon, levels)
+    return forecast_one(load_base(), Query(frame(values), horizon, levels))
 
 
 def dated(values, days):
@@ -24,7 +25,7 @@ def dated(values, days):
 
 
 def test_a_young_outbreak_goes_on_rising():
-    made = load_base().predict(dated([2, 3, 5, 9, 14, 22, 37, 58, 95, 150], 7), 3)
+    made = forecast_one(load_base(), Query(dated([2, 3, 5, 9, 14, 22, 37, 58, 95, 150], 7), 3))
     assert (np.diff([150, *made.values[:, 0]]) > 0).all() and not codes(made)
     assert made.quantiles[0, 0, 0] < 240 < made.quantiles[1, 0, 0]
 
@@ -47,7 +48,9 @@ def test_the_calendar_finds_a_season_that_has_come_only_twice():
     means = 20 + 400 * np.exp(8 * (np.cos(2 * np.pi * (weeks - 14) / 52.18) - 1))
     cases = np.random.default_rng(0).poisson(means)
     errors = [
-        np.abs(load_base().predict(series.head(100), 30).values[:, 0] - means[100:]).mean()
+        np.abs(
+            forecast_one(load_base(), Query(series.head(100), 30)).values[:, 0] - means[100:]
+        ).mean()
         for series in (dated(cases, 7), frame(cases))
     ]
     assert errors[0] < min(errors[1], 0.3 * means[100:].mean())
@@ -88,7 +91,9 @@ def test_other_units_give_the_same_forecast_and_the_same_matrix(values, factor):
     plain, other = predict(values), predict(values * factor)
     np.testing.assert_allclose(other.quantiles / factor, plain.quantiles, atol=1e-3)
     for field in ("matrix", "level", "amplitude"):
-        np.testing.assert_allclose(other.koopman[field], plain.koopman[field], atol=1e-3)
+        np.testing.assert_allclose(
+            other.payload()["koopman"][field], plain.payload()["koopman"][field], atol=1e-3
+        )
 
 
 def test_small_changes_on_a_huge_level_are_not_lost():
@@ -117,9 +122,9 @@ def test_constant_empty_and_short_columns_are_named_and_cost_the_others_nothing(
 
 def test_a_long_gap_keeps_the_rows_before_it_in_phase():
     rows = [*range(250), *range(283, 300)]
-    made = load_base().predict(Frame.from_array(["a", "b"], WAVE[rows], rows)[0], 20)
+    made = forecast_one(load_base(), Query(Frame.from_array(["a", "b"], WAVE[rows], rows)[0], 20))
     assert np.abs(made.values - WAVE[300:320]).mean() < 0.2
-    assert made.diagnostics["rows_used"] == len(rows)
+    assert made.response().diagnostics.rows_used == len(rows)
 
 
 @pytest.mark.parametrize("values", [[1, 2, 3], [1, np.nan, 2, 3], [*range(20), *[np.nan] * 9]])
@@ -131,10 +136,10 @@ def test_too_few_newest_values_are_refused(values):
 def test_a_batch_equals_single_requests_and_one_failure_stays_alone():
     tables = [WAVE[:3], WAVE[:30], WAVE[5:35], WAVE[:300, 0], COUNTS]
     queries = [Query(frame(table), horizon) for table in tables for horizon in (2, 70)]
-    outcomes = load_base().predict_many(queries)
+    outcomes = [*pipeline.forecast(load_base(), queries)]
     assert [each.code for each in outcomes[:2]] == ["too_few_rows"] * 2
     for query, outcome in zip(queries[2:], outcomes[2:], strict=True):
-        alone = load_base().predict(query.frame, query.horizon)
+        alone = forecast_one(load_base(), Query(query.frame, query.horizon))
         np.testing.assert_allclose(outcome.quantiles, alone.quantiles, rtol=1e-3)
 
 

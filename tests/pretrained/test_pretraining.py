@@ -5,7 +5,8 @@ import torch
 from tests.series import frame
 from tvnn.errors import InputError
 from tvnn_forecast import weights
-from tvnn_forecast.inference.base import BaseForecaster
+from tvnn_forecast.inference.loading import load_pretrained
+from tvnn_forecast.inference.pipeline import Query, forecast_one
 from tvnn_forecast.inference.runtime import Graph
 from tvnn_forecast.model.network import TVNN, load_network
 from tvnn_forecast.model.served import ServedNetwork
@@ -35,7 +36,7 @@ def test_a_few_steps_lower_the_loss_and_give_a_forecaster(tmp_path):
     pretrain(tmp_path, Plan(steps=20), "cpu")
     torch.manual_seed(0)
     assert score(load_network()) < score(load_network(tmp_path)) < score(TVNN()) - 0.05
-    made = BaseForecaster(tmp_path).predict(frame([3, 4, 5, 4, 3, 4]), 2)
+    made = forecast_one(load_pretrained(tmp_path), Query(frame([3, 4, 5, 4, 3, 4]), 2))
     assert 2 < made.values.min() <= made.values.max() < 6
 
 

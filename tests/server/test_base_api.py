@@ -12,8 +12,8 @@ from tvnn.server import ServerSettings, registry
 from tvnn.store import Store
 from tvnn_forecast.app import create_app
 from tvnn_forecast.app.costs import is_quick
-from tvnn_forecast.inference.base import load_base
-from tvnn_forecast.inference.forecaster import Query
+from tvnn_forecast.inference.loading import load_base
+from tvnn_forecast.inference.pipeline import Query, forecast_one
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def test_an_empty_store_is_ready_and_answers_every_route(client, empty, wave_ser
     assert client.get("/readyz").is_success
     answer = post("/forecast", series=wave_series, horizon=8)
     frame, _ = Frame.from_series(Series(**wave_series))
-    assert ForecastResponse(**answer) == load_base().predict(frame, 8).response()
+    assert ForecastResponse(**answer) == forecast_one(load_base(), Query(frame, 8)).response()
 
     counts = {"columns": ["cases"], "values": [[2], [3], [5], [9]]}
     requests = [{"series": series, "horizon": 8} for series in (wave_series, counts)]

@@ -20,7 +20,8 @@ from tvnn.server import ServerSettings
 from tvnn.store import Store
 from tvnn_forecast.app import create_app
 from tvnn_forecast.app.openapi import document
-from tvnn_forecast.inference.trained import load_forecaster
+from tvnn_forecast.inference.loading import load_forecaster
+from tvnn_forecast.inference.pipeline import Query, forecast_one
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +45,7 @@ def test_the_reply_is_the_forecasters_own(service, trained_store, wave_request):
     frame, _ = Frame.from_series(Series(**wave_request["series"]))
     forecaster = load_forecaster(Store(trained_store).open("forecaster", "wave"))
     answer = ForecastResponse.model_validate_json(reply.content)
-    assert answer == forecaster.predict(frame, 8, (0.025, 0.5)).response()
+    assert answer == forecast_one(forecaster, Query(frame, 8, (0.025, 0.5))).response()
     assert list(answer.quantiles) == ["0.025", "0.5"]
     assert answer.forecast.time[:2] == ["2024-10-05", "2024-10-12"]
     truth = 50 + 20 * np.sin(2 * np.pi * np.arange(300, 308) / 26)

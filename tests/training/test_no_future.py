@@ -10,10 +10,9 @@ from tests.series import codes, frame, oscillator, trained
 from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import usable_columns
-from tvnn_forecast.inference.base import load_base
-from tvnn_forecast.inference.drivers import predict_with_drivers
-from tvnn_forecast.inference.forecaster import Query
-from tvnn_forecast.inference.ragged import predict_from_last_values
+from tvnn_forecast.inference import pipeline
+from tvnn_forecast.inference.loading import load_base
+from tvnn_forecast.inference.pipeline import Query, forecast_one
 from tvnn_forecast.model.network import load_network
 from tvnn_forecast.paper.corpus import Corpus
 from tvnn_forecast.training.stages import fit_operator_until
@@ -61,7 +60,11 @@ def test_a_later_cell_changes_no_earlier_forecast(forecaster, seed):
     *tables, row = gappy_pair(seed)
     read = [Frame.from_array(["x0", "x1", "x2"], table, list(range(ROWS)))[0] for table in tables]
     one, other = (
-        forecaster.predict_many([Query(each.head(rows), 8) for rows in range(row - 8, row + 1)])
+        [
+            *pipeline.forecast(
+                forecaster, [Query(each, 8, origin=rows) for rows in range(row - 8, row + 1)]
+            )
+        ]
         for each in read
     )
     for first, second in zip(one, other, strict=True):
@@ -121,9 +124,12 @@ def test_filled_cells_are_not_scored_and_set_no_scale():
 def test_each_column_is_forecast_from_its_own_last_value(forecaster):
     values = WAVES.copy()
     values[-3:, 1] = np.nan
-    [made] = predict_from_last_values(forecaster.predict_many, [Query(frame(values), 8)])
+    [made] = pipeline.forecast(forecaster, [Query(frame(values), 8)])
     assert made.response().forecast.time == list(range(ROWS - 3, ROWS + 8))
-    early, late = forecaster.predict(frame(values[:-3]), 11), forecaster.predict(frame(values), 8)
+    early, late = (
+        forecast_one(forecaster, Query(frame(values[:-3]), 11)),
+        forecast_one(forecaster, Query(frame(values), 8)),
+    )
     np.testing.assert_allclose(made.quantiles[..., 1], early.quantiles[..., 1])
     np.testing.assert_allclose(made.values[:, 0], [*values[-3:, 0], *late.values[:, 0]])
     assert "ragged_end" in codes(made)
@@ -134,7 +140,7 @@ def test_a_calendar_that_runs_ahead_does_not_move_the_forecast(forecaster, ahead
     values = np.column_stack([WAVES, np.arange(ROWS) % 9 == 0])
     values[-ahead:, :3] = np.nan
     assert len(usable_columns([frame(values)])[0]) == 4
-    [made] = predict_with_drivers(forecaster, [Query(frame(values), 4)])
-    expected = forecaster.predict(frame(values[:-ahead, :3]), 4)
+    [made] = pipeline.forecast(forecaster, [Query(frame(values), 4)])
+    expected = forecast_one(forecaster, Query(frame(values[:-ahead, :3]), 4))
     assert made.response().forecast == expected.response().forecast
     np.testing.assert_array_equal(made.quantiles, expected.quantiles)

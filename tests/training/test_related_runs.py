@@ -8,8 +8,9 @@ from tests.series import codes, frame, trained
 from tvnn.errors import InputError
 from tvnn.series.frame import Frame
 from tvnn.tables.read import read_table
-from tvnn_forecast.inference.base import load_base
-from tvnn_forecast.inference.forecaster import Query
+from tvnn_forecast.inference import pipeline
+from tvnn_forecast.inference.loading import load_base
+from tvnn_forecast.inference.pipeline import Query, forecast_one
 from tvnn_forecast.training.relating import are_short_runs
 
 HOURS = np.arange(40)[:, None]
@@ -38,7 +39,7 @@ def forecaster(request):
 
 
 def error(forecaster, frames, truth):
-    made = np.hstack([forecaster.predict(each, len(truth)).values for each in frames])
+    made = np.hstack([forecast_one(forecaster, Query(each, len(truth))).values for each in frames])
     return np.abs(made - truth).mean()
 
 
@@ -51,7 +52,7 @@ def test_new_wells_are_forecast_far_better_in_either_layout(forecaster, layout):
 
 def test_the_bands_hold_most_of_what_follows(forecaster):
     today = plate(2, 30)
-    low, high = forecaster.predict(as_columns(today[:START], "B"), HORIZON).quantiles
+    low, high = forecast_one(forecaster, Query(as_columns(today[:START], "B"), HORIZON)).quantiles
     truth = today[START : START + HORIZON]
     assert 0.65 < ((low <= truth) & (truth <= high)).mean() < 0.97
 
@@ -63,7 +64,9 @@ def test_a_panel_is_scored_on_whole_subjects():
 
 
 def test_units_do_not_matter(forecaster):
-    same, other = (forecaster.predict(frame(plate(1)[:START, 0] * by), HORIZON) for by in (1, 1e3))
+    same, other = (
+        forecast_one(forecaster, Query(frame(plate(1)[:START, 0] * by), HORIZON)) for by in (1, 1e3)
+    )
     np.testing.assert_allclose(other.quantiles / 1e3, same.quantiles, rtol=1e-4)
 
 
@@ -76,12 +79,14 @@ def test_a_run_of_another_kind_is_left_to_the_network(forecaster):
 
 def test_a_run_that_outlasts_all_the_others_takes_nothing_from_them(forecaster):
     longer = frame(np.append(plate(1)[:, 0], plate(1)[::-1, 0][:20]))
-    np.testing.assert_allclose(*(f.predict(longer, 4).quantiles for f in (forecaster, load_base())))
+    np.testing.assert_allclose(
+        *(forecast_one(f, Query(longer, 4)).quantiles for f in (forecaster, load_base()))
+    )
 
 
 def test_other_columns_get_the_pretrained_matrix_which_no_classifier_takes(forecaster):
     today = as_columns(plate(1, 5), "B")
-    made = forecaster.predict(today, 2)
+    made = forecast_one(forecaster, Query(today, 2))
     assert made.response().koopman.source == load_base().ref and not codes(made)
     with pytest.raises(InputError, match="lacks"):
         forecaster.operators(today)
@@ -104,7 +109,8 @@ def test_a_request_cut_to_its_newest_rows_takes_nothing_from_the_runs(times):
     model = trained(read_table(table(0, 2022)).frames, HORIZON).forecaster()
     [whole], [cut] = (read_table(table(1, 2024)[at:20]).frames for at in (0, 12))
     ours, theirs = (
-        each.predict_many([Query(whole, 4), Query(cut, 4)]) for each in (model, load_base())
+        [*pipeline.forecast(each, [Query(whole, 4), Query(cut, 4)])]
+        for each in (model, load_base())
     )
     assert [codes(each) for each in ours] == [set(), {"runs_unused"}]
     assert not np.allclose(ours[0].values, theirs[0].values, rtol=0.01)

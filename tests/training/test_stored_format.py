@@ -12,7 +12,8 @@ from tests.training import stored_requests
 from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
 from tvnn.store import Store
-from tvnn_forecast.inference.trained import load_forecaster
+from tvnn_forecast.inference.loading import load_forecaster
+from tvnn_forecast.inference.pipeline import Query, forecast_one
 
 CASES = [
     {**case, "folder": path.parent}
@@ -50,7 +51,7 @@ def test_stored_forecasters_give_their_recorded_answers(folder):
 @pytest.mark.parametrize("case", CASES)
 def test_a_stored_forecaster_opens_whole_and_answers_as_it_did(case):
     forecaster, frame = opened(case)
-    answer = forecaster.predict(frame, 6).response()
+    answer = forecast_one(forecaster, Query(frame, 6)).response()
     np.testing.assert_allclose(answer.forecast.values, case["forecast"], rtol=1e-3)
     for level, expected in case["quantiles"].items():
         np.testing.assert_allclose(answer.quantiles[level], expected, rtol=1e-3, atol=1e-2)
@@ -71,10 +72,12 @@ def test_a_stored_forecaster_still_knows_its_training_rows(case):
 def test_format_1_takes_one_wrong_cell_for_a_missing_one(case, age, wrong):
     forecaster, frame = opened(case)
     frame.values[-age, 0] = wrong
-    made = forecaster.predict(frame, 6)
+    made = forecast_one(forecaster, Query(frame, 6))
     assert "cell_ignored" in codes(made) and frame.values[-age, 0] == wrong
     frame.values[-age, 0] = np.nan
-    np.testing.assert_array_equal(made.quantiles, forecaster.predict(frame, 6).quantiles)
+    np.testing.assert_array_equal(
+        made.quantiles, forecast_one(forecaster, Query(frame, 6)).quantiles
+    )
     np.testing.assert_allclose(made.values, case["forecast"], rtol=0.15)
 
 
@@ -82,19 +85,19 @@ def test_format_1_takes_one_wrong_cell_for_a_missing_one(case, age, wrong):
 def test_format_1_believes_a_surge_past_all_that_it_was_trained_on(case):
     forecaster, frame = opened(case)
     frame.values[-3:, 0] *= [2, 4, 8]
-    assert "cell_ignored" not in codes(forecaster.predict(frame, 6))
+    assert "cell_ignored" not in codes(forecast_one(forecaster, Query(frame, 6)))
 
 
 @pytest.mark.parametrize("case", FIRST)
 def test_format_1_rescales_far_other_units_and_stays_bounded(case):
     forecaster, frame = opened(case)
-    made = forecaster.predict(replace(frame, values=frame.values * 1e6), 1000)
+    made = forecast_one(forecaster, Query(replace(frame, values=frame.values * 1e6), 1000))
     assert {"rescaled", "horizon_extended"} <= codes(made)
     assert made.values.min() >= 0 and made.values.max() < 1e3 * frame.values.max() * 1e6
 
 
 def test_format_1_places_a_series_without_dates_in_its_season_by_its_shape():
     forecaster, dated = opened(FIRST[1])
-    made = forecaster.predict(Frame.from_values(dated.columns, dated.values), 6)
+    made = forecast_one(forecaster, Query(Frame.from_values(dated.columns, dated.values), 6))
     assert "season_inferred" in codes(made)
     np.testing.assert_allclose(made.values, FIRST[1]["forecast"], rtol=0.15)

@@ -6,8 +6,9 @@ from tests.series import codes, frame, oscillator, trained
 from tvnn.errors import InputError, TvnnError
 from tvnn.schemas.training import TrainSettings
 from tvnn_forecast.examples.simulate import simulate
-from tvnn_forecast.inference.base import load_base
-from tvnn_forecast.inference.forecaster import Query
+from tvnn_forecast.inference import pipeline
+from tvnn_forecast.inference.loading import load_base
+from tvnn_forecast.inference.pipeline import Query, forecast_one
 from tvnn_forecast.inference.runtime import Graph
 from tvnn_forecast.model.tracing import check, trace
 from tvnn_forecast.training.train import train
@@ -29,7 +30,7 @@ def lawful():
 
 def forecasts(forecaster, values, origins, horizon):
     """The medians and the 80% bands, each [origins, steps, columns]; and the truth."""
-    made = forecaster.predict_many([Query(frame(values[:at]), horizon) for at in origins])
+    made = [*pipeline.forecast(forecaster, [Query(frame(values[:at]), horizon) for at in origins])]
     low, high = np.swapaxes([each.quantiles for each in made], 0, 1)
     truth = np.array([values[at : at + horizon] for at in origins])
     return np.array([each.values for each in made]), low, high, truth
@@ -92,7 +93,9 @@ def test_a_request_far_quieter_than_training_is_left_to_the_network():
     angles = np.arange(500)[:, None] / 4 + [0, 1.5]
     wave = np.sin(angles) + np.random.default_rng(0).normal(scale=0.02, size=angles.shape)
     model, quiet = trained(frame(10 + wave[:400]), 12).forecaster(), frame(10 + wave / 100)
-    ours, theirs = (np.ptp(f.predict(quiet, 12).quantiles, axis=0) for f in (model, load_base()))
+    ours, theirs = (
+        np.ptp(forecast_one(f, Query(quiet, 12)).quantiles, axis=0) for f in (model, load_base())
+    )
     assert model.card.coupled_rank and ours.mean() < 1.1 * theirs.mean()
 
 
@@ -109,8 +112,10 @@ def test_empty_rows_are_not_counted_in_the_held_out_shares():
 
 def test_other_units_in_each_column_give_the_same_forecast(lawful):
     noisy, units = LORENZ + RNG.normal(scale=0.002, size=LORENZ.shape), [1 / 18, 1e9, 1e-12]
-    same, other = (lawful.predict(frame(noisy * each), 12) for each in (1, units))
-    assert not np.allclose(same.values, load_base().predict(frame(noisy), 12).values, atol=0.1)
+    same, other = (forecast_one(lawful, Query(frame(noisy * each), 12)) for each in (1, units))
+    assert not np.allclose(
+        same.values, forecast_one(load_base(), Query(frame(noisy), 12)).values, atol=0.1
+    )
     np.testing.assert_allclose(other.quantiles / units, same.quantiles, atol=1e-3)
 
 
@@ -119,7 +124,9 @@ def test_other_units_in_each_column_give_the_same_forecast(lawful):
 def test_one_wrong_cell_in_a_request_hardly_counts(tuned, wrong, age):
     spoiled = COUNTS.astype(float)
     spoiled[-age, 0] = wrong
-    clean, made = (tuned.forecaster().predict(frame(each), 6) for each in (COUNTS, spoiled))
+    clean, made = (
+        forecast_one(tuned.forecaster(), Query(frame(each), 6)) for each in (COUNTS, spoiled)
+    )
     np.testing.assert_allclose(made.values, clean.values, rtol=0.1, atol=1)
     assert "cell_ignored" in codes(made)
 
@@ -136,7 +143,9 @@ def test_where_nothing_is_kept_the_forecasts_are_those_of_the_pretrained_model()
     walk = frame(np.random.default_rng(1).normal(size=(150, 2)).cumsum(axis=0))
     model = trained(walk, 6)
     assert model.card.summary.startswith("tvnn/base, unchanged") and model.card.validation.gain == 0
-    ours, theirs = (each.predict(walk, 70) for each in (model.forecaster(), load_base()))
+    ours, theirs = (
+        forecast_one(each, Query(walk, 70)) for each in (model.forecaster(), load_base())
+    )
     np.testing.assert_array_equal(ours.quantiles, theirs.quantiles)
 
 
@@ -163,7 +172,8 @@ def test_a_module_that_is_switched_off_has_no_weight():
         for off in ("use_local", "use_global")
     )
     weights = [
-        each.predict(frame(values), 6).diagnostics["local_weight"] for each in (without, alone)
+        forecast_one(each, Query(frame(values), 6)).response().diagnostics.local_weight
+        for each in (without, alone)
     ]
     assert weights == pytest.approx([0, 1], abs=1e-6)
     assert "DMD module switched off" in without.card.summary
@@ -178,7 +188,9 @@ def test_a_horizon_past_one_run_is_said_at_once():
 def test_a_panel_forecasts_each_subject_and_one_that_it_has_not_seen():
     ramps = [frame(start + np.arange(60), str(start)) for start in (1, 100, 400)]
     forecaster = trained([*ramps[:2], frame([5], "B")], 4).forecaster()
-    *made, refused = forecaster.predict_many([Query(f, 4) for f in (*ramps, frame([5], "B"))])
+    *made, refused = [
+        *pipeline.forecast(forecaster, [Query(f, 4) for f in (*ramps, frame([5], "B"))])
+    ]
     for ramp, prediction in zip(ramps, made, strict=True):
         np.testing.assert_allclose(prediction.values, ramp.values[-4:] + 4, rtol=0.01)
     assert "'B' has 1 usable row" in str(refused) and f"{forecaster.card.min_rows}" in str(refused)
@@ -208,5 +220,7 @@ def test_any_small_gappy_panel_trains_and_gives_finite_ordered_quantiles(seed):
         values[1:-1][rng.random((max(0, rows - 2), columns)) < 0.15] = np.nan
         frames.append(frame(values, str(subject)))
     horizon = int(rng.integers(1, 40))
-    made = trained(frames, horizon).forecaster().predict(frames[0], horizon, (0.9, 0.01, 0.5))
+    made = forecast_one(
+        trained(frames, horizon).forecaster(), Query(frames[0], horizon, (0.9, 0.01, 0.5))
+    )
     assert np.isfinite(made.quantiles).all() and (np.diff(made.quantiles, axis=0) >= 0).all()

@@ -139,7 +139,7 @@ def test_a_label_column_tunes_a_classifier_whose_labels_stand_beside_the_users(v
 def test_either_classifier_of_a_model_can_be_chosen_and_an_untested_one_shows_no_probability(
     visit, service, store, publish
 ):
-    from tvnn_forecast.inference.trained import load_forecaster
+    from tvnn_forecast.inference.loading import load_forecaster
     from tvnn_library.tuning import tune
     from tvnn_pattern.tuning.settings import TuneSettings
 
@@ -149,7 +149,7 @@ def test_either_classifier_of_a_model_can_be_chosen_and_an_untested_one_shows_no
     settings = TuneSettings(base="compact", steps=2, refit=False)
     tune(Store(store), forecaster, [frame], "effort", settings)
     frame.labels[:] = "calm"
-    frame.labels[100 : 100 + forecaster.segment] = "fit"  # Too rare to hold any out.
+    frame.labels[100 : 100 + forecaster.spec.segment] = "fit"  # Too rare to hold any out.
     assert tune(Store(store), forecaster, [frame], "fits", settings).card.report.f1 is None
 
     at = visit(service)

@@ -58,7 +58,7 @@ class Forecast(PerSeries[ForecastResponse]):
         ]
 
     @property
-    def koopman(self) -> KoopmanMatrix:
+    def koopman(self) -> KoopmanMatrix | None:
         """The operator of the newest segment."""
         return self._only("koopman").koopman
 

@@ -1,7 +1,9 @@
 """Payloads of `/forecast` and `/forecast/batch`."""
 
+from functools import lru_cache
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 from tvnn.schemas.common import (
@@ -20,9 +22,16 @@ MAX_HORIZON = 1000
 MAX_QUANTILES = 99
 MAX_BATCH = 1024
 MAX_KNOWN = 32
+MAX_FORECAST_CELLS = 50_000_000
 DEFAULT_QUANTILES = (0.1, 0.9)
 
 Level = Annotated[float, Field(strict=True, gt=0, lt=1)]
+
+
+@lru_cache(maxsize=256)
+def level_key(level: float) -> str:
+    """The shortest exact decimal, never in exponent form."""
+    return np.format_float_positional(level)
 
 
 class ForecastRequest(Events):
@@ -46,12 +55,15 @@ class ForecastRequest(Events):
         "`horizon` rows in which only they have values, and the forecast leaves them out.",
         examples=[[]],
     )
+    koopman: bool = Field(
+        default=True, strict=True, description="false leaves the matrix out, which is quicker."
+    )
 
 
 class Diagnostics(Payload):
     """How far to trust a forecast."""
 
-    spectral_radius: float = Field(description="Of the newest local operator.")
+    spectral_radius: float | None = Field(description="Of `koopman`, and null without it.")
     bounded: bool = Field(description="Whether the stability bound changed the forecast.")
     validation_skill: float | None = Field(
         description="1 − RMSE / the last value's RMSE, on rows held out in training. "
@@ -76,7 +88,7 @@ class ForecastResponse(Payload):
         list[Chance] | None, if_asked("For each threshold, and each column that it covers.")
     ] = None
     peaks: Annotated[list[Peak] | None, if_asked("For each column.")] = None
-    koopman: KoopmanMatrix
+    koopman: Annotated[KoopmanMatrix | None, if_asked("The newest local operator.")] = None
     diagnostics: Diagnostics
     notices: list[Notice]
 

@@ -15,7 +15,7 @@ from tvnn.server import ModelRegistry, Service, json_response, parse_json
 from tvnn.server.validation import validate
 from tvnn_forecast.app import costs
 from tvnn_forecast.app.queries import ParsedRequest
-from tvnn_forecast.inference.events import answer_queries
+from tvnn_forecast.inference import pipeline
 from tvnn_forecast.inference.forecaster import Forecaster
 
 ROUTE = "/forecast/batch"
@@ -89,12 +89,12 @@ def install(service: Service, models: ModelRegistry[Forecaster]) -> None:
         prepare = perf_counter() - started
         for forecaster, group in each_model(results):
             started = perf_counter()
-            outcomes = answer_queries(forecaster, [asked.query for asked in group.values()])
+            outcomes = pipeline.forecast(forecaster, [asked.query for asked in group.values()])
             for (index, asked), made in zip(group.items(), outcomes, strict=True):
                 if isinstance(made, TvnnError):
                     results[index] = failure(made)
                 else:
-                    results[index] = made.payload(asked.notices)
+                    results[index] = made.payload(asked.notices, asked.koopman)
             service.metrics.stages(ROUTE, forecaster.ref.name, model=perf_counter() - started)
         predicted = perf_counter()
         response = json_response({"results": results})

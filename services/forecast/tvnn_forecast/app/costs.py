@@ -13,11 +13,11 @@ import numpy as np
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import LONGEST_DELAY
 from tvnn_forecast.analysis.backtest.backtest import SCORES_AS_CELLS, SHOWN_CELLS, Trial
-from tvnn_forecast.inference.base import load_base
-from tvnn_forecast.inference.drivers import fit_cells
-from tvnn_forecast.inference.events import path_cells
-from tvnn_forecast.inference.forecaster import Forecaster, Query
-from tvnn_forecast.weights import OPERATOR_SIZE
+from tvnn_forecast.inference.covariates import fit_cells
+from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.inference.loading import load_base
+from tvnn_forecast.inference.pipeline import Query
+from tvnn_forecast.inference.sampling import path_cells
 
 SERIES = 100
 COLUMN_RUN = 50
@@ -60,8 +60,8 @@ MODES = Rates(series=4_000, row=4, column=40)
 
 def dynamics(forecaster: Forecaster, frame: Frame) -> int:
     """Most of it is the reply's matrices, one for each segment."""
-    size = forecaster.card.operator_size if forecaster.card else OPERATOR_SIZE
-    matrices = len(frame) // forecaster.segment * (size * (size + 4) + 24)
+    size = forecaster.spec.operator_size
+    matrices = len(frame) // forecaster.spec.segment * (size * (size + 4) + 24)
     return matrices + MODES.cost([frame])
 
 
@@ -82,7 +82,7 @@ def backtest(trial: Trial, complete: bool) -> int:
     work = shown = 0
     for frame, origins in zip(trial.frames, trial.schedule.origins, strict=True):
         width = len(frame.columns)
-        fits = fit_cells(Query(replace(frame, columns=frame.columns + known), horizon, known=known))
+        fits = fit_cells(replace(frame, columns=frame.columns + known), known)
         each = sum(_runs(model, horizon, width) + DRIVER_CELL * fits for model in models)
         work += len(origins) * (each + horizon * width + frame.values.size // 500)
         shown += (len(origins) + SCORES_AS_CELLS) * horizon * width
@@ -110,9 +110,9 @@ def _work(forecaster: Forecaster, query: Query) -> int:
     if np.isnan(values[-1]).any():  # Columns that end apart take a forecast from each end.
         forecasts += len(np.unique((values == values)[::-1].argmax(axis=0)))
     runs = forecasts * _runs(forecaster, query.horizon, _width(forecaster, query.frame))
-    return (runs + DRIVER_CELL * fit_cells(query)) * (2 if query.events else 1)
+    return (runs + DRIVER_CELL * fit_cells(query.frame, query.known)) * (2 if query.events else 1)
 
 
 def _runs(forecaster: Forecaster, horizon: int, width: int) -> int:
-    runs = math.ceil(horizon / forecaster.graph_steps)
+    runs = math.ceil(horizon / forecaster.spec.graph_steps)
     return runs * (COLUMN_RUN * width + forecaster.nbytes // MODEL_BYTES_IN_CELL)

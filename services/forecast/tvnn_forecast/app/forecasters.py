@@ -6,10 +6,8 @@ from tvnn.server.metrics import Metrics
 from tvnn.server.registry import Loaded
 from tvnn.store import Store
 from tvnn.store.listing import list_versions
-from tvnn_forecast.inference.base import BASE, load_base
-from tvnn_forecast.inference.choice import built_in
 from tvnn_forecast.inference.forecaster import Forecaster
-from tvnn_forecast.inference.trained import load_forecaster
+from tvnn_forecast.inference.loading import BASE, built_in, load_base, load_forecaster
 
 
 class Forecasters(ModelRegistry[Forecaster]):
@@ -38,8 +36,8 @@ class Forecasters(ModelRegistry[Forecaster]):
             current=True,
             withdrawn=False,
             error=None,
-            min_rows=self._base.min_rows,
-            context=self._base.context,
+            min_rows=self._base.spec.min_rows,
+            context=self._base.spec.context,
         )
         stored = list_versions(self.store, self.kind, damage=self.damage)
         return ModelList.model_validate({"models": [*stored, base]})

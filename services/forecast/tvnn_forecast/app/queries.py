@@ -6,13 +6,14 @@ from tvnn.schemas.common import Notice
 from tvnn.schemas.events import Events
 from tvnn.schemas.forecast import DEFAULT_QUANTILES, ForecastRequest
 from tvnn.series.frame import Frame
-from tvnn_forecast.inference.forecaster import Query
+from tvnn_forecast.inference.pipeline import Query
 
 
 class ParsedRequest(NamedTuple):
     model: str | None
     query: Query
     notices: list[Notice]
+    koopman: bool
 
     @classmethod
     def of(cls, request: ForecastRequest) -> Self:
@@ -22,4 +23,4 @@ class ParsedRequest(NamedTuple):
         if request.wanted:  # Not the request itself, which would keep the series' lists alive.
             events = Events(**{name: getattr(request, name) for name in Events.model_fields})
         query = Query(frame, request.horizon, levels, events, tuple(request.known or ()))
-        return cls(request.model, query, notices)
+        return cls(request.model, query, notices, request.koopman)

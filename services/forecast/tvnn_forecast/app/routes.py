@@ -15,7 +15,7 @@ from tvnn_forecast.analysis.dynamics.analyse import analyse
 from tvnn_forecast.app import costs
 from tvnn_forecast.app.forecasters import Forecasters
 from tvnn_forecast.app.queries import ParsedRequest
-from tvnn_forecast.inference.events import answer_queries
+from tvnn_forecast.inference import pipeline
 from tvnn_forecast.inference.forecaster import Forecaster
 
 
@@ -31,11 +31,11 @@ def install(service: Service, models: Forecasters) -> None:
 
     def answer(asked: ParsedRequest, forecaster: Forecaster, seconds: dict[str, float]) -> Response:
         started = perf_counter()
-        [prediction] = answer_queries(forecaster, [asked.query])
+        [prediction] = pipeline.forecast(forecaster, [asked.query])
         if isinstance(prediction, TvnnError):
             raise prediction
         predicted = perf_counter()
-        response = json_response(prediction.payload(asked.notices))
+        response = json_response(prediction.payload(asked.notices, asked.koopman))
         seconds |= {"model": predicted - started, "write": perf_counter() - predicted}
         service.metrics.stages("/forecast", forecaster.ref.name, **seconds)
         return response

@@ -2,11 +2,13 @@
 
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from tvnn.schemas.common import ModelRef
 from tvnn.schemas.training import Recipe, TrainSettings
 from tvnn.series.step import Step
+
+Interface = Literal["point-1", "quantile-1"]
 
 FORECAST_GRAPH = "forecast.onnx"
 OPERATOR_GRAPH = "operator.onnx"
@@ -46,21 +48,29 @@ class Validation(BaseModel):
         return cls(rmse=rmse, last_value_rmse=last_value, skill=skill, origins=origins, gain=gain)
 
 
-class ModelCard(BaseModel):
+class GraphSpec(BaseModel):
+    """What it takes to run a model's graphs. `tvnn/base` has only this."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    interface: Interface = Field(description="The graphs' inputs and outputs, and so their runner.")
+    context: int = Field(description="The most rows that it reads.")
+    graph_steps: int = Field(description="Rows from one run. Longer horizons feed these back.")
+    min_rows: int = Field(description="The fewest rows that a request needs.")
+    segment: int
+    operator_rows: int = Field(description="The rows behind one Koopman matrix.")
+    operator_size: int
+
+
+class ModelCard(GraphSpec):
+    """Of a trained model."""
 
     recipe: Recipe
     summary: str = Field(description="What training chose.")
     columns: tuple[str, ...]
     step: Step
     horizon: int = Field(description="The horizon that it was trained for.")
-    graph_steps: int = Field(description="Rows from one run. Longer horizons feed these back.")
-    segment: int
-    min_rows: int = Field(description="The fewest rows that a request needs.")
     full_rows: int = Field(description="With fewer rows, a forecast gets a notice.")
-    context: int = Field(description="The most rows that it reads.")
-    operator_rows: int = Field(description="The rows behind one Koopman matrix.")
-    operator_size: int
     period: float = Field(
         default=0, description="The season that pads a short request, in rows, or 0."
     )
@@ -84,6 +94,14 @@ class ModelCard(BaseModel):
         default=None, description="Where those start and end, in steps, if they start together."
     )
     source: str | None = Field(default=None, description="The name of the file it was trained on.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _infer_interface(cls, given: Any) -> Any:
+        """Formats 1 and 2 name none."""
+        if not isinstance(given, dict):
+            return given
+        return {"interface": "quantile-1" if given.get("adapted_from") else "point-1"} | given
 
 
 class Fitted(NamedTuple):

@@ -29,3 +29,9 @@ def principal_components(values: Floats, count: int, least_share: float) -> Floa
     centred = values - values.mean(axis=0)
     energies, directions = leading_directions(centred, count)
     return np.asarray(centred @ directions[:, energies > least_share * energies[0]])
+
+
+def with_fixed_signs(directions: Floats) -> Floats:
+    """Each points the way of its largest column, so that its sign does not flicker."""
+    largest = directions[np.abs(directions).argmax(axis=0), np.arange(directions.shape[1])]
+    return np.asarray(directions * np.sign(largest))

@@ -1,18 +1,18 @@
 """Local operators with what they cannot show themselves: level, amplitude and direction."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice
 from tvnn.series.arrays import Floats, Integers
-from tvnn.series.axis import TimeAxis
+from tvnn.series.axis import JsonTime, TimeAxis
 
 
 @dataclass(frozen=True, eq=False)
-class Descriptions:
+class OperatorSummaries:
     """For each of n segments. The matrices act on column vectors, as in the paper: y′ = K y."""
 
     matrices: Floats  # [n, m, m]
@@ -22,19 +22,8 @@ class Descriptions:
     amplitude: Floats
     change: Floats
 
-    def fields(self, index: int) -> dict[str, Any]:
-        """The part of a KoopmanMatrix that does not depend on the model's name or the time."""
-        return {
-            "matrix": self.matrices[index],
-            "eigenvalues": self.eigenvalues[index],
-            "spectral_radius": float(self.radius[index]),
-            "level": self.level[index],
-            "amplitude": self.amplitude[index],
-            "change": self.change[index],
-        }
 
-
-def summarise_operators(operators: Floats, segments: Floats) -> Descriptions:
+def summarise_operators(operators: Floats, segments: Floats) -> OperatorSummaries:
     """From a graph's operators, and their standardised segments [n, rows, at most 8]."""
     matrices = np.ascontiguousarray(operators.swapaxes(1, 2), dtype=np.float64)
     roots = np.linalg.eigvals(matrices).astype(np.complex128)
@@ -44,11 +33,15 @@ def summarise_operators(operators: Floats, segments: Floats) -> Descriptions:
     level = mean @ segments
     amplitude = np.sqrt(mean @ np.square(segments - level[:, None]))
     eigenvalues = roots.view(np.float64).reshape(*roots.shape, 2)
-    return Descriptions(matrices, eigenvalues, sizes.max(axis=1), level, amplitude, line @ segments)
+    return OperatorSummaries(
+        matrices, eigenvalues, sizes.max(axis=1), level, amplitude, line @ segments
+    )
 
 
-def joined(parts: list[Descriptions]) -> Descriptions:
-    return Descriptions(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
+def concatenate(parts: list[OperatorSummaries]) -> OperatorSummaries:
+    return OperatorSummaries(
+        *map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True))
+    )
 
 
 @cache
@@ -58,8 +51,8 @@ def _mean_and_rise(rows: int) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True, eq=False)
-class Operators(Descriptions):
-    """Those of a whole series."""
+class Operators(OperatorSummaries):
+    """Those of one series, with their places in it."""
 
     source: ModelRef
     axis: TimeAxis
@@ -67,13 +60,36 @@ class Operators(Descriptions):
     last_rows: Integers
     notices: list[Notice]
 
+    def payload(self, index: int) -> dict[str, Any]:
+        """A KoopmanMatrix with arrays in it, for orjson."""
+        start, end = self._times[index]
+        return {"source": vars(self.source), **self._numbers(index), "start": start, "end": end}
+
     def koopman(self) -> list[KoopmanMatrix]:
-        times, found = self.axis.times(), []
-        for index, (first, last) in enumerate(zip(self.first_rows, self.last_rows, strict=True)):
+        found = []
+        for index, (start, end) in enumerate(self._times):
             fields = {
-                name: np.asarray(value).tolist() for name, value in self.fields(index).items()
+                name: np.asarray(each).tolist() for name, each in self._numbers(index).items()
             }
             fields["eigenvalues"] = [tuple(pair) for pair in fields["eigenvalues"]]
-            place = {"source": self.source, "start": times[first], "end": times[last]}
-            found.append(KoopmanMatrix.model_construct(**fields, **place))
+            found.append(
+                KoopmanMatrix.model_construct(**fields, source=self.source, start=start, end=end)
+            )
         return found
+
+    @cached_property
+    def _times(self) -> list[tuple[JsonTime, JsonTime]]:
+        """Each segment's first and last."""
+        rows = np.concatenate([self.first_rows, self.last_rows])
+        times, segments = self.axis.grid.times(self.axis.ticks[rows]), len(self.last_rows)
+        return list(zip(times[:segments], times[segments:], strict=True))
+
+    def _numbers(self, index: int) -> dict[str, Any]:
+        return {
+            "matrix": self.matrices[index],
+            "eigenvalues": self.eigenvalues[index],
+            "spectral_radius": float(self.radius[index]),
+            "level": self.level[index],
+            "amplitude": self.amplitude[index],
+            "change": self.change[index],
+        }

@@ -1,71 +1,71 @@
-"""Forecasts of series whose columns end at different rows. Each starts after its own last value."""
+"""Ragged ends: where columns end at different rows, each is forecast from its own last value."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from tvnn.errors import TvnnError, quote, quote_some
+from tvnn.errors import quote, quote_some
+from tvnn.messages import option
 from tvnn.schemas.common import Notice
-from tvnn_forecast.inference.forecaster import Outcome, Query
-from tvnn_forecast.inference.prediction import Prediction
-
-PredictMany = Callable[[Sequence[Query]], list[Outcome]]
-
-
-def predict_from_last_values(predict_many: PredictMany, queries: Sequence[Query]) -> list[Outcome]:
-    """As `predict_many`, which starts every column after the last row, as a backtest needs.
-
-    Where columns end apart, the rows begin after the earliest end and run to `horizon` rows after
-    the latest. Until its own end, a column shows its measured values.
-    """
-    outcomes = predict_many(queries)
-    for index, (query, made) in enumerate(zip(queries, outcomes, strict=True)):
-        if isinstance(made, Prediction) and np.isnan(query.frame.values[-1]).any():
-            outcomes[index] = _by_column(predict_many, query, made)
-    return outcomes
+from tvnn.series.arrays import Floats, Integers
+from tvnn.series.frame import Frame
+from tvnn_forecast.inference.context import Context
+from tvnn_forecast.inference.forecaster import Forecaster
 
 
-def _by_column(predict_many: PredictMany, query: Query, made: Prediction) -> Outcome:
-    frame = query.frame
-    given = frame.select(made.columns).values
-    ends = len(frame) - (~np.isnan(given))[::-1].argmax(axis=0)
-    first, stop = int(ends.min()), int(ends.max()) + query.horizon
-    if first == len(frame):
-        return made
-    origins = np.unique(ends).tolist()
-    parts = predict_many([query._replace(frame=frame.head(e), horizon=stop - e) for e in origins])
-    values = np.empty((1 + len(made.levels), stop - first, len(made.columns)))
-    predictions = []
-    for end, part in zip(origins, parts, strict=True):
-        if isinstance(part, TvnnError):
-            return part
-        predictions.append(part)
-        places = {name: place for place, name in enumerate(part.columns)}
-        for column in np.flatnonzero(ends == end):
-            if made.columns[column] not in places:
-                return made  # Too sparse to be forecast from there.
-            place, rows = places[made.columns[column]], np.flatnonzero(~np.isnan(given[:, column]))
-            values[:, : end - first, column] = np.interp(
-                range(first, end), rows, given[rows, column]
-            )
-            values[0, end - first :, column] = part.values[:, place]
-            values[1:, end - first :, column] = part.quantiles[..., place]
-    notices = predictions[0].notices
-    if len(origins) > 1:
-        late = quote_some(made.columns[column] for column in np.flatnonzero(ends < ends.max()))
+class Origins(NamedTuple):
+    """Where a series is forecast from, the earliest first. Usually that is its last row alone."""
+
+    frame: Frame
+    columns: tuple[str, ...]
+    contexts: list[Context]
+    steps: list[int]
+    """From each origin to `horizon` rows after the latest."""
+    measured: Integers | None = None
+    """For each column, how many rows it was measured for after the earliest origin."""
+
+    def join(self, forecasts: Sequence[Floats]) -> Floats:
+        """[levels, steps, columns]. Until its own end, a column shows its measured values."""
+        if self.measured is None:
+            return forecasts[0]
+        given, first = self.frame.select(self.columns).values, len(self.contexts[0].frame)
+        joined = np.empty((len(forecasts[0]), self.steps[0], len(self.columns)))
+        for context, quantiles in zip(self.contexts, forecasts, strict=True):
+            end, places = len(context.frame), {name: at for at, name in enumerate(context.columns)}
+            for column in np.flatnonzero(first + self.measured == end):
+                rows = np.flatnonzero(~np.isnan(given[:, column]))
+                known = np.interp(range(first, end), rows, given[rows, column])
+                joined[:, : end - first, column] = known
+                joined[:, end - first :, column] = quantiles[..., places[self.columns[column]]]
+        return joined
+
+    @property
+    def notices(self) -> list[Notice]:
+        if self.measured is None or len(self.contexts) == 1:
+            return []
+        late = (self.columns[at] for at in np.flatnonzero(self.measured < self.measured.max()))
+        start = self.frame.axis.time(len(self.contexts[0].frame))
         message = (
-            f"The newest rows have no value of {late}. Each column is forecast from its own last "
-            f"value, so the rows start at {quote(frame.axis.time(first))}, and a column that was "
+            f"The newest rows have no value of {quote_some(late)}. Each column is forecast from "
+            f"its own last value, so the rows start at {quote(start)}, and a column that was "
             "measured later shows those measurements first. If those are drivers whose future is "
-            "known, name them with --known or `known`."
+            "known, name them with " + option("known") + "."
         )
-        notices = [*notices, Notice(code="ragged_end", message=message)]
-    return replace(
-        predictions[0],
-        columns=made.columns,
-        values=values[0],
-        quantiles=values[1:],
-        notices=notices,
-        measured=dict(enumerate((ends - first).tolist())),
-    )
+        return [Notice(code="ragged_end", message=message)]
+
+
+def cut(forecaster: Forecaster, frame: Frame, horizon: int, together: bool) -> Origins:
+    """With `together`, every column starts after the last row, as a backtest needs."""
+    whole = forecaster.context(frame)
+    from_last_row = Origins(frame, whole.columns, [whole], [horizon])
+    if together or not np.isnan(frame.values[-1]).any():
+        return from_last_row
+    ends = len(frame) - (~np.isnan(frame.select(whole.columns).values))[::-1].argmax(axis=0)
+    rows = np.unique(ends).tolist()
+    contexts = [whole if end == len(frame) else forecaster.context(frame.head(end)) for end in rows]
+    for end, context in zip(rows, contexts, strict=True):
+        if not {whole.columns[at] for at in np.flatnonzero(ends == end)} <= {*context.columns}:
+            return from_last_row  # A column is too sparse to be forecast from its own end.
+    steps = [rows[-1] + horizon - end for end in rows]
+    return Origins(frame, whole.columns, contexts, steps, ends - rows[0])

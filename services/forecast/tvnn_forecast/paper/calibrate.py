@@ -5,8 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from tvnn.series.arrays import Flags, Floats
-from tvnn_forecast.inference.from_scratch.quantiles import LOGITS, PAST_ROWS, ErrorModel, ErrorScale
-from tvnn_forecast.inference.from_scratch.scaling import Scaling
+from tvnn_forecast.inference.runners.point_arrays import (
+    LOGITS,
+    PAST_ROWS,
+    ErrorModel,
+    ErrorScale,
+    Scaling,
+)
 from tvnn_forecast.paper.corpus import Corpus
 from tvnn_forecast.paper.held_out import HeldOut
 
@@ -36,7 +41,7 @@ def calibrate(
     def pinball(exponents: Exponents) -> float:
         scale = ErrorScale(scaling.fades[columns], np.array(exponents), np.empty(0))
         before = past[rows, :, columns], seen[rows, :, columns]
-        doubts = scale.doubts(*before, known[rows], some[0], apart[rows, :, columns])
+        doubts = scale.error_scales(*before, known[rows], some[0], apart[rows, :, columns])
         model = _fit(scale, doubts, *some, weight > 0, held.windows)
         miss = some[1][:, None] - model.quantiles(doubts, some[0], JUDGED_LEVELS)
         return float(
@@ -53,7 +58,7 @@ def calibrate(
         for level in ((0.0, 0.25, 0.5) if has_floor else (0.0,))
     ]
     scale = ErrorScale(scaling.fades, np.array(min(forms, key=pinball)), np.empty(0))
-    doubts = scale.doubts(past, seen, known, forecast, apart)
+    doubts = scale.error_scales(past, seen, known, forecast, apart)
     return _fit(scale, doubts, forecast, truth, measured, held.windows)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import known_windows, runs
-from tvnn_forecast.inference.from_scratch.padding import padded_rows
+from tvnn_forecast.inference.runners.point import padded_rows
 
 
 @dataclass(frozen=True, eq=False)

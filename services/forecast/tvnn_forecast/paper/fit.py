@@ -13,7 +13,7 @@ from torch import Tensor
 from tvnn.errors import InputError, TooLargeError
 from tvnn.progress import Progress
 from tvnn.schemas.training import TrainSettings
-from tvnn_forecast.inference.from_scratch.scaling import Scaling
+from tvnn_forecast.inference.runners.point_arrays import Scaling
 from tvnn_forecast.paper.loss import Examples, losses
 from tvnn_forecast.paper.network import TVNN
 from tvnn_forecast.paper.stepwise import StepwiseConfig, StepwiseGlobal, StepwiseLocal

@@ -8,7 +8,7 @@ import numpy as np
 from tvnn.errors import InputError
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn_forecast.inference.card import Validation
-from tvnn_forecast.inference.from_scratch.scaling import Scaling
+from tvnn_forecast.inference.runners.point_arrays import Scaling
 from tvnn_forecast.paper.corpus import Corpus
 
 

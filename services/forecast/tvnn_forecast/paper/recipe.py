@@ -12,9 +12,8 @@ from tvnn.schemas.training import TrainSettings
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 from tvnn_forecast.inference.card import NETWORK_CONFIG, NETWORK_WEIGHTS, SERVING_ARRAYS, Fitted
-from tvnn_forecast.inference.from_scratch.scaling import Scaling
-from tvnn_forecast.inference.from_scratch.stored_arrays import ServingArrays
-from tvnn_forecast.inference.segments import SEGMENT, SUMMARISED, Coordinates
+from tvnn_forecast.inference.runners.point_arrays import Scaling, ServingArrays
+from tvnn_forecast.inference.runners.quantile_operators import SEGMENT, SUMMARY_SIZE, Coordinates
 from tvnn_forecast.paper.calibrate import calibrate
 from tvnn_forecast.paper.corpus import Corpus
 from tvnn_forecast.paper.export import export
@@ -50,7 +49,7 @@ def fit_as_published(
     progress(0.95, "Exporting and checking the graph")
     files = export(fit.network, contexts[:: -(-len(contexts) // 9)])
     basis: Floats = coordinates.components / coordinates.sizes
-    basis = basis if config.columns > SUMMARISED else np.eye(config.columns)
+    basis = basis if config.columns > SUMMARY_SIZE else np.eye(config.columns)
     files[SERVING_ARRAYS] = ServingArrays(
         scaling=scaling,
         errors=calibrate(corpus, held, forecast, scaling, config.context),

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 
 from tvnn_forecast import weights
+from tvnn_forecast.inference.card import GraphSpec
+from tvnn_forecast.inference.runners.quantile_operators import SEGMENT, rows_behind
 from tvnn_forecast.inference.runtime import Graph
 from tvnn_forecast.model.network import TVNN
 from tvnn_forecast.model.served import ServedNetwork, ServedOperator
@@ -26,6 +28,15 @@ FREE_OPERATOR_AXES = {
     "weights": ("batch", "one", "pairs"),
     "cells": ("observables", "states"),
 }
+SPEC = GraphSpec(
+    interface="quantile-1",
+    context=weights.CONTEXT,
+    graph_steps=weights.STEPS,
+    min_rows=weights.LEAST_ROWS,
+    segment=SEGMENT,
+    operator_rows=rows_behind(SEGMENT),
+    operator_size=weights.OPERATOR_SIZE,
+)
 PROBES = (3, 7, 192, 11), (5, 2, 832, 29)
 
 
@@ -44,6 +55,7 @@ def write_files(network: TVNN, folder: Path) -> None:
     }
     operator = trace(ServedOperator(), example, ("operator",), FREE_OPERATOR_AXES)
     (folder / weights.WEIGHTS).write_bytes(safetensors.torch.save(rounded))
+    (folder / weights.SPEC).write_text(SPEC.model_dump_json(indent=2) + "\n")
     (folder / weights.GRAPH).write_bytes(graph)
     (folder / weights.OPERATOR_GRAPH).write_bytes(operator)
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from tvnn.series.frame import Frame
 from tvnn_forecast.analysis.dynamics.seasons import autocorrelation
-from tvnn_forecast.inference.components import leading_directions
-from tvnn_forecast.inference.segments import SEGMENT, SUMMARISED, Coordinates, pointed
+from tvnn_forecast.inference.components import leading_directions, with_fixed_signs
+from tvnn_forecast.inference.runners.quantile_operators import SEGMENT, SUMMARY_SIZE, Coordinates
 from tvnn_forecast.training.cleaning import cleaned
 
 MOST_ROWS = 1000
@@ -20,11 +20,11 @@ def fit_coordinates(frames: Sequence[Frame]) -> Coordinates:
     spread = np.where(spread > 1e-12 * np.abs(center), spread, np.abs(center) + (center == 0))
     sample = values.to_numpy()[:: -(-len(values) // MOST_ROWS)]
     sample = np.nan_to_num((sample - center) / spread)
-    energies, directions = leading_directions(sample, SUMMARISED)
+    energies, directions = leading_directions(sample, SUMMARY_SIZE)
     kept = max(1, int((energies > 1e-6 * energies.sum()).sum()))
     # Components that hold only rounding error are left small, not blown up to size 1.
     sizes = np.maximum(np.sqrt(energies[:kept] / len(sample)), 0.1)
-    return Coordinates(center, spread, pointed(directions[:, :kept]), sizes)
+    return Coordinates(center, spread, with_fixed_signs(directions[:, :kept]), sizes)
 
 
 def choose_segment(frames: Sequence[Frame], coordinates: Coordinates) -> int:

@@ -10,9 +10,9 @@ from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
 from tvnn_forecast import weights
 from tvnn_forecast.inference import card
-from tvnn_forecast.inference.base import load_base
 from tvnn_forecast.inference.card import Fitted, Validation
-from tvnn_forecast.inference.segments import Coordinates, matrix_size, rows_behind
+from tvnn_forecast.inference.loading import load_base
+from tvnn_forecast.inference.runners.quantile_operators import Coordinates, matrix_size, rows_behind
 from tvnn_forecast.model.combination import Combination
 from tvnn_forecast.model.network import load_network
 from tvnn_forecast.training import stages
@@ -75,6 +75,7 @@ def adapt(
         files,
         {
             "summary": f"tvnn/base with {'; '.join(kept)}." if kept else "tvnn/base, unchanged.",
+            "interface": load_base().spec.interface,
             "graph_steps": weights.STEPS,
             "segment": segment,
             "min_rows": weights.LEAST_ROWS,

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from tvnn.series.frame import Frame
 from tvnn_forecast.inference.card import Validation
-from tvnn_forecast.inference.run_starts import SLACK, rows_after
-from tvnn_forecast.inference.windows import spaced_rows
+from tvnn_forecast.inference.context import spaced_rows
+from tvnn_forecast.inference.runners.quantile import START_TOLERANCE, rows_after
 from tvnn_forecast.model.blend import Blend, Proposal
 from tvnn_forecast.model.combination import Combination
 from tvnn_forecast.model.related import RelatedRuns
@@ -41,8 +41,11 @@ def shared_span(frames: Sequence[Frame]) -> tuple[float, float] | None:
     """Where runs that start together start and end, so that a row's time gives its run's age."""
     starts = np.array([frame.axis.positions(0, 1)[0] for frame in frames])
     rows = max(map(_span, frames))
-    late = rows_after(starts, starts[0] - SLACK * rows, frames[0].axis.step) - SLACK * rows
-    together = (abs(late) <= SLACK * rows).all()
+    late = (
+        rows_after(starts, starts[0] - START_TOLERANCE * rows, frames[0].axis.step)
+        - START_TOLERANCE * rows
+    )
+    together = (abs(late) <= START_TOLERANCE * rows).all()
     return (float(starts[0]), float(starts[0] + rows)) if together else None
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from tvnn.schemas.common import ModelRef, Notice
 from tvnn.store import Store, StoredModel
 from tvnn_forecast.inference.card import ModelCard
-from tvnn_forecast.inference.trained import TrainedForecaster, forecaster_from
+from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.inference.loading import forecaster_from
 
 UNSTORED = ModelRef(name="unsaved", version="0")
 
@@ -17,7 +18,7 @@ class TrainedModel:
     files: dict[str, bytes]
     notices: list[Notice]
 
-    def forecaster(self) -> TrainedForecaster:
+    def forecaster(self) -> Forecaster:
         return forecaster_from(UNSTORED, self.card, self.files)
 
     def publish(

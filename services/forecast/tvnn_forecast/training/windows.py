@@ -11,8 +11,8 @@ from torch import Tensor
 
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame
-from tvnn_forecast.inference.base_runs import RELATIVES
-from tvnn_forecast.inference.windows import calendar_of, spaced_rows
+from tvnn_forecast.inference.context import spaced_rows
+from tvnn_forecast.inference.runners.quantile import GROUP_COLUMNS, calendar_of
 from tvnn_forecast.model.network import TVNN, Reading
 from tvnn_forecast.model.scaling import Scale, screen
 from tvnn_forecast.weights import CONTEXT, LEAST_ROWS, STEPS
@@ -41,7 +41,7 @@ class Origins:
     @classmethod
     def of(cls, frames: Sequence[Frame], random: np.random.Generator) -> Self:
         columns = len(frames[0].columns)
-        groups = -(-columns // RELATIVES)
+        groups = -(-columns // GROUP_COLUMNS)
         width = columns // groups
         found = []
         for index, each in enumerate(frames):
@@ -116,7 +116,7 @@ class Windows:
     @torch.no_grad()
     def read(cls, network: TVNN, origins: Origins, horizon: int) -> Self:
         every, width = np.arange(len(origins.frame)), origins.width
-        calendar, parts = torch.tensor([calendar_of(origins.frames[0])]).float(), []
+        calendar, parts = torch.tensor([calendar_of(origins.frames[0], CONTEXT)]).float(), []
         for batch in origins.batches(every, width):
             values = origins.contexts(batch)
             enough = (values == values).sum(dim=2, keepdim=True) >= LEAST_ROWS

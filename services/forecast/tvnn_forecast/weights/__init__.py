@@ -6,6 +6,8 @@ FOLDER = Path(__file__).parent
 GRAPH = "base.onnx"
 OPERATOR_GRAPH = "operator.onnx"
 WEIGHTS = "base.safetensors"
+SPEC = "base.json"
+"""The graphs' interface and sizes, by which they are served. Those below are for torch alone."""
 
 CONTEXT = 1024
 """The most rows that it reads."""

@@ -106,7 +106,7 @@ class Trial:
         if self.plan.start is not None or self.plan.end is not None:
             where, more = "in the window", "a wider window"
         return InputError(
-            f"A backtest needs {count(self.forecaster.min_rows, 'row')} to forecast from and "
+            f"A backtest needs {count(self.forecaster.spec.min_rows, 'row')} to forecast from and "
             f"{self.horizon:,} more to compare with, with no long gap, {where}. The longest series "
             f"has {count(max(map(len, self.frames)), 'row')}. Use a shorter horizon or {more}.",
             code="too_few_rows",

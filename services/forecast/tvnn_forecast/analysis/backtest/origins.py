@@ -56,7 +56,9 @@ def schedule(
 
     def origins(frame: Frame, avoided: Flags, usual_first: int) -> Integers:
         first = usual_first if plan.start is None else first_row(frame, plan.start)
-        return choose_origins(frame, first, horizon, forecaster.min_rows, plan.origins, avoided)
+        return choose_origins(
+            frame, first, horizon, forecaster.spec.min_rows, plan.origins, avoided
+        )
 
     def usual_start(frame: Frame, is_new: bool) -> int:
         if is_new or plan.hold_out == "subjects" or not len(frame):

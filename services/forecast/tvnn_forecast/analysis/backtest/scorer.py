@@ -17,9 +17,10 @@ from tvnn_forecast.analysis.backtest.metrics import (
     TERMS,
     Forecast,
 )
-from tvnn_forecast.inference.base import load_base
-from tvnn_forecast.inference.drivers import predict_with_drivers
-from tvnn_forecast.inference.forecaster import Forecaster, Query
+from tvnn_forecast.inference import pipeline
+from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.inference.loading import load_base
+from tvnn_forecast.inference.pipeline import Query
 from tvnn_forecast.inference.prediction import Prediction
 
 CELLS_AT_ONCE = 20_000
@@ -103,10 +104,12 @@ class Scorer:
 
     def _batch(self, frame: Frame, origins: list[int]) -> list[tuple[int, dict[Method, Forecast]]]:
         """Less any origin that one of the models refuses."""
-        queries = [Query(frame, self._horizon, LEVELS, known=self._known)] * len(origins)
+        queries = [
+            Query(frame, self._horizon, LEVELS, known=self._known, origin=o) for o in origins
+        ]
         made: dict[int, dict[Method, Forecast]] = {origin: {} for origin in origins}
         for method, model in self._models.items():
-            outcomes = predict_with_drivers(model, queries, origins)
+            outcomes = pipeline.forecast(model, queries)
             for origin, outcome in zip(origins, outcomes, strict=True):
                 if origin in made and isinstance(outcome, TvnnError):
                     self.failures += 1

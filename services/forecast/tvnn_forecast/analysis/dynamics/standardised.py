@@ -8,7 +8,7 @@ import numpy as np
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import runs
-from tvnn_forecast.inference.from_scratch.scaling import Scaling
+from tvnn_forecast.inference.runners.point_arrays import Scaling
 
 # A column's long gap holds one value, which would pass for a regime and flatten the modes.
 MIN_OBSERVED = 0.5

@@ -1,4 +1,4 @@
-"""The drivers' values as the fit reads them: evenly spaced, whole, and within what was seen."""
+"""The covariates' values as the fit reads them: evenly spaced, imputed and bounded."""
 
 from collections.abc import Sequence
 from itertools import compress
@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from tvnn.errors import InputError, quote, quote_some
-from tvnn.messages import count
+from tvnn.messages import count, option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame
 
-REACH, ROWS_FOR_EACH_ERROR, MOST_ERRORS = 4.0, 64, 3
-"""As the network judges a cell: see `model.scaling`."""
+OUTLIER_RANGES, ROWS_PER_OUTLIER, MAX_OUTLIERS = 4.0, 64, 3
+"""A cell is an outlier if it lies this many ranges outside the others, and few cells do."""
 
 
-class Driver(NamedTuple):
+class Covariate(NamedTuple):
     values: Floats  # [rows past and ahead], standardised in the past
-    doubt: Floats  # [rows past]: the spread of a value that was filled in, and 0 for the others
+    uncertainty: Floats  # [rows past]: the spread of an imputed value, and 0 for the others
 
 
 def cells_at(frame: Frame, ticks: Integers) -> Floats:
@@ -27,13 +27,15 @@ def cells_at(frame: Frame, ticks: Integers) -> Floats:
     return np.where(frame.axis.ticks[rows] == ticks, frame.values[rows].T, np.nan)
 
 
-def read_drivers(frame: Frame, ticks: Integers, horizon: int) -> tuple[list[Driver], list[Notice]]:
+def read_covariates(
+    frame: Frame, ticks: Integers, horizon: int
+) -> tuple[list[Covariate], list[Notice]]:
     """Each column that has varied before the last `horizon` of `ticks`."""
     cells = cells_at(frame, ticks)
     _check_cover(frame, np.isnan(cells[:, -horizon:]), ticks[-horizon:])
     drivers, found = [], list[tuple[object, ...]]()
     for driver in cells:
-        wrong, missing = far_cells(driver), np.isnan(driver)
+        wrong, missing = outliers(driver), np.isnan(driver)
         driver = np.where(wrong, np.nan, driver)
         past = driver[:-horizon][~np.isnan(driver[:-horizon])]
         if len(past) == 0 or (width := np.ptp(past)) == 0:
@@ -41,40 +43,42 @@ def read_drivers(frame: Frame, ticks: Integers, horizon: int) -> tuple[list[Driv
             continue
         driver, low = (driver - past.mean()) / width, (past.min() - past.mean()) / width
         found.append((False, wrong.any(), missing.any(), (abs(driver - low - 0.5) > 1.5).any()))
-        drivers.append(_filled(driver.clip(low - 1, low + 2), len(ticks) - horizon))
+        drivers.append(_imputed(driver.clip(low - 1, low + 2), len(ticks) - horizon))
     return drivers, _notices(frame.columns, np.array(found, dtype=bool).T)
 
 
-def doubted(values: Floats) -> int:
+def max_outliers(values: Floats) -> int:
     """How many of the most extreme values, on each side, may be errors."""
-    return min(MOST_ERRORS, -(-len(values) // ROWS_FOR_EACH_ERROR), len(values) // 4)
+    return min(MAX_OUTLIERS, -(-len(values) // ROWS_PER_OUTLIER), len(values) // 4)
 
 
-def far_cells(values: Floats) -> Flags:
+def outliers(values: Floats) -> Flags:
     """The few that lie far outside the others. Where those never vary, a rare event is no error."""
     rising = np.sort(values[~np.isnan(values)])
-    edge = doubted(rising) + 1
+    edge = max_outliers(rising) + 1
     widths = rising[-edge:] - rising[:edge, None]
     if not (widths > 0).any():
         return np.zeros(len(values), dtype=bool)
     low, high = divmod(int(np.where(widths > 0, widths, np.inf).argmin()), edge)
     width = widths[low, high]
-    return np.asarray(abs(values - rising[low] - width / 2) > (REACH + 0.5) * width)
+    return np.asarray(abs(values - rising[low] - width / 2) > (OUTLIER_RANGES + 0.5) * width)
 
 
-def usual_cells(values: Floats) -> Floats:
-    return np.asarray(values[~np.isnan(values) & ~far_cells(values)])
+def inlier_values(values: Floats) -> Floats:
+    return np.asarray(values[~np.isnan(values) & ~outliers(values)])
 
 
-def _filled(driver: Floats, rows: int) -> Driver:
-    """Interpolated, and drawn to the mean of 0 as fast as the driver forgets: a flag at once."""
-    seen = np.flatnonzero(~np.isnan(driver))
+def _imputed(driver: Floats, rows: int) -> Covariate:
+    """Interpolated, and drawn to the mean of 0 as fast as the autocorrelation decays."""
+    observed = np.flatnonzero(~np.isnan(driver))
     past, at = np.nan_to_num(driver[:rows]), np.arange(len(driver))
-    memory = max(0.0, past[1:] @ past[:-1] / (past @ past))
-    after = seen.searchsorted(at).clip(max=len(seen) - 1)
-    apart = np.minimum(abs(seen[after] - at), abs(at - seen[after - 1]))
-    values = np.interp(at, seen, driver[seen]) * memory**apart
-    return Driver(values / values[:rows].std(), np.sqrt(1 - memory ** (2 * apart[:rows])))
+    autocorrelation = max(0.0, past[1:] @ past[:-1] / (past @ past))
+    after = observed.searchsorted(at).clip(max=len(observed) - 1)
+    apart = np.minimum(abs(observed[after] - at), abs(at - observed[after - 1]))
+    values = np.interp(at, observed, driver[observed]) * autocorrelation**apart
+    return Covariate(
+        values / values[:rows].std(), np.sqrt(1 - autocorrelation ** (2 * apart[:rows]))
+    )
 
 
 def _check_cover(frame: Frame, missing: Flags, ticks: Integers) -> None:
@@ -93,7 +97,7 @@ def _check_cover(frame: Frame, missing: Flags, ticks: Integers) -> None:
         f"{count(len(ticks), 'row')}. There is no value of "
         f"{names} in {len(rows)} of them: "
         f"{where}. Give those rows, with the targets left empty{shorter}. If a driver's empty "
-        "cells in a file mean 0, pass --replace empty=0.",
+        "cells in a file mean 0, pass " + option("replace", "empty=0") + ".",
         code="drivers_missing",
     )
 

@@ -1,0 +1,321 @@
+"""The `quantile-1` interface: `tvnn/base`, and the models that the default recipe adapts from it.
+
+The graph takes values in the user's units, with NaN where they are missing, and gives quantiles.
+Scaling, the screen for wrong cells, floors and bounds are all inside it. A trained model may have
+two more graphs, each of which blends its own forecast into those quantiles.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
+from itertools import compress, pairwise
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from tvnn.errors import InputError, quote_some
+from tvnn.messages import count
+from tvnn.schemas.common import ModelRef, Notice
+from tvnn.schemas.forecast import level_key
+from tvnn.series.arrays import Flags, Floats
+from tvnn.series.frame import Frame
+from tvnn.series.gaps import SHORT_GAP, usable_columns
+from tvnn.series.step import DAY, Step
+from tvnn_forecast.inference import notices
+from tvnn_forecast.inference.card import (
+    COUPLED_GRAPH,
+    FORECAST_GRAPH,
+    OPERATOR_GRAPH,
+    RELATED_GRAPH,
+    SERVING_ARRAYS,
+    GraphSpec,
+    ModelCard,
+)
+from tvnn_forecast.inference.context import Arrays, Context, matched, spaced_rows, too_few_rows
+from tvnn_forecast.inference.forecaster import Forecaster, Levels
+from tvnn_forecast.inference.operators import Operators
+from tvnn_forecast.inference.runners.quantile_operators import SEGMENT, Coordinates, OperatorFit
+from tvnn_forecast.inference.runtime import Graph
+
+GROUP_COLUMNS = 32
+"""A wider table is forecast in even groups of neighbouring columns, so its cost stays linear."""
+LEARNED_LEVELS = 0.005, 0.995
+BAND = 0.1, 0.9
+"""Blending and extrapolation read this band, from the last two levels of a run."""
+START_TOLERANCE = 0.1
+"""Related runs start together if they do so within this share of their length."""
+RUNS_UNUSED = Notice(
+    code="runs_unused",
+    message="The series starts later than the training runs did, so they are not used as "
+    "analogues. Send it from the first row of its run.",
+)
+
+
+class _Run(NamedTuple):
+    """The graph's outputs, each [series, columns, ...]."""
+
+    quantiles: Floats  # [..., steps, 1 + levels], the median first
+    local_weight: Floats
+    bounded: Floats
+    inliers: Floats  # [..., rows]: 0 where a cell is missing, or was taken for an error
+    floored: Flags  # [..., 1]: no value is negative
+
+
+class QuantileRunner(Forecaster):
+    def __init__(self, ref: ModelRef, spec: GraphSpec, files: Mapping[str, bytes]) -> None:
+        super().__init__(ref, spec, files)
+        card = self.card
+        self._network = Graph(files[FORECAST_GRAPH], keep_memory=True)
+        self._coupled = Graph(files[COUPLED_GRAPH]) if card and card.coupled_rank else None
+        self._related = Graph(files[RELATED_GRAPH]) if card and card.related_runs else None
+        self._trained_columns = card.columns if card else ()
+        self._places = {name.casefold(): at for at, name in enumerate(self._trained_columns)}
+        coordinates = Coordinates.load(files[SERVING_ARRAYS]) if card else None
+        self._fit = OperatorFit(ref, Graph(files[OPERATOR_GRAPH]), spec.segment, coordinates)
+
+    def columns_of(self, frame: Frame) -> tuple[str, ...]:
+        """With related runs it takes any: another plate's wells may have other names."""
+        if self._related and {*map(str.casefold, frame.columns)} != self._places.keys():
+            return frame.columns
+        return super().columns_of(frame)
+
+    def context(self, frame: Frame) -> Context:
+        card, read, found, midway = self.card, frame, list[Notice](), False
+        if card:
+            read, found = matched(frame, card.step, self.columns_of(frame))
+        columns, values, rows_used, left_out = _newest_rows(read, self.spec)
+        if card and rows_used < card.full_rows:
+            found.append(notices.short_context(rows_used, card.full_rows))
+        if card and (midway := _starts_midway(frame, card)):
+            found.append(RUNS_UNUSED)
+        calendar = np.array(calendar_of(frame, self.spec.context), dtype=np.float32)
+        inputs: Arrays = {"values": values, "calendar": calendar, "aligned": np.array(not midway)}
+        return Context(frame, columns, inputs, rows_used, found + left_out)
+
+    def run(self, columns: tuple[str, ...], inputs: Arrays, horizon: int, levels: Levels) -> Arrays:
+        steps = self.spec.graph_steps
+        if horizon <= steps:
+            run = self._blended(columns, inputs, horizon, levels)
+        else:  # The medians are fed back in.
+            run = self._blended(columns, inputs, steps, (*levels, *BAND))
+            values, medians, bounded = inputs["values"], [run.quantiles[..., 0]], run.bounded
+            for _ in range(steps, horizon, steps):
+                values = np.concatenate([values, medians[-1]], axis=2)[..., -self.spec.context :]
+                later = self._blended(columns, inputs | {"values": values}, steps, ())
+                medians.append(later.quantiles[..., 0])
+                bounded = bounded + later.bounded
+            beyond = _with_bands(np.concatenate(medians[1:], axis=2)[..., : horizon - steps], run)
+            quantiles = np.concatenate([run.quantiles, beyond], axis=2)[..., : -len(BAND)]
+            run = run._replace(quantiles=quantiles, bounded=bounded)
+        return {
+            "quantiles": np.ascontiguousarray(run.quantiles.transpose(0, 3, 2, 1)),
+            "local_weight": run.local_weight.sum(axis=1).astype(np.float64) / len(columns),
+            "bounded": run.bounded.any(axis=1),
+            "diverged": np.zeros(len(run.bounded), dtype=bool),
+            "inliers": run.inliers,
+        }
+
+    def notices(self, context: Context, outputs: Arrays, levels: Levels) -> list[Notice]:
+        columns, values, steps = context.columns, context.inputs["values"], self.spec.graph_steps
+        learned = min(self.card.horizon, steps) if self.card else steps
+        return [
+            *notices.on_horizon(outputs["quantiles"].shape[1], learned),
+            *_on_outer_levels(levels),
+            *_on_missing_cells(columns, values),
+            *notices.on_ignored_cells(context.frame, columns, values, outputs["inliers"]),
+            *_on_constant_columns(columns, values),
+            *[notices.BOUNDED] * bool(outputs["bounded"]),
+        ]
+
+    def newest_operator(self, context: Context, outputs: Arrays) -> Operators:
+        frame, fit = context.frame, self._fit
+        if self.card:
+            try:
+                frame = frame.select(self.card.columns)
+            except InputError:  # Other columns have no place in this model's coordinates.
+                fit = OperatorFit(self.card.adapted_from or self.ref, fit.graph, SEGMENT)
+        return fit.at(frame, np.array([len(frame) - 1]))
+
+    def operators(self, frame: Frame, stride: int | None = None) -> Operators:
+        """Counted back from the last row. Each is what a forecast from its last row reports."""
+        spec, found = self.spec, list[Notice]()
+        if self.card:
+            frame, found = matched(frame, self.card.step, self.card.columns)
+        measured = np.append(0, (frame.values == frame.values).any(axis=1).cumsum())
+        if measured[-1] < spec.min_rows:
+            raise too_few_rows(frame, int(measured[-1]), spec.min_rows)
+        least = min(2 * spec.segment, measured[-1])
+        last = np.arange(len(frame) - 1, -1, -(stride or spec.segment))[::-1]
+        read = frame.axis.ticks.searchsorted(frame.axis.ticks[last] - spec.operator_rows + 1)
+        behind = measured[last + 1] - measured[read]
+        # Just after a long gap there is too little to fit. Sparse rows throughout are no gap.
+        kept = (measured[last + 1] >= least) & (behind >= min(least, behind.max() / 2))
+        kept &= measured[last + 1] > measured[self._fit.first_rows(frame, last)]
+        if not kept.any():
+            raise too_few_rows(frame, 0, spec.min_rows, "Its newest rows are empty.")
+        return replace(self._fit.at(frame, last[kept]), notices=found)
+
+    def _blended(
+        self, columns: tuple[str, ...], inputs: Arrays, steps: int, levels: Levels
+    ) -> _Run:
+        """One run of the network, and then of the trained model's other graphs."""
+        values, aligned = inputs["values"], inputs["aligned"]
+        graphs = []
+        if self._coupled and columns == self._trained_columns:
+            graphs.append((self._coupled, np.ones_like(aligned)))
+        if self._related and aligned.any():
+            graphs.append((self._related, aligned))
+        if not graphs:
+            return self._run_network(inputs, steps, levels)
+        levels = (*levels, *BAND)
+        run = self._run_network(inputs, steps, levels)
+        places = [self._places.get(name.casefold(), -1) for name in columns]
+        shared = {
+            "values": values,
+            "seen": run.inliers.reshape(-1, values.shape[2]),
+            "floored": run.floored.reshape(-1, 1),
+            "steps": np.arange(steps, dtype=np.int64),
+            "scores": _normal_scores(levels),
+            "columns": np.array(places * len(values), dtype=np.int64),
+        }
+        quantiles, weight = run.quantiles.reshape(-1, steps, 1 + len(levels)), run.local_weight
+        for graph, applies in graphs:
+            blended, shares = graph.run(quantiles=quantiles, **shared)
+            used = np.repeat(applies, len(columns))[:, None]
+            quantiles = np.where(used[..., None], blended, quantiles)
+            weight = weight * (1 - (shares * used).mean(axis=1)).reshape(weight.shape)
+        quantiles = quantiles.reshape(run.quantiles.shape)[..., : -len(BAND)]
+        return run._replace(quantiles=quantiles, local_weight=weight)
+
+    def _run_network(self, inputs: Arrays, steps: int, levels: Levels) -> _Run:
+        values, calendar = inputs["values"], inputs["calendar"]
+        series, columns, _ = values.shape
+        shared = {"steps": np.arange(steps, dtype=np.int64), "scores": _normal_scores(levels)}
+        groups, size = -(-columns // GROUP_COLUMNS), max(1, GROUP_COLUMNS // columns)
+        edges = [columns * group // groups for group in range(groups + 1)]
+        parts = [
+            self._network.run(
+                values=values[at : at + size, start:stop],
+                calendar=calendar[at : at + size],
+                **shared,
+            )
+            for at in range(0, series, size)
+            for start, stop in pairwise(edges)
+        ]
+        outputs = map(np.concatenate, zip(*parts, strict=True)) if parts[1:] else parts[0]
+        return _Run(*(each.reshape(series, columns, *each.shape[1:]) for each in outputs))
+
+
+def calendar_of(frame: Frame, context: int) -> tuple[float, ...]:
+    """The rows in two of a day, a week and a year, or 0."""
+    periods = [period for period in frame.axis.step.periods() if period <= context]
+    return (*periods, 0, 0)[:2]
+
+
+def rows_after(positions: Floats, start: float, step: Step) -> Floats:
+    """Dates count round the year, as seasons do."""
+    if step.kind == "calendar" and (step.seconds or 0) >= DAY and (year := step.rows_in("year")):
+        return np.mod(positions - start, year)
+    return positions - start
+
+
+def _starts_midway(frame: Frame, card: ModelCard) -> bool:
+    """Related runs are lined up at their first rows, so a series must begin where they did."""
+    if card.runs_span is None or frame.axis.step.kind != card.step.kind:
+        return False
+    start, end = card.runs_span
+    slack = START_TOLERANCE * (end - start)
+    late = rows_after(frame.axis.positions(0, 1), start - slack, card.step)[0] - slack
+    return bool(slack < late < end - start)
+
+
+def _newest_rows(
+    frame: Frame, spec: GraphSpec
+) -> tuple[tuple[str, ...], Floats, int, list[Notice]]:
+    """The columns that can be forecast; their values [columns, a multiple of the graph's steps],
+    evenly spaced; how many of those rows were measured; and notices of the columns left out."""
+    least, steps, ticks = spec.min_rows, spec.graph_steps, frame.axis.ticks
+    if len(frame) < least:
+        raise too_few_rows(frame, len(frame), least)
+    length = min(spec.context, (int(ticks[-1] - ticks[0]) // steps + 1) * steps)
+    values = np.ascontiguousarray(spaced_rows(frame, np.array([len(frame) - 1]), length)[0].T)
+    observed = values == values
+    counts, measured = observed.sum(axis=1), observed.any(axis=0)
+    if not measured[-SHORT_GAP - 1 :].any():
+        why = f"The series ends in more than {SHORT_GAP} rows with no values."
+        raise too_few_rows(frame, 0, least, why)
+    columns, found = usable_columns([frame])
+    if columns != frame.columns or counts.min() < least:
+        names = np.array(frame.columns, dtype=object)
+        reported = np.fromiter(map(set(columns).__contains__, frame.columns), bool)
+        kept = reported & (counts >= least)
+        if not kept.any():
+            raise too_few_rows(frame, int(counts[reported].max(initial=0)), least)
+        if len(short := names[reported & ~kept]):
+            message = f"Left out {count(len(short), 'column')} with under {least} values: "
+            found.append(Notice(code="short_column", message=f"{message}{quote_some(short)}."))
+        columns, values = tuple(names[kept]), values[kept]
+    return columns, values, int(measured.sum()), found
+
+
+@lru_cache(maxsize=256)
+def _normal_scores(levels: Levels) -> Floats:
+    """The median's first."""
+    return np.array([NormalDist().inv_cdf(level) for level in (0.5, *levels)])
+
+
+def _with_bands(medians: Floats, first: _Run) -> Floats:
+    """Later medians with the first run's bands, which go on widening as its `BAND` did.
+
+    That is held between not at all and a random walk's pace. A later run's own bands would be too
+    narrow: it takes the smooth medians for measurements.
+    """
+    floored, steps = first.floored[..., None], first.quantiles.shape[2]
+
+    def roots(values: Floats) -> Floats:
+        return np.where(floored, np.sqrt(np.abs(values)), values)
+
+    learned = roots(first.quantiles)
+    offsets = learned - learned[..., :1]
+    early, late = (offsets[:, :, n : 2 * n].mean(axis=2) for n in (steps // 4, steps // 2))
+    with np.errstate(all="ignore"):
+        widening = np.diff(late[..., -2:]) / np.diff(early[..., -2:])
+        pace = np.nan_to_num(np.log2(widening)).clip(0, 0.5)
+    ahead = np.arange(steps + 1, steps + 1 + medians.shape[2]) / (0.75 * steps)
+    bands = roots(medians[..., None]) + late[:, :, None] * ahead[:, None] ** pace[:, :, None]
+    return np.asarray(np.where(floored, np.square(bands.clip(min=0)), bands))
+
+
+def _on_outer_levels(levels: Levels) -> list[Notice]:
+    low, high = LEARNED_LEVELS
+    if not (outer := [level for level in levels if not low <= level <= high]):
+        return []
+    message = (
+        f"The model learned the levels from {low} to {high}, so the quantiles at "
+        f"{', '.join(map(level_key, outer))} are extrapolated, and rough."
+    )
+    return [Notice(code="few_errors", message=message)]
+
+
+def _on_missing_cells(columns: tuple[str, ...], values: Floats) -> list[Notice]:
+    """Those after a column's first value, in a window of [columns, rows]."""
+    observed = values == values
+    missing = values.shape[1] - observed.argmax(axis=1) - observed.sum(axis=1)
+    if not missing.any():
+        return []
+    message = (
+        f"Bridged {count(int(missing.sum()), 'missing value')} in "
+        f"{quote_some(compress(columns, missing))}. The model knows which they are."
+    )
+    return [Notice(code="gap_filled", message=message)]
+
+
+def _on_constant_columns(columns: tuple[str, ...], values: Floats) -> list[Notice]:
+    if not (flat := np.fmax.reduce(values, axis=1) == np.fmin.reduce(values, axis=1)).any():
+        return []
+    message = (
+        f"Nothing has changed in {quote_some(compress(columns, flat))}, so the forecast stays "
+        "there, with bands of no width."
+    )
+    return [Notice(code="constant_column", message=message)]
