@@ -1,8 +1,20 @@
+import re
+
 import pytest
 
 from tvnn.errors import InputError
+from tvnn.messages import Option
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.read import read_table
+
+
+def check_options_are_fields(message):
+    """A flag that is left in the text would reach Python and the page as it is."""
+    for part in message.parts:
+        if isinstance(part, Option):
+            assert part.option in ReadOptions.model_fields
+        else:
+            assert not re.search(r"\s--[a-z]", str(part))
 
 
 @pytest.fixture
@@ -14,7 +26,10 @@ def read(tmp_path):
             content = "\n".join(content) + "\n"
         path = tmp_path / "upload"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, ReadOptions(**options))
+        table = read_table(path, ReadOptions(**options))
+        for notice in table.notices:
+            check_options_are_fields(notice.text)
+        return table
 
     return read
 
@@ -26,6 +41,7 @@ def refusal(read):
     def refusal(content, **options):
         with pytest.raises(InputError) as caught:
             read(content, **options)
+        check_options_are_fields(caught.value.message)
         return caught.value
 
     return refusal

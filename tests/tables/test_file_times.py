@@ -33,7 +33,8 @@ def test_date_spellings(read, spelling):
 
 def test_an_unsettled_date_order_names_the_option(read, refusal):
     lines = with_values("date", ["01-04-2025", "02-04-2025", "03-04-2025"])
-    assert "--date-order day-first or month-first" in str(refusal(lines))
+    offered = [(each.option, each.value) for each in refusal(lines).options]
+    assert offered == [("date_order", "day-first"), ("date_order", "month-first")]
     assert only(read(lines, date_order="day-first")).time[1] == "2025-04-02"
     assert only(read(lines, date_order="month-first")).time[1] == "2025-02-04"
     assert only(read([*lines, "13-04-2025,1"])).time[1] == "2025-04-02"

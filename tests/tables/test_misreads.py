@@ -1,7 +1,6 @@
 """Exports whose ids, times, headers or tables are easy to take for something else."""
 
-import re
-import shlex
+from itertools import takewhile
 
 import pandas as pd
 import pytest
@@ -26,9 +25,8 @@ def ids(table):
 
 def advised(error):
     """The options in a message's first advice."""
-    advice = re.search(r"pass ((?:--\S+ \S+ ?)+)", str(error))[1].strip(". ")
-    advice = shlex.split(advice)
-    return {f[2:].replace("-", "_"): v for f, v in zip(advice[::2], advice[1::2], strict=True)}
+    offered = takewhile(lambda each: each.value is not None, error.options)
+    return {each.option: each.value for each in reversed(list(offered))}
 
 
 @pytest.mark.parametrize(

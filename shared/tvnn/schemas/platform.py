@@ -116,7 +116,7 @@ class ExportRequest(Payload):
         default=None,
         max_length=100,
         description="For a peak target: the season's first and last Saturday.",
-        examples=["2025-11-22,2026-05-30"],
+        examples=["2025-11-22,2026-05-23"],
     )
     column: str | None = Field(
         default=None, description="For `hubverse`: the variable, where there are several."

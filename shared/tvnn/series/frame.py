@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tvnn.errors import InputError, quote, quote_some
-from tvnn.messages import count
+from tvnn.messages import count, option
 from tvnn.schemas.common import Notice, Series
 from tvnn.series.arrays import Floats, Integers, Objects
 from tvnn.series.axis import JsonTime, TimeAxis
@@ -102,8 +102,10 @@ def _places(names: Sequence[str], wanted: Sequence[str]) -> Integers:
                 place[name] = loose[name.casefold()]
     if missing := [name for name in wanted if name not in place]:
         raise InputError(
-            f"The series lacks {count(len(missing), 'column')}: {quote_some(missing, 10)}. "
-            f"It has {quote_some(names, 10)}. For a file, --rename gives a column another name.",
+            f"The series lacks {count(len(missing), 'column')}: {quote_some(missing, 10)}. It has "
+            f"{quote_some(names, 10)}. For a file, "
+            + option("rename")
+            + " gives a column another name.",
             code="missing_columns",
         )
     return np.array([place[name] for name in wanted], dtype=np.int64)
@@ -114,8 +116,11 @@ def check_names(columns: Sequence[str]) -> None:
         repeated = [name for name, times in Counter(columns).items() if times > 1]
         raise InputError(
             f"A column name is repeated: {quote_some(repeated)}. Give each column its own name or, "
-            "if another row of the file holds the names, give that with --header-row. If the "
-            "first rows are settings, pass over them with --skip-rows.",
+            "if another row of the file holds the names, give that with "
+            + option("header_row")
+            + ". If the first rows are settings, skip them with "
+            + option("skip_rows")
+            + ".",
             code="duplicate_column",
         )
 
@@ -166,7 +171,9 @@ def targets_of(frame: Frame, known: Collection[str]) -> Frame:
     if not names:
         raise InputError(
             "Every column with values is named as known, so none is left to forecast. Name only "
-            "the drivers with --known. If the others were left out, read the data with it too.",
+            "the drivers with "
+            + option("known")
+            + ". If the others were left out, read the data with it too.",
             code="no_variables",
         )
     targets = frame.select(names)

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from tvnn.errors import InputError, quote
-from tvnn.messages import count
+from tvnn.messages import Message, count, option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.axis import DAY, HOUR, ROWS, GridFit, TimeAxis
@@ -30,17 +30,24 @@ MESSAGES = {
     "cycle_crossed": "The times start again, as at a new year or day, so their count runs on.",
     "repeats_merged": "Merged {rows} that repeated the time and values of another.",
     "repeats_combined": "Combined {rows} with another of the same time.",
-    "step_changed": "The time step changes, so {rows} at an earlier step were left out. For a "
-    "file, --step averages every row into one grid.",
+    "step_changed": (
+        "The time step changes, so {rows} at an earlier step were left out. For a file, "
+        + option("step")
+        + " averages every row into one grid."
+    ),
     "empty_rows": "Left out {rows} with no values, at times that never have any.",
     "closed_hours": "The same hours have no rows in every day or week, so forecasts skip them too.",
     "times_snapped": "Moved the times of {rows} to the nearest point of an even grid.",
     "rows_averaged": "Averaged {rows} with a neighbour that fell in the same time step.",
     "rows_missing": "Added {rows} that the times skipped, as missing values.",
-    "placeholder_zeros": "Took {rows} where every column is 0 as placeholders for missing values. "
-    "If they are real, pass --zeros keep.",
-    "doubtful_zeros": "Kept {rows} of 0 in a column that is otherwise never near 0. If they mean "
-    "that nothing was reported, pass --zeros missing.",
+    "placeholder_zeros": (
+        "Took {rows} where every column is 0 as placeholders for missing values. If they are real, "
+        "use " + option("zeros", "keep") + "."
+    ),
+    "doubtful_zeros": (
+        "Kept {rows} of 0 in a column that is otherwise never near 0. If they mean that nothing "
+        "was reported, use " + option("zeros", "missing") + "."
+    ),
     "empty_end": "Left out {rows} with no values at the end; forecasts follow the last value.",
 }
 
@@ -65,7 +72,7 @@ class Repairs:
 
     def notices(self) -> list[Notice]:
         return [
-            Notice(code=code, message=MESSAGES[code].format(rows=count(rows, "row")))
+            Notice(code=code, message=_with_count(MESSAGES[code], rows))
             for code, rows in self.counts.items()
             if rows
         ]
@@ -149,7 +156,7 @@ class Repairs:
             raise InputError(
                 f"The targets have a step of {own.describe()}, and some drivers have rows between "
                 "theirs. Put each event, such as a meal, in the row of a reading. For a measure "
-                "such as temperature, --step averages the rows into one grid.",
+                "such as temperature, " + option("step") + " averages the rows into one grid.",
                 code="uneven_time",
             )
 
@@ -191,9 +198,14 @@ class Repairs:
             time = fit_grid(stamps.take(rows[:1])).grid.times(np.zeros(1, dtype=np.int64))[0]
             raise InputError(
                 f"Rows {first} and {second} have the same time, {quote(time)}, but different "
-                "values. Remove one or, for a file, pass --repeats mean (or sum, or last). If "
-                "they belong to different subjects, send each as its own series or name their "
-                "column with --id-column. If these are not times, pass --time-column none.",
+                "values. Remove one or, for a file, use "
+                + option("repeats", "mean")
+                + " (or sum, or last). If they belong to different subjects, send each as its own "
+                "series or name their column with "
+                + option("id_column")
+                + ". If these are not times, use "
+                + option("time_column", "none")
+                + ".",
                 code="duplicate_time",
             )
         code = "repeats_combined" if self.repeats else "repeats_merged"
@@ -217,6 +229,11 @@ class Repairs:
         filled, origins = np.full((rows, values.shape[1]), np.nan), np.full(rows, -1)
         filled[places], origins[places] = values, source
         return filled, np.repeat(ticks - places, spans) + np.arange(rows), origins
+
+
+def _with_count(template: str, rows: int) -> Message:
+    parts, text = Message(template).parts, count(rows, "row")
+    return Message(*(part.format(rows=text) if isinstance(part, str) else part for part in parts))
 
 
 def combine_rows(values: Floats, starts: Integers, how: Repeats) -> Floats:

@@ -8,6 +8,7 @@ from math import floor, log10
 import numpy as np
 
 from tvnn.errors import InputError
+from tvnn.messages import option
 from tvnn.series.arrays import Floats, Integers
 from tvnn.series.axis import DAY, HOUR, SECOND
 
@@ -113,7 +114,8 @@ def _typical(intervals: Floats, noise: float, clock: bool) -> float:
     else:
         raise InputError(
             "The times are too uneven to have a step. Resample the series; for a file, "
-            "--step (such as --step 15min) averages its readings into even rows.",
+            + option("step", "15min")
+            + " or the like averages its readings into even rows.",
             code="uneven_time",
         )
     usual = np.mean(np.abs(near - middle) <= noise) > 0.9 and _roundest(middle, 0, clock) == middle

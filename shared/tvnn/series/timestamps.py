@@ -59,7 +59,7 @@ class UnreadableTimeError(InputError):
     code = "invalid_time"
 
     def __init__(self, index: int, found: object, problem: str) -> None:
-        super().__init__(f"The time in row {index + 1}, {quote(found)}, {problem}")
+        super().__init__(f"The time in row {index + 1}, {quote(found)}, " + problem)
         self.index, self.found, self.problem = index, found, problem
 
 

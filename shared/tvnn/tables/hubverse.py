@@ -11,6 +11,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from tvnn.errors import InputError, quote, quote_some
+from tvnn.messages import option
 from tvnn.schemas.common import Notice
 from tvnn.schemas.events import EVENT_PATHS
 from tvnn.schemas.forecast import ForecastResponse
@@ -134,8 +135,9 @@ def _course(
 ) -> Course:
     if frame is None or not response.samples:
         raise refusal(
-            f"the series and {EVENT_PATHS:,} or so samples of its forecast for the rate-change "
-            f"and peak targets, and {quote(response.forecast.id)} lacks one. Ask for --samples"
+            f"the series and {EVENT_PATHS:,} or so samples of its forecast for the rate-change and "
+            f"peak targets, and {quote(response.forecast.id)} lacks one. Ask for "
+            + option("samples")
         )
     paths = np.array(response.samples)[:, -len(weeks) :, response.forecast.columns.index(variable)]
     past = zip(frame.axis.times(), frame.select([variable]).values[:, 0].tolist(), strict=True)
@@ -213,8 +215,9 @@ def _targets(target: str) -> list[str]:
     targets, known = items(target) or [target], (*HUBVERSE_TARGETS, *PATH_TARGETS)
     if unknown := [each for each in targets if each not in known]:
         raise refusal(
-            f"one of the hubs' targets, and {quote(unknown[0])} is not one. "
-            f"Set --target to one of {quote_some(known, len(known))}"
+            f"one of the hubs' targets, and {quote(unknown[0])} is not one. Set "
+            + option("target")
+            + f" to one of {quote_some(known, len(known))}"
         )
     if len({_weekly_target([each]) for each in targets}) > 1:
         raise refusal(f"targets that one series can give, but found {quote_some(targets)}")
@@ -245,24 +248,27 @@ def _wrong_units(found: str, target: str) -> InputError:
     if target in PROPORTION_OF_COUNT:
         return refusal(
             f"whole numbers of admissions for the target {quote(target)}, but {found}. For a "
-            f"proportion of visits, set --target to {quote(PROPORTION_OF_COUNT[target])}. If "
-            "these are estimates of admissions, round them first"
+            "proportion of visits, use "
+            + option("target", PROPORTION_OF_COUNT[target])
+            + ". If these are estimates of admissions, round them first"
         )
     return refusal(
-        f"proportions from 0 to 1 for the target {quote(target)}, but {found}. "
-        "Divide percentages by 100, or set --target to one of admissions"
+        f"proportions from 0 to 1 for the target {quote(target)}, but {found}. Divide percentages "
+        "by 100, or set " + option("target") + " to one of admissions"
     )
 
 
 def _locations(ids: Sequence[str | None]) -> list[str]:
     """A spreadsheet saves 01 as 1, which can mean nothing else."""
     if None in ids:
-        raise refusal("a location for each series. Name its column with --id-column")
+        raise refusal("a location for each series. Name its column with " + option("id_column"))
     codes = [str(name).strip().upper().zfill(2) for name in ids]
     if unknown := [name for name, code in zip(ids, codes, strict=True) if code not in LOCATIONS]:
         raise refusal(
-            f"each location as US or a state's FIPS code, such as 06, but found "
-            f"{quote_some(unknown)}. Name the column of codes with --id-column, or leave these out"
+            "each location as US or a state's FIPS code, such as 06, but found "
+            f"{quote_some(unknown)}. Name the column of codes with "
+            + option("id_column")
+            + ", or leave these out"
         )
     if repeated := [code for code, times in Counter(codes).items() if times > 1]:
         raise refusal(f"one series for each location, but {quote(repeated[0])} has several")
@@ -275,7 +281,7 @@ def _variable(columns_of_series: Sequence[Sequence[str]], column: str | None) ->
         named = [name for name in columns if name.lower() in ("value", "observation")] or columns
         column = named[0] if len(named) == 1 else None
     if column is None or column not in columns:
-        raise refusal(f"one variable. Choose among {quote_some(columns)} with --columns")
+        raise refusal(f"one variable. Choose among {quote_some(columns)} with " + option("columns"))
     return column
 
 
@@ -303,7 +309,7 @@ def _bands(response: ForecastResponse, variable: str) -> Floats:
 
 
 def refusal(need: str) -> InputError:
-    return InputError(f"The hubverse format needs {need}.", code="not_hubverse")
+    return InputError("The hubverse format needs " + need + ".", code="not_hubverse")
 
 
 def population(frame: Frame, variable: str) -> float:
@@ -345,8 +351,8 @@ def season_weeks(given: str | None) -> list[date]:
         first = last = date.min
     if first.strftime("%w") + last.strftime("%w") != "66" or not WEEK <= last - first <= 52 * WEEK:
         raise refusal(
-            "the season's first and last Saturday for a peak target, as the hub lists them. "
-            "Give them in --peak-weeks, such as '2025-11-22,2026-05-30'"
+            "the season's first and last Saturday for a peak target, as the hub lists them. Give "
+            "them as in " + option("peak_weeks", "2025-11-22,2026-05-23")
         )
     return [first + n * WEEK for n in range((last - first) // WEEK + 1)]
 
@@ -356,12 +362,12 @@ def season_peak(course: Course, weeks: Sequence[date], location: str) -> tuple[l
     if (short := (weeks[-1] - max(course)) // WEEK) > 0:
         raise refusal(
             f"a forecast up to {weeks[-1]} for a peak target, and that of {quote(location)} ends "
-            f"on {max(course)}. Add {short} to --horizon"
+            f"on {max(course)}. Add {short} to " + option("horizon")
         )
     unknown = np.full_like(course[max(course)], -1)
     season = np.array([course.get(week, unknown) for week in weeks])
     if (heights := season.max(axis=0)).min() < 0:
-        raise refusal(f"a value of {quote(location)} within --peak-weeks")
+        raise refusal(f"a value of {quote(location)} within " + option("peak_weeks"))
     highest = season == heights
     return _chances((highest / highest.sum(axis=0)).sum(axis=1)), heights
 

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from tvnn.errors import InputError, quote, quote_some
+from tvnn.messages import option
 from tvnn.series.repairs import Repeats, Zeros
 from tvnn.series.step import SECONDS, Step
 from tvnn.series.timestamps import UNIT_OF_WORD, Timestamps
@@ -116,13 +117,13 @@ def for_each_column(options: ReadOptions) -> ReadOptions:
     return _ColumnByColumn(**dict(with_replicates(options)))
 
 
-def items(option: str | None) -> list[str]:
+def items(text: str | None) -> list[str]:
     """Of a comma-separated option."""
-    return [item.strip() for item in (option or "").split(",") if item.strip()]
+    return [item.strip() for item in (text or "").split(",") if item.strip()]
 
 
 def find_columns(
-    header: Sequence[str], wanted: Sequence[str] | str | None, option: str
+    header: Sequence[str], wanted: Sequence[str] | str | None, option_name: str
 ) -> list[int]:
     """Each of `wanted` is a name or a comma-separated list. The longest name that fits wins,
     so names may hold commas themselves."""
@@ -149,19 +150,24 @@ def find_columns(
             else:
                 if name:
                     raise InputError(
-                        f"There is no column {quote(name)} for {option}. "
-                        f"The file has {quote_some(header, 20)}.",
+                        f"There is no column {quote(name)} for "
+                        + option(option_name)
+                        + f". The file has {quote_some(header, 20)}.",
                         code="unknown_column",
                     )
             start = stop
     return list(dict.fromkeys(found))
 
 
-def pairs(option: str | None, flag: str, example: str) -> dict[str, str]:
+def pairs(text: str | None, option_name: str, example: str) -> dict[str, str]:
     """'a=x,b=y' as a mapping. The name on the left may hold commas and equals signs."""
-    found = re.findall(r"(.+?)=([^,=]+)(?:,|$)", (option or "")[:100_000])
-    if ",".join(map("=".join, found)) != (option or ""):
-        raise InputError(f"{flag} is {quote(option)}. Give pairs such as {flag} {example}.")
+    found = re.findall(r"(.+?)=([^,=]+)(?:,|$)", (text or "")[:100_000])
+    if ",".join(map("=".join, found)) != (text or ""):
+        raise InputError(
+            f"Cannot read {quote(text)} as pairs. Write them as in "
+            + option(option_name, example)
+            + "."
+        )
     return {old.strip(): new.strip() for old, new in found}
 
 
@@ -170,11 +176,17 @@ def fold(name: str) -> str:
 
 
 def parse_step(text: str | None, stamps: Timestamps | None) -> Step | None:
-    """`--step`; for numbers, in their own unit."""
+    """The `step` option. For times that are numbers, it is in their own unit."""
     if text is None:
         return None
     if stamps is None:
-        raise InputError("--step needs a time column. Name one with --time-column.")
+        raise InputError(
+            "There is no time column for "
+            + option("step")
+            + ". Name one with "
+            + option("time_column")
+            + "."
+        )
     match = STEP.fullmatch(text.strip().lower())
     number, word = (float(match[1] or 1), match[2]) if match else (0.0, "")
     if word in ("q", "quarter", "quarters"):
@@ -189,4 +201,4 @@ def parse_step(text: str | None, stamps: Timestamps | None) -> Step | None:
             return Step(kind=stamps.kind, size=number, unit=unit)
     unitless = stamps.kind == "number" and stamps.unit not in SECONDS
     form = "a number" if unitless else "a length of time, such as 15min, 1h, 1d, 1w or 1month"
-    raise InputError(f"--step {quote(text)} does not suit these times. Give {form}.")
+    raise InputError("These times do not suit " + option("step", text[:40]) + f". Give {form}.")

@@ -48,7 +48,7 @@ def read_table(source: Path | BinaryIO | pd.DataFrame, options: ReadOptions | No
     records, layout, notices = _records(sheets, options, notices)
     del sheets
     repeats = options.repeats or ("mean" if REPLICATES in notices else None)
-    drivers = find_columns(records.columns, options.known, "--known")
+    drivers = find_columns(records.columns, options.known, "known")
     repairs = Repairs(parse_step(options.step, records.stamps), repeats, options.zeros, drivers)
     frames = _frames(records, repairs)
     notices += repairs.notices()
@@ -112,7 +112,9 @@ def _frames(records: Records, repairs: Repairs) -> list[Frame]:
         except InputError as error:
             if name is None:
                 raise
-            raise InputError(f"In the series {quote(name)}: {error}", code=error.code) from None
+            raise InputError(
+                f"In the series {quote(name)}: " + error.message, code=error.code
+            ) from None
         total += len(values)
         check_shape(total, len(records.columns))
         labels = None
@@ -127,8 +129,8 @@ def _renamed(table: Table, options: ReadOptions) -> Table:
         return table
     first = table.frames[0]
     names = [*first.columns, *first.left_out]
-    for old, new in pairs(options.rename, "--rename", "old=new").items():
-        for place in find_columns((*first.columns, *first.left_out), old, "--rename"):
+    for old, new in pairs(options.rename, "rename", "old=new").items():
+        for place in find_columns((*first.columns, *first.left_out), old, "rename"):
             names[place] = new
     check_names(names)
     columns, left_out = tuple(names[: len(first.columns)]), tuple(names[len(first.columns) :])

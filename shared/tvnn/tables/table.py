@@ -33,7 +33,7 @@ class Table:
     def with_drivers(self, known: Sequence[str] | str | None) -> Self:
         """With these columns as its drivers, if any are named."""
         columns = self.frames[0].columns
-        names = tuple(columns[place] for place in find_columns(columns, known, "--known"))
+        names = tuple(columns[place] for place in find_columns(columns, known, "known"))
         layout = self.layout.model_copy(update={"known_columns": names})
         return replace(self, layout=layout) if names else self
 

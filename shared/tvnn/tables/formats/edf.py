@@ -6,6 +6,7 @@ import edfio
 import numpy as np
 
 from tvnn.errors import InputError, quote_some
+from tvnn.messages import option
 from tvnn.series.axis import NumberGrid, TimeAxis
 from tvnn.series.frame import Frame, check_names
 from tvnn.series.limits import MAX_MAGNITUDE, check_shape
@@ -22,8 +23,16 @@ TIME_DECIMALS = 9
 def read_edf(data: bytes, options: ReadOptions) -> Table:
     if options.time_column or options.id_column or options.label_column or options.transpose:
         raise InputError(
-            "An EDF recording has its own clock and no column of times, ids or labels. "
-            "Of the options for reading, --columns, --table, --rename and --step apply."
+            "An EDF recording has its own clock and no column of times, ids or labels. Of the "
+            "options for reading, "
+            + option("columns")
+            + ", "
+            + option("table")
+            + ", "
+            + option("rename")
+            + " and "
+            + option("step")
+            + " apply."
         )
     try:
         # edfio warns of a cut-off file and of a channel that it cannot scale; neither may pass.
@@ -46,7 +55,7 @@ def _table(recording: edfio.Edf, options: ReadOptions) -> Table:
             code="discontinuous_recording",
         )
     header = tuple(signal.label for signal in recording.signals)
-    chosen = find_columns(header, options.columns, "--columns") or range(len(header))
+    chosen = find_columns(header, options.columns, "columns") or range(len(header))
     signals, titles = _of_one_rate([recording.signals[index] for index in chosen], options.table)
     rate = signals[0].sampling_frequency
     names = tuple(signal.label for signal in signals)
@@ -83,7 +92,8 @@ def _of_one_rate(
         if fold(wanted or "").replace(" ", "") in (str(number), f"{rate:g}hz"):
             return group, titles
     raise SeveralTablesError(
-        "The channels have different rates, so --columns must name those of one, or else each "
-        "rate is a table.",
+        "The channels have different rates, so "
+        + option("columns")
+        + " must name those of one, or else each rate is a table.",
         titles,
     )

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tvnn.errors import InputError, quote
+from tvnn.messages import option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.limits import MAX_CELLS, check_limit, check_shape
@@ -208,7 +209,9 @@ def settle_decimal(file: Cells, separator: str, marks: Marks) -> tuple[DecimalMa
         one, other = (cells[int(only.argmax())] for only in (point & ~comma, comma & ~point))
         raise InputError(
             f"The file mixes decimal points ({quote(one)}) and decimal commas ({quote(other)}). "
-            "Use one mark throughout or, if only one kind are values, name it with --decimal.",
+            "Use one mark throughout or, if only one kind are values, name it with "
+            + option("decimal")
+            + ".",
             code="ambiguous_number",
         )
     if commas > points:
@@ -222,13 +225,18 @@ def settle_decimal(file: Cells, separator: str, marks: Marks) -> tuple[DecimalMa
     if "," in example and separator in (",", ";"):
         # Spreadsheets separate with semicolons exactly where the comma marks decimals.
         mark: DecimalMark = "point" if separator == "," else "comma"
+        other = "comma" if mark == "point" else "point"
         message = (
-            f"Read {quote(example)} as in files with this separator, where {MEANING[mark]}. "
-            "If that is wrong, pass --decimal."
+            f"Read {quote(example)} as in files with this separator, where {MEANING[mark]}. If "
+            "that is wrong, use " + option("decimal", other) + "."
         )
         return mark, [Notice(code="decimal_assumed", message=message)]
     raise InputError(
         f"Numbers such as {quote(example)} are ambiguous: the mark may be a decimal mark or a "
-        "thousands separator. Pass --decimal point or --decimal comma.",
+        "thousands separator. Use "
+        + option("decimal", "point")
+        + " or "
+        + option("decimal", "comma")
+        + ".",
         code="ambiguous_number",
     )

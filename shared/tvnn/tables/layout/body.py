@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from tvnn.errors import InputError, quote
+from tvnn.messages import option
 from tvnn.series.arrays import Flags, Integers
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME
 from tvnn.tables.formats.sheet import Sheet
@@ -52,8 +53,11 @@ class Body:
             raise InputError(
                 f"Row {sheet.rows[extra.argmax()] + 1} has more values than the header has names "
                 f"({fields}). Name every column, and put quotes around numbers that hold a comma. "
-                "If another row holds the names, give it with --header-row (0 for none), and pass "
-                "over settings with --skip-rows.",
+                "If another row holds the names, give it with "
+                + option("header_row")
+                + " (0 for none), and skip settings with "
+                + option("skip_rows")
+                + ".",
                 code="ragged_rows",
             )
         return cls.named(header, sheet)

@@ -5,7 +5,7 @@ from string import ascii_uppercase
 import numpy as np
 
 from tvnn.errors import InputError, quote
-from tvnn.messages import count
+from tvnn.messages import count, option
 from tvnn.schemas.common import Notice
 from tvnn.series.limits import MAX_ROWS
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME
@@ -22,13 +22,18 @@ FAR = 1e4  # Times the largest value below.
 
 
 class SeveralTablesError(InputError):
-    """`titles[i]` describes the table that `--table i+1` picks."""
+    """`titles[i]` describes the table that the `table` option picks as i + 1."""
 
     code = "several_tables"
 
     def __init__(self, problem: str, titles: tuple[str, ...] = ()) -> None:
         listing = "; ".join(f"{n}: {title}" for n, title in enumerate(titles[:LISTED], 1))
-        super().__init__(f"{problem} {listing}. Pick one by number or title, such as --table 1.")
+        super().__init__(
+            problem
+            + f" {listing}. Pick one by number or title, such as "
+            + option("table", "1")
+            + "."
+        )
         self.titles = titles
 
 
@@ -42,7 +47,7 @@ def choose_block(
         raise InputError(
             "The file has no rows of numbers; it is empty or holds only text. It needs a row of "
             "column names, then one row of values for each time. If the numbers have a unit "
-            "beside them, name it with --strip.",
+            "beside them, name it with " + option("strip") + ".",
             code="no_table",
         )
     largest = max(sizes)
@@ -85,7 +90,9 @@ def _blocks(sheet: Sheet, options: ReadOptions) -> list[Block]:
     if options.header_row is None:
         blocks = find_blocks(sheet)
     elif sheet.typed:
-        raise InputError("These columns have names of their own, so --header-row does not apply.")
+        raise InputError(
+            "These columns have names of their own, so " + option("header_row") + " does not apply."
+        )
     elif options.header_row == 0:
         blocks = block_under(sheet, None)
     else:
@@ -157,8 +164,9 @@ def refuse_plate_grids(block: Block) -> None:
             raise InputError(
                 f"From row {sheet.rows[row] + 1}, each reading is a grid shaped like the plate. "
                 "Export the run with one row for each time and one column for each well (often "
-                "called the column, list or time format). If this is no plate, pass "
-                f"--header-row {sheet.rows[row] + 1}.",
+                "called the column, list or time format). If this is no plate, use "
+                + option("header_row", int(sheet.rows[row]) + 1)
+                + ".",
                 code="plate_grids",
             )
 
@@ -182,7 +190,10 @@ def refuse_settings_on_top(block: Block) -> None:
             else f"over {FAR:,.0f} times as large as any below it"
         )
         raise InputError(
-            f"Row {row} is {odd}. If it is {what}, pass --skip-rows {row + rate}. If it is data, "
-            "pass --skip-rows 0.",
+            f"Row {row} is {odd}. If it is {what}, use "
+            + option("skip_rows", int(row + rate))
+            + ". If it is data, use "
+            + option("skip_rows", 0)
+            + ".",
             code="ambiguous_header",
         )

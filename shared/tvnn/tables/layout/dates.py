@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from epiweeks import Week
 
 from tvnn.errors import InputError, quote
+from tvnn.messages import join, option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Floats, Integers
 from tvnn.series.axis import DAY, HOUR, SECOND, Precision
@@ -58,10 +59,14 @@ CLOCK_PARTS = ("hour", "minute", "second")
 HIGHEST = {"month": 12, "day": 31, "hour": 24, "minute": 59, "second": 59}
 NUMBERED_PART = r"[^\d]{0,10}(?P<number>\d\d?)[^\d]{0,10}"  # Q3, Week 51, 2nd
 WEEK_NOTICES = {
-    "cdc": "Read year and week as CDC (MMWR) weeks, dated by the Saturday that ends each. "
-    "For ISO weeks, pass --week-system iso.",
-    "iso": "Read year and week as ISO weeks, dated by the Sunday that ends each. "
-    "For CDC (MMWR) weeks, pass --week-system cdc.",
+    "cdc": (
+        "Read year and week as CDC (MMWR) weeks, dated by the Saturday that ends each. "
+        "For ISO weeks, use " + option("week_system", "iso") + "."
+    ),
+    "iso": (
+        "Read year and week as ISO weeks, dated by the Sunday that ends each. "
+        "For CDC (MMWR) weeks, use " + option("week_system", "cdc") + "."
+    ),
 }
 
 
@@ -81,7 +86,11 @@ def parse_moments(
         spelling = pa.array([as_clock(text) for text in spelling.to_pylist()])
     parts = pc.extract_regex(spelling, PARTS)
     if not (read := matches(spelling, MOMENT)).all():
-        problem = "is not a date or a time. Correct it, or name the text around it with --strip."
+        problem: str = (
+            "is not a date or a time. Correct it, or name the text around it with "
+            + option("strip")
+            + "."
+        )
         raise UnreadableTimeError(int(read.argmin()), texts[int(read.argmin())], problem)
     dates, clocks, zones = (parts.field(name).dictionary_encode() for name in range(3))
     spelled = [with_colons(text) for text in clocks.dictionary.to_pylist()]
@@ -167,7 +176,9 @@ def _settle_order(texts: Sequence[str], round_the_clock: bool) -> DateOrder | No
     if len({days.tobytes() for days in valid.values()}) > 1:
         raise InputError(
             f"Dates such as {quote(unordered[-1])} are ambiguous: nothing in the file settles "
-            f"whether they are {' or '.join(valid)}. Pass --date-order {' or '.join(valid)}.",
+            f"whether they are {' or '.join(valid)}. Use "
+            + join(" or ", (option("date_order", order) for order in valid))
+            + ".",
             code="ambiguous_date",
         )
     return min(orders, key=lambda order: (order not in valid, readings[order].count(None)))
@@ -279,7 +290,11 @@ def from_weeks(
     def week_end(year: int, week: int) -> date:
         return date.fromordinal(Week(year, week, system).enddate().toordinal())
 
-    problem = f"is not a week of the {system.upper()} calendar. Correct it, or set --week-system."
+    problem = (
+        f"is not a week of the {system.upper()} calendar. Correct it, or set "
+        + option("week_system")
+        + "."
+    )
     _refuse_seasons(years, weeks, 52)
     stamps = Timestamps("calendar", _dates([years, weeks], week_end, problem), "D")
     return stamps, [Notice(code="week_system", message=WEEK_NOTICES[system])]

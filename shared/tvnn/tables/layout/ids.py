@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from tvnn.errors import InputError, quote, quote_some
-from tvnn.messages import count
+from tvnn.messages import count, option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.spacing import evenness
@@ -77,8 +77,8 @@ def group_rows(body: Body, keys: Sequence[int]) -> tuple[Integers, list[str | No
         return np.zeros(len(body), dtype=np.int64), [None]
     if (nameless := (body.sheet.kinds[:, keys] == EMPTY).all(axis=1)).any():
         raise InputError(
-            f"There is no id in {body.place(int(nameless.argmax()), keys[0])}. Fill it in on "
-            "every row, or pass --id-column none if the file is one series.",
+            f"There is no id in {body.place(int(nameless.argmax()), keys[0])}. Fill it in on every "
+            "row, or use " + option("id_column", "none") + " if the file is one series.",
             code="missing_id",
         )
     groups = combine([body.sheet.codes(column)[0] for column in keys], len(body))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tvnn.errors import InputError, quote_some
+from tvnn.messages import option
 from tvnn.schemas.common import Notice
 from tvnn.series.timestamps import LABELLED
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME, Kinds
@@ -31,7 +32,11 @@ def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
     if body.sheet.flipped and not options.columns:
         whole, body = body, without_total_columns(body)
         if totals := whole.names[len(body.names) :]:
-            message = f"Skipped the totals in {quote_some(totals)}; --columns can name them."
+            message = (
+                f"Skipped the totals in {quote_some(totals)}; "
+                + option("columns")
+                + " can name them."
+            )
             notices.append(Notice(code="rows_skipped", message=message))
     return body, notices
 
@@ -77,9 +82,12 @@ def _turn(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
     if time or (_is_sequence(body.sheet.column(0)[:200].to_pylist()) and not _is_sequence(header)):
         return body, []
     raise InputError(
-        f"The table has no time column, and each row has a name of its own. If the rows are "
-        f"variables and the columns ({quote_some(header, 3)}) are in time order, pass "
-        "--transpose. If the rows are in time order, pass --time-column none.",
+        "The table has no time column, and each row has a name of its own. If the rows are "
+        f"variables and the columns ({quote_some(header, 3)}) are in time order, use "
+        + option("transpose", True)
+        + ". If the rows are in time order, use "
+        + option("time_column", "none")
+        + ".",
         code="ambiguous_orientation",
     )
 
@@ -140,7 +148,9 @@ def _flip(block: Block) -> Body:
     sheet = sheet.take(np.flatnonzero((sheet.kinds != EMPTY).any(axis=1)))
     if len(sheet.columns) < 2:
         raise InputError(
-            "--transpose needs a table with names in its first column and values beside them."
+            "With "
+            + option("transpose", True)
+            + ", the file must hold a table with names in its first column and values beside them."
         )
     headed = block.header is not None
     # Words under a time are readings, such as "96 p" for a provisional one.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tvnn.errors import InputError, quote
+from tvnn.messages import option
 from tvnn.series.arrays import Floats, Integers, Objects
 from tvnn.series.limits import check_shape
 from tvnn.series.repairs import Repeats, combine_rows
@@ -23,7 +24,7 @@ class Records:
     ids: list[str | None]
     labels: Objects | None
     lines: Integers  # For messages.
-    unchosen: Floats | None = None  # The variables that --columns passed over.
+    unchosen: Floats | None = None  # The variables that the `columns` option left out.
 
 
 def widen(
@@ -52,11 +53,14 @@ def widen(
         other = np.flatnonzero(seen & (rows == rows[row]) & (codes == codes[row]))[-1]
         raise InputError(
             f"Rows {records.lines[row]} and {records.lines[other]} give different values for "
-            f"{quote(names[codes[row]])} at the same time. Remove one, pass --repeats mean "
-            "(or sum, or last), or name the column that tells them apart with --id-column.",
+            f"{quote(names[codes[row]])} at the same time. Remove one, use "
+            + option("repeats", "mean")
+            + " (or sum, or last), or name the column that tells them apart with "
+            + option("id_column")
+            + ".",
             code="duplicate_time",
         )
-    picked = find_columns(names, wanted, "--columns") or list(range(len(names)))
+    picked = find_columns(names, wanted, "columns") or list(range(len(names)))
     return replace(
         records,
         columns=tuple(names[index] for index in picked),

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 from tvnn.errors import InputError, quote_some
-from tvnn.messages import count
+from tvnn.messages import count, option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Objects
 from tvnn.series.frame import check_names
@@ -68,10 +68,10 @@ class Reading:
     version: list[int] = field(default_factory=list)
 
     def run(self) -> tuple[Records, Layout]:
-        self.label = self._given(self.options.label_column, "--label-column")[:1]
-        self.keys = self._given(self.options.id_column, "--id-column")
-        self.version = self._given(self.options.as_of, "--as-of")[:1]
-        self.known = self._variables_in(self.options.known, "--known")
+        self.label = self._given(self.options.label_column, "label_column")[:1]
+        self.keys = self._given(self.options.id_column, "id_column")
+        self.version = self._given(self.options.as_of, "as_of")[:1]
+        self.known = self._variables_in(self.options.known, "known")
         self._drop(
             cut_row(self.body.sheet), "rows_skipped", "that is cut short at the end of the file"
         )
@@ -95,8 +95,8 @@ class Reading:
         )
         return self._widen(records) if self.spread else records, self._layout()
 
-    def _given(self, wanted: str | None, option: str) -> list[int]:
-        return [] if self._is_none(wanted) else find_columns(self.body.names, wanted, option)
+    def _given(self, wanted: str | None, option_name: str) -> list[int]:
+        return [] if self._is_none(wanted) else find_columns(self.body.names, wanted, option_name)
 
     def _is_none(self, wanted: str | None) -> bool:
         return wanted is not None and wanted.lower() == "none" and wanted not in self.body.names
@@ -112,12 +112,12 @@ class Reading:
         return [column for column in range(len(self.body.names)) if column not in used]
 
     def _chosen(self) -> list[int]:
-        return self._variables_in(self.options.columns, "--columns")
+        return self._variables_in(self.options.columns, "columns")
 
-    def _variables_in(self, names: tuple[str, ...] | None, option: str) -> list[int]:
+    def _variables_in(self, names: tuple[str, ...] | None, option_name: str) -> list[int]:
         """The columns that an option names, unless it names the variables of a long table."""
         try:
-            return find_columns(self.body.names, names, option)
+            return find_columns(self.body.names, names, option_name)
         except InputError:
             if Hint.VARIABLE in self.body.hints:
                 return []
@@ -129,7 +129,7 @@ class Reading:
     def _drop(self, rows: Flags, code: str, why: str) -> None:
         if dropped := int((rows & self.body.sheet.filled_rows()).sum()):
             noun = "column" if self.body.sheet.flipped else "row"
-            self._note(code, f"Skipped {count(dropped, noun)} {why}.")
+            self._note(code, f"Skipped {count(dropped, noun)} " + why + ".")
         if rows.any():
             self.body = self.body.keep(~rows)
             self.stamps = self.stamps and self.stamps.take(~rows)
@@ -143,7 +143,7 @@ class Reading:
     def _find_time(self) -> None:
         chosen, options = self._chosen(), self.options
         if options.time_column:
-            self.time = self._given(options.time_column, "--time-column")
+            self.time = self._given(options.time_column, "time_column")
         else:
             self.time = find_time_columns(self.body, self._roles(), chosen)
             untimely = len(self.time) == 1 and self.body.hints[self.time[0]] is not Hint.TIME
@@ -215,7 +215,9 @@ class Reading:
         self._find_keys(end_to_end(times, ranks))
         old = superseded(self.body, self.keys + self.spread, times, ranks)
         name = quote_some(self._names(self.version))
-        return self._drop(old, "old_versions", f"with a newer version by {name}; see --as-of")
+        return self._drop(
+            old, "old_versions", f"with a newer version by {name}; see " + option("as_of")
+        )
 
     def _find_keys(self, times: Floats | None) -> None:
         if self._is_none(self.options.id_column):
@@ -237,7 +239,9 @@ class Reading:
         elif self.keys:
             self._check_keys_are_not_time()
             names = quote_some(self._names(self.keys))
-            self._note("id_column", f"Took each series' id from {names}; see --id-column.")
+            self._note(
+                "id_column", f"Took each series' id from {names}; see " + option("id_column") + "."
+            )
 
     def _check_keys_are_not_time(self) -> None:
         """A second date is no id. Weeks and their days are one time, not a series for each week."""
@@ -245,8 +249,15 @@ class Reading:
         if dated and self.stamps and self.stamps.kind == "calendar":
             raise InputError(
                 f"Times repeat, with another date in {quote_some(self._names(dated[:1]))}. If that "
-                "dates each version of a row, name it with --as-of. If it tells series apart, name "
-                "it with --id-column. To add the rows up, pass --id-column none --repeats sum.",
+                "dates each version of a row, name it with "
+                + option("as_of")
+                + ". If it tells series apart, name it with "
+                + option("id_column")
+                + ". To add the rows up, use "
+                + option("id_column", "none")
+                + " and "
+                + option("repeats", "sum")
+                + ".",
                 code="ambiguous_time",
             )
         timely = [key for key in self.keys if self.body.hints[key] in (Hint.TIME, Hint.MAYBE_TIME)]
@@ -254,20 +265,24 @@ class Reading:
             names = self._names([key, time])
             if set(map(unit_in, names)) in NESTED_UNITS:
                 raise InputError(
-                    f"The columns {quote_some(names)} may be parts of one time. Join them into "
-                    "one column or, if one of them tells series apart, name it with --id-column.",
+                    f"The columns {quote_some(names)} may be parts of one time. Join them into one "
+                    "column or, if one of them tells series apart, name it with "
+                    + option("id_column")
+                    + ".",
                     code="ambiguous_time",
                 )
 
     def _check_variables(self) -> None:
         body = self.body
         if not self.spread:
-            find_columns(body.names, self.options.columns, "--columns")
+            find_columns(body.names, self.options.columns, "columns")
         if not (body.counts[NUMBER] + body.counts[TEXT])[self.variables].any():
             names = [name for at, name in enumerate(body.names) if at not in self.known]
             raise InputError(
-                f"There is no column of numbers to forecast among {quote_some(names, 10)}. "
-                "Put one number in each cell, with no unit, or name the variables with --columns.",
+                f"There is no column of numbers to forecast among {quote_some(names, 10)}. Put one "
+                "number in each cell, with no unit, or name the variables with "
+                + option("columns")
+                + ".",
                 code="no_variables",
             )
         check_names(self._names(sorted({*self.variables, *self._roles()})))
@@ -286,7 +301,10 @@ class Reading:
         codes, names = self.body.sheet.codes(self.spread[0])
         wanted = None if self._chosen() else self.options.columns
         name = quote_some(self._names(self.spread))
-        self._note("long_table", f"Made a variable of each name in {name}; see --id-column.")
+        self._note(
+            "long_table",
+            f"Made a variable of each name in {name}; see " + option("id_column") + ".",
+        )
         return widen(records, codes, names.to_pylist(), wanted, self.options.repeats)
 
     def _layout(self) -> Layout:

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tvnn.errors import InputError, quote, quote_some
+from tvnn.messages import option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats
 from tvnn.series.axis import DAY, SECOND
@@ -70,8 +71,12 @@ def timed_rows(body: Body, columns: list[int], values: Flags) -> Flags:
         timed |= words & values & matches(body.sheet.column(column), r"\d.*")
     if not timed.any():
         raise InputError(
-            f"The column {quote(body.names[column])} holds no dates, times or numbers. "
-            "Name another with --time-column, or pass --time-column none to number the rows.",
+            f"The column {quote(body.names[column])} holds no dates, times or numbers. Name "
+            "another with "
+            + option("time_column")
+            + ", or use "
+            + option("time_column", "none")
+            + " to number the rows.",
             code="invalid_time",
         )
     rows = np.flatnonzero(timed)
@@ -79,9 +84,9 @@ def timed_rows(body: Body, columns: list[int], values: Flags) -> Flags:
     lost = lost[~matches(body.sheet.texts(lost, np.array([column])), TOTAL.pattern)]
     if len(lost):
         raise InputError(
-            f"There is no readable time in {body.place(lost[0], column)}, though "
-            "there are values beside it. Fill it in, or remove those values. If the table "
-            "ends above that row, pass over the rest with --skip-footer.",
+            f"There is no readable time in {body.place(lost[0], column)}, though there are values "
+            "beside it. Fill it in, or remove those values. If the table ends above that row, "
+            "skip the rest with " + option("skip_footer") + ".",
             code="invalid_time",
         )
     return timed
@@ -97,8 +102,11 @@ def read_times(
     except UnreadableTimeError as error:
         place = body.place(error.index, columns[0] if len(columns) == 1 else None)
         raise InputError(
-            f"The time in {place}, {quote(error.found)}, {error.problem} To read the rows in "
-            "their order, with no times, pass --time-column none.",
+            f"The time in {place}, {quote(error.found)}, "
+            + error.problem
+            + " To read the rows in their order, with no times, use "
+            + option("time_column", "none")
+            + ".",
             code=error.code,
         ) from None
 
@@ -176,8 +184,10 @@ def _several_columns(
         )
         return from_weeks(year, week, " ".join(names), options.week_system)
     raise InputError(
-        f"The columns {quote_some(names)} do not make one time. For --time-column, name one "
-        "column; a date and a time of day; a year and a week; or a year, a month and a day.",
+        f"The columns {quote_some(names)} do not make one time. For "
+        + option("time_column")
+        + ", name one column; a date and a time of day; a year and a week; or a year, a month and "
+        "a day.",
         code="invalid_time",
     )
 

@@ -1,7 +1,6 @@
 """The variables' values. A word that is not understood is an error: its column is never dropped."""
 
 import re
-import shlex
 from contextlib import suppress
 
 import numpy as np
@@ -9,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tvnn.errors import InputError, quote, quote_some
-from tvnn.messages import count
+from tvnn.messages import count, join, option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.limits import MAX_MAGNITUDE
@@ -49,9 +48,9 @@ def read_values(
         marked, words = (each & np.isnan(values) for each in (marked, words))
     elif unsure := _never_zero(sheet):
         names = quote_some(body.names[columns[place]] for place in unsure)
-        message = (
-            f"The counts in {names} have empty cells and never a 0. Those were read as missing; "
-            "if they mean 0, pass --replace empty=0."
+        message: str = (
+            f"The counts in {names} have empty cells and never a 0. Those were read as missing; if "
+            "they mean 0, use " + option("replace", "empty=0") + "."
         )
         notices.append(Notice(code="empty_counts", message=message))
     notices += _unnamed_marks(values)
@@ -69,7 +68,7 @@ def read_values(
 
 
 def unmarked(sheet: Sheet) -> Floats:
-    """The numbers, less those that --missing names: -999 is also -999.00."""
+    """The numbers, less those that the `missing` option names: -999 is also -999.00."""
     marks = []
     for mark in sheet.marks.missing:
         with suppress(ValueError):
@@ -84,16 +83,21 @@ def _unnamed_marks(values: Floats) -> list[Notice]:
     least = np.fmin.reduce(values, initial=0)
     for place in np.flatnonzero(np.isin(least, USUAL_MARKS)):
         if not (values[values[:, place] > least[place], place] < least[place] / 2).any():
-            message = f"If {least[place]:g} marks a missing value, pass --missing {least[place]:g}."
+            mark = f"{least[place]:g}"
+            message = f"If {mark} marks a missing value, use " + option("missing", mark) + "."
             return [Notice(code="possible_mark", message=message)]
     return []
 
 
-def _replacements(option: str | None) -> dict[str, float]:
+def _replacements(text: str | None) -> dict[str, float]:
     numbers = {}
-    for word, number in pairs(option, "--replace", "Low=40,empty=0").items():
+    for word, number in pairs(text, "replace", "Low=40,empty=0").items():
         if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?", number[:50]):
-            raise InputError(f"--replace gives {quote(number)} for {quote(word)}. Give a number.")
+            raise InputError(
+                "In "
+                + option("replace")
+                + f", {quote(word)} is given {quote(number)}. Give it a number."
+            )
         numbers["" if fold(word) == "empty" else fold(word)] = float(number[:50])
     return numbers
 
@@ -128,7 +132,7 @@ def _glucose_limits(body: Body, column: int, values: Floats, words: Flags) -> li
     values[high] = np.fmax(most, np.fmax.accumulate(values)[high])
     message = (
         f"Read {count(len(low) + len(high), 'reading')} of Low or High at a glucose monitor's "
-        f"limits, {least:g} and {most:g} {unit}. For other limits, see --replace."
+        f"limits, {least:g} and {most:g} {unit}. For other limits, see " + option("replace") + "."
     )
     return [Notice(code="out_of_range", message=message)]
 
@@ -147,19 +151,27 @@ def _out_of_range(
         first = int(known.argmin())
         raise InputError(
             f"Found {quote(words[first])} in {body.place(rows[first], columns[first])}, where a "
-            f"number (within ±{MAX_MAGNITUDE:g}) should be. {_way_out(body, rows, words)}Correct "
-            "or empty the cell, name it with --missing, give its value with --replace (as in "
-            "Low=40), or choose other columns with --columns.",
+            f"number (within ±{MAX_MAGNITUDE:g}) should be. "
+            + _advice(body, rows, words)
+            + "Correct or empty the cell, name it with "
+            + option("missing")
+            + ", give its value as in "
+            + option("replace", "Low=40")
+            + ", or choose other columns with "
+            + option("columns")
+            + ".",
             code="not_a_number",
         )
     message = (
         f"Found {count(len(words), 'reading')} out of range: {quote_some(pc.unique(words))}. Each "
-        "is read as its limit where it gives one, and otherwise as missing; see --replace."
+        "is read as its limit where it gives one, and otherwise as missing; see "
+        + option("replace")
+        + "."
     )
     return Notice(code="out_of_range", message=message)
 
 
-def _way_out(body: Body, rows: Integers, words: pa.Array) -> str:
+def _advice(body: Body, rows: Integers, words: pa.Array) -> str:
     """The options that would read these words, if they are settings or numbers with a marker."""
     number, advice = NUMBERS[body.sheet.decimal], {}
     markers = pc.extract_regex(words, rf"^{number} ?(?P<marker>[\pL*†#!°/]{{1,8}})$")
@@ -168,8 +180,12 @@ def _way_out(body: Body, rows: Integers, words: pa.Array) -> str:
         top = (body.sheet.kinds[:HEADER_ROWS] != NUMBER).any(axis=1)
         top[rows[marked & (rows < len(top))]] = False
         if (last := int(np.flatnonzero(top)[-1])) < len(body) / 2:
-            advice["the first rows are settings"] = f"--skip-rows {body.sheet.rows[last] + 1}"
+            advice["the first rows are settings"] = option(
+                "skip_rows", int(body.sheet.rows[last]) + 1
+            )
     if marked.any():
         found = pc.unique(markers.filter(marked).field(0)).to_pylist()[:5]
-        advice[f"{quote_some(found)} can be ignored"] = f"--strip {shlex.quote(','.join(found))}"
-    return f"If {' and '.join(advice)}, pass {' '.join(advice.values())}. " if advice else ""
+        advice[f"{quote_some(found)} can be ignored"] = option("strip", ",".join(found))
+    if not advice:
+        return ""
+    return f"If {' and '.join(advice)}, use " + join(" and ", advice.values()) + ". "
