@@ -12,10 +12,10 @@ from benchmarks.cache import Method
 from benchmarks.tasks import Forecasts, Task
 from tvnn.schemas.training import TrainSettings
 from tvnn_forecast.paper.fit import fit_paper
-from tvnn_forecast.paper.stepwise import CONTEXT_SEGMENTS
+from tvnn_forecast.paper.network import CONTEXT_SEGMENTS
 
 SEGMENT = 8
-MODULES = ("model.dmd", "model.fourier", "paper.fit", "paper.loss", "paper.stepwise")
+MODULES = ("model.dmd", "model.fourier", "paper.fit", "paper.loss", "paper.network")
 
 
 def eager_paper(task: Task, **options: Any) -> Forecasts:

@@ -21,8 +21,7 @@ from tvnn.series.frame import Frame
 from tvnn_forecast.examples.simulate import SystemName, simulate
 from tvnn_forecast.inference.card import SERVING_ARRAYS
 from tvnn_forecast.inference.runners.point_arrays import ServingArrays
-from tvnn_forecast.training.train import train
-from tvnn_forecast.training.trained import TrainedModel
+from tvnn_forecast.training.train import TrainedModel, train
 from tvnn_library.segments import labelled_examples
 from tvnn_pattern.tuning.examples import Example
 from tvnn_pattern.tuning.settings import COMPACT, TuneSettings

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from jaxtyping import jaxtyped
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tvnn_forecast.model.correlation import average_windows, slide
+from tvnn_forecast.model.combination import BaselineForecasts
+from tvnn_forecast.model.cross_column import correlate_columns
 from tvnn_forecast.model.dmd import fit_operator
 from tvnn_forecast.model.fourier import FourierSplit
 from tvnn_forecast.model.local import LocalModule, roll_out
-from tvnn_forecast.model.plain import PlainForecasts
-from tvnn_forecast.model.relatives import find_relatives
 from tvnn_forecast.model.scaling import screen, standardise
+from tvnn_forecast.model.sliding import average_windows, sliding_dot
 
 checked = jaxtyped(typechecker=beartype)
 seeds = st.integers(0, 2**31)
@@ -32,7 +32,7 @@ def test_sliding_sums_agree_with_numpy(seed, width, rows):
     rng = np.random.default_rng(seed)
     series, kernels = rng.normal(size=(2, width + rows)), rng.normal(size=(2, 3, width))
     weights, windows = rng.normal(size=(2, 3, rows)), sliding_window_view(series, width, axis=1)
-    slid = checked(slide)(torch.tensor(kernels), torch.tensor(series), width)
+    slid = checked(sliding_dot)(torch.tensor(kernels), torch.tensor(series), width)
     np.testing.assert_allclose(slid, kernels @ windows[:, 1:].swapaxes(1, 2), atol=1e-9)
     averaged = checked(average_windows)(torch.tensor(weights), torch.tensor(series), width)
     np.testing.assert_allclose(averaged, weights @ windows[:, :-1], atol=1e-9)
@@ -72,18 +72,20 @@ def test_dmd_continues_a_wave_with_no_training(period):
     assert (forecasts[0, 1, :16] - wave[256:]).abs().max() < 0.1
 
 
-def test_plain_forecasts_continue_a_line_and_end_with_the_newest_value():
+def test_baseline_forecasts_continue_a_line_and_end_with_the_newest_value():
     line = torch.arange(128.0) / 50
-    made = PlainForecasts()(line[None, :64])[0]
+    made = BaselineForecasts()(line[None, :64])[0]
     torch.testing.assert_close(made[:2], line[64:].expand(2, -1), atol=1e-4, rtol=0)
     torch.testing.assert_close(made[-1], line[63].expand(64))
 
 
-def test_relatives_are_found_with_their_sign_and_strangers_are_not():
+def test_correlated_columns_get_signed_weights_and_independent_ones_none():
     walk, noise = np.random.default_rng(0).normal(size=(2, 256))
     rows = torch.tensor(np.array([[walk.cumsum(), -walk.cumsum(), noise]])).float()
-    likeness = find_relatives(rows, torch.ones_like(rows)).likeness[0]
-    assert likeness[0, 1] < -0.9 and likeness[2].abs().sum() < 0.05 and not likeness.diag().any()
+    similarity = correlate_columns(rows, torch.ones_like(rows)).similarity[0]
+    assert (
+        similarity[0, 1] < -0.9 and similarity[2].abs().sum() < 0.05 and not similarity.diag().any()
+    )
 
 
 @quick
@@ -96,7 +98,7 @@ def test_one_wrong_cell_among_counts_is_ignored(seed, rows, wrong):
     assert ignored(counts) == [at]
 
 
-def test_beats_outbreaks_and_a_jump_in_the_newest_row_are_believed():
+def test_beats_outbreaks_and_a_jump_in_the_newest_row_are_inliers():
     quiet = np.random.default_rng(0).normal(size=400)
     beats, outbreak, jump = quiet.copy(), np.abs(quiet), quiet.copy()
     beats[::60] += 100
@@ -105,9 +107,9 @@ def test_beats_outbreaks_and_a_jump_in_the_newest_row_are_believed():
     assert ignored(beats) == ignored(outbreak) == ignored(jump) == []
 
 
-def test_scaling_bridges_gaps_and_can_be_undone():
+def test_scaling_imputes_gaps_and_can_be_undone():
     values = torch.tensor([[np.nan, 4, np.nan, 16, 9, np.nan], [1, -2, -3, 5, np.nan, 0]]).double()
     context = checked(standardise)(values)
     expected = torch.tensor([[4, 4, 9, 16, 9, 9], [1, -2, -3, 5, 2.5, 0]]).double()
     torch.testing.assert_close(context.scale.undo(context.rows), expected, atol=1e-5, rtol=0)
-    assert context.begun.tolist() == [[0, 1, 1, 1, 1, 1], [1] * 6]
+    assert context.started.tolist() == [[0, 1, 1, 1, 1, 1], [1] * 6]

@@ -10,17 +10,16 @@ from tvnn_forecast.inference.pipeline import Query, forecast_one
 from tvnn_forecast.inference.runtime import Graph
 from tvnn_forecast.model.network import TVNN, load_network
 from tvnn_forecast.model.served import ServedNetwork
-from tvnn_forecast.pretraining import loop
+from tvnn_forecast.pretraining.batches import batches
 from tvnn_forecast.pretraining.corpus import Pool
-from tvnn_forecast.pretraining.lessons import lessons
 from tvnn_forecast.pretraining.plan import Plan
-from tvnn_forecast.pretraining.pretrain import pretrain
+from tvnn_forecast.pretraining.pretrain import fit, pretrain
 
 
 @torch.no_grad()
 def score(network):
-    [shown] = lessons(np.random.default_rng(123), 1)
-    return np.mean([lesson.loss(network)[1] for lesson in shown])
+    [step_batches] = batches(np.random.default_rng(123), 1)
+    return np.mean([batch.loss(network)[1] for batch in step_batches])
 
 
 @pytest.mark.parametrize("longest", [64, 256, 1024])
@@ -28,7 +27,7 @@ def test_simulations_are_finite_varied_and_seeded(longest):
     one, again, other = (Pool(np.random.default_rng(seed), 60, longest) for seed in (0, 0, 1))
     assert np.isfinite(one.values).all() and (np.ptp(one.values, axis=2) > 0).mean() > 0.98
     assert np.array_equal(one.values, again.values) and not np.allclose(one.values, other.values)
-    context, _, future = one.batch(np.random.default_rng(0), 200, 4, 4, longest)
+    context, _, future = one.sample(np.random.default_rng(0), 200, 4, 4, longest)
     assert np.isfinite(context).sum(axis=2).min() >= 4 and np.isfinite(future).all()
 
 
@@ -41,27 +40,27 @@ def test_a_few_steps_lower_the_loss_and_give_a_forecaster(tmp_path):
 
 
 def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "ROUND", 1)
+    monkeypatch.setattr("tvnn_forecast.pretraining.pretrain.CHECKPOINT_STEPS", 1)
     plan, told = Plan(steps=3), []
 
     def interrupt(done, stage):
         raise KeyboardInterrupt
 
-    whole = loop.fit(plan, tmp_path / "whole", "cpu", lambda *_: None)
+    whole = fit(plan, tmp_path / "whole", "cpu", lambda *_: None)
     with pytest.raises(KeyboardInterrupt):
-        loop.fit(plan, tmp_path / "broken", "cpu", interrupt)
-    resumed = loop.fit(plan, tmp_path / "broken", "cpu", lambda done, _: told.append(done))
+        fit(plan, tmp_path / "broken", "cpu", interrupt)
+    resumed = fit(plan, tmp_path / "broken", "cpu", lambda done, _: told.append(done))
     assert told == [2 / 3, 1]
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), atol=0, rtol=0)
     with pytest.raises(InputError, match="other settings"):
-        loop.fit(Plan(steps=3, seed=1), tmp_path / "broken", "cpu", interrupt)
+        fit(Plan(steps=3, seed=1), tmp_path / "broken", "cpu", interrupt)
 
 
 @pytest.mark.parametrize(("columns", "rows", "steps"), [(1, 64, 1), (3, 320, 12), (8, 1024, 64)])
 @torch.no_grad()
 def test_the_shipped_graph_agrees_with_the_shipped_weights_in_torch(columns, rows, steps):
     rng = np.random.default_rng(rows)
-    context, calendar, _ = Pool(rng, 1, rows).batch(rng, 24 // columns, columns, 4, rows)
+    context, calendar, _ = Pool(rng, 1, rows).sample(rng, 24 // columns, columns, 4, rows)
     inputs = {
         "values": context.astype(float),
         "calendar": calendar,
@@ -79,7 +78,7 @@ def test_the_shipped_graph_agrees_with_the_shipped_weights_in_torch(columns, row
 @torch.no_grad()
 def test_padding_before_a_series_changes_nothing():
     rng = np.random.default_rng(0)
-    context, calendar, _ = Pool(rng, 1, 64).batch(rng, 8, 2, 4, 64)
+    context, calendar, _ = Pool(rng, 1, 64).sample(rng, 8, 2, 4, 64)
     padded = np.pad(context, ((0, 0), (0, 0), (448, 0)), constant_values=np.nan)
     short, long = (
         load_network()(torch.tensor(each).double(), torch.tensor(calendar), torch.arange(64))[0]

@@ -15,7 +15,7 @@ from tvnn_forecast.inference.loading import load_base
 from tvnn_forecast.inference.pipeline import Query, forecast_one
 from tvnn_forecast.model.network import load_network
 from tvnn_forecast.paper.corpus import Corpus
-from tvnn_forecast.training.stages import fit_operator_until
+from tvnn_forecast.training.folds import fit_operator_until
 from tvnn_forecast.training.tuning import tune
 from tvnn_forecast.training.windows import Origins, Windows
 
@@ -99,13 +99,13 @@ def test_a_later_cell_changes_no_earlier_training_window(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_later_cell_changes_no_fit_of_an_earlier_stage(seed):
+def test_a_later_cell_changes_no_fit_of_an_earlier_fold(seed):
     *tables, row = gappy_pair(seed)
     network, settings, fits = load_network(), TrainSettings(horizon=4, steps=5), []
     origins = Origins.of([frame(tables[0])], np.random.default_rng(0))
     for table in tables:
         torch.manual_seed(0)
-        windows = Windows.read(network, replace(origins, frames=[frame(table)]), 4)
+        windows = Windows.encode(network, replace(origins, frames=[frame(table)]), 4)
         tuned = tune(network.combination, windows, row - 1, settings)
         fits.append(
             [tuned.state_dict(), fit_operator_until(windows, row - 1, settings).state_dict()]

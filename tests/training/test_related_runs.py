@@ -11,7 +11,7 @@ from tvnn.tables.read import read_table
 from tvnn_forecast.inference import pipeline
 from tvnn_forecast.inference.loading import load_base
 from tvnn_forecast.inference.pipeline import Query, forecast_one
-from tvnn_forecast.training.relating import are_short_runs
+from tvnn_forecast.training.related_runs import are_short_runs
 
 HOURS = np.arange(40)[:, None]
 START, HORIZON = 14, 10

@@ -1,16 +1,20 @@
 import numpy as np
+import onnx
 import pytest
 import torch
 
 from tests.series import codes, frame, oscillator, trained
 from tvnn.errors import InputError, TvnnError
 from tvnn.schemas.training import TrainSettings
+from tvnn_forecast import weights
 from tvnn_forecast.examples.simulate import simulate
 from tvnn_forecast.inference import pipeline
 from tvnn_forecast.inference.loading import load_base
 from tvnn_forecast.inference.pipeline import Query, forecast_one
 from tvnn_forecast.inference.runtime import Graph
+from tvnn_forecast.model.network import load_network
 from tvnn_forecast.model.tracing import check, trace
+from tvnn_forecast.training.export import network_graph
 from tvnn_forecast.training.train import train
 
 RNG = np.random.default_rng(0)
@@ -224,3 +228,15 @@ def test_any_small_gappy_panel_trains_and_gives_finite_ordered_quantiles(seed):
         trained(frames, horizon).forecaster(), Query(frames[0], horizon, (0.9, 0.01, 0.5))
     )
     assert np.isfinite(made.quantiles).all() and (np.diff(made.quantiles, axis=0) >= 0).all()
+
+
+@torch.no_grad()
+def test_tuned_weights_replace_their_own_initializers_and_no_others():
+    tuned = load_network().combination
+    for value in tuned.parameters():
+        value += 0.01 * torch.linspace(-1, 1, value.numel()).reshape(value.shape)
+    before = onnx.load(weights.FOLDER / weights.GRAPH).graph.initializer
+    after = onnx.load_from_string(network_graph(tuned)).graph.initializer
+    changed = [new.raw_data for old, new in zip(before, after, strict=True) if old != new]
+    layouts = [{v.numpy().tobytes(), v.t().numpy().tobytes()} for v in tuned.state_dict().values()]
+    assert len(changed) == len(layouts) and all(each & set(changed) for each in layouts)

@@ -24,8 +24,6 @@ SERVED_FILES = (
     COUPLED_GRAPH,
     RELATED_GRAPH,
 )
-NETWORK_CONFIG = "network.json"
-NETWORK_WEIGHTS = "network.safetensors"
 
 
 class Validation(BaseModel):

@@ -9,16 +9,16 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tvnn_forecast.model.blend import TINY, Proposal
+from tvnn_forecast.model.blend import TINY, ExpertForecast
 from tvnn_forecast.model.fourier import recent_basis
-from tvnn_forecast.model.scaling import bridged
+from tvnn_forecast.model.scaling import impute
 from tvnn_forecast.weights import STEPS
 
 RECENT = 16
-"""The rows that it reads. It also forecasts them from those before, to see if it fits."""
+"""The rows that it reads. It also forecasts them from those before, for its recent error."""
 NEWEST = 4
 HIDDEN = 64
-FARTHEST = 30.0
+MAX_SD = 30.0
 """In standard deviations of the training rows."""
 
 
@@ -31,7 +31,7 @@ class CoupledOperator(nn.Module):
     basis: Tensor
     whitening: Tensor
     linear: Tensor
-    lifted_share: Tensor
+    encoder_weight: Tensor
     errors: Tensor
     """At each step, in standard deviations."""
 
@@ -52,32 +52,31 @@ class CoupledOperator(nn.Module):
             "basis": basis,
             "whitening": torch.eye(size),
             "linear": torch.zeros(size, outputs),
-            "lifted_share": torch.ones(()),
+            "encoder_weight": torch.ones(()),
             "errors": torch.ones(STEPS),
         }.items():
             self.register_buffer(name, value)
         self.encoder = nn.Sequential(
             nn.Linear(size, HIDDEN), nn.GELU(), nn.Linear(HIDDEN, HIDDEN), nn.GELU()
         )
-        self.lifted = nn.Parameter(torch.zeros(HIDDEN + size, outputs))
+        self.head = nn.Parameter(torch.zeros(HIDDEN + size, outputs))
 
     def standardised(
         self, rows: Float[Tensor, "tables columns n"]
     ) -> Float[Tensor, "tables columns n"]:
-        return (
-            ((rows - self.center) / self.spread.clamp(min=TINY)).clamp(-FARTHEST, FARTHEST).float()
-        )
+        return ((rows - self.center) / self.spread.clamp(min=TINY)).clamp(-MAX_SD, MAX_SD).float()
 
     def observe(
         self, rows: Float[Tensor, "tables columns recent"]
     ) -> tuple[Float[Tensor, "tables size"], Float[Tensor, "tables columns 1"]]:
-        """The observables, and the row that moves are counted from.
+        """The observables, and the row that the predicted changes are added to.
 
         What the components do not explain is mostly noise, and stays at its recent mean.
         """
         observed = (self.components.T @ rows @ self.basis).flatten(1)
-        usual = rows[..., -NEWEST:].mean(dim=2, keepdim=True)
-        anchor = usual + self.components @ (self.components.T @ (rows[..., -1:] - usual))
+        recent_mean = rows[..., -NEWEST:].mean(dim=2, keepdim=True)
+        explained = self.components.T @ (rows[..., -1:] - recent_mean)
+        anchor = recent_mean + self.components @ explained
         return functional.pad(observed, (0, 1), value=1.0), anchor
 
     def lift(self, observed: Float[Tensor, "tables size"]) -> Float[Tensor, "tables lifted"]:
@@ -89,25 +88,25 @@ class CoupledOperator(nn.Module):
         values: Float[Tensor, "tables columns rows"],
         columns: Int[Tensor, " series"],
         steps: Int[Tensor, " steps"],
-    ) -> Proposal:
-        """NaN marks a cell that is missing or not believed. `columns` are always training's."""
-        given = values == values
-        seen, cells = given.double(), torch.where(given, values, values.new_zeros(()))
+    ) -> ExpertForecast:
+        """NaN marks a cell that is missing or an outlier. `columns` are always training's."""
+        present = values == values
+        seen, cells = present.double(), torch.where(present, values, values.new_zeros(()))
         rank = seen.cumsum(dim=2)
         count = rank[..., -1:].clamp(min=1)
         unit = ((cells * cells).sum(dim=2, keepdim=True) / count).sqrt().clamp(min=TINY)
-        rows = self.standardised(bridged(cells, seen, rank, count)[..., -2 * RECENT :] / unit)
+        rows = self.standardised(impute(cells, seen, rank, count)[..., -2 * RECENT :] / unit)
 
         observed, anchor = self.observe(torch.cat([rows[..., RECENT:], rows[..., :RECENT]]))
-        moves = observed @ self.linear + self.lifted_share * self.lift(observed) @ self.lifted
-        made = anchor + self.components @ moves.reshape(-1, self.rank, STEPS)
-        made = made.clamp(-FARTHEST, FARTHEST).reshape(2, -1, len(self.center), STEPS)
-        misses = made[1, ..., :RECENT] - rows[..., RECENT:]
-        squares = (misses * misses).mean(dim=2, keepdim=True)
-        misfit = ((squares + squares.mean(dim=1, keepdim=True)) / 2).sqrt()
+        changes = observed @ self.linear + self.encoder_weight * self.lift(observed) @ self.head
+        predicted = anchor + self.components @ changes.reshape(-1, self.rank, STEPS)
+        predicted = predicted.clamp(-MAX_SD, MAX_SD).reshape(2, -1, len(self.center), STEPS)
+        residuals = predicted[1, ..., :RECENT] - rows[..., RECENT:]
+        squares = (residuals * residuals).mean(dim=2, keepdim=True)
+        recent_error = ((squares + squares.mean(dim=1, keepdim=True)) / 2).sqrt()
 
         scale = self.spread * unit
-        forecast = self.center * unit + made[0].index_select(2, steps) * scale
-        say = seen[..., -NEWEST:].mean(dim=2, keepdim=True).float().expand_as(forecast)
-        parts = forecast, self.errors[steps] * scale, misfit * scale, say
-        return Proposal(*(part.flatten(0, 1) for part in parts))
+        forecast = self.center * unit + predicted[0].index_select(2, steps) * scale
+        gate_weight = seen[..., -NEWEST:].mean(dim=2, keepdim=True).float().expand_as(forecast)
+        parts = forecast, self.errors[steps] * scale, recent_error * scale, gate_weight
+        return ExpertForecast(*(part.flatten(0, 1) for part in parts))

@@ -5,7 +5,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tvnn_forecast.model.relatives import Relatives
+from tvnn_forecast.model.cross_column import CrossColumn
 from tvnn_forecast.weights import STEPS
 
 WIDTH = 256
@@ -13,44 +13,50 @@ DEPTH = 3
 STATE = 128
 SEGMENT = 8
 LATENT = 16
-"""The numbers that the decoder hands to the combination, for each step."""
+"""The decoder's outputs for each step. They feed the combination, and are no forecast alone."""
 
 
 class Block(nn.Module):
+    """A residual feed-forward block, with a SwiGLU activation."""
+
     def __init__(self) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(WIDTH)
-        self.widen, self.narrow = nn.Linear(WIDTH, 2 * WIDTH), nn.Linear(WIDTH, WIDTH)
+        self.up, self.down = nn.Linear(WIDTH, 2 * WIDTH), nn.Linear(WIDTH, WIDTH)
 
     def forward(self, hidden: Float[Tensor, "series width"]) -> Float[Tensor, "series width"]:
-        gate, value = self.widen(self.norm(hidden)).split(WIDTH, dim=1)
-        result: Tensor = hidden + self.narrow(functional.silu(gate) * value)
+        gate, value = self.up(self.norm(hidden)).split(WIDTH, dim=1)
+        result: Tensor = hidden + self.down(functional.silu(gate) * value)
         return result
 
 
 class GlobalModule(nn.Module):
-    def __init__(self, observables: int, evidence: int) -> None:
+    def __init__(self, observables: int, diagnostics: int) -> None:
         super().__init__()
-        self.glance, self.weigh = nn.Linear(observables, WIDTH), nn.Linear(evidence, WIDTH)
+        self.embed_observables = nn.Linear(observables, WIDTH)
+        self.embed_diagnostics = nn.Linear(diagnostics, WIDTH)
         self.blocks = nn.ModuleList(Block() for _ in range(DEPTH))
-        self.tell, self.hear = nn.Linear(WIDTH, 128), nn.Linear(128, WIDTH, bias=False)
+        self.send, self.receive = nn.Linear(WIDTH, 128), nn.Linear(128, WIDTH, bias=False)
         self.norm, self.lift = nn.LayerNorm(WIDTH), nn.Linear(WIDTH, STATE)
-        turn = torch.randn(STATE, STATE) * 0.6 / STATE**0.5
-        self.operator = nn.Parameter(0.95 * torch.linalg.matrix_exp(turn - turn.T))
+        noise = torch.randn(STATE, STATE) * 0.6 / STATE**0.5
+        self.operator = nn.Parameter(0.95 * torch.linalg.matrix_exp(noise - noise.T))  # K^g
         self.decoder = nn.Parameter(torch.randn(STATE, SEGMENT * LATENT) * 0.3 / STATE**0.5)
 
     def encode(
         self,
-        glance: Float[Tensor, "series width"],
-        evidence: Float[Tensor, "series n"],
-        relatives: Relatives,
+        embedding: Float[Tensor, "series width"],
+        diagnostics: Float[Tensor, "series n"],
+        cross_column: CrossColumn,
     ) -> Float[Tensor, "series width"]:
-        """Enc^g. After the first block, each column hears what those like it have found."""
-        hidden = self.blocks[0](glance + self.weigh(evidence))
-        signed, plain = self.tell(functional.layer_norm(hidden, (WIDTH,))).split(64, dim=1)
-        likeness = relatives.likeness
-        heard = [relatives.pool(likeness, signed), relatives.pool(likeness.abs(), plain)]
-        hidden = hidden + self.hear(torch.cat(heard, dim=1))
+        """Enc^g. After the first block, similar columns exchange messages."""
+        hidden = self.blocks[0](embedding + self.embed_diagnostics(diagnostics))
+        signed, unsigned = self.send(functional.layer_norm(hidden, (WIDTH,))).split(64, dim=1)
+        similarity = cross_column.similarity
+        messages = [
+            cross_column.pool(similarity, signed),
+            cross_column.pool(similarity.abs(), unsigned),
+        ]
+        hidden = hidden + self.receive(torch.cat(messages, dim=1))
         for block in self.blocks[1:]:
             hidden = block(hidden)
         state: Tensor = self.norm(hidden)

@@ -19,20 +19,19 @@ from torch import Tensor, nn
 
 from tvnn_forecast.model import analogues, local
 from tvnn_forecast.model.analogues import HEADS, AnalogueModule
-from tvnn_forecast.model.combination import Combination
+from tvnn_forecast.model.combination import BaselineForecasts, Combination
+from tvnn_forecast.model.cross_column import correlate_columns
 from tvnn_forecast.model.koopman import LATENT, WIDTH, GlobalModule
-from tvnn_forecast.model.local import LocalModule
-from tvnn_forecast.model.observables import Observables, squashed
-from tvnn_forecast.model.plain import PlainForecasts
-from tvnn_forecast.model.relatives import find_relatives
+from tvnn_forecast.model.local import LocalForecasts, LocalModule
+from tvnn_forecast.model.observables import Observables, compress
 from tvnn_forecast.model.scaling import Context, standardise
 from tvnn_forecast.weights import FOLDER, WEIGHTS
 
-OPERATORS = len(local.MEMORIES)
-CANDIDATES = OPERATORS + 2 * HEADS + PlainForecasts.COUNT
-ECHOED = 24
+OPERATORS = len(local.TIME_CONSTANTS)
+CANDIDATES = OPERATORS + 2 * HEADS + BaselineForecasts.COUNT
+ACF_LAGS = 24
 """The lags whose autocorrelations the global module reads."""
-STRETCHES = (1, 1, 2, 2, 2, 4, 4, 8, 8, 16, 16)
+STEP_BINS = (1, 1, 2, 2, 2, 4, 4, 8, 8, 16, 16)
 """It reads the other modules' forecasts too, as their means over these numbers of steps."""
 
 
@@ -43,32 +42,33 @@ class Forecast(NamedTuple):
     context: Context
 
 
-class Reading(NamedTuple):
-    """All that the combination is told of a context."""
+class Encoding(NamedTuple):
+    """The inputs of the combination module."""
 
     candidates: Float[Tensor, "series steps candidates"]
     spreads: Float[Tensor, "series steps spreads"]
     latent: Float[Tensor, "series steps latent"]
     state: Float[Tensor, "series width"]
-    move: Float[Tensor, "series 1"]
+    volatility: Float[Tensor, "series 1"]
+    """The mean absolute difference between recent rows."""
 
 
 class TVNN(nn.Module):
     averaging: Tensor
 
     def __init__(self, use_global: bool = True, use_local: bool = True) -> None:
-        """A module that is not used gives zeros, which shows what it is worth."""
+        """For ablations, a module that is switched off gives zeros."""
         super().__init__()
         self.use_global, self.use_local = use_global, use_local
-        self.observables, self.plain = Observables(), PlainForecasts()
+        self.observables, self.baselines = Observables(), BaselineForecasts()
         self.local_module, self.analogue_module = LocalModule(), AnalogueModule()
         self.global_module = GlobalModule(
-            observables=Observables.COUNT + LocalModule.EVIDENCE + 2 * ECHOED,
-            evidence=AnalogueModule.EVIDENCE + (OPERATORS + 2 * HEADS) * len(STRETCHES),
+            observables=Observables.COUNT + LocalModule.DIAGNOSTICS + 2 * ACF_LAGS,
+            diagnostics=AnalogueModule.DIAGNOSTICS + (OPERATORS + 2 * HEADS) * len(STEP_BINS),
         )
         self.query = nn.Linear(WIDTH, analogues.HIDDEN)
         self.combination = Combination(CANDIDATES, HEADS, LATENT, WIDTH)
-        averaging = torch.block_diag(*(torch.full((n, 1), 1 / n) for n in STRETCHES))  # type: ignore[no-untyped-call]
+        averaging = torch.block_diag(*(torch.full((n, 1), 1 / n) for n in STEP_BINS))  # type: ignore[no-untyped-call]
         self.register_buffer("averaging", averaging, persistent=False)
 
     def forward(
@@ -81,47 +81,49 @@ class TVNN(nn.Module):
 
         Each column of each table is one series of the result.
         """
-        reading, context = self.read(values, calendar, steps)
-        quantiles, weights = self.combination(*reading, steps)
+        encoding, context = self.encode(values, calendar, steps)
+        quantiles, weights = self.combination(*encoding, steps)
         return Forecast(quantiles, weights[..., :OPERATORS].sum(dim=2), context)
 
-    def read(
+    def encode(
         self,
         values: Float[Tensor, "tables columns rows"],
         calendar: Float[Tensor, "tables 2"],
         steps: Int[Tensor, " steps"],
-    ) -> tuple[Reading, Context]:
-        """Everything before the combination. Training on a file leaves this part as it is."""
+    ) -> tuple[Encoding, Context]:
+        """Everything before the combination. Training on a file keeps this part frozen."""
         context = standardise(values.flatten(0, 1))
-        rows, seen, begun = context.rows, context.seen, context.begun
-        relatives = find_relatives(rows.reshape(values.shape), seen.reshape(values.shape))
-        signals = relatives.signals.flatten(0, 1)
-        observed, move = self.observables(context, signals, relatives.for_each_column(calendar))
+        rows, seen, started = context.rows, context.seen, context.started
+        cross_column = correlate_columns(rows.reshape(values.shape), seen.reshape(values.shape))
+        signals = cross_column.signals.flatten(0, 1)
+        periods = cross_column.for_each_column(calendar)
+        observed, volatility = self.observables(context, signals, periods)
 
-        refitted, fit = self.local_module(torch.cat([rows[:, None], signals], dim=1), seen)
+        dmd = self.local_module(torch.cat([rows[:, None], signals], dim=1), seen)
         if not self.use_local:
-            refitted, fit = refitted * 0, fit * 0
+            dmd = LocalForecasts(dmd.forecasts * 0, dmd.diagnostics * 0)
 
-        # The global module's first glance at the series steers the search for analogues.
-        clues = self.analogue_module.clues(rows, seen, begun, calendar, relatives)
-        echoes = clues[:, analogues.ECHOES, -ECHOED - 1 : -1].flatten(1)
-        glance = self.global_module.glance(squashed(torch.cat([observed, fit, echoes], dim=1)))
-        query = self.query(glance if self.use_global else glance * 0)
-        found = self.analogue_module(rows, begun, clues, query)
+        # The global module's input embedding is the query of the attention over analogues.
+        features = self.analogue_module.features(rows, seen, started, calendar, cross_column)
+        acf = features[:, analogues.AUTOCORRELATIONS, -ACF_LAGS - 1 : -1].flatten(1)
+        observables = compress(torch.cat([observed, dmd.diagnostics, acf], dim=1))
+        embedding = self.global_module.embed_observables(observables)
+        query = self.query(embedding if self.use_global else embedding * 0)
+        found = self.analogue_module(rows, started, features, query)
 
-        forecasts = torch.cat([refitted, found.forecasts], dim=1)
-        courses = (forecasts @ self.averaging - rows[:, None, -1:]) / move[:, None].sqrt()
-        outline = torch.cat([courses, (found.spreads @ self.averaging).log()], dim=1).flatten(1)
-        evidence = squashed(torch.cat([found.evidence, outline], dim=1))
-        state = self.global_module.encode(glance, evidence, relatives)
+        forecasts = torch.cat([dmd.forecasts, found.forecasts], dim=1)
+        binned = (forecasts @ self.averaging - rows[:, None, -1:]) / volatility[:, None].sqrt()
+        summary = torch.cat([binned, (found.spreads @ self.averaging).log()], dim=1).flatten(1)
+        diagnostics = compress(torch.cat([found.diagnostics, summary], dim=1))
+        state = self.global_module.encode(embedding, diagnostics, cross_column)
         latent = self.global_module.advance(state).index_select(1, steps)
         if not self.use_global:
             state, latent = state * 0, latent * 0
 
-        offered = [forecasts, found.forecasts + found.offsets, self.plain(rows), found.spreads]
-        by_step = torch.cat(offered, dim=1).transpose(1, 2).index_select(1, steps)
+        stacked = [forecasts, found.forecasts + found.offsets, self.baselines(rows), found.spreads]
+        by_step = torch.cat(stacked, dim=1).transpose(1, 2).index_select(1, steps)
         candidates, spreads = torch.split(by_step, [CANDIDATES, HEADS], dim=2)
-        return Reading(candidates, spreads, latent, state, move), context
+        return Encoding(candidates, spreads, latent, state, volatility), context
 
 
 def load_network(folder: Path = FOLDER) -> TVNN:

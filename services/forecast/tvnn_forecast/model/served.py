@@ -23,16 +23,16 @@ class ServedNetwork(nn.Module):
     OUTPUTS = "quantiles", "local_weight", "bounded", "seen", "floored"
     starts: Tensor
     widths: Tensor
-    least: Tensor
-    most: Tensor
+    lower: Tensor
+    upper: Tensor
 
     def __init__(self, network: TVNN) -> None:
         super().__init__()
         self.network = network
         knots = torch.tensor([NormalDist().inv_cdf(level) for level in KNOTS]).double()[:, None]
-        least, most = torch.zeros_like(knots[1:]), torch.ones_like(knots[1:])
-        least[0], most[-1] = -100, 100  # The outermost two lines run on.
-        parts = {"starts": knots[:-1], "widths": knots.diff(dim=0), "least": least, "most": most}
+        lower, upper = torch.zeros_like(knots[1:]), torch.ones_like(knots[1:])
+        lower[0], upper[-1] = -100, 100  # The outermost two segments extrapolate.
+        parts = {"starts": knots[:-1], "widths": knots.diff(dim=0), "lower": lower, "upper": upper}
         for name, value in parts.items():
             self.register_buffer(name, value, persistent=False)
 
@@ -48,8 +48,8 @@ class ServedNetwork(nn.Module):
         knots, local_weight, context = self.network(values, calendar, steps)
         bounded = (knots[..., len(KNOTS) // 2].abs() > BOUND).float().amax(dim=1)
         knots = knots.double()
-        shares = ((scores - self.starts) / self.widths).maximum(self.least).minimum(self.most)
-        scaled = knots[..., :1] + (knots[..., 1:] - knots[..., :-1]) @ shares
+        fractions = ((scores - self.starts) / self.widths).maximum(self.lower).minimum(self.upper)
+        scaled = knots[..., :1] + (knots[..., 1:] - knots[..., :-1]) @ fractions
         quantiles = context.scale.undo(scaled.clamp(-BOUND, BOUND).flatten(1)).reshape(scaled.shape)
         return quantiles, local_weight.mean(dim=1), bounded, context.seen, context.scale.floored
 
@@ -79,12 +79,12 @@ class ServedOperator(nn.Module):
         return (functional.pad(affine, (0, 1)),)
 
 
-class ServedProposal(nn.Module):
-    """What a trained model adds after the network: a proposal, blended into its quantiles."""
+class ServedExpert(nn.Module):
+    """What a trained model runs after the network: an expert, blended into its quantiles."""
 
-    def __init__(self, proposer: CoupledOperator | RelatedRuns, blend: Blend) -> None:
+    def __init__(self, expert: CoupledOperator | RelatedRuns, blend: Blend) -> None:
         super().__init__()
-        self.proposer, self.blend = proposer, blend
+        self.expert, self.blend = expert, blend
 
     def forward(
         self,
@@ -97,7 +97,7 @@ class ServedProposal(nn.Module):
         columns: Int[Tensor, " series"],
     ) -> tuple[Float[Tensor, "series steps levels"], Float[Tensor, "series steps"]]:
         """`seen`, `floored` and `quantiles` are the network's outputs."""
-        believed = torch.where(seen.reshape(values.shape) > 0, values, values.new_tensor(torch.nan))
-        proposal = self.proposer(believed, columns, steps)
-        blended: tuple[Tensor, Tensor] = self.blend(quantiles, proposal, floored, steps, scores)
+        inliers = torch.where(seen.reshape(values.shape) > 0, values, values.new_tensor(torch.nan))
+        forecast = self.expert(inliers, columns, steps)
+        blended: tuple[Tensor, Tensor] = self.blend(quantiles, forecast, floored, steps, scores)
         return blended

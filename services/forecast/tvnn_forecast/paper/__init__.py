@@ -1,1 +1,1 @@
-"""The recipe as published: its network, its loss and its training loop."""
+"""The recipe as published. `recipe` is the entry point, and `network` and `loss` the model."""

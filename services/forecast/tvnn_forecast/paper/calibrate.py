@@ -1,4 +1,7 @@
-"""Fits the error model to the held-out errors. Its form is chosen by pinball loss."""
+"""Fits the error model that gives the paper recipe its quantiles. The paper has none.
+
+It is fitted to the held-out errors, and its form is chosen by pinball loss.
+"""
 
 from dataclasses import replace
 
@@ -12,13 +15,12 @@ from tvnn_forecast.inference.runners.point_arrays import (
     ErrorScale,
     Scaling,
 )
-from tvnn_forecast.paper.corpus import Corpus
-from tvnn_forecast.paper.held_out import HeldOut
+from tvnn_forecast.paper.corpus import Corpus, HeldOut
 
 Exponents = tuple[float, float, float, float, float]
 
-JUDGED_LEVELS = (0.025, 0.1, 0.25, 0.75, 0.9, 0.975)
-JUDGED_CELLS = 40_000
+SCORED_LEVELS = (0.025, 0.1, 0.25, 0.75, 0.9, 0.975)
+SCORED_CELLS = 40_000
 PRIOR_WINDOWS = 8
 """A column's own errors count as much as those of all columns once it has this many windows."""
 
@@ -30,22 +32,24 @@ def calibrate(
     past = corpus.past(held.origins, length) / scaling.scale
     seen = corpus.observed[corpus.rows_before(held.origins, length)]
     forecast, truth = forecast / scaling.scale, held.truth / scaling.scale
-    apart = np.zeros(forecast.shape)  # It has no members to disagree.
+    disagreement = np.zeros(forecast.shape)  # One network, so there is no ensemble spread.
     measured, known = held.measured, corpus.known[held.origins].astype(float)
 
     columns = slice(None, None, -(-len(scaling.scale) // 32))
-    rows = slice(None, None, -(-truth[..., columns].size // JUDGED_CELLS))
+    rows = slice(None, None, -(-truth[..., columns].size // SCORED_CELLS))
     some = forecast[rows, :, columns], truth[rows, :, columns]
     weight = (measured * scaling.scale / held.spread)[rows, :, columns]
 
     def pinball(exponents: Exponents) -> float:
         scale = ErrorScale(scaling.fades[columns], np.array(exponents), np.empty(0))
         before = past[rows, :, columns], seen[rows, :, columns]
-        doubts = scale.error_scales(*before, known[rows], some[0], apart[rows, :, columns])
-        model = _fit(scale, doubts, *some, weight > 0, held.windows)
-        miss = some[1][:, None] - model.quantiles(doubts, some[0], JUDGED_LEVELS)
+        error_scales = scale.error_scales(
+            *before, known[rows], some[0], disagreement[rows, :, columns]
+        )
+        model = _fit(scale, error_scales, *some, weight > 0, held.windows)
+        miss = some[1][:, None] - model.quantiles(error_scales, some[0], SCORED_LEVELS)
         return float(
-            (miss * (np.reshape(JUDGED_LEVELS, (-1, 1, 1)) - (miss < 0)) * weight[:, None]).sum()
+            (miss * (np.reshape(SCORED_LEVELS, (-1, 1, 1)) - (miss < 0)) * weight[:, None]).sum()
         )
 
     # The exponents after the root's add up to 1, so a series twice as large has bands twice as
@@ -58,23 +62,23 @@ def calibrate(
         for level in ((0.0, 0.25, 0.5) if has_floor else (0.0,))
     ]
     scale = ErrorScale(scaling.fades, np.array(min(forms, key=pinball)), np.empty(0))
-    doubts = scale.error_scales(past, seen, known, forecast, apart)
-    return _fit(scale, doubts, forecast, truth, measured, held.windows)
+    error_scales = scale.error_scales(past, seen, known, forecast, disagreement)
+    return _fit(scale, error_scales, forecast, truth, measured, held.windows)
 
 
 def _fit(
     scale: ErrorScale,
-    doubts: Floats,
+    error_scales: Floats,
     forecast: Floats,
     truth: Floats,
     measured: Flags,
     windows: int,
 ) -> ErrorModel:
     roots = scale.root(forecast)
-    usual = 0.2 * np.median(doubts, axis=0) + 0.03 * doubts.mean(axis=0)
-    floors = np.vstack([usual[[1, 1, 2]], 0.02 * np.abs(roots).mean(axis=(0, 1))])
+    typical = 0.2 * np.median(error_scales, axis=0) + 0.03 * error_scales.mean(axis=0)
+    floors = np.vstack([typical[[1, 1, 2]], 0.02 * np.abs(roots).mean(axis=(0, 1))])
     scale = replace(scale, floors=floors + 1e-9)
-    errors = (scale.root(truth) - roots) / scale.factor(doubts, roots) * measured
+    errors = (scale.root(truth) - roots) / scale.factor(error_scales, roots) * measured
     widths = _widths(np.abs(errors), measured, windows)
     pooled = (errors / np.maximum(widths, 1e-300))[measured & (widths > 0)]
     samples = 2 * windows * min(4, max(1, int(measured.any(axis=(0, 1)).sum())))
@@ -82,14 +86,14 @@ def _fit(
 
 
 def _widths(sizes: Floats, measured: Flags, windows: int) -> Floats:
-    """The mean error by step and column, drawn towards what all columns share."""
+    """The mean error by step and column, shrunk towards what all columns share."""
     count = measured.sum(axis=0)
     own = sizes.sum(axis=0) / np.maximum(count, 1)
     by_column = sizes.sum(axis=(0, 1)) / np.maximum(count.sum(axis=0), 1)
     relative = own / np.maximum(by_column, 1e-300)
     by_step = (relative * count).sum(axis=1) / np.maximum(count.sum(axis=1), 1)
-    trust = windows / (windows + PRIOR_WINDOWS) * (count > 0)
-    widths = by_column * (trust * relative + (1 - trust) * by_step[:, None])
+    own_weight = windows / (windows + PRIOR_WINDOWS) * (count > 0)
+    widths = by_column * (own_weight * relative + (1 - own_weight) * by_step[:, None])
     # Halfway between the least rising curve above the widths and the greatest below.
     above = np.maximum.accumulate(widths, axis=0)
     below = np.minimum.accumulate(np.where(count > 0, widths, above)[::-1], axis=0)[::-1]

@@ -1,4 +1,4 @@
-"""All the runs of all the series, end to end, and the windows that may be cut from them."""
+"""The paper recipe's rows: all the runs end to end, their windows, and the held-out origins."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,10 +7,14 @@ from typing import Self
 
 import numpy as np
 
+from tvnn.errors import InputError
+from tvnn.messages import command
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import known_windows, runs
+from tvnn_forecast.inference.card import Validation
 from tvnn_forecast.inference.runners.point import padded_rows
+from tvnn_forecast.inference.runners.point_arrays import Scaling
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +64,7 @@ class Corpus:
         found = np.flatnonzero((self.known >= known) & (self.ahead >= ahead) & where)
         if len(found) <= most:
             return found
-        # One from each stretch, at a varying place in it, so that no season is sampled in step.
+        # Stratified sampling: evenly spaced origins could alias with a season.
         edges = np.linspace(0, len(found), most + 1).astype(np.int64)
         return found[np.random.default_rng(0).integers(edges[:-1], edges[1:])]
 
@@ -99,3 +103,45 @@ class Corpus:
         floor = np.maximum(np.median(spreads, axis=0) / 4, 1e-6)
         own: Floats = np.maximum(spreads, floor) * scale
         return own
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """The truth in the user's units at the newest origins, for the score and the bands."""
+
+    origins: Integers
+    truth: Floats  # [origins, steps, columns]
+    measured: Flags
+    last: Floats  # [origins, 1, columns]
+    spread: Floats  # [origins, 1, columns]
+
+    @classmethod
+    def after(cls, corpus: Corpus, share: float, steps: int) -> Self:
+        """From the origins whose first forecast row lies after that share of their series."""
+        later = np.append(corpus.elapsed[1:], 0) > share
+        most = int(np.clip(2400 // corpus.values.shape[1], 40, 1000))
+        if not len(origins := corpus.origins(most, known=4, ahead=1, where=later)):
+            raise InputError(
+                "The earlier or the newest rows are too broken by gaps to train on the first and "
+                "validate on the rest. Keep a stretch with fewer gaps; "
+                + command("inspect")
+                + " shows them.",
+                code="too_few_rows",
+            )
+        scaling = Scaling.fit(corpus.values)
+        spread = corpus.spreads(scaling.scale)[corpus.series[origins]][:, None]
+        truth, measured = corpus.future(origins, steps)
+        return cls(origins, truth, measured & ~scaling.constant, corpus.past(origins, 1), spread)
+
+    @property
+    def windows(self) -> int:
+        """About how many of the forecasts do not overlap."""
+        return len(np.unique(self.origins // self.truth.shape[1]))
+
+    def validation(self, forecast: Floats) -> Validation:
+        ours, theirs = self._rmse(forecast), self._rmse(self.last)
+        return Validation.of(ours, theirs, len(self.origins))
+
+    def _rmse(self, forecast: Floats) -> float:
+        errors = (forecast - self.truth) * self.measured / self.spread
+        return float(np.sqrt(np.square(errors).sum() / max(1, self.measured.sum())))

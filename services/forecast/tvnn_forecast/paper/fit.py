@@ -15,8 +15,7 @@ from tvnn.progress import Progress
 from tvnn.schemas.training import TrainSettings
 from tvnn_forecast.inference.runners.point_arrays import Scaling
 from tvnn_forecast.paper.loss import Examples, losses
-from tvnn_forecast.paper.network import TVNN
-from tvnn_forecast.paper.stepwise import StepwiseConfig, StepwiseGlobal, StepwiseLocal
+from tvnn_forecast.paper.network import TVNN, GlobalModule, LocalModule, PaperConfig
 
 Rows = NDArray[np.float64]
 
@@ -33,7 +32,7 @@ MAX_COLUMNS = 256
 @dataclass(frozen=True)
 class PaperFit:
     network: TVNN
-    config: StepwiseConfig
+    config: PaperConfig
     scaling: Scaling
     """Takes each column's training range to −1 and 1."""
     global_operator: Rows
@@ -101,7 +100,7 @@ def fit_paper(
     return PaperFit(network, config, scaling, operator, best_epoch)
 
 
-def _configure(train: Sequence[Rows], settings: TrainSettings, segment: int) -> StepwiseConfig:
+def _configure(train: Sequence[Rows], settings: TrainSettings, segment: int) -> PaperConfig:
     longest = max((len(run) for run in train), default=0)
     if longest < 3 * segment:
         raise InputError(
@@ -116,7 +115,7 @@ def _configure(train: Sequence[Rows], settings: TrainSettings, segment: int) -> 
             "Choose fewer columns, or use the default recipe."
         )
     shared = settings.model_dump(include={"horizon", "alpha", "mask", "use_global", "use_local"})
-    return StepwiseConfig(columns=columns, segment=segment, **shared)
+    return PaperConfig(columns=columns, segment=segment, **shared)
 
 
 def _contexts(run: Tensor, origins: Tensor, rows: int) -> Tensor:
@@ -125,7 +124,7 @@ def _contexts(run: Tensor, origins: Tensor, rows: int) -> Tensor:
 
 
 def _batches(
-    runs: list[Tensor], global_module: StepwiseGlobal, local_module: StepwiseLocal
+    runs: list[Tensor], global_module: GlobalModule, local_module: LocalModule
 ) -> list[Examples]:
     """One example for each segment, in time order.
 
@@ -138,13 +137,13 @@ def _batches(
         if len(run) >= 3 * segment:
             origins = torch.arange(2 * segment + len(run) % segment, len(run) + 1, segment)
             contexts = _contexts(run, origins, rows)
-            slow, fast = global_module.part @ contexts, local_module.part @ contexts
+            slow, fast = global_module.filter @ contexts, local_module.filter @ contexts
             examples.append(Examples(slow[:-1], fast[:-1], slow[1:], fast[1:, segment:]))
     fields = [torch.split(torch.cat(field), BATCH) for field in zip(*examples, strict=True)]
     return [Examples(*batch) for batch in zip(*fields, strict=True)]
 
 
-def _held_out(runs: list[Tensor], config: StepwiseConfig, lead_in: int) -> list[Tensor]:
+def _held_out(runs: list[Tensor], config: PaperConfig, lead_in: int) -> list[Tensor]:
     """Contexts and what follows them, from evenly spread origins; nothing if there is no origin."""
     steps = min(config.horizon, config.steps, max((len(run) for run in runs), default=0) - lead_in)
     if steps < 1:

@@ -7,7 +7,7 @@ from jaxtyping import Float
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from tvnn_forecast.paper.stepwise import StepwiseGlobal, StepwiseLocal
+from tvnn_forecast.paper.network import GlobalModule, LocalModule
 
 WEIGHTS = (0.1, 0.1, 0.3, 0.4, 0.1)
 """Table 1's weights, in the order of `Losses`."""
@@ -35,26 +35,28 @@ class Losses(NamedTuple):
         return terms @ terms.new_tensor(WEIGHTS)
 
 
-def losses(global_module: StepwiseGlobal, local_module: StepwiseLocal, batch: Examples) -> Losses:
+def losses(global_module: GlobalModule, local_module: LocalModule, batch: Examples) -> Losses:
     """The terms of a module that is switched off are zero."""
     config = global_module.config
     zero = batch.global_part.new_zeros(())
     global_terms = local_terms = (zero, zero)
     forecast = zero
     if config.use_global:
-        latent = global_module.coder.encode(batch.global_part)
+        latent = global_module.autoencoder.encode(batch.global_part)
         forecast = global_module.advance(latent)
         global_terms = (
-            mse_loss(global_module.coder.decode(latent), batch.global_part),
+            mse_loss(global_module.autoencoder.decode(latent), batch.global_part),
             mse_loss(forecast, batch.global_target),
         )
     if config.use_local:
-        # K^l is fitted on two segments and judged on a third. On the pair that fitted it, as
+        # K^l is fitted on two segments and scored on a third. On the pair that fitted it, as
         # Eq. 13 and 14 read, it would be exact and teach the encoder nothing.
         previous, current = local_module.encode_pair(batch.local_part)
         local_forecast = local_module.advance(previous, current)
         local_terms = (
-            mse_loss(local_module.coder.decode(current), batch.local_part[:, config.segment :]),
+            mse_loss(
+                local_module.autoencoder.decode(current), batch.local_part[:, config.segment :]
+            ),
             mse_loss(local_forecast, batch.local_target),
         )
         forecast = forecast + local_forecast

@@ -1,25 +1,25 @@
-"""Gives the paper recipe its rows, scores it on the newest, and gathers what serving needs."""
+"""The paper recipe as a job: fits the network, scores it on the newest rows, and exports it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import safetensors.torch
 import torch
+from torch import Tensor, nn
 
 from tvnn.progress import Progress, between
 from tvnn.schemas.training import TrainSettings
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
-from tvnn_forecast.inference.card import NETWORK_CONFIG, NETWORK_WEIGHTS, SERVING_ARRAYS, Fitted
+from tvnn_forecast.inference.card import FORECAST_GRAPH, OPERATOR_GRAPH, SERVING_ARRAYS, Fitted
 from tvnn_forecast.inference.runners.point_arrays import Scaling, ServingArrays
 from tvnn_forecast.inference.runners.quantile_operators import SEGMENT, SUMMARY_SIZE, Coordinates
+from tvnn_forecast.inference.runtime import Graph
+from tvnn_forecast.model.tracing import check, trace
 from tvnn_forecast.paper.calibrate import calibrate
-from tvnn_forecast.paper.corpus import Corpus
-from tvnn_forecast.paper.export import export
+from tvnn_forecast.paper.corpus import Corpus, HeldOut
 from tvnn_forecast.paper.fit import fit_paper
-from tvnn_forecast.paper.held_out import HeldOut
-from tvnn_forecast.paper.stepwise import CONTEXT_SEGMENTS
+from tvnn_forecast.paper.network import CONTEXT_SEGMENTS, TVNN, LocalModule, Result
 
 CUT = 0.8
 
@@ -47,7 +47,7 @@ def fit_as_published(
     forecast = scaling.undo(made.double().nan_to_num().clamp(-1e6, 1e6).numpy())
 
     progress(0.95, "Exporting and checking the graph")
-    files = export(fit.network, contexts[:: -(-len(contexts) // 9)])
+    files = _export(fit.network, contexts[:: -(-len(contexts) // 9)])
     basis: Floats = coordinates.components / coordinates.sizes
     basis = basis if config.columns > SUMMARY_SIZE else np.eye(config.columns)
     files[SERVING_ARRAYS] = ServingArrays(
@@ -58,9 +58,6 @@ def fit_as_published(
         season=np.zeros((0, 0)),
         global_operator=fit.global_operator,
     ).dump()
-    weights = {name: value.contiguous() for name, value in fit.network.state_dict().items()}
-    files[NETWORK_WEIGHTS] = safetensors.torch.save(weights)
-    files[NETWORK_CONFIG] = config.model_dump_json(indent=1).encode()
     size = config.operator_size
     return Fitted(
         files,
@@ -77,3 +74,27 @@ def fit_as_published(
             "validation": held.validation(forecast),
         },
     )
+
+
+class _OperatorOnly(nn.Module):
+    def __init__(self, local_module: LocalModule) -> None:
+        super().__init__()
+        self.local_module = local_module
+
+    def forward(self, context: Tensor) -> tuple[Tensor]:
+        return (self.local_module.operator(context),)
+
+
+def _export(network: TVNN, contexts: Tensor) -> dict[str, bytes]:
+    """Tracing on one of the `contexts` and checking on all shows that no size was baked in."""
+
+    def graph(module: nn.Module, outputs: tuple[str, ...]) -> bytes:
+        axes = dict.fromkeys(["context", *outputs], ("batch",))
+        traced = trace(module, {"context": contexts[:1]}, outputs, axes)
+        check(module, Graph(traced).run, {"context": contexts})
+        return traced
+
+    return {
+        FORECAST_GRAPH: graph(network.eval(), Result._fields),
+        OPERATOR_GRAPH: graph(_OperatorOnly(network.local_module).eval(), ("operator",)),
+    }

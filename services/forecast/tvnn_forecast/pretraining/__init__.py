@@ -1,1 +1,1 @@
-"""Makes `tvnn/base`: simulators, the training loop and the export."""
+"""Makes `tvnn/base`: its corpus of simulations, the training loop and the export."""

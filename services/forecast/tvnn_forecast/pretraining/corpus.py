@@ -60,7 +60,7 @@ FAMILIES = (
 )
 
 
-class Batch(NamedTuple):
+class Sample(NamedTuple):
     context: Array  # [tables, columns, rows], NaN before a series began
     calendar: Array  # [tables, 2]
     future: Array  # [tables, columns, STEPS]
@@ -82,24 +82,24 @@ class Pool:
         self.values = np.concatenate(parts)
         self.calendars = np.concatenate(calendars).astype(np.float32)
 
-    def batch(
+    def sample(
         self, rng: np.random.Generator, tables: int, columns: int, shortest: int, longest: int
-    ) -> Batch:
+    ) -> Sample:
         """Contexts of between those lengths. Many begin where their process does."""
         size, _, rows = self.values.shape
         chosen = rng.integers(size, size=(tables, 1))
         # A file may also hold columns that have nothing to do with the others.
-        strangers = rng.random((tables, columns)) < 0.7 * (rng.random((tables, 1)) < 0.15)
-        source = np.where(strangers, rng.integers(size, size=strangers.shape), chosen)
+        unrelated = rng.random((tables, columns)) < 0.7 * (rng.random((tables, 1)) < 0.15)
+        source = np.where(unrelated, rng.integers(size, size=unrelated.shape), chosen)
         column = (2 * rng.integers(COLUMNS, size=(tables, 1)) + np.arange(columns)) % COLUMNS
         known = rng.integers(max(shortest, LEAST_ROWS), longest + 1, (tables, 1))
         skipped = (rows - STEPS - known) * rng.uniform(-0.6, 1, known.shape).clip(min=0)
         wanted = (skipped.astype(np.intp) + known + np.arange(-longest, STEPS))[:, None]
         cut = np.take_along_axis(self.values[source, column], wanted.clip(min=0), axis=-1)
-        begun = np.arange(longest, 0, -1) <= known[:, None]
-        context = np.where(begun, cut[..., :longest], np.float32("nan"))
-        damaged = measurement.corrupt(rng, context)
-        enough = np.isfinite(damaged).sum(axis=-1, keepdims=True) >= LEAST_ROWS
+        started = np.arange(longest, 0, -1) <= known[:, None]
+        context = np.where(started, cut[..., :longest], np.float32("nan"))
+        corrupted = measurement.corrupt(rng, context)
+        enough = np.isfinite(corrupted).sum(axis=-1, keepdims=True) >= LEAST_ROWS
         dated = rng.random((tables, 1)) < 0.65
         calendar = self.calendars[chosen[:, 0]] * dated
-        return Batch(np.where(enough, damaged, context), calendar, cut[..., longest:])
+        return Sample(np.where(enough, corrupted, context), calendar, cut[..., longest:])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from tvnn.errors import InputError
+from tvnn.messages import option
 from tvnn.progress import Progress, between
 from tvnn.schemas.backtest import BacktestPlan, BacktestResponse
 from tvnn.schemas.training import TrainSettings
@@ -27,20 +28,20 @@ def train_and_backtest(
     by_time = plan.hold_out == "rows"
     others, scored = (frames, scored or frames) if by_time else split_subjects(frames, scored)
     until(scored, plan.start, plan.end)  # A wrong window is refused before any training.
-    taught = [targets_of(frame, plan.known) for frame in others]
+    training = [targets_of(frame, plan.known) for frame in others]
     if by_time:
-        taught = _older_rows(taught, settings.horizon, plan)
+        training = _older_rows(training, settings.horizon, plan)
     split = (
         f"A backtest keeps {'the newest rows' if by_time else 'some subjects'} for scoring, and "
-        f"trains on the other {sum(map(len, taught)):,} of {sum(map(len, frames)):,} rows."
+        f"trains on the other {sum(map(len, training)):,} of {sum(map(len, frames)):,} rows."
     )
-    if not taught:
-        fix = "Use a shorter horizon." if plan.start is None else "Give a later --start."
-        raise InputError(f"{split} {fix}", code="too_few_rows")
+    if not training:
+        fix = "Use a shorter horizon" if plan.start is None else "Give a later " + option("start")
+        raise InputError(f"{split} " + fix + ".", code="too_few_rows")
     try:
-        trained = train(taught, settings, between(progress, 0, 0.9))
+        trained = train(training, settings, between(progress, 0, 0.9))
     except InputError as error:
-        raise InputError(f"{split} {error}", code=error.code) from error
+        raise InputError(f"{split} " + error.message, code=error.code) from error
     trial = Trial(trained.forecaster(), scored, plan=plan, after_training=by_time)
     report = trial.run(shown_columns, complete, between(progress, 0.9, 1))
     return report.model_copy(update={"notices": [*trained.notices, *report.notices]})

@@ -1,4 +1,7 @@
-"""What a trained model fixes of its Koopman matrices: their coordinates, and a segment's rows."""
+"""What a trained model fixes of its Koopman matrices: their coordinates, and a segment's rows.
+
+Both are fitted on frames without their outliers.
+"""
 
 from collections.abc import Sequence
 
@@ -9,13 +12,12 @@ from tvnn.series.frame import Frame
 from tvnn_forecast.analysis.dynamics.seasons import autocorrelation
 from tvnn_forecast.inference.components import leading_directions, with_fixed_signs
 from tvnn_forecast.inference.runners.quantile_operators import SEGMENT, SUMMARY_SIZE, Coordinates
-from tvnn_forecast.training.cleaning import cleaned
 
 MOST_ROWS = 1000
 
 
 def fit_coordinates(frames: Sequence[Frame]) -> Coordinates:
-    values = pd.DataFrame(np.concatenate([cleaned(frame).values for frame in frames]))
+    values = pd.DataFrame(np.concatenate([frame.values for frame in frames]))
     center, spread = values.mean().fillna(0).to_numpy(), values.std(ddof=0).to_numpy()
     spread = np.where(spread > 1e-12 * np.abs(center), spread, np.abs(center) + (center == 0))
     sample = values.to_numpy()[:: -(-len(values) // MOST_ROWS)]
@@ -32,7 +34,7 @@ def choose_segment(frames: Sequence[Frame], coordinates: Coordinates) -> int:
     longest = sorted(frames, key=len, reverse=True)[:64]
     if len(longest[0]) < 1000:
         return SEGMENT if len(longest[0]) >= 64 else SEGMENT // 2
-    rows = ((cleaned(frame).values - coordinates.center) / coordinates.spread for frame in longest)
+    rows = ((frame.values - coordinates.center) / coordinates.spread for frame in longest)
     runs = (pd.DataFrame(each).ffill().fillna(0).to_numpy() for each in rows)
     if autocorrelation(runs, 1)[1] >= 0.5:
         return SEGMENT

@@ -12,9 +12,9 @@ from tvnn_forecast.model.combination import Combination
 from tvnn_forecast.model.coupled import CoupledOperator
 from tvnn_forecast.model.network import load_network
 from tvnn_forecast.model.related import RelatedRuns
-from tvnn_forecast.model.served import ServedNetwork, ServedProposal
+from tvnn_forecast.model.served import ServedExpert, ServedNetwork
 from tvnn_forecast.model.tracing import check, trace
-from tvnn_forecast.training.trials import SCORES
+from tvnn_forecast.training.validation import SCORES
 from tvnn_forecast.training.windows import Origins
 
 FREE_AXES = {
@@ -29,15 +29,18 @@ FREE_AXES = {
 
 
 def network_graph(tuned: Combination) -> bytes:
-    """The pretrained graph with the tuned weights in the place of its own: no tracing is needed."""
+    """The pretrained graph with the tuned weights swapped in by name, so no tracing is needed."""
     network, model = load_network(), onnx.load(weights.FOLDER / weights.GRAPH)
-    swaps = {}
-    for before, after in zip(network.combination.parameters(), tuned.parameters(), strict=True):
-        for old, new in (before, after), (before.t(), after.t()):
-            swaps[old.detach().numpy().tobytes()] = new.detach().numpy().tobytes()
-    for tensor in model.graph.initializer:
-        if tensor.raw_data in swaps:
-            tensor.raw_data = swaps[tensor.raw_data]
+    initializers = {tensor.name: tensor for tensor in model.graph.initializer}
+    nodes = {node.name: node for node in model.graph.node}
+    for key, value in tuned.state_dict().items():
+        name = f"network.combination.{key}"
+        if name not in initializers:
+            # The exporter turns a Linear on a 3-D input into a MatMul, which it names after the
+            # layer. The weight is that node's second input, transposed.
+            product = nodes[f"/network/combination/{key.removesuffix('.weight')}/MatMul"]
+            name, value = product.input[1], value.T
+        initializers[name].raw_data = value.numpy().tobytes()
     graph: bytes = model.SerializeToString()
     network.combination, values = tuned, torch.randn(2, 3, weights.STEPS).double()
     calendar, steps = torch.zeros(2, 2), torch.arange(7)
@@ -46,11 +49,9 @@ def network_graph(tuned: Combination) -> bytes:
     return graph
 
 
-def proposal_graph(
-    proposer: CoupledOperator | RelatedRuns, blend: Blend, origins: Origins
-) -> bytes:
+def expert_graph(expert: CoupledOperator | RelatedRuns, blend: Blend, origins: Origins) -> bytes:
     """Checking on inputs of other sizes shows that tracing baked in none."""
-    served, coupled = ServedProposal(proposer, blend).eval(), isinstance(proposer, CoupledOperator)
+    served, coupled = ServedExpert(expert, blend).eval(), isinstance(expert, CoupledOperator)
     traced, checked = (origins.contexts(_examples(origins, n), coupled) for n in (2, 3))
     traced = torch.cat([traced, traced], dim=2)
     graph = trace(served, _inputs(traced, 5, SCORES[-3:]), ("blended", "weights"), FREE_AXES)
@@ -63,7 +64,7 @@ def _examples(origins: Origins, count: int) -> np.ndarray:
 
 
 def _inputs(values: Tensor, steps: int, scores: Tensor) -> dict[str, Tensor]:
-    """With wide bands about zero in the place of the network's, so that the proposal counts."""
+    """With wide bands about zero in the place of the network's, so that the expert counts."""
     series = values.flatten(0, 1)
     sizes = series.nan_to_num().abs().amax(dim=1)[:, None, None]
     return {

@@ -2,24 +2,50 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 
 from tvnn.errors import InputError, quote_some
-from tvnn.messages import count
+from tvnn.messages import command, count
 from tvnn.progress import Progress, between
-from tvnn.schemas.common import Notice
+from tvnn.schemas.common import ModelRef, Notice
 from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import gap_notices, runs, usable_columns
+from tvnn.store import Store, StoredModel
 from tvnn_forecast.inference.card import FINGERPRINTS, ModelCard
 from tvnn_forecast.inference.fingerprints import Fingerprints
+from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.inference.loading import forecaster_from
 from tvnn_forecast.paper.recipe import fit_as_published
 from tvnn_forecast.training.coordinates import fit_coordinates
 from tvnn_forecast.training.default import adapt
-from tvnn_forecast.training.trained import TrainedModel
+from tvnn_forecast.training.windows import without_outliers
 
+UNSTORED = ModelRef(name="unsaved", version="0")
 LEAST_ROWS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedModel:
+    card: ModelCard
+    files: dict[str, bytes]
+    notices: list[Notice]
+
+    def forecaster(self) -> Forecaster:
+        return forecaster_from(UNSTORED, self.card, self.files)
+
+    def publish(
+        self, store: Store, name: str, new_name_only: bool = False, source: str | None = None
+    ) -> StoredModel:
+        def write(folder: Path) -> None:
+            for file, data in self.files.items():
+                (folder / file).write_bytes(data)
+
+        meta = self.card.model_dump(mode="json") | {"source": source}
+        return store.publish("forecaster", name, write, meta, new_name_only=new_name_only)
 
 
 def train(
@@ -27,9 +53,13 @@ def train(
 ) -> TrainedModel:
     report = between(progress, 0, 1)
     frames, notices = _gather(frames, settings)
-    recipe = adapt if settings.recipe == "default" else fit_as_published
+    screened = [without_outliers(frame) for frame in frames]
     with _repeatable(settings.seed):
-        files, fields = recipe(frames, fit_coordinates(frames), settings, report)
+        coordinates = fit_coordinates(screened)
+        if settings.recipe == "default":
+            files, fields = adapt(frames, screened, coordinates, settings, report)
+        else:
+            files, fields = fit_as_published(frames, coordinates, settings, report)
     files[FINGERPRINTS] = Fingerprints.of(frames).dump()
     card = ModelCard(
         recipe=settings.recipe,
@@ -55,7 +85,9 @@ def _gather(frames: Sequence[Frame], settings: TrainSettings) -> tuple[list[Fram
     """The frames with their usable columns, once they are known to be enough."""
     columns, notices = usable_columns(frames)
     if not columns:
-        raise InputError("No column has any values. Check the file with `tvnn inspect`.")
+        raise InputError(
+            "No column has any values. Check the file with " + command("inspect") + "."
+        )
     least = max(LEAST_ROWS, 3 * (settings.segment or 0))
     frames, longest = [frame.select(columns) for frame in frames], max(frames, key=len)
     if len(longest) >= least and (short := [f.id for f in frames if len(f) < LEAST_ROWS // 2]):
@@ -66,7 +98,7 @@ def _gather(frames: Sequence[Frame], settings: TrainSettings) -> tuple[list[Fram
     if rows < least:
         raise InputError(
             f"Training needs at least {least} rows without a long gap, and the longest run has "
-            f"{count(rows, 'row')}. Add rows, or check the file with `tvnn inspect`.",
+            f"{count(rows, 'row')}. Add rows, or check the file with " + command("inspect") + ".",
             code="too_few_rows",
         )
     for frame in frames:

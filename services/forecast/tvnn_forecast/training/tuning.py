@@ -1,4 +1,4 @@
-"""Tunes the pretrained network's combination module, about 2% of its weights, on a file."""
+"""Fine-tunes the network's combination module, about 2% of its weights, on a file."""
 
 from copy import deepcopy
 
@@ -11,16 +11,16 @@ from tvnn.schemas.training import TrainSettings
 from tvnn_forecast.model.combination import Combination
 from tvnn_forecast.model.loss import pinball_loss
 from tvnn_forecast.model.network import CANDIDATES, OPERATORS
-from tvnn_forecast.training.descent import descend
+from tvnn_forecast.training.optimiser import minimise
 from tvnn_forecast.training.windows import Windows
 
-STEPS = 200
-RATE = 2e-3
+GRADIENT_STEPS = 200
+LEARNING_RATE = 2e-3
 BATCH = 128
 SCORED_STEPS = 7
 DROPOUT = 0.2
-ANCHOR = 50.0
-"""The pull back to the pretrained weights. It weakens as the windows grow in number."""
+PENALTY = 50.0
+"""The L2 penalty on the distance from the pretrained weights, divided by the number of series."""
 RECENCY = 1.0
 """The newest windows are drawn e times as often as the oldest."""
 
@@ -36,33 +36,35 @@ def tune(
     position = windows.position[usable, 0]
     age = (position.max() - position) / (position.max() - position.min() + 1)
     pool, odds = usable.nonzero()[:, 0], (-RECENCY * age).exp()
-    often = windows.emphasis * measured.any(dim=0)
+    step_odds = windows.step_weights * measured.any(dim=0)
     pretrained = parameters_to_vector(start.parameters()).detach()
 
     def loss() -> Tensor:
         series = pool[odds.multinomial(BATCH, replacement=True)]
-        steps = often.multinomial(SCORED_STEPS, replacement=True)
-        reading, scale = windows.some(series, steps)
-        reading = reading._replace(state=functional.dropout(reading.state, DROPOUT))
+        steps = step_odds.multinomial(SCORED_STEPS, replacement=True)
+        encoding, scale = windows.subset(series, steps)
+        encoding = encoding._replace(state=functional.dropout(encoding.state, DROPOUT))
         cells = series[:, None], steps
         future, weights = windows.future[cells].nan_to_num(), measured[cells].float()
-        error = pinball_loss(tuned(*reading, steps)[0], scale, future, weights)[0]
+        error = pinball_loss(tuned(*encoding, steps)[0], scale, future, weights)[0]
         moved = parameters_to_vector(tuned.parameters()) - pretrained
-        return error.log() + ANCHOR / len(pool) * moved.square().sum()
+        return error.log() + PENALTY / len(pool) * moved.square().sum()
 
-    descend(tuned.parameters(), loss, min(STEPS, settings.most_steps), RATE)
+    minimise(tuned.parameters(), loss, min(GRADIENT_STEPS, settings.most_steps), LEARNING_RATE)
     return tuned
 
 
-def between(start: Combination, tuned: Combination, share: float) -> Combination:
-    """The weights that lie that share of the way from the pretrained ones."""
+def interpolate(start: Combination, tuned: Combination, fraction: float) -> Combination:
+    """The weights that lie that fraction of the way from the pretrained to the tuned ones."""
     mixed, first = deepcopy(start), start.state_dict()
-    mixed.load_state_dict({n: first[n].lerp(each, share) for n, each in tuned.state_dict().items()})
+    mixed.load_state_dict(
+        {n: first[n].lerp(each, fraction) for n, each in tuned.state_dict().items()}
+    )
     return mixed
 
 
 @torch.no_grad()
-def switched(combination: Combination, settings: TrainSettings) -> Combination:
+def ablated(combination: Combination, settings: TrainSettings) -> Combination:
     """With no weight on the DMD module's forecasts, or on any others, if a module is off."""
     combination = deepcopy(combination)
     if not settings.use_local:

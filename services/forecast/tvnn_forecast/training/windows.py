@@ -1,4 +1,4 @@
-"""A sample of a file's origins, each read once by the pretrained network."""
+"""A sample of a file's windows, each encoded once by the frozen part of the network."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,21 +8,22 @@ import numpy as np
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
+from torch.nn import functional
 
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame
 from tvnn_forecast.inference.context import spaced_rows
 from tvnn_forecast.inference.runners.quantile import GROUP_COLUMNS, calendar_of
-from tvnn_forecast.model.network import TVNN, Reading
+from tvnn_forecast.model.network import TVNN, Encoding
 from tvnn_forecast.model.scaling import Scale, screen
 from tvnn_forecast.weights import CONTEXT, LEAST_ROWS, STEPS
 
 MOST_SERIES = 8000
 """A series is one column of one window."""
-CUT_SHORT = 0.2
+TRUNCATED_SHARE = 0.2
 """The share of windows that lack their older rows, as a request may."""
 CELLS_IN_BATCH = 100_000
-BEYOND = 0.15
+BEYOND_HORIZON = 0.15
 """What the steps past the horizon count for together, as a share of those within it."""
 
 
@@ -49,11 +50,11 @@ class Origins:
             spans = np.minimum(each.axis.ticks[rows] - each.axis.ticks[:1] + 1, CONTEXT)
             found.append([np.full(len(rows), index), rows, spans])
         frame, last_row, span = np.concatenate(found, axis=1)
-        # One from each stretch, at a varying place in it, so that no season is sampled in step.
-        count = min(len(frame) * groups, int(MOST_SERIES * (1 - CUT_SHORT)) // width)
+        # Stratified sampling: evenly spaced origins could alias with a season.
+        count = min(len(frame) * groups, int(MOST_SERIES * (1 - TRUNCATED_SHARE)) // width)
         edges = np.linspace(0, len(frame) * groups, count + 1).astype(np.int64)
         whole = random.integers(edges[:-1], edges[1:]) // groups
-        short = random.choice(whole, int(count * CUT_SHORT / (1 - CUT_SHORT)))
+        short = random.choice(whole, int(count * TRUNCATED_SHARE / (1 - TRUNCATED_SHARE)))
         lengths = LEAST_ROWS * (span[short] / LEAST_ROWS) ** random.random(len(short)) ** 0.5
         length = np.append(span[whole], lengths.astype(np.int64))
         order = length.argsort(kind="stable")
@@ -76,7 +77,8 @@ class Origins:
         older = np.arange(length, 0, -1) > self.length[windows, None, None]
         return torch.from_numpy(np.where(older, np.nan, values))
 
-    def believed(self, windows: Integers, every_column: bool = False) -> Tensor:
+    def inliers(self, windows: Integers, every_column: bool = False) -> Tensor:
+        """The contexts with NaN for outliers, each screened on its own as a request is."""
         values = self.contexts(windows, every_column)
         return values.where(screen(values)[0], torch.nan)
 
@@ -99,10 +101,10 @@ class Origins:
 
 @dataclass(frozen=True, eq=False)
 class Windows:
-    """Every tensor has a row for each series."""
+    """The encoded contexts and their futures. Every tensor has a row for each series."""
 
     origins: Origins
-    reading: Reading
+    encoding: Encoding
     scale: Scale
     future: Float[Tensor, "series steps"]
     """NaN where nothing was measured, or where the series is too short to be forecast."""
@@ -110,31 +112,32 @@ class Windows:
     """Of the context's last row, on the time axis."""
     window: Int[Tensor, " series"]
     column: Int[Tensor, " series"]
-    emphasis: Float[Tensor, " steps"]
+    step_weights: Float[Tensor, " steps"]
+    """How much each step ahead counts in a loss."""
 
     @classmethod
     @torch.no_grad()
-    def read(cls, network: TVNN, origins: Origins, horizon: int) -> Self:
+    def encode(cls, network: TVNN, origins: Origins, horizon: int) -> Self:
         every, width = np.arange(len(origins.frame)), origins.width
         calendar, parts = torch.tensor([calendar_of(origins.frames[0], CONTEXT)]).float(), []
         for batch in origins.batches(every, width):
             values = origins.contexts(batch)
             enough = (values == values).sum(dim=2, keepdim=True) >= LEAST_ROWS
             future = torch.from_numpy(origins.rows(origins.frames, batch, STEPS, STEPS))
-            reading, context = network.read(
+            encoding, context = network.encode(
                 values.where(enough, 0), calendar.expand(len(batch), 2), torch.arange(STEPS)
             )
-            parts.append([*reading, *context.scale, future.where(enough, torch.nan).flatten(0, 1)])
-        *read, size, floored, mean, spread, future = map(torch.cat, zip(*parts, strict=True))
+            parts.append([*encoding, *context.scale, future.where(enough, torch.nan).flatten(0, 1)])
+        *encoded, size, floored, mean, spread, future = map(torch.cat, zip(*parts, strict=True))
         positions = [
             origins.frames[frame].axis.positions(row, row + 1)
             for frame, row in zip(origins.frame.tolist(), origins.last_row.tolist(), strict=True)
         ]
         within = min(horizon, STEPS)
-        beyond = torch.full((STEPS - within,), BEYOND * within / max(1, STEPS - within))
+        beyond = torch.full((STEPS - within,), BEYOND_HORIZON * within / max(1, STEPS - within))
         return cls(
             origins,
-            Reading(*read),
+            Encoding(*encoded),
             Scale(size, floored, mean, spread),
             future,
             torch.from_numpy(np.repeat(positions, width, axis=0)),
@@ -147,9 +150,19 @@ class Windows:
         """[series, steps]: which cells of `future` are known by then."""
         return ~self.future.isnan() & (self.position + torch.arange(1, STEPS + 1) < position + 0.5)
 
-    def some(self, series: Tensor, steps: Tensor) -> tuple[Reading, Scale]:
-        *by_step, state, move = self.reading
-        reading = Reading(
-            *(p[series[:, None], steps] for p in by_step), state[series], move[series]
+    def subset(self, series: Tensor, steps: Tensor) -> tuple[Encoding, Scale]:
+        *by_step, state, volatility = self.encoding
+        encoding = Encoding(
+            *(p[series[:, None], steps] for p in by_step), state[series], volatility[series]
         )  # type: ignore[call-arg]
-        return reading, Scale(*(part[series] for part in self.scale))
+        return encoding, Scale(*(part[series] for part in self.scale))
+
+
+def without_outliers(frame: Frame) -> Frame:
+    """With NaN for the lone wrong cells that a forecast would ignore too."""
+    values = frame.values.copy()
+    for block in np.array_split(values, -(-len(values) // CONTEXT)):
+        # The screen always keeps the newest row, so the block is padded with empty ones.
+        padded = functional.pad(torch.from_numpy(block.T), (0, 4), value=torch.nan)
+        block[~screen(padded)[0][:, : len(block)].numpy().T] = np.nan
+    return replace(frame, values=values)

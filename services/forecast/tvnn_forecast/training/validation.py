@@ -1,5 +1,6 @@
-"""Held-out forecasts, and how they are scored."""
+"""Held-out windows with their true futures, and the scores of forecasts on them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from statistics import NormalDist
 from typing import Self
@@ -9,25 +10,27 @@ import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
+from tvnn.series.frame import Frame
 from tvnn_forecast.inference.card import Validation
 from tvnn_forecast.model.combination import Combination
 from tvnn_forecast.model.served import BOUND
-from tvnn_forecast.training.cleaning import cleaned
 from tvnn_forecast.training.windows import Windows
 from tvnn_forecast.weights import KNOTS, STEPS
 
 LEVELS = (0.5, 0.025, 0.2, 0.35, 0.65, 0.8, 0.975, 0.1, 0.9)
 """In the order that a blend needs."""
 SCORES = torch.tensor([NormalDist().inv_cdf(level) for level in LEVELS], dtype=torch.float64)
-SHARES = torch.tensor([1.3, 0.3, 1.3, 1.5, 1.5, 1.3, 0.3, 0.9, 0.9], dtype=torch.float64) / 9.3
-"""Of the loss: about the stretch of levels that each stands for."""
+LEVEL_WEIGHTS = (
+    torch.tensor([1.3, 0.3, 1.3, 1.5, 1.5, 1.3, 0.3, 0.9, 0.9], dtype=torch.float64) / 9.3
+)
+"""Each level's weight in the loss is about the range of levels that it stands for."""
 
 Quantiles = Float[Tensor, "series steps levels"]
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """Series of the windows, and what really followed them."""
+class ValidationSet:
+    """Some of the series in `Windows`. Indexing it selects series."""
 
     series: Int[Tensor, " series"]
     window: Int[Tensor, " series"]
@@ -44,9 +47,9 @@ class Trial:
     """Its series, or its column if there is only one series."""
 
     @classmethod
-    def of(cls, windows: Windows) -> Self:
+    def of(cls, windows: Windows, frames: Sequence[Frame]) -> Self:
+        """The truth is taken from `frames`, which are the windows' own without their outliers."""
         origins, window = windows.origins, windows.window
-        frames = [cleaned(frame) for frame in origins.frames]
         around = origins.rows(frames, np.arange(len(origins.frame)), STEPS + 1, STEPS)
         last, truth = torch.from_numpy(around).flatten(0, 1).tensor_split([1], dim=1)
         spreads = np.array([np.ma.masked_invalid(f.values).std(axis=0).filled(0) for f in frames])
@@ -83,18 +86,18 @@ class Trial:
     def forecast(self, windows: Windows, combination: Combination) -> Quantiles:
         parts, steps = [], torch.arange(STEPS)
         for series in torch.split(self.series, 256):
-            reading, scale = windows.some(series, steps)
-            made = combination(*reading, steps)[0][..., [KNOTS.index(each) for each in LEVELS]]
-            parts.append(scale.undo(made.clamp(-BOUND, BOUND).flatten(1)).reshape(made.shape))
+            encoding, scale = windows.subset(series, steps)
+            scaled = combination(*encoding, steps)[0][..., [KNOTS.index(each) for each in LEVELS]]
+            parts.append(scale.undo(scaled.clamp(-BOUND, BOUND).flatten(1)).reshape(scaled.shape))
         return torch.cat(parts)
 
     def losses(self, quantiles: Quantiles, steps: Tensor | slice = slice(None)) -> Tensor:
         """[series, steps]: the pinball loss, and 0 where nothing is scored."""
         miss = self.truth[:, steps, None] - quantiles
-        loss = (miss * miss.new_tensor(LEVELS) + (-miss).relu()) @ SHARES
+        loss = (miss * miss.new_tensor(LEVELS) + (-miss).relu()) @ LEVEL_WEIGHTS
         return loss * self.scored[:, steps] / self.spread
 
-    def validation(self, quantiles: Quantiles, base: Quantiles, horizon: int) -> Validation:
+    def report(self, quantiles: Quantiles, base: Quantiles, horizon: int) -> Validation:
         counted = self.scored & self.whole[:, None] & (torch.arange(STEPS) < horizon)
         ours, theirs = (float(self.losses(each)[counted].sum()) for each in (quantiles, base))
         counted = counted & ~self.last.isnan()

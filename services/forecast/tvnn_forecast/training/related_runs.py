@@ -1,4 +1,4 @@
-"""Keeps a file's short runs as analogues for new ones, if whole held-out runs bear that out."""
+"""Keeps a file's short runs as analogues for new ones, if that helps on held-out subjects."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,12 +12,11 @@ from tvnn.series.frame import Frame
 from tvnn_forecast.inference.card import Validation
 from tvnn_forecast.inference.context import spaced_rows
 from tvnn_forecast.inference.runners.quantile import START_TOLERANCE, rows_after
-from tvnn_forecast.model.blend import Blend, Proposal
+from tvnn_forecast.model.blend import Blend, ExpertForecast
 from tvnn_forecast.model.combination import Combination
 from tvnn_forecast.model.related import RelatedRuns
-from tvnn_forecast.training.cleaning import cleaned
-from tvnn_forecast.training.judging import Judge, Propose, blended
-from tvnn_forecast.training.trials import Trial
+from tvnn_forecast.training.selection import Expert, ModelSelector, blended
+from tvnn_forecast.training.validation import ValidationSet
 from tvnn_forecast.training.windows import Windows
 from tvnn_forecast.weights import CONTEXT, LEAST_ROWS
 
@@ -49,43 +48,51 @@ def shared_span(frames: Sequence[Frame]) -> tuple[float, float] | None:
     return (float(starts[0]), float(starts[0] + rows)) if together else None
 
 
-def relate(
-    windows: Windows, trial: Trial, base: Combination, horizon: int
+def fit_related_runs(
+    screened: Sequence[Frame],
+    windows: Windows,
+    held_out: ValidationSet,
+    base: Combination,
+    horizon: int,
 ) -> tuple[RelatedRuns, Blend, Validation] | None:
-    """With the scores of a third of the subjects, forecast by what the others gave."""
-    trial = trial[trial.scored.any(dim=1)]
-    origins, subjects = windows.origins, torch.unique(trial.subject)
-    runs = [run for run in _runs(origins.frames) if run.subject in subjects]
+    """None if it does not help. The scores are of every third subject, forecast from the others."""
+    held_out = held_out[held_out.scored.any(dim=1)]
+    origins, subjects = windows.origins, torch.unique(held_out.subject)
+    runs = [run for run in _runs(screened) if run.subject in subjects]
     if len({run.subject for run in runs}) < LEAST_SUBJECTS:
         return None
-    quantiles = trial.forecast(windows, base)
-    contexts = origins.believed(np.arange(len(origins.frame))).flatten(0, 1)
+    quantiles = held_out.forecast(windows, base)
+    contexts = origins.inliers(np.arange(len(origins.frame))).flatten(0, 1)
 
-    def proposing(library: RelatedRuns, owners: Tensor, of: Trial) -> Propose:
-        def propose(series: Tensor, steps: Tensor) -> Proposal:
-            own, barred = of.series[series], of.subject[series, None] == owners
-            found: Proposal = library(contexts[own, None], windows.column[own], steps, barred)
+    def expert_of(library: RelatedRuns, owners: Tensor, subset: ValidationSet) -> Expert:
+        def predict(series: Tensor, steps: Tensor) -> ExpertForecast:
+            own, excluded = subset.series[series], subset.subject[series, None] == owners
+            found: ExpertForecast = library(
+                contexts[own, None], windows.column[own], steps, excluded
+            )
             return found
 
-        return propose
+        return predict
 
     def fit(among: Tensor) -> tuple[RelatedRuns, Blend | None, Tensor]:
         library, owners = _library([run for run in runs if run.subject in among])
-        part = torch.isin(trial.subject, among)
-        judge = Judge(trial[part], quantiles[part], windows.emphasis, trial.subject[part])
-        propose = proposing(library, owners, judge.trial)
-        blend = judge.blend(quantiles[part], propose, [library.choices])
+        part = torch.isin(held_out.subject, among)
+        selector = ModelSelector(
+            held_out[part], quantiles[part], windows.step_weights, held_out.subject[part]
+        )
+        predict = expert_of(library, owners, selector.held_out)
+        blend = selector.fit_blend(quantiles[part], predict, [library.log_factors])
         return library, blend, owners
 
     whole, blend, _ = fit(subjects)
     if blend is None:
         return None
-    aside = torch.tensor(sorted({run.subject for run in runs})[2::3])
-    held = torch.isin(trial.subject, aside)
-    others, their_blend, owners = fit(trial.subject[~held])
-    tried, before = trial[held], quantiles[held]
-    after = blended(their_blend, tried, before, proposing(others, owners, tried))
-    scores = tried.validation(after, before, horizon)
+    test_subjects = torch.tensor(sorted({run.subject for run in runs})[2::3])
+    in_test = torch.isin(held_out.subject, test_subjects)
+    others, others_blend, owners = fit(held_out.subject[~in_test])
+    test, before = held_out[in_test], quantiles[in_test]
+    after = blended(others_blend, test, before, expert_of(others, owners, test))
+    scores = test.report(after, before, horizon)
     return whole, blend, scores.model_copy(update={"held_out": "whole runs"})
 
 
@@ -105,7 +112,7 @@ def _runs(frames: Sequence[Frame]) -> list[Run]:
     most = min(MOST_RUNS, MOST_CELLS // max(map(_span, frames)), len(frames) * width)
     chosen, runs = np.linspace(0, len(frames) * width - 1, most).round().astype(int), []
     for index, column in zip(*np.divmod(chosen, width), strict=True):
-        frame = cleaned(frames[index].select([frames[index].columns[column]]))
+        frame = frames[index].select([frames[index].columns[column]])
         rows = spaced_rows(frame, np.array([len(frame) - 1]), _span(frame))[0, :, 0]
         values = pd.Series(rows).interpolate(limit_area="inside").dropna().to_numpy()
         if len(values) > LEAST_ROWS and np.ptp(values) > 0:
@@ -118,6 +125,6 @@ def _library(runs: Sequence[Run]) -> tuple[RelatedRuns, Tensor]:
     """Also the subject of each of its entries."""
     lengths = torch.tensor([len(run.values) for run in runs])
     rows = torch.arange(int(lengths.max()))
-    held = torch.stack([run.values[rows.clamp(max=len(run.values) - 1)] for run in runs])
-    library = RelatedRuns(held, lengths, torch.tensor([run.column for run in runs]))
+    padded = torch.stack([run.values[rows.clamp(max=len(run.values) - 1)] for run in runs])
+    library = RelatedRuns(padded, lengths, torch.tensor([run.column for run in runs]))
     return library, torch.tensor([run.subject for run in runs])

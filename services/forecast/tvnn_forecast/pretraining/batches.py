@@ -1,4 +1,4 @@
-"""What one step of pretraining is shown: short, middling and long contexts, and their futures."""
+"""The batches of one optimiser step: one each of short, medium and long contexts."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,26 +14,26 @@ from tvnn_forecast.weights import CONTEXT, STEPS
 
 COLUMNS = (1, 1, 2, 2, 4, 4, 8, 8)
 STRATA = np.array([0, 1, 2, 3, 4, 6, 8, 10, 13, 16, 20, 25, 31, 38, 46, 55, STEPS])
-"""A lesson scores one step from between each two of these."""
+"""A batch scores one step from between each two of these."""
 
 
-class Course(NamedTuple):
+class LengthBucket(NamedTuple):
     series: int
-    """In each lesson."""
+    """In each batch."""
     tables: int
-    """Simulated for each lesson. Several contexts are cut from each of their columns."""
+    """Simulated for each batch. Several contexts are cut from each of their columns."""
     lengths: tuple[tuple[int, int], ...]
-    """The shortest and longest context of a lesson."""
+    """The ranges of context length, of which each batch takes one."""
 
 
-COURSES = (
-    Course(128, 5, ((4, 12), (8, 32), (20, 64), (32, 64))),
-    Course(168, 4, ((64, 128), (128, 256))),
-    Course(104, 2, ((256, 512), (256, 512), (384, CONTEXT), (CONTEXT, CONTEXT))),
+BUCKETS = (
+    LengthBucket(128, 5, ((4, 12), (8, 32), (20, 64), (32, 64))),
+    LengthBucket(168, 4, ((64, 128), (128, 256))),
+    LengthBucket(104, 2, ((256, 512), (256, 512), (384, CONTEXT), (CONTEXT, CONTEXT))),
 )
 
 
-class Lesson(NamedTuple):
+class Batch(NamedTuple):
     context: Tensor
     calendar: Tensor
     steps: Tensor
@@ -45,17 +45,17 @@ class Lesson(NamedTuple):
         return pinball_loss(forecast.quantiles, forecast.context.scale, self.future, self.weights)
 
 
-def lessons(rng: np.random.Generator, count: int, device: str = "cpu") -> Iterator[list[Lesson]]:
-    """For each of `count` steps, one lesson from each course, on newly simulated tables."""
-    pools = [Pool(rng, count * course.tables, course.lengths[-1][1]) for course in COURSES]
+def batches(rng: np.random.Generator, count: int, device: str = "cpu") -> Iterator[list[Batch]]:
+    """For each of `count` steps, one batch from each bucket, on newly simulated tables."""
+    pools = [Pool(rng, count * bucket.tables, bucket.lengths[-1][1]) for bucket in BUCKETS]
     for _ in range(count):
-        yield [_lesson(rng, *each, device) for each in zip(pools, COURSES, strict=True)]
+        yield [_batch(rng, *each, device) for each in zip(pools, BUCKETS, strict=True)]
 
 
-def _lesson(rng: np.random.Generator, pool: Pool, course: Course, device: str) -> Lesson:
-    columns, (shortest, longest) = rng.choice(COLUMNS), rng.choice(course.lengths)
-    context, calendar, future = pool.batch(
-        rng, course.series // columns, columns, shortest, longest
+def _batch(rng: np.random.Generator, pool: Pool, bucket: LengthBucket, device: str) -> Batch:
+    columns, (shortest, longest) = rng.choice(COLUMNS), rng.choice(bucket.lengths)
+    context, calendar, future = pool.sample(
+        rng, bucket.series // columns, columns, shortest, longest
     )
     padding = (0, 0), (0, 0), (-longest % STEPS, 0)
     context = np.pad(context, padding, constant_values=np.nan)
@@ -64,4 +64,4 @@ def _lesson(rng: np.random.Generator, pool: Pool, course: Course, device: str) -
     weights = np.diff(STRATA) / (steps + 8) / (1 + (steps / (0.5 * longest + 2)) ** 2)
     future = future.reshape(-1, STEPS)[:, steps]
     parts = context, calendar, steps, future, np.tile(weights.astype(np.float32), (len(future), 1))
-    return Lesson(*(torch.from_numpy(part).to(device) for part in parts))
+    return Batch(*(torch.from_numpy(part).to(device) for part in parts))

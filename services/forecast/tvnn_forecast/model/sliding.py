@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 
-def slide(
+def sliding_dot(
     kernels: Float[Tensor, "*#batch k width"],
     rows: Float[Tensor, "*batch padded"],
     width: int,
@@ -45,11 +45,13 @@ def _windows(rows: Tensor, width: int, block: int) -> Tensor:
     return chosen.reshape(*rows.shape[:-1], -1, width + block)
 
 
-def held(rows: Float[Tensor, "*batch rows"], count: int) -> Float[Tensor, "*batch longer"]:
+def pad_edge(rows: Float[Tensor, "*batch rows"], count: int) -> Float[Tensor, "*batch longer"]:
     """With `count` copies of the first row before it."""
     return torch.cat([rows[..., :1] + rows.new_zeros(count), rows], dim=-1)
 
 
-def fading(memories: tuple[float, ...], rows: int) -> Float[Tensor, "memories rows"]:
-    """Weights that are 1 at the newest row, and fall by e over each memory."""
-    return torch.exp(-torch.arange(rows - 1, -1, -1) / torch.tensor(memories)[:, None]).clamp(1e-12)
+def decay_weights(time_constants: tuple[float, ...], rows: int) -> Float[Tensor, "n rows"]:
+    """Exponential weights that are 1 at the newest row, for each time constant."""
+    return torch.exp(-torch.arange(rows - 1, -1, -1) / torch.tensor(time_constants)[:, None]).clamp(
+        1e-12
+    )

@@ -1,4 +1,4 @@
-"""Fits the coupled operator: its linear part in closed form, and its encoder on what is left."""
+"""Fits the coupled operator: its linear part in closed form, and its encoder on the residuals."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,22 +15,20 @@ from tvnn.series.frame import Frame
 from tvnn_forecast.inference.components import leading_directions
 from tvnn_forecast.model.blend import TINY
 from tvnn_forecast.model.coupled import RECENT, CoupledOperator
-from tvnn_forecast.training.cleaning import cleaned
-from tvnn_forecast.training.descent import descend
-from tvnn_forecast.weights import CONTEXT
-from tvnn_forecast.weights import STEPS as AHEAD
+from tvnn_forecast.training.optimiser import minimise
+from tvnn_forecast.weights import CONTEXT, STEPS
 
 RANK = 8
 RIDGE = 1e-2
-STEPS = 3000
-STEPS_A_ROW = 3
-RATE = 1e-2
+MAX_GRADIENT_STEPS = 3000
+STEPS_PER_ROW = 3
+LEARNING_RATE = 1e-2
 BATCH = 128
 MOST_EXAMPLES = 12_000
 MOST_CELLS = 300_000
 """Examples times columns."""
 REPEATS = 10
-"""An origin is shown at most this often, each time as if its request began at another row."""
+"""An origin is used at most this often, each time as if its request began at another row."""
 
 
 class Table(NamedTuple):
@@ -43,13 +41,13 @@ class Table(NamedTuple):
 
     @classmethod
     def of(cls, frames: Sequence[Frame]) -> "Table":
-        spans = [s for f in frames for s in np.split(cleaned(f).values, f.axis.jumps())]
+        spans = [s for f in frames for s in np.split(f.values, f.axis.jumps())]
         lengths = np.array([len(span) for span in spans])
         values = np.concatenate(spans)
-        held = pd.DataFrame(values).groupby(np.arange(len(spans)).repeat(lengths)).ffill()
+        filled = pd.DataFrame(values).groupby(np.arange(len(spans)).repeat(lengths)).ffill()
         stops = lengths.cumsum().repeat(lengths)
         measured = (values == values).mean(axis=1)
-        return cls(held.to_numpy(), measured, stops - lengths.repeat(lengths), stops - 1)
+        return cls(filled.to_numpy(), measured, stops - lengths.repeat(lengths), stops - 1)
 
     def sizes(self, origins: Integers, lengths: Integers) -> Floats:
         """[origins, columns]: the root mean square of that many rows up to each origin."""
@@ -66,9 +64,9 @@ class Table(NamedTuple):
 
 
 def fit_coupled(
-    frames: Sequence[Frame], emphasis: Tensor, settings: TrainSettings
+    frames: Sequence[Frame], step_weights: Tensor, settings: TrainSettings
 ) -> CoupledOperator | None:
-    """None if no column moves, or there are too few rows."""
+    """On frames without outliers. None if no column varies, or there are too few rows."""
     table, random = Table.of(frames), np.random.default_rng(settings.seed)
     rows = np.arange(len(table.values))
     rows = rows[(rows >= table.first + 3) & (rows < table.last) & (table.measured > 0.5)]
@@ -81,7 +79,7 @@ def fit_coupled(
     newest = pd.DataFrame(table.values[origins] / sizes)
     center, spread = (each.fillna(0).to_numpy() for each in (newest.mean(), newest.std()))
     spread = np.where(spread > 1e-7, spread, 0)
-    # A later request's size will be a little off any that was seen.
+    # Jitter, since a later request's size will differ a little from all of these.
     sizes *= np.exp(0.05 * spread * random.normal(size=sizes.shape))
     standard = np.nan_to_num((newest.to_numpy() - center) / (spread + TINY) * (spread > 0))
     energies, directions = leading_directions(standard, RANK)
@@ -90,55 +88,55 @@ def fit_coupled(
     components = torch.tensor(directions[:, energies > 1e-6 * energies[0]]).float()
     scales = (torch.tensor(each)[:, None] for each in (center, spread))
     operator = CoupledOperator(*scales, components, settings.alpha)  # type: ignore[call-arg,arg-type]
-    steps = min(STEPS, STEPS_A_ROW * len(rows), settings.most_steps)
-    _fit(operator, *_examples(operator, table, origins, sizes), emphasis, steps)
+    steps = min(MAX_GRADIENT_STEPS, STEPS_PER_ROW * len(rows), settings.most_steps)
+    _fit(operator, *_examples(operator, table, origins, sizes), step_weights, steps)
     return operator
 
 
 def _examples(
     operator: CoupledOperator, table: Table, origins: Integers, sizes: Floats
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Observables; the components' moves, [examples, rank, steps]; and which steps are measured."""
+    """Observables; the components' changes, [examples, rank, steps]; and the measured steps."""
     parts, size = [], max(1, 5000 // table.values.shape[1])
     for at in range(0, len(origins), size):
         some = origins[at : at + size, None]
-        wanted = some + np.arange(1 - RECENT, 1 + AHEAD)
+        wanted = some + np.arange(1 - RECENT, 1 + STEPS)
         rows = wanted.clip(table.first[some], table.last[some])
         values = torch.from_numpy(table.values[rows] / sizes[at : at + size, None]).mT
         past, future = operator.standardised(values).nan_to_num().tensor_split([RECENT], dim=2)
         observed, anchor = operator.observe(past)
         measured = torch.from_numpy((table.measured[rows] > 0.5) & (rows == wanted))[:, RECENT:]
         parts.append((observed, operator.components.T @ (future - anchor), measured))
-    observed, moves, measured = map(torch.cat, zip(*parts, strict=True))
-    return observed, moves, measured
+    observed, changes, measured = map(torch.cat, zip(*parts, strict=True))
+    return observed, changes, measured
 
 
 def _fit(
     operator: CoupledOperator,
     observed: Tensor,
-    moves: Tensor,
+    changes: Tensor,
     measured: Tensor,
-    emphasis: Tensor,
+    step_weights: Tensor,
     steps: int,
 ) -> None:
     exact, size = observed.double(), observed.shape[1]
     gram = exact.T @ exact
     penalty = RIDGE * gram.diag().mean() * torch.eye(size)
-    for step in range(AHEAD):  # Each on the examples that reach it.
-        absent, target = exact[~measured[:, step]], moves[..., step] * measured[:, step, None]
+    for step in range(STEPS):  # Each on the examples that reach it.
+        absent, target = exact[~measured[:, step]], changes[..., step] * measured[:, step, None]
         solved = torch.linalg.solve(gram - absent.T @ absent + penalty, exact.T @ target.double())
-        operator.linear[:, step::AHEAD] = solved
-    # Half-way to white: the small differences between neighbouring rows carry most of a law.
+        operator.linear[:, step::STEPS] = solved
+    # Partial whitening: the small differences between neighbouring rows carry the dynamics.
     energies, directions = torch.linalg.eigh(gram / len(exact))
     operator.whitening.copy_(directions * (energies.clamp(min=0) + 1e-6) ** -0.25)
-    left = moves - (observed @ operator.linear).reshape(moves.shape)
-    weights = (measured * emphasis)[:, None] / emphasis.sum()
+    residuals = changes - (observed @ operator.linear).reshape(changes.shape)
+    weights = (measured * step_weights)[:, None] / step_weights.sum()
 
     def loss() -> Tensor:
-        batch = torch.randint(len(left), (BATCH,))
-        made = (operator.lift(observed[batch]) @ operator.lifted).reshape(BATCH, -1, AHEAD)
-        errors = functional.smooth_l1_loss(made, left[batch], reduction="none", beta=0.03)
+        batch = torch.randint(len(residuals), (BATCH,))
+        predicted = (operator.lift(observed[batch]) @ operator.head).reshape(BATCH, -1, STEPS)
+        errors = functional.smooth_l1_loss(predicted, residuals[batch], reduction="none", beta=0.03)
         return (errors * weights[batch]).sum() / BATCH
 
-    descend(operator.parameters(), loss, steps, RATE)
+    minimise(operator.parameters(), loss, steps, LEARNING_RATE)
     operator.requires_grad_(False)

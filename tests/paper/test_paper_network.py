@@ -4,13 +4,12 @@ import torch
 
 from tvnn_forecast.model.fourier import low_pass
 from tvnn_forecast.paper.loss import Examples, losses
-from tvnn_forecast.paper.network import TVNN
-from tvnn_forecast.paper.stepwise import RIDGE, StepwiseConfig
+from tvnn_forecast.paper.network import RIDGE, TVNN, PaperConfig
 
 
 def network(**options):
     torch.manual_seed(0)
-    return TVNN(StepwiseConfig(**{"columns": 3, "segment": 8, "horizon": 20, **options})).eval()
+    return TVNN(PaperConfig(**{"columns": 3, "segment": 8, "horizon": 20, **options})).eval()
 
 
 def forecast(model, context):
@@ -32,14 +31,16 @@ def test_the_roll_out_follows_the_equations(columns):
     waves = low_pass(64, 0.3, "original") @ context
     global_parts, local_parts = (list(part.split(8, dim=1)) for part in (waves, context - waves))
     for _ in range(3):
-        global_parts.append(slow.coder.decode(slow.coder.encode(global_parts[-1]) @ slow.koopman))
-        previous, current = map(fast.coder.encode, local_parts[-2:])
+        global_parts.append(
+            slow.autoencoder.decode(slow.autoencoder.encode(global_parts[-1]) @ slow.koopman)
+        )
+        previous, current = map(fast.autoencoder.encode, local_parts[-2:])
         operator = ridge_dmd(previous, current) + fast.residual
-        local_parts.append(fast.coder.decode(current @ operator))
+        local_parts.append(fast.autoencoder.decode(current @ operator))
 
     expected = torch.cat(global_parts[-3:], dim=1) + torch.cat(local_parts[-3:], dim=1)
     torch.testing.assert_close(forecast(model, context), expected, atol=1e-4, rtol=1e-4)
-    first_operator = ridge_dmd(*map(fast.coder.encode, local_parts[6:8]))
+    first_operator = ridge_dmd(*map(fast.autoencoder.encode, local_parts[6:8]))
     for operator in (fast.operator(context), model(context).operator):
         assert operator.shape == (4, 2 * columns, 2 * columns)
         torch.testing.assert_close(operator, first_operator, atol=1e-4, rtol=1e-4)
@@ -55,7 +56,7 @@ def test_the_learnt_operators_start_orthogonal():
 def test_with_one_module_off_the_other_forecasts_the_whole_signal(off, on):
     model, context = network(**{f"use_{off}": False}), torch.randn(2, 64, 3)
     torch.testing.assert_close(
-        (getattr(model, f"{on}_module").part @ context)[:, -8:], context[:, -8:]
+        (getattr(model, f"{on}_module").filter @ context)[:, -8:], context[:, -8:]
     )
     before = forecast(model, context)
     for parameter in getattr(model, f"{off}_module").parameters():
@@ -75,14 +76,16 @@ def test_the_five_losses_and_their_weights():
     model = network()
     slow, fast = model.global_module, model.local_module
     batch = Examples(*(torch.randn(5, rows, 3) for rows in (8, 16, 8, 8)))
-    latent = slow.coder.encode(batch.global_part)
-    global_forecast = slow.coder.decode(latent @ slow.koopman)
-    previous, current = fast.coder.encode(batch.local_part).split(8, dim=1)
-    local_forecast = fast.coder.decode(current @ (ridge_dmd(previous, current) + fast.residual))
+    latent = slow.autoencoder.encode(batch.global_part)
+    global_forecast = slow.autoencoder.decode(latent @ slow.koopman)
+    previous, current = fast.autoencoder.encode(batch.local_part).split(8, dim=1)
+    local_forecast = fast.autoencoder.decode(
+        current @ (ridge_dmd(previous, current) + fast.residual)
+    )
     errors = [
-        slow.coder.decode(latent) - batch.global_part,
+        slow.autoencoder.decode(latent) - batch.global_part,
         global_forecast - batch.global_target,
-        fast.coder.decode(current) - batch.local_part[:, 8:],
+        fast.autoencoder.decode(current) - batch.local_part[:, 8:],
         local_forecast - batch.local_target,
         global_forecast + local_forecast - batch.global_target - batch.local_target,
     ]
