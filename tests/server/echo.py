@@ -7,7 +7,7 @@ from fastapi import Request
 
 from tvnn.cancellation import check_cancelled
 from tvnn.schemas.common import Series
-from tvnn.server import ServerSettings, Service, json_response, read_json, run
+from tvnn.server import Cost, ServerSettings, Service, Task, json_response, read_json, run
 
 
 def create_app(settings):
@@ -29,13 +29,12 @@ def create_app(settings):
     @service.get("/work/{cost}/{seconds}")
     async def work(cost: int, seconds: float):
         def job():
-            service.workers.charge(cost, "Ask for less.")
             structlog.get_logger().info("working", cost=cost)
             for _ in range(round(seconds / 0.01)):
                 check_cancelled()
                 time.sleep(0.01)
 
-        await service.workers.run(job)
+        await service.workers.execute(lambda _: Task(Cost(cost, "Ask for less."), job), b"")
 
     @service.get("/fail")
     async def fail(word: str):

@@ -6,7 +6,7 @@ import json
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -15,9 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.processes import running, serving, wait_until
-from tvnn.errors import UnavailableError
 from tvnn.server import ServerSettings
-from tvnn.server.semaphore import WeightedSemaphore
+from tvnn.server.workers import WeightedSemaphore
 from tvnn.store import Store
 from tvnn_forecast.app import create_app
 
@@ -103,33 +102,30 @@ def test_replies_that_are_not_read_share_a_limit(echo):
     wait_until(lambda: echo.client.get("/work/1/0").is_success)
 
 
-@given(st.lists(st.tuples(st.integers(1, 12), st.integers(0, 4)), max_size=12))
-def test_a_lane_keeps_its_order_and_its_limits(jobs):
-    lane, inside, entered = (
-        WeightedSemaphore("Busy.", 60, places=3, total=10, most_waiting=5),
-        [],
-        [],
-    )
+@given(st.lists(st.tuples(st.integers(1, 12), st.integers(1, 12), st.integers(0, 4)), max_size=12))
+def test_a_weighted_semaphore_keeps_its_order_and_its_total_while_weights_change(jobs):
+    semaphore, weights, entered = WeightedSemaphore(10), {}, []
 
-    async def visit(number, cost, rounds):
-        ticket = object()
+    async def hold(number, provisional_weight, final_weight, rounds):
+        holder = object()
         try:
-            with suppress(UnavailableError):
-                await lane.enter(ticket, cost, asyncio.Future())
-                inside.append(cost)
+            for weight, provisional in ((provisional_weight, True), (final_weight, False)):
+                await semaphore.acquire(holder, weight, provisional=provisional)
+                weights[number] = weight
                 entered.append(number)
-                assert len(inside) == 1 or (len(inside) <= 3 and sum(inside) <= 10)
-                for _ in range(rounds + 1):
+                assert len(weights) == 1 or sum(weights.values()) <= 10
+                for _ in range(rounds):
                     await asyncio.sleep(0)
-                inside.remove(cost)
         finally:
-            lane.leave(ticket)
+            weights.pop(number, None)
+            semaphore.release(holder)
 
-    async def crowd():
-        await asyncio.gather(*(visit(number, *job) for number, job in enumerate(jobs)))
+    async def hold_all():
+        async with asyncio.timeout(60):
+            await asyncio.gather(*(hold(number, *job) for number, job in enumerate(jobs)))
 
-    asyncio.run(crowd())
-    assert entered == list(range(len(entered))) and min(6, len(jobs)) <= len(entered) <= 8
+    asyncio.run(hold_all())
+    assert entered == sorted([*range(len(jobs))] * 2)
 
 
 @pytest.fixture(scope="module")
@@ -186,7 +182,7 @@ def test_a_packed_upload_is_read_within_the_services_share_of_the_limits(client)
     ("path", "rows", "columns", "options"),
     [("/forecast", 4, 20_000, {"horizon": 1}), ("/growth", 20, 2_000, {})],
 )
-def test_a_real_analysis_lets_forecasts_by_and_stops_when_abandoned(
+def test_a_real_analysis_lets_forecasts_by_and_stops_when_its_caller_goes(
     tmp_path, path, rows, columns, options
 ):
     ordinary = {"series": series(200, 7), "horizon": 500}

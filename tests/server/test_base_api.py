@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
-from tests.server.publishing import publish_copy
 from tvnn.schemas.common import Series
 from tvnn.schemas.forecast import ForecastResponse
+from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
-from tvnn.server import ServerSettings, registry
+from tvnn.server import ServerSettings
 from tvnn.store import Store
-from tvnn_forecast.app import create_app
-from tvnn_forecast.app.costs import is_quick
+from tvnn_forecast.app import costs, create_app
 from tvnn_forecast.inference.loading import load_base
 from tvnn_forecast.inference.pipeline import Query, forecast_one
+from tvnn_forecast.training.train import train
 
 
 @pytest.fixture
@@ -66,19 +66,29 @@ def test_models_states_its_version_and_its_shortest_series(client):
     assert [status(f"tvnn/base@{base['version']}", 4), status("tvnn/base@1", 4)] == [200, 404]
 
 
-def test_no_model_means_the_stores_only_one_and_otherwise_base(
-    client, empty, store, wave_series, monkeypatch
-):
-    def answering(model=None):
-        request = {"model": model, "series": wave_series, "horizon": 2}
-        return client.post("/forecast", json=request).json()["model"]["name"]
+def test_no_model_means_base_on_every_route_whatever_the_store_holds(client, empty):
+    """A model trained on growth curves would have a resting heart rate grow."""
+    hours, rng = np.arange(60)[:, None], np.random.default_rng(0)
+    curves = 0.05 + 1 / (1 + np.exp(-(hours - rng.uniform(20, 30, 12)) / 3))
+    plate = Frame.from_values([f"A{well}" for well in range(1, 13)], curves)
+    train([plate], TrainSettings(horizon=8, steps=1)).publish(empty, "plate")
+    pulse = {"columns": ["heart_rate"], "values": [[61]] * 20}
+    request, longer = {"series": pulse, "horizon": 24}, {**pulse, "values": [[61], [62]] * 100}
 
-    monkeypatch.setattr(registry, "FRESH_SECONDS", -1)
-    assert answering() == "tvnn/base"
-    publish_copy(empty, source=store)
-    assert (answering(), answering("tvnn/base")) == ("wave", "tvnn/base")
-    publish_copy(empty, "other", source=store)
-    assert answering() == "tvnn/base"
+    def post(path, **body):
+        return client.post(path, json=body).raise_for_status().json()
+
+    for answer in (
+        post("/forecast", **request),
+        post("/forecast", **request, model=None),
+        *post("/forecast/batch", requests=[request])["results"],
+    ):
+        assert answer["model"]["name"] == "tvnn/base"
+        np.testing.assert_allclose(answer["forecast"]["values"], [[61]] * 24, atol=0.1)
+    assert post("/dynamics", series=longer)["model"]["name"] == "tvnn/base"
+    assert post("/backtest", series=[longer], horizon=2)["scores"]["model"]["name"] == "tvnn/base"
+    assert post("/regimes", series=longer)["notices"][0]["code"] == "no_classifier"
+    assert post("/forecast", **request, model="plate")["model"]["name"] == "plate"
 
 
 def test_its_limits_follow_the_width_of_the_series(client):
@@ -87,5 +97,5 @@ def test_its_limits_follow_the_width_of_the_series(client):
     request = {"series": {"columns": names, "values": values.tolist()}, "horizon": 200}
     assert client.post("/forecast", json=request).json()["code"] == "too_many_cells"
     wide = Frame.from_values(names, values)
-    assert is_quick(load_base(), Query(wide.select(names[:7]), 1))
-    assert not is_quick(load_base(), Query(wide, 1))
+    assert costs.forecast(load_base(), Query(wide.select(names[:7]), 1)).inline
+    assert not costs.forecast(load_base(), Query(wide, 1)).inline

@@ -13,7 +13,7 @@ ForecasterChoice = Annotated[
     str | None,
     Field(
         description="`name`, `name@version`, or `tvnn/base`, which takes any columns. Left out: "
-        "the store's only forecaster if it has exactly one, and otherwise `tvnn/base`.",
+        "`tvnn/base`, whatever the store holds.",
         examples=["tvnn/base"],
     ),
 ]

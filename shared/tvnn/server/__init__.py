@@ -6,11 +6,14 @@ from tvnn.server.registry import ModelRegistry
 from tvnn.server.runner import run
 from tvnn.server.service import Service
 from tvnn.server.settings import ServerSettings
+from tvnn.server.workers import Cost, Task
 
 __all__ = [
+    "Cost",
     "ModelRegistry",
     "ServerSettings",
     "Service",
+    "Task",
     "json_body",
     "json_response",
     "parse_json",

@@ -2,13 +2,16 @@
 
 import asyncio
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import ClassVar
 
+import anyio
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
 
+from tvnn.errors import UnavailableError
 from tvnn.server.replies import Refusal
 from tvnn.server.settings import MEBIBYTE, ServerSettings
 
@@ -45,7 +48,7 @@ class Capacity:
 class RequestBudget:
     """One request's share of the capacity, and the only way to its body."""
 
-    current: ClassVar[ContextVar["RequestBudget"]] = ContextVar("intake")
+    current: ClassVar[ContextVar["RequestBudget"]] = ContextVar("budget")
 
     def __init__(self, capacity: Capacity, headers: dict[bytes, bytes], receive: Receive) -> None:
         self.is_upload = False
@@ -62,11 +65,27 @@ class RequestBudget:
         self._received = self._held = self._unsent = self._places = self._uploads = 0
 
     @property
-    def gone(self) -> asyncio.Future[None]:
+    def disconnected(self) -> asyncio.Future[None]:
         """Done when the caller has hung up. Only for a route that has read all of its body."""
         if self._watch is None:
-            self._watch = asyncio.create_task(self._until_gone())
+            self._watch = asyncio.create_task(self._until_disconnected())
         return self._watch
+
+    @contextmanager
+    def waiting(self, seconds: float, busy: str) -> Iterator[None]:
+        """Gives up a wait after `seconds`, saying `busy`, or as soon as the caller hangs up."""
+        disconnected = self.disconnected
+        if disconnected.done():
+            raise ClientDisconnect
+        with anyio.move_on_after(seconds) as scope:
+            disconnected.add_done_callback(cancel := lambda _: scope.cancel())
+            try:
+                yield
+            finally:
+                disconnected.remove_done_callback(cancel)
+        if scope.cancelled_caught:
+            timed_out = UnavailableError(f"{busy} Try again shortly.", code="overloaded")
+            raise ClientDisconnect if disconnected.done() else timed_out
 
     async def admit(self, is_upload: bool) -> None:
         """Takes a place in flight. An upload is left for its route to stream; any other body is
@@ -126,7 +145,7 @@ class RequestBudget:
     def _much_unread(self) -> bool:
         return self._unread and (self._chunked or self._declared > SMALL_BYTES)
 
-    async def _until_gone(self) -> None:
+    async def _until_disconnected(self) -> None:
         while (await self._receive())["type"] != "http.disconnect":
             pass
 

@@ -2,59 +2,36 @@
 
 import logging
 import os
+import sys
 import threading
 import traceback
 from collections import deque
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from datetime import UTC, datetime
-from typing import Any
+from functools import partial
 
 import orjson
 import structlog
+from structlog.typing import EventDict, Processor
 
-request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
-
-MOST_LINES_HELD = 20_000
+MAX_LINES_HELD = 20_000
 WRITE_SECONDS = 0.1
 LAST_LINES_SECONDS = 2
 
 
-class JsonLine(logging.Formatter):
-    """Takes both structlog's events and the libraries' records."""
-
-    def format(self, record: logging.LogRecord) -> str:
-        line = {
-            "time": datetime.now(UTC),
-            "level": record.levelname.lower(),
-            "event": record.getMessage().strip(),
-            **getattr(record, "fields", {}),
-        }
-        if record.exc_info and (error := record.exc_info[1]):
-            line["error"] = type(error).__name__
-            line["traceback"] = "".join(traceback.format_tb(error.__traceback__))
-            # An unexpected error's own words may quote a user's data.
-            if logging.getLogger("tvnn").isEnabledFor(logging.DEBUG):
-                line["message"] = str(error)
-        if (current := request_id.get()) is not None:
-            line["request_id"] = current
-        return orjson.dumps(line, str).decode()
-
-
-class StandardError(logging.Handler):
+class BufferedStderr:
     """Holds lines for a thread, so that a stuck reader of stderr costs log lines and not answers.
 
     The thread wakes by the clock: waking it for each line would cost more than a 503 does.
     """
 
-    def __init__(self, level: str) -> None:
-        super().__init__(level)
-        self.setFormatter(JsonLine())
-        self._lines: deque[str] = deque(maxlen=MOST_LINES_HELD)
+    def __init__(self) -> None:
+        self._lines: deque[str] = deque(maxlen=MAX_LINES_HELD)
+        self.write = self._lines.append
 
-    def emit(self, record: logging.LogRecord) -> None:
-        self._lines.append(f"{self.format(record)}\n")
+    def flush(self) -> None:
+        """The thread does that."""
 
     def write_until(self, stop: threading.Event) -> None:
         while self._lines or not stop.is_set():
@@ -65,22 +42,40 @@ class StandardError(logging.Handler):
                     text = text[os.write(2, text) :]
 
 
-def as_record(_: object, __: str, fields: MutableMapping[str, Any]) -> dict[str, Any]:
-    event, error = fields.pop("event"), fields.pop("exc_info", None)
-    return {"msg": event, "exc_info": error, "extra": {"fields": fields}}
+def lay_out(with_message: bool, _: object, __: str, fields: EventDict) -> EventDict:
+    """An unexpected error's own message may quote a user's data, so it is usually left out."""
+    level, event, info = fields.pop("level"), fields.pop("event"), fields.pop("exc_info", None)
+    line = {"time": datetime.now(UTC), "level": level, "event": event.strip(), **fields}
+    if info and (error := info[1] if isinstance(info, tuple) else sys.exception()):
+        line["error"] = type(error).__name__
+        line["traceback"] = "".join(traceback.format_tb(error.__traceback__))
+        if with_message:
+            line["message"] = str(error)
+    return line
 
 
 @contextmanager
 def json_logging(level: str) -> Iterator[None]:
-    handler, stop = StandardError(level.upper()), threading.Event()
-    # No line names its source, thread or process, and finding them is much of a line's cost.
-    logging._srcfile = None
-    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
+    """For the service's own events at `level`, and the libraries' warnings and errors."""
+    stderr, stop = BufferedStderr(), threading.Event()
+    processors: list[Processor] = [
+        structlog.contextvars.merge_contextvars,
+        structlog.processors.add_log_level,
+        partial(lay_out, level == "debug"),
+        structlog.processors.JSONRenderer(lambda line, **_: orjson.dumps(line, str).decode()),
+    ]
+    structlog.configure(
+        processors,
+        structlog.make_filtering_bound_logger(level),
+        logger_factory=structlog.WriteLoggerFactory(stderr),  # type: ignore[arg-type]
+        cache_logger_on_first_use=True,
+    )
+    formatter, handler = structlog.stdlib.ProcessorFormatter, logging.StreamHandler(stderr)
+    handler.setFormatter(formatter(processors=[formatter.remove_processors_meta, *processors]))
+    handler.setLevel(level.upper())
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
-    logging.getLogger("tvnn").setLevel(level.upper())
-    structlog.configure([as_record], logger_factory=lambda *_: logging.getLogger("tvnn"))
-    writer = threading.Thread(target=handler.write_until, args=[stop], daemon=True)
+    writer = threading.Thread(target=stderr.write_until, args=[stop], daemon=True)
     writer.start()
     try:
         yield

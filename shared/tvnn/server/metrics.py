@@ -3,11 +3,33 @@
 Labels are routes' templates and stored models' names, never a caller's text, so they are bounded.
 """
 
+from collections.abc import Callable
 from functools import cache
+from time import perf_counter
+from typing import TypeVar, TypeVarTuple
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 SECONDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
+
+
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
+
+
+class Stopwatch:
+    """The seconds of each stage of one request."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+
+    def time(
+        self, stage: str, job: Callable[[*Arguments], Result], *arguments: *Arguments
+    ) -> Result:
+        started = perf_counter()
+        result = job(*arguments)
+        self.seconds[stage] = perf_counter() - started
+        return result
 
 
 class Metrics:

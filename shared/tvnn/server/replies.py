@@ -9,7 +9,7 @@ from starlette.responses import Response
 from tvnn.errors import TvnnError
 from tvnn.problems import make_problem, problem_of
 from tvnn.schemas.common import Problem
-from tvnn.server.validation import describe_failures
+from tvnn.server.bodies import describe_failures
 
 PROBLEM_JSON = "application/problem+json"
 HEADERS_OF_STATUS = {401: {"www-authenticate": "Bearer"}, 503: {"retry-after": "1"}}

@@ -1,24 +1,33 @@
 """The FastAPI app that both services start from."""
 
+import mimetypes
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from functools import partial
 from importlib.metadata import version
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 from fastapi import FastAPI, Request, Response
+from fastapi.responses import FileResponse, PlainTextResponse
 from fastapi.routing import APIRoute
+from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from pydantic import BaseModel
 from starlette.types import Receive, Scope, Send
 
 from tvnn.errors import UnavailableError
-from tvnn.server import operations
-from tvnn.server.metrics import Metrics
+from tvnn.schemas.common import Health
+from tvnn.server.bodies import json_response, parse_json
+from tvnn.server.metrics import Metrics, Stopwatch
 from tvnn.server.middleware import AdmissionMiddleware
 from tvnn.server.openapi import complete, json_body
 from tvnn.server.replies import EXPECTED, problem_response
 from tvnn.server.settings import ServerSettings
-from tvnn.server.workers import Workers
+from tvnn.server.workers import Task, Workers
 
+Body = TypeVar("Body", bound=BaseModel)
+Reply = TypeVar("Reply", bound=BaseModel)
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 
@@ -49,11 +58,11 @@ class Service(FastAPI):
         self.ready_checks: list[Callable[[], Awaitable[None]]] = []
         self.lifespans: list[Callable[[], AbstractAsyncContextManager[object]]] = []
         self.draining = False
-        self._gate = AdmissionMiddleware(super().__call__, settings, self.metrics)
+        self._admission = AdmissionMiddleware(super().__call__, settings, self.metrics)
         for kind in (*EXPECTED, Exception):
             self.add_exception_handler(kind, answer_with_problem)
-        operations.install(self, self.metrics.registry, self._check_ready)
-        self.allow_without_key(*operations.DOCS_PATHS)
+        add_operations(self, self.metrics.registry, self._check_ready)
+        self.allow_without_key(*DOCS_PATHS)
 
     def post_json(
         self, path: str, body: type[BaseModel], reply: type[BaseModel], **options: Any
@@ -61,21 +70,44 @@ class Service(FastAPI):
         """Declares a POST route that reads its own body, and so can parse it off the event loop."""
         return self.post(path, response_model=reply, openapi_extra=json_body(body), **options)
 
+    def post_task(
+        self, path: str, body: type[Body], reply: type[Reply], **options: Any
+    ) -> Callable[[Callable[[Body], Task[Reply]]], None]:
+        """Declares a POST route as a function from its request to a task. The function runs on a
+        thread, and so does the task, once there is room for its cost."""
+
+        def register(to_task: Callable[[Body], Task[Reply]]) -> None:
+            def plan(raw: bytes) -> Task[Response]:
+                watch = Stopwatch()
+                task = watch.time("prepare", to_task, watch.time("parse", parse_json, raw, body))
+                return Task(task.cost, partial(answer, task, watch))
+
+            def answer(task: Task[Reply], watch: Stopwatch) -> Response:
+                response = watch.time("write", json_response, watch.time("model", task.run))
+                self.metrics.stages(path, task.model, **watch.seconds)
+                return response
+
+            @self.post_json(path, body, reply, name=to_task.__name__, **options)
+            async def endpoint(request: Request) -> Response:
+                return await self.workers.execute(plan, await request.body())
+
+        return register
+
     def allow_without_key(self, *paths: str) -> None:
         """Opens paths that hold nothing private. One that ends in `/*` opens a whole folder."""
-        self._gate.keyless_paths.update(path for path in paths if not path.endswith("/*"))
-        self._gate.keyless_folders += tuple(path[:-1] for path in paths if path.endswith("/*"))
+        self._admission.keyless_paths.update(path for path in paths if not path.endswith("/*"))
+        self._admission.keyless_folders += tuple(path[:-1] for path in paths if path.endswith("/*"))
 
     def allow_uploads(self, *paths: str) -> None:
         """Gives multipart bodies on these paths their own limits, and leaves them unbuffered."""
-        self._gate.upload_paths.update(paths)
+        self._admission.upload_paths.update(paths)
 
     def openapi(self) -> dict[str, Any]:
-        return complete(super().openapi(), self._gate.keyless_paths)
+        return complete(super().openapi(), self._admission.keyless_paths)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            await self._gate(scope, receive, send)
+            await self._admission(scope, receive, send)
         else:
             await super().__call__(scope, receive, send)
 
@@ -87,7 +119,7 @@ class Service(FastAPI):
 
     @asynccontextmanager
     async def _live(self) -> AsyncIterator[None]:
-        self._gate.fixed_paths.update(
+        self._admission.fixed_paths.update(
             route.path for route in self.routes if isinstance(route, APIRoute)
         )
         async with AsyncExitStack() as stack:
@@ -99,3 +131,46 @@ class Service(FastAPI):
 
 async def answer_with_problem(_: Request, error: Exception) -> Response:
     return problem_response(error)
+
+
+STATIC = Path(__file__).parent / "static"
+DOCS_PATHS = ("/docs", "/docs/*", "/openapi.json")
+# On Windows these would come from the registry, where other programs change them, and a browser
+# runs no script that is sent as plain text.
+MEDIA_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+}
+
+
+def add_operations(
+    app: FastAPI, registry: CollectorRegistry, check_ready: Callable[[], Awaitable[None]]
+) -> None:
+    for suffix, media_type in MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
+
+    @app.get("/livez", tags=["operations"], summary="Is the process answering?")
+    async def livez() -> Health:
+        return Health()
+
+    @app.get("/readyz", tags=["operations"], summary="Should it be sent requests?")
+    async def readyz() -> Health:
+        await check_ready()
+        return Health()
+
+    @app.get(
+        "/metrics",
+        tags=["operations"],
+        summary="Prometheus metrics",
+        response_class=PlainTextResponse,
+    )
+    def metrics() -> Response:
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/docs", include_in_schema=False)
+    async def docs() -> Response:
+        return FileResponse(STATIC / "docs.html")
+
+    app.mount("/docs", StaticFiles(directory=STATIC))

@@ -1,24 +1,24 @@
 """Where computing happens, so that the event loop always gets back to the probes.
 
 A request's cost is counted in cells. One stands for about 150 bytes or 6 µs of one core, whichever
-the request needs more of. Short work, long work and files each have a lane of their own.
+the request needs more of. Short work, long work and uploads each have a queue of their own.
 """
 
 import asyncio
+import math
 import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar, copy_context
-from dataclasses import dataclass
-from typing import TypeVar, TypeVarTuple
+from contextvars import copy_context
+from typing import Generic, NamedTuple, Self, TypeVar, TypeVarTuple
 
+import anyio
 from starlette.requests import ClientDisconnect
 
 from tvnn.cancellation import Cancelled, is_cancelled
-from tvnn.errors import TooLargeError
+from tvnn.errors import TooLargeError, UnavailableError
 from tvnn.series import limits as reader_limits
 from tvnn.server.budget import RequestBudget
-from tvnn.server.semaphore import WeightedSemaphore
 from tvnn.server.settings import ServerSettings
 
 Arguments = TypeVarTuple("Arguments")
@@ -26,119 +26,228 @@ Result = TypeVar("Result")
 
 SHORT_CELLS = 100_000
 SHORT_WAIT_SECONDS, LONG_WAIT_SECONDS = 2.0, 20.0
-# The loop accepts one connection a round, and in a rush probes wait behind all the others.
-ROUNDS_IN_A_RUSH = 6
+# The loop accepts one connection an iteration, and under load probes wait behind all the others.
+YIELDS_UNDER_LOAD = 3
 
 
-@dataclass(eq=False)
-class Ticket:
-    lane: WeightedSemaphore
-    cost: int
-    loop: asyncio.AbstractEventLoop
+class Cost(NamedTuple):
+    """A request's cost, estimated from its shape once it has been parsed."""
+
+    cells: int
+    advice: str
+    """How to ask for less, for a request that is past the limit."""
+    inline: bool = False
+    """Whether it takes so few milliseconds that handing it to a thread would be a loss."""
 
 
-class Outgrown(BaseException):
-    """The job costs more than its lane has room for, and its ticket now says how much."""
+class Task(NamedTuple, Generic[Result]):
+    """The work that a parsed request asks for. `run` should keep arrays, and not the parsed JSON,
+    whose lists take far more memory."""
+
+    cost: Cost
+    run: Callable[[], Result]
+    model: str = ""
+    """For the metrics."""
 
 
-_ticket: ContextVar[Ticket] = ContextVar("ticket")
+class WeightedSemaphore:
+    """Holders' weights add up to `total` at most, though a heavier one may hold it alone. They are
+    served in the order that they came."""
+
+    def __init__(self, total: float) -> None:
+        self.total = total
+        self._weights: dict[object, int] = {}
+        self._front = anyio.Semaphore(1, fast_acquire=True)
+        self._first: object = None
+        self._released: anyio.Event | None = None
+
+    async def acquire(self, holder: object, weight: int, *, provisional: bool = False) -> None:
+        """However this ends, `release` must follow.
+
+        A provisional holder acquires again with its final weight. Until then it stays at the front
+        of the queue, so two that need more can never wait for each other.
+        """
+        if self._first is not holder:
+            await self._front.acquire()
+            self._first = holder
+        while not self._has_room(holder, weight):
+            self._released = anyio.Event()
+            await self._released.wait()
+        self._weights[holder] = weight
+        if not provisional:
+            self._leave_front(holder)
+
+    def release(self, holder: object) -> None:
+        self._weights.pop(holder, None)
+        self._leave_front(holder)
+        if self._released is not None:
+            self._released.set()
+
+    def _has_room(self, holder: object, weight: int) -> bool:
+        others = [each for other, each in self._weights.items() if other is not holder]
+        return not others or sum(others) + weight <= self.total
+
+    def _leave_front(self, holder: object) -> None:
+        if self._first is holder:
+            self._first = None
+            self._front.release()
+
+
+class WorkQueue:
+    """A bounded wait for a thread, and for room among the costs of the work that is running."""
+
+    def __init__(
+        self, busy: str, seconds: float, threads: int, max_waiting: float, cells: float = math.inf
+    ) -> None:
+        self._busy, self._seconds, self._max_waiting = busy, seconds, max_waiting
+        self._threads = anyio.Semaphore(threads, fast_acquire=True)
+        self._cells = WeightedSemaphore(cells)
+        self._holders: set[RequestBudget] = set()
+        self._waiting = 0
+
+    async def enter(self, request: RequestBudget, cells: int, provisional: bool) -> None:
+        """However this ends, `leave` must follow. A request that has entered keeps its thread."""
+        is_new = request not in self._holders
+        if is_new and self._waiting >= self._max_waiting:
+            raise UnavailableError(f"{self._busy} Try again shortly.", code="overloaded")
+        self._waiting += 1
+        try:
+            with request.waiting(self._seconds, self._busy):
+                if is_new:
+                    await self._threads.acquire()
+                    self._holders.add(request)
+                if self._cells.total < math.inf:
+                    await self._cells.acquire(request, cells, provisional=provisional)
+        finally:
+            self._waiting -= 1
+
+    def leave(self, request: RequestBudget) -> None:
+        self._cells.release(request)
+        if request in self._holders:
+            self._holders.remove(request)
+            self._threads.release()
 
 
 class Workers:
     def __init__(self, settings: ServerSettings) -> None:
-        threads, places = settings.threads, settings.max_in_flight
-        self._max_cells = settings.max_cells
-        self._file_share = settings.max_upload_bytes / reader_limits.MAX_BYTES
-        # The queues leave some places in flight to what needs no thread.
-        self._short = WeightedSemaphore(
-            "The service is at capacity.",
-            SHORT_WAIT_SECONDS,
-            threads,
-            most_waiting=max(1, places // 2),
+        threads, in_flight = settings.threads, settings.max_in_flight
+        self.settings = settings
+        # The queues leave some of the requests in flight to what needs no thread.
+        self.short = WorkQueue(
+            "The service is at capacity.", SHORT_WAIT_SECONDS, threads, max(1, in_flight // 2)
         )
-        self._long = WeightedSemaphore(
+        self.long = WorkQueue(
             "The service is busy with large requests.",
             LONG_WAIT_SECONDS,
             threads,
-            total=settings.max_cells,
-            most_waiting=max(1, places // 4),
+            max(1, in_flight // 4),
+            settings.max_cells,
         )
-        # A small packed file can hold as much as the largest, so each is read alone.
-        self._files = WeightedSemaphore(
-            "The service is busy reading other files.", LONG_WAIT_SECONDS, 1
+        # A small compressed file can hold as much as the largest, so each is read alone.
+        self.uploads = WorkQueue(
+            "The service is busy reading other files.", LONG_WAIT_SECONDS, 1, math.inf
         )
-        self._pool = ThreadPoolExecutor(2 * threads + 1, "tvnn-worker")
-        self._turn = asyncio.Lock()
+        self.pool = ThreadPoolExecutor(2 * threads + 1, "tvnn-worker")
+        self._loop_lock = asyncio.Lock()
+
+    def reserve(self) -> "Reservation":
+        return Reservation(self)
 
     async def run(
         self, job: Callable[[*Arguments], Result], *arguments: *Arguments, cost: int | None = None
     ) -> Result:
-        """Runs a request's job on a thread. Its cost is by default that of parsing the body."""
-        intake = RequestBudget.current.get()
-        cost = intake.cells if cost is None else cost
-        lane = self._short if cost <= SHORT_CELLS else self._long
-        lane = self._files if intake.is_upload else lane
-        ticket, gone = Ticket(lane, cost, asyncio.get_running_loop()), intake.gone
+        """Runs a job of one step on a thread. Its cost is by default that of parsing the body."""
+        with self.reserve() as reservation:
+            return await reservation.on_thread(lambda: job(*arguments), cost)
 
-        def work() -> Result:
-            _ticket.set(ticket)
-            is_cancelled.set(gone.done)
-            if intake.is_upload:
-                reader_limits.share.set(self._file_share)
-            try:
-                return job(*arguments)
-            except BaseException as error:
-                traceback.clear_frames(error.__traceback__)  # Or its memory outlives its turn.
-                raise
+    async def execute(self, plan: Callable[[bytes], Task[Result]], body: bytes) -> Result:
+        """Parses a body into a task, and runs that once there is room for its cost."""
+        with self.reserve() as reservation:
+            task = await reservation.parse(lambda: plan(body))
+            return await reservation.run(task.run, task.cost)
 
-        while True:
-            try:
-                await ticket.lane.enter(ticket, ticket.cost, gone)
-                intake.check_room_for_reply()
-                return await ticket.loop.run_in_executor(self._pool, copy_context().run, work)
-            except Outgrown:
-                continue
-            except Cancelled:
-                raise ClientDisconnect from None
-            finally:
-                for each in (self._short, self._long, self._files):
-                    each.leave(ticket)
-
-    def charge(self, cost: int, advice: str) -> None:
-        """For a job to say what it costs in all, once it has read enough of the request to know.
-
-        Where there is no room for that now, the job is stopped, and later run again from its start.
-        So one that waits holds no memory but its body, provided that the job itself parses it.
-        """
-        if cost > self._max_cells:
+    def check(self, cost: Cost) -> None:
+        if cost.cells > self.settings.max_cells:
             raise TooLargeError(
-                f"The request would cost {cost:,} cells, counting its gaps, its work and its "
-                f"reply, and the limit is {self._max_cells:,}. {advice}",
+                f"The request would cost {cost.cells:,} cells, counting its gaps, its work and its "
+                f"reply, and the limit is {self.settings.max_cells:,}. {cost.advice}",
                 code="too_many_cells",
             )
-        ticket = _ticket.get()
-        if cost > max(ticket.cost, SHORT_CELLS):
-            moving = asyncio.run_coroutine_threadsafe(self._grow(ticket, cost), ticket.loop)
-            if not moving.result():
-                raise Outgrown
 
-    async def take_turn(self) -> None:
-        """Waits until the caller may compute on the loop itself, for a few milliseconds at most.
+    async def inline(self, job: Callable[[], Result]) -> Result:
+        """Runs a job of a few milliseconds on the event loop itself.
 
-        Callers pass one at a time, rounds apart. So between any two of them the loop reads its
-        sockets and answers probes, and a backlog shows as requests in flight, which are limited,
-        instead of growing unseen in the sockets.
+        Jobs pass one at a time, and yield first. So between any two the loop reads its sockets and
+        answers probes, and a backlog shows as requests in flight, which are limited.
         """
-        rounds = ROUNDS_IN_A_RUSH if self._turn.locked() else 1
-        async with self._turn:
-            for _ in range(rounds):
+        yields = YIELDS_UNDER_LOAD if self._loop_lock.locked() else 1
+        async with self._loop_lock:
+            for _ in range(yields):
                 await asyncio.sleep(0)
+        return job()
 
     def close(self) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        self.pool.shutdown(wait=False, cancel_futures=True)
 
-    async def _grow(self, ticket: Ticket, cost: int) -> bool:
-        ticket.lane, ticket.cost = self._long, cost
-        if entered := self._long.try_to_enter(ticket, cost):
-            self._short.leave(ticket)
-        return entered
+
+class Reservation:
+    """One request's hold on a queue, from the parsing of its body to the end of its work.
+
+    A large body is parsed only at the front of the long queue. So the large requests that wait
+    behind it hold no memory but their bodies.
+    """
+
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
+        self._request = RequestBudget.current.get()
+        self._queue: WorkQueue | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._queue is not None:
+            self._queue.leave(self._request)
+
+    async def parse(self, job: Callable[[], Result], *, inline: bool = False) -> Result:
+        """The first step, which costs the values in the body."""
+        return await (self._workers.inline(job) if inline else self.on_thread(job, None, True))
+
+    async def run(self, job: Callable[[], Result], cost: Cost) -> Result:
+        """The second step, unless it costs more than the limit."""
+        self._workers.check(cost)
+        return await (self._workers.inline(job) if cost.inline else self.on_thread(job, cost.cells))
+
+    async def on_thread(
+        self, job: Callable[[], Result], cells: int | None, provisional: bool = False
+    ) -> Result:
+        workers, request = self._workers, self._request
+        cells = request.cells if cells is None else cells
+        if request.is_upload:
+            queue = workers.uploads
+        elif cells > SHORT_CELLS or self._queue is workers.long:
+            queue = workers.long
+        else:
+            queue = workers.short
+        if self._queue not in (None, queue):
+            workers.short.leave(request)
+        self._queue = queue
+        await queue.enter(request, cells, provisional)
+        request.check_room_for_reply()
+        disconnected = request.disconnected
+
+        def work() -> Result:
+            is_cancelled.set(disconnected.done)
+            if request.is_upload:
+                reader_limits.share.set(workers.settings.max_upload_bytes / reader_limits.MAX_BYTES)
+            try:
+                return job()
+            except BaseException as error:
+                traceback.clear_frames(error.__traceback__)  # Or its memory outlives its hold.
+                raise
+
+        try:
+            loop = asyncio.get_running_loop()
+            return await loop.run_in_executor(workers.pool, copy_context().run, work)
+        except Cancelled:
+            raise ClientDisconnect from None

@@ -1,78 +1,87 @@
-"""`/growth`, `/rhythms` and `/regimes/find`, which need no model. SciPy is loaded on first use."""
+"""`/dynamics`, `/growth`, `/rhythms` and `/regimes/find`. SciPy is loaded on first use."""
 
 from dataclasses import replace
-
-from fastapi import Request, Response
+from functools import partial
 
 from tvnn.cancellation import check_cancelled
 from tvnn.schemas.columns import SeriesRequest
 from tvnn.schemas.common import Notice
+from tvnn.schemas.dynamics import DynamicsRequest, DynamicsResponse
 from tvnn.schemas.growth import GrowthRequest, GrowthResponse
 from tvnn.schemas.regimes import RegimesResponse
 from tvnn.schemas.rhythms import RhythmsRequest, RhythmsResponse
 from tvnn.series.frame import Frame
-from tvnn.server import Service, json_response, parse_json
+from tvnn.server import Service, Task, problems
+from tvnn_forecast.analysis.dynamics.analyse import analyse
 from tvnn_forecast.analysis.dynamics.regimes import describe_regimes
 from tvnn_forecast.app import costs
+from tvnn_forecast.app.forecasters import Forecasters
 
 
-def install(service: Service) -> None:
-    def admit(asked: SeriesRequest, rates: costs.Rates) -> tuple[list[Frame], list[Notice]]:
-        read = [Frame.from_series(series, "mean") for series in asked.series]
-        frames = [_in_unit(frame, asked.time_unit) for frame, _ in read]
-        service.workers.charge(rates.cost(frames), costs.LESS_ANALYSIS)
-        return frames, list(dict.fromkeys(notice for _, own in read for notice in own))
+def install(service: Service, models: Forecasters) -> None:
+    @service.post_task(
+        "/dynamics",
+        DynamicsRequest,
+        DynamicsResponse,
+        tags=["forecast"],
+        summary="Koopman matrices, modes and change points of a whole series",
+        responses=problems(404),
+    )
+    def dynamics(request: DynamicsRequest) -> Task[DynamicsResponse]:
+        forecaster = models.get(request.model)
+        frame, notices = Frame.from_series(request.series)
+        run = partial(analyse, forecaster, frame, notices)
+        return Task(costs.dynamics(forecaster, frame), run, forecaster.ref.name)
 
-    def measure(body: bytes) -> Response:
-        from tvnn_forecast.analysis.growth.analyse import measure_growth
-
-        asked = parse_json(body, GrowthRequest)
-        frames, notices = admit(asked, costs.GROWTH)
-        return json_response(measure_growth(frames, asked.window, notices, _still_wanted))
-
-    @service.post_json(
+    @service.post_task(
         "/growth",
         GrowthRequest,
         GrowthResponse,
         tags=["describe"],
         summary="Each column's newest growth rate, and a curve's fastest rate, lag and plateau",
     )
-    async def growth(request: Request) -> Response:
-        return await service.workers.run(measure, await request.body())
+    def growth(request: GrowthRequest) -> Task[GrowthResponse]:
+        from tvnn_forecast.analysis.growth.analyse import measure_growth
 
-    def test(body: bytes) -> Response:
-        from tvnn_forecast.analysis.rhythms.analyse import find_rhythms
+        frames, notices = _read_frames(request)
+        run = partial(measure_growth, frames, request.window, notices, _check_cancelled)
+        return Task(costs.GROWTH.cost(frames), run)
 
-        asked = parse_json(body, RhythmsRequest)
-        frames, notices = admit(asked, costs.RHYTHMS)
-        return json_response(find_rhythms(frames, asked.period, notices))
-
-    @service.post_json(
+    @service.post_task(
         "/rhythms",
         RhythmsRequest,
         RhythmsResponse,
         tags=["describe"],
         summary="Each column's period, amplitude and peak, with p- and q-values",
     )
-    async def rhythms(request: Request) -> Response:
-        return await service.workers.run(test, await request.body())
+    def rhythms(request: RhythmsRequest) -> Task[RhythmsResponse]:
+        from tvnn_forecast.analysis.rhythms.analyse import find_rhythms
 
-    def search(body: bytes) -> Response:
-        frames, notices = admit(parse_json(body, SeriesRequest), costs.REGIMES)
-        return json_response(describe_regimes(frames, notices, _still_wanted))
+        frames, notices = _read_frames(request)
+        run = partial(find_rhythms, frames, request.period, notices)
+        return Task(costs.RHYTHMS.cost(frames), run)
 
-    @service.post_json(
+    @service.post_task(
         "/regimes/find",
         SeriesRequest,
         RegimesResponse,
         tags=["describe"],
         summary="Find and describe regimes, with no labels",
     )
-    async def find_regimes(request: Request) -> Response:
-        return await service.workers.run(search, await request.body())
+    def find_regimes(request: SeriesRequest) -> Task[RegimesResponse]:
+        frames, notices = _read_frames(request)
+        run = partial(describe_regimes, frames, notices, _check_cancelled)
+        return Task(costs.REGIMES.cost(frames), run)
 
 
-def _still_wanted(done: float, stage: str) -> None:
+def _read_frames(request: SeriesRequest) -> tuple[list[Frame], list[Notice]]:
+    read = [Frame.from_series(series, "mean") for series in request.series]
+    frames = [_in_unit(frame, request.time_unit) for frame, _ in read]
+    return frames, list(dict.fromkeys(notice for _, own in read for notice in own))
+
+
+def _check_cancelled(done: float, stage: str) -> None:
+    """A progress callback."""
     check_cancelled()
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import LONGEST_DELAY
+from tvnn.server import Cost
 from tvnn_forecast.analysis.backtest.backtest import SCORES_AS_CELLS, SHOWN_CELLS, Trial
 from tvnn_forecast.inference.covariates import fit_cells
 from tvnn_forecast.inference.forecaster import Forecaster
@@ -24,7 +25,7 @@ COLUMN_RUN = 50
 """One column in one run of a graph."""
 DRIVER_CELL = 2
 MODEL_BYTES_IN_CELL = 2**16
-QUICK_WORK, QUICK_CELLS = 2_000, 20_000
+INLINE_WORK, INLINE_CELLS = 2_000, 20_000
 
 LESS_FORECAST = (
     "Send fewer rows, columns or series, or ask for a shorter horizon or fewer quantiles, samples, "
@@ -47,9 +48,9 @@ class Rates(NamedTuple):
     row: int
     column: int
 
-    def cost(self, frames: Sequence[Frame]) -> int:
+    def cost(self, frames: Sequence[Frame]) -> Cost:
         work = sum(self.series + self.row * len(f) + self.column * len(f.columns) for f in frames)
-        return work + _cells(frames)
+        return Cost(work + _cells(frames), LESS_ANALYSIS)
 
 
 GROWTH = Rates(series=SERIES, row=2, column=1_500)
@@ -58,24 +59,20 @@ REGIMES = Rates(series=4_000, row=20, column=10)
 MODES = Rates(series=4_000, row=4, column=40)
 
 
-def dynamics(forecaster: Forecaster, frame: Frame) -> int:
+def dynamics(forecaster: Forecaster, frame: Frame) -> Cost:
     """Most of it is the reply's matrices, one for each segment."""
     size = forecaster.spec.operator_size
     matrices = len(frame) // forecaster.spec.segment * (size * (size + 4) + 24)
-    return matrices + MODES.cost([frame])
+    return Cost(matrices + MODES.cost([frame]).cells, LESS_ANALYSIS)
 
 
-def forecast(forecaster: Forecaster, query: Query) -> int:
-    return max(_held(forecaster, query), _work(forecaster, query))
+def forecast(forecaster: Forecaster, query: Query) -> Cost:
+    held, work = _held(forecaster, query), _work(forecaster, query)
+    inline = held <= INLINE_CELLS and work <= INLINE_WORK and not query.known
+    return Cost(max(held, work), LESS_FORECAST, inline)
 
 
-def is_quick(forecaster: Forecaster, query: Query) -> bool:
-    """Whether it takes so few milliseconds that handing it to a thread would be a loss."""
-    small = _held(forecaster, query) <= QUICK_CELLS
-    return small and not query.known and _work(forecaster, query) <= QUICK_WORK
-
-
-def backtest(trial: Trial, complete: bool) -> int:
+def backtest(trial: Trial, complete: bool) -> Cost:
     """Its forecasts and their scores, and the part of them that the reply shows."""
     horizon, known = trial.horizon, tuple(trial.plan.known)
     models = {trial.forecaster, load_base()}
@@ -86,7 +83,8 @@ def backtest(trial: Trial, complete: bool) -> int:
         each = sum(_runs(model, horizon, width) + DRIVER_CELL * fits for model in models)
         work += len(origins) * (each + horizon * width + frame.values.size // 500)
         shown += (len(origins) + SCORES_AS_CELLS) * horizon * width
-    return work + _cells(trial.frames) + 3 * (shown if complete else min(shown, SHOWN_CELLS))
+    reply = 3 * (shown if complete else min(shown, SHOWN_CELLS))
+    return Cost(work + _cells(trial.frames) + reply, LESS_BACKTEST)
 
 
 def _width(forecaster: Forecaster, frame: Frame) -> int:

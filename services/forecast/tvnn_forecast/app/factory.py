@@ -2,7 +2,7 @@
 
 from tvnn.server import ServerSettings, Service
 from tvnn.store import Store
-from tvnn_forecast.app import analysis_routes, batch, routes
+from tvnn_forecast.app import analysis_routes, routes
 from tvnn_forecast.app.forecasters import Forecasters
 
 DESCRIPTION = """\
@@ -22,8 +22,7 @@ def create_app(
     service.lifespans.append(models.following)
     service.ready_checks.append(models.check_ready)
     routes.install(service, models)
-    batch.install(service, models)
-    analysis_routes.install(service)
+    analysis_routes.install(service, models)
     if page:
         from tvnn_forecast.app.platform import install
 

@@ -16,15 +16,11 @@ class Forecasters(ModelRegistry[Forecaster]):
         self._base = load_base()
 
     def peek(self, choice: str | None) -> Forecaster | None:
-        return self._base if choice == BASE else super().peek(choice)
+        """No choice means `tvnn/base`, whatever the store holds."""
+        return self._base if choice in (None, BASE) else super().peek(choice)
 
     def find(self, choice: str | None) -> Loaded[Forecaster]:
-        """With no choice: the store's only forecaster, and otherwise `tvnn/base`."""
-        if choice is None:
-            self._check_store()
-            names = self.store.names(self.kind)
-            choice = names[0] if len(names) == 1 else BASE
-        if base := built_in(choice):
+        if choice is not None and (base := built_in(choice)):
             return Loaded(base, size=0, used=0)
         return super().find(choice)
 

@@ -17,7 +17,6 @@ from tvnn.schemas.common import KoopmanMatrix, ModelRef
 from tvnn.schemas.pattern import ClassifierInfo, ClassifyResponse
 from tvnn.series.arrays import Floats
 from tvnn.server import Service
-from tvnn.server.budget import RequestBudget
 from tvnn.server.settings import EnvironmentSettings
 from tvnn.store import Store
 from tvnn_pattern.app.allowance import Allowance
@@ -94,7 +93,7 @@ class Gateway:
         return self._link
 
     async def _ask(self, link: Link, prompts: list[str]) -> Floats:
-        async with link.allowance.taking(len(prompts), RequestBudget.current.get().gone):
+        async with link.allowance.taking(len(prompts)):
             self._sound_link()
             try:
                 tokens = link.classifier.protocol.label_tokens

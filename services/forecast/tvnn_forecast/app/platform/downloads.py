@@ -9,7 +9,7 @@ from tvnn.errors import InputError
 from tvnn.schemas.common import Notice
 from tvnn.schemas.platform import Example, ExampleList, ExportRequest, TableRequest
 from tvnn.series.frame import Frame
-from tvnn.server import Service, json_body, parse_json, problems
+from tvnn.server import Cost, Service, Task, json_body, parse_json, problems
 from tvnn.tables.write import csv_text, forecast_csv, hubverse_file
 from tvnn_forecast.examples.catalogue import EXAMPLES, example_csv
 
@@ -50,7 +50,7 @@ def install(app: Service) -> None:
         summary="Write forecasts as CSV or as a FluSight submission",
     )
     async def export(request: Request) -> CsvResponse:
-        text, notices = await app.workers.run(_write, app, await request.body())
+        text, notices = await app.workers.execute(_plan_export, await request.body())
         response = _attachment(text, "forecast")
         response.headers[NOTICES] = json.dumps([notice.model_dump() for notice in notices])
         return response
@@ -71,7 +71,7 @@ def _attachment(text: str, name: str) -> CsvResponse:
     return CsvResponse(text, headers={"content-disposition": f'attachment; filename="{name}.csv"'})
 
 
-def _write(app: Service, given: bytes) -> tuple[str, list[Notice]]:
+def _plan_export(given: bytes) -> Task[tuple[str, list[Notice]]]:
     body = parse_json(given, ExportRequest)
     for index, response in enumerate(body.forecasts):
         series = response.forecast
@@ -99,7 +99,10 @@ def _write(app: Service, given: bytes) -> tuple[str, list[Notice]]:
     peaks = (peak for each in body.forecasts for peak in each.peaks or ())
     heights = {(peak.column, level) for peak in peaks for level in peak.quantiles}
     width = len(columns) * (1 + len(levels) + samples) + 2 * len(events) + len(heights)
-    app.workers.charge(rows * width, "Export fewer forecasts at a time.")
+    return Task(Cost(rows * width, "Export fewer forecasts at a time."), lambda: _write(body))
+
+
+def _write(body: ExportRequest) -> tuple[str, list[Notice]]:
     if body.format == "hubverse":
         frames = [Frame.from_series(series)[0] for series in body.series]
         return hubverse_file(body.forecasts, frames, body.target, body.column, body.peak_weeks)

@@ -46,7 +46,7 @@ def install(app: Service, models: ModelRegistry[Forecaster], pattern_url: str | 
         given = parse_json(body, RegimesRequest)
         forecaster = models.get(given.model)
         frame, repairs = Frame.from_series(given.series)
-        app.workers.charge(costs.dynamics(forecaster, frame), costs.LESS_ANALYSIS)
+        app.workers.check(costs.dynamics(forecaster, frame))
         return forecaster.ref, given.classifier, frame, repairs
 
     @app.post_json(
@@ -76,7 +76,7 @@ def install(app: Service, models: ModelRegistry[Forecaster], pattern_url: str | 
             if classifier is None:
                 return _none("No classifier has been tuned on this data or this model.", choices)
             forecaster = await models.fetch(str(classifier.forecaster))
-            cost = costs.dynamics(forecaster, frame)
+            cost = costs.dynamics(forecaster, frame).cells
             matrices, notices = await app.workers.run(_matrices, forecaster, frame, cost=cost)
             name = f"{classifier.name}@{classifier.version}"
             try:

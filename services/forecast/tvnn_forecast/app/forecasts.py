@@ -1,0 +1,148 @@
+"""Answers `/forecast` and `/forecast/batch`: from a body, through the pipeline, to a reply."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+from fastapi import Response
+
+from tvnn.errors import TooLargeError, TvnnError
+from tvnn.problems import problem_of
+from tvnn.schemas.common import Notice, Payload
+from tvnn.schemas.events import Events
+from tvnn.schemas.forecast import DEFAULT_QUANTILES, MAX_BATCH, ForecastRequest
+from tvnn.series.frame import Frame
+from tvnn.server import Cost, Service, Task, json_response, parse_json
+from tvnn.server.bodies import SMALL_BODY_BYTES, validate
+from tvnn.server.metrics import Stopwatch
+from tvnn_forecast.app import costs
+from tvnn_forecast.app.forecasters import Forecasters
+from tvnn_forecast.inference import pipeline
+from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.inference.pipeline import Query
+
+Answer = dict[str, Any]
+
+
+class ParsedRequest(NamedTuple):
+    """A ForecastRequest with its series as an array."""
+
+    model: str | None
+    query: Query
+    notices: list[Notice]
+    koopman: bool
+
+    @classmethod
+    def of(cls, request: ForecastRequest) -> Self:
+        frame, notices = Frame.from_series(request.series)
+        levels = DEFAULT_QUANTILES if request.quantiles is None else request.quantiles
+        events = None
+        if request.wanted:  # Not the request itself, which would keep the series' lists alive.
+            events = Events(**{name: getattr(request, name) for name in Events.model_fields})
+        query = Query(frame, request.horizon, levels, events, tuple(request.known or ()))
+        return cls(request.model, query, notices, request.koopman)
+
+
+class UncheckedBatch(Payload):
+    """A BatchRequest whose requests are validated one by one, so that each fails alone."""
+
+    requests: list[Any]
+
+
+def predict(forecaster: Forecaster, requests: list[ParsedRequest]) -> list[Answer | TvnnError]:
+    outcomes = pipeline.forecast(forecaster, [request.query for request in requests])
+    return [
+        outcome
+        if isinstance(outcome, TvnnError)
+        else outcome.payload(request.notices, request.koopman)
+        for request, outcome in zip(requests, outcomes, strict=True)
+    ]
+
+
+class Forecasts:
+    def __init__(self, service: Service, models: Forecasters) -> None:
+        self._workers, self._metrics, self._models = service.workers, service.metrics, models
+
+    async def one(self, body: bytes) -> Response:
+        watch = Stopwatch()
+
+        def parse() -> ParsedRequest:
+            request = watch.time("parse", parse_json, body, ForecastRequest)
+            return watch.time("prepare", ParsedRequest.of, request)
+
+        def answer() -> Response:
+            [outcome] = watch.time("model", predict, forecaster, [request])
+            if isinstance(outcome, TvnnError):
+                raise outcome
+            response = watch.time("write", json_response, outcome)
+            self._metrics.stages("/forecast", forecaster.ref.name, **watch.seconds)
+            return response
+
+        with self._workers.reserve() as reservation:
+            request = await reservation.parse(parse, inline=len(body) <= SMALL_BODY_BYTES)
+            forecaster = await self._models.fetch(request.model)
+            return await reservation.run(answer, costs.forecast(forecaster, request.query))
+
+    async def batch(self, body: bytes) -> Response:
+        watch = Stopwatch()
+
+        def plan(body: bytes) -> Task[Response]:
+            return watch.time("prepare", self._plan_batch, watch, body)
+
+        return await self._workers.execute(plan, body)
+
+    def _plan_batch(self, watch: Stopwatch, body: bytes) -> Task[Response]:
+        documents = parse_json(body, UncheckedBatch).requests
+        if len(documents) > MAX_BATCH:
+            raise TooLargeError(
+                f"The batch has {len(documents):,} requests, and the limit is {MAX_BATCH:,}. "
+                "Send it in parts.",
+                code="batch_too_large",
+            )
+        items: list[ParsedRequest | Answer] = []
+        for document in documents:
+            try:
+                items.append(ParsedRequest.of(validate(document, ForecastRequest)))
+            except TvnnError as error:
+                items.append(_failure(error))
+        cells = 0
+        for forecaster, group in self._by_model(items):
+            for index, request in group.items():
+                try:
+                    self._workers.check(cost := costs.forecast(forecaster, request.query))
+                    cells += cost.cells
+                except TooLargeError as error:
+                    items[index] = _failure(error)
+        return Task(Cost(cells, costs.LESS_FORECAST), partial(self._answer_batch, watch, items))
+
+    def _answer_batch(self, watch: Stopwatch, items: list[Any]) -> Response:
+        for forecaster, group in self._by_model(items):
+            own = Stopwatch()
+            outcomes = own.time("model", predict, forecaster, [*group.values()])
+            for index, outcome in zip(group, outcomes, strict=True):
+                items[index] = _failure(outcome) if isinstance(outcome, TvnnError) else outcome
+            self._metrics.stages("/forecast/batch", forecaster.ref.name, **own.seconds)
+        response = watch.time("write", json_response, {"results": items})
+        self._metrics.stages("/forecast/batch", "", **watch.seconds)
+        return response
+
+    def _by_model(self, items: list[Any]) -> Iterator[tuple[Forecaster, dict[int, ParsedRequest]]]:
+        """The requests that have no answer yet. One model at a time, so that a batch that names
+        many cannot hold them all in memory."""
+        groups: dict[str | None, dict[int, ParsedRequest]] = defaultdict(dict)
+        for index, item in enumerate(items):
+            if isinstance(item, ParsedRequest):
+                groups[item.model][index] = item
+        for choice, group in groups.items():
+            try:
+                forecaster = self._models.get(choice)
+            except TvnnError as error:
+                for index in group:
+                    items[index] = _failure(error)
+            else:
+                yield forecaster, group
+
+
+def _failure(error: TvnnError) -> Answer:
+    return {"error": problem_of(error)}
