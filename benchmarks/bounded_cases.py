@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 import pandas as pd
 
-from tvnn.schemas.forecast import MAX_BATCH
+from tvnn.schemas.common import MAX_BATCH
 from tvnn.schemas.pattern import MAX_MATRICES
 
 BASE = {"model": "tvnn/base"}

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
+from tvnn.results.text import table_text
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
-from tvnn_cli.output import print_table
 from tvnn_forecast.analysis.dynamics.analyse import modes_and_change_points
 from tvnn_forecast.analysis.dynamics.change_points import find_regimes
 from tvnn_forecast.examples.simulate import lorenz, pendulum
@@ -131,7 +131,7 @@ def main() -> None:
     for name, make in CASES.items():
         scores = [score(make(np.random.default_rng(seed))) for seed in SEEDS]
         rows.append([name, len(SEEDS), *np.sum(scores, axis=0).tolist()])
-    print_table(["series", "runs", "changes", "found", "false"], rows)
+    print(table_text(["series", "runs", "changes", "found", "false"], rows))
 
     rows = []
     for regimes in (33, 333):
@@ -141,7 +141,7 @@ def main() -> None:
         points = modes_and_change_points(frame)[1]
         rows.append([len(frame), len(case[1]), len(points), time.process_time() - start])
     print()
-    print_table(["rows", "changes", "reported", "CPU seconds, with the modes"], rows)
+    print(table_text(["rows", "changes", "reported", "CPU seconds, with the modes"], rows))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import pandas as pd
 
 import tvnn
 from benchmarks.report import command_line, print_table
-from tvnn.schemas.events import Events, Threshold
+from tvnn.schemas.forecast import Events, Threshold
 from tvnn.series.frame import Frame
 from tvnn_forecast.inference import pipeline
 from tvnn_forecast.inference.loading import load_base

@@ -21,12 +21,11 @@ from benchmarks.report import print_table
 from tests.pattern.made_up import probabilities
 from tests.pattern.vllm_server import vllm_server
 from tests.processes import Running, free_port, serving
+from tvnn.progress import showing
 from tvnn.store import Store, StoredModel
-from tvnn_cli.reports.classification import print_scores
 from tvnn_forecast.examples.simulate import simulate
 from tvnn_forecast.inference.loading import load_forecaster
-from tvnn_library.progress import showing
-from tvnn_library.tuning import tune
+from tvnn_library.tuning import Classifier, tune
 from tvnn_pattern.card import ClassifierCard
 from tvnn_pattern.engines.embedded import EmbeddedClassifier
 from tvnn_pattern.tuning.settings import DEFAULT_STEPS, TuneSettings
@@ -84,7 +83,7 @@ def main() -> None:
         store = Store(options.store or Path(scratch))
         settings = TuneSettings(base=options.base, steps=options.steps)
         stored, matrices, truth = proteomics_classifier(store, settings)
-        print_scores(ClassifierCard(**stored.meta))
+        print(Classifier(store, stored, stored.needs, ClassifierCard(**stored.meta), []).to_text())
         embedded = EmbeddedClassifier.load(stored).classify(matrices[:COMPARED]).model_dump()
         with behind_gateway(options.program, store, stored, TVNN_VLLM_TIMEOUT=120) as (gateway, _):
             request = {"matrices": [matrix.model_dump(mode="json") for matrix in matrices]}

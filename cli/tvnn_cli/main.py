@@ -1,15 +1,20 @@
 """Builds the command from `commands/`, and turns expected failures into one line on stderr."""
 
-import importlib
 import io
-import pkgutil
 import sys
+from importlib import import_module
 
 import typer
 
 from tvnn.errors import TvnnError
 from tvnn.extras import naming_the_extra
 from tvnn_cli import commands
+
+COMMANDS = (
+    *("forecast", "backtest", "train", "inspect", "dynamics", "growth", "rhythms", "regimes"),
+    *("classify", "finetune", "models", "serve", "vllm", "demo", "simulate", "pretrain"),
+)
+"""In the order of the help. Each is a function, or a group, in the module of the same name."""
 
 
 def build_app() -> typer.Typer:
@@ -20,9 +25,12 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    app.callback()(lambda: None)
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    for name in COMMANDS:
+        command = getattr(import_module(f"{commands.__name__}.{name}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
     return app
 
 
@@ -33,8 +41,8 @@ def main() -> None:
         with naming_the_extra():
             build_app()()
     except TvnnError as error:
-        message = str(error)
+        message: str = error.message
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
-    print(f"error: {message}", file=sys.stderr)
+    print("error:", message, file=sys.stderr)
     sys.exit(2)

@@ -1,34 +1,86 @@
-"""What every command prints and saves. Results go to stdout, and notices to stderr."""
+"""The steps that commands share: reading the file, and printing and saving the result.
+
+Results go to stdout, and notices to stderr.
+"""
 
 import os
 import secrets
 import sys
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
 
 import orjson
 import typer
 from pydantic import BaseModel
-from rich.cells import cell_len
 
 from tvnn.errors import InputError, quote
-from tvnn.results.per_series import LEFT_OUT
+from tvnn.messages import option
+from tvnn.results import Dataset
+from tvnn.results.result import Names, Report, choose_names
+from tvnn.results.text import printable
 from tvnn.schemas.common import Notice
+from tvnn.tables.options import ReadOptions
+from tvnn.wording import LEFT_OUT
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-ResultOption = Annotated[
-    Path | None, typer.Option("--output", "-o", help="A .csv, .json or .png file.")
-]
-RESULT_SUFFIXES = (".csv", ".json", ".png")
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout.")]
+SUFFIXES = (".csv", ".json", ".png")
 
 
-def printable(text: object) -> str:
-    """A user's text on one line, with no character that a terminal would obey."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
+def read_file(
+    file: Path,
+    reading: ReadOptions,
+    out: Path | None = None,
+    show: Names = None,
+    suffixes: Sequence[str] = SUFFIXES,
+) -> Dataset:
+    """Refuses a bad -o or --show before any long work, and prints the reader's notices."""
+    check_output(out, suffixes, file)
+    data = read_quietly(file, reading)
+    choose_names(option("show"), data.columns, show)
+    print_notices(data.notices)
+    return data
+
+
+def read_quietly(file: Path, reading: ReadOptions) -> Dataset:
+    from tvnn.tables.read import read_table
+
+    table = read_table(file, reading)
+    return Dataset(table.frames, table.notices, table.layout)
+
+
+def report(result: Report, data: Dataset, out: Path | None, show: Names, as_json: bool) -> None:
+    """Saves the result, and prints it as JSON if that is asked for, or else as text if unsaved."""
+    save(result, data, out, show)
+    if as_json:
+        print_json(result.to_payload())
+    elif out is None:
+        print_text(result, show)
+
+
+def save(
+    result: Report,
+    data: Dataset,
+    out: Path | None,
+    show: Names,
+    csv: Callable[[], str] | None = None,
+) -> None:
+    """Prints the notices that the reader did not, and writes the form that the suffix names."""
+    print_notices(result.notices, data.notices)
+    if out is None:
+        return
+    if out.suffix.lower() == ".png":
+        from tvnn.plots.canvas import png
+
+        write_output(out, png(result.plot(show)))
+    elif out.suffix.lower() == ".csv":
+        write_output(out, (csv or result.to_csv)())
+    else:
+        write_output(out, json_bytes(result.to_payload()))
+
+
+def print_text(result: Report, show: Names) -> None:
+    print(result.to_text(show))
+    for note in result.footnotes(show):
+        say("note: " + note)
 
 
 def say(message: str) -> None:
@@ -40,7 +92,7 @@ def print_notices(notices: Iterable[Notice], printed: Collection[Notice] = ()) -
     """Each once, unless it has been `printed`."""
     for notice in dict.fromkeys(notices):
         if notice not in printed:
-            say(f"{'error' if notice.code == LEFT_OUT else 'note'}: {notice.message}")
+            say(("error: " if notice.code == LEFT_OUT else "note: ") + notice.text)
 
 
 def json_bytes(document: object) -> bytes:
@@ -65,35 +117,6 @@ def print_csv(text: str) -> None:
     typer.echo(text.encode(), nl=False)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns, numbers to the right. Nothing is cut, whatever the terminal's width."""
-    body = list(rows)
-    numeric = [
-        any(isinstance(row[index], int | float) for row in body) for index in range(len(header))
-    ]
-    lines = [[_cell(value) for value in row] for row in (header, *body)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        cells = []
-        for text, width, right in zip(line, widths, numeric, strict=True):
-            padding = " " * (width - cell_len(text))
-            cells.append(padding + text if right else text + padding)
-        print("  ".join(cells).rstrip())
-
-
-def print_records(records: Sequence[Mapping[str, object]]) -> None:
-    """A table under the records' own keys, less any that is None in all of them."""
-    names = [name for name in records[0] if any(each[name] is not None for each in records)]
-    header = [name.replace("_", " ") for name in names]
-    print_table(header, ([each[name] for name in names] for each in records))
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.0f}" if 1e4 <= abs(value) < 1e10 else f"{value:.4g}"
-    return "-" if value is None else printable(value)
-
-
 def check_output(path: Path | None, suffixes: Sequence[str], source: Path | None = None) -> None:
     """Refuses a bad `-o` before any work is done. `source` is the file that the command reads."""
     if path is None:
@@ -110,23 +133,6 @@ def check_output(path: Path | None, suffixes: Sequence[str], source: Path | None
         raise InputError(f"The folder of the output {name} does not exist. Create it first.")
     if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
         raise InputError(f"The output {name} cannot be written. Choose another place.")
-
-
-def save_result(
-    path: Path | None,
-    document: object,
-    csv: Callable[[], str] | None = None,
-    figure: "Callable[[], Figure] | None" = None,
-) -> None:
-    """In the form that the suffix names, which `check_output` has allowed."""
-    if path is None:
-        return
-    if figure and path.suffix.lower() == ".png":
-        from tvnn.plots.canvas import png
-
-        write_output(path, png(figure()))
-    else:
-        write_output(path, csv() if csv and path.suffix.lower() == ".csv" else json_bytes(document))
 
 
 def write_output(path: Path, content: bytes | str) -> None:

@@ -1,17 +1,12 @@
 """The functions that `tvnn` offers: `tvnn.forecast`, `tvnn.train` and the rest.
 
-The command line calls the same ones from their modules, and so keeps its own spelling of options.
+Here their messages get Python's wording. The command line calls the same ones from their modules.
 """
 
-import functools
-import logging
-from collections.abc import Callable
-from typing import ParamSpec, TypeVar
-
-from tvnn.extras import naming_the_extra
-from tvnn.keywords import errors_in_python
-from tvnn.results.per_series import LEFT_OUT
-from tvnn_library import backtesting, classifying, describing, forecasting, models, reading, tuning
+from tvnn import arguments
+from tvnn.wording import for_python
+from tvnn_library import models, tuning
+from tvnn_library.local import local as _local
 from tvnn_library.models import Model
 from tvnn_library.tuning import Classifier
 
@@ -31,33 +26,17 @@ __all__ = [
     "train",
 ]
 
-Arguments = ParamSpec("Arguments")
-Returned = TypeVar("Returned")
+read = for_python(arguments.read)
+forecast = for_python(_local.forecast)
+backtest = for_python(_local.backtest)
+dynamics = for_python(_local.dynamics)
+growth = for_python(_local.growth)
+rhythms = for_python(_local.rhythms)
+regimes = for_python(_local.regimes)
+classify = for_python(_local.classify)
+train = for_python(models.train)
+load = for_python(models.load)
+finetune = for_python(tuning.finetune)
 
-
-def _for_python(job: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
-    @functools.wraps(job)
-    def call(*given: Arguments.args, **named: Arguments.kwargs) -> Returned:
-        with errors_in_python(), naming_the_extra():
-            result = job(*given, **named)
-        # A script may never look at the notices, and must not lose a whole series unawares.
-        for notice in getattr(result, "notices", ()):
-            if notice.code == LEFT_OUT:
-                logging.getLogger("tvnn").warning(notice.message)
-        return result
-
-    call.__module__ = "tvnn"
-    return call
-
-
-read = _for_python(reading.read)
-forecast = _for_python(forecasting.forecast)
-backtest = _for_python(backtesting.backtest)
-dynamics = _for_python(describing.dynamics)
-growth = _for_python(describing.growth)
-rhythms = _for_python(describing.rhythms)
-regimes = _for_python(describing.regimes)
-train = _for_python(models.train)
-load = _for_python(models.load)
-finetune = _for_python(tuning.finetune)
-classify = _for_python(classifying.classify)
+for _name in __all__[2:]:  # So that pickle, and with it multiprocessing, finds each function.
+    globals()[_name].__module__, globals()[_name].__qualname__ = "tvnn", _name

@@ -2,22 +2,30 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Unpack
+from typing import Any
 
-from pydantic import Field
-
+from tvnn.arguments import (
+    Data,
+    Horizon,
+    ModelChoice,
+    Names,
+    ShowProgress,
+    StoreFolder,
+    checked,
+    dataset_of,
+    name_of,
+    settings_from,
+)
 from tvnn.errors import InputError
-from tvnn.keywords import errors_in_python
 from tvnn.messages import count
+from tvnn.progress import showing
 from tvnn.schemas.common import ModelRef, Notice
 from tvnn.schemas.training import Mask, Recipe, TrainSettings
 from tvnn.store import Store, StoredModel
+from tvnn.wording import for_python
 from tvnn_forecast.inference.card import ModelCard
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.loading import BASE, built_in, load_forecaster
-from tvnn_library.arguments import Horizon, Names, ShowProgress, StoreFolder, checked, settings_from
-from tvnn_library.progress import showing
-from tvnn_library.reading import Data, Reading, dataset_of
 
 
 class Model:
@@ -41,7 +49,7 @@ class Model:
         """Its training data, what training chose, and how well it did. None for `tvnn/base`."""
         return self.forecaster.card
 
-    @errors_in_python()
+    @for_python
     @checked
     def save(self, name: str, *, store: StoreFolder = None) -> ModelRef:
         """Publishes it as the newest version of `name`, for `tvnn.load` and the services."""
@@ -73,12 +81,6 @@ class Model:
         return "\n".join([f"Model {self.ref}", self.summary(), *notes])
 
 
-ModelChoice = Annotated[
-    str | ModelRef | Model | None,
-    Field(description="a model's name, or a model from tvnn.train or tvnn.load"),
-]
-
-
 @checked
 def train(
     data: Data,
@@ -95,7 +97,7 @@ def train(
     mask: Mask | None = None,
     epochs: int | None = None,
     progress: ShowProgress = True,
-    **options: Unpack[Reading],
+    **options: Any,
 ) -> Model:
     """Trains one forecaster on every series in the data. It needs the `train` extra.
 
@@ -147,17 +149,8 @@ def open_store(folder: str | Path | None) -> Store:
     return Store(None if folder is None else Path(folder))
 
 
-def forecaster_of(model: str | ModelRef | Model | None, store: str | Path | None) -> Forecaster:
+def forecaster_of(model: ModelChoice, store: str | Path | None) -> Forecaster:
     if isinstance(model, Model):
         return model.forecaster
-    choice = BASE if model is None else str(model)
+    choice = BASE if model is None else str(name_of(model))
     return built_in(choice) or load_forecaster(open_store(store).open("forecaster", choice))
-
-
-def training_asked(model: object, **options: object) -> tuple[bool, list[Notice]]:
-    """Whether any of these training options was given. A named model overrules them."""
-    given = [name for name, value in options.items() if value is not None]
-    if given and model is not None:
-        message = f"A model was named, so none is trained, and {given[0]} has no effect."
-        return False, [Notice(code="option_unused", message=message)]
-    return bool(given), []

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from tvnn.errors import InputError, quote, quote_some
-from tvnn.results.per_series import LEFT_OUT
 from tvnn.schemas.common import KoopmanMatrix, Notice
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import MISSING_VALUES, SERIES_SPLIT, SHORT_GAP
+from tvnn.wording import LEFT_OUT
 from tvnn_forecast.inference.context import too_few_rows
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.operators import Operators

@@ -3,11 +3,21 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any
 
+from tvnn.arguments import (
+    Data,
+    ModelChoice,
+    ShowProgress,
+    StoreFolder,
+    checked,
+    dataset_of,
+    settings_from,
+)
 from tvnn.errors import InputError, NotFoundError, quote
-from tvnn.progress import Progress
+from tvnn.progress import Progress, showing
 from tvnn.results.result import Result
+from tvnn.results.text import printable, table_text
 from tvnn.schemas.common import ModelRef, Notice
 from tvnn.series.frame import Frame
 from tvnn.store import Store, StoredModel
@@ -15,13 +25,10 @@ from tvnn.store.manifest import MAX_NAME
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.loading import load_forecaster
 from tvnn_forecast.jobs.folder import OWN_SUFFIX
-from tvnn_library.arguments import ShowProgress, StoreFolder, checked, settings_from
 from tvnn_library.marks import marks_of
-from tvnn_library.models import ModelChoice, forecaster_of, open_store, train
-from tvnn_library.progress import showing
-from tvnn_library.reading import Data, Reading, dataset_of
+from tvnn_library.models import forecaster_of, open_store, train
 from tvnn_library.segments import labelled_examples
-from tvnn_pattern.card import ClassifierCard
+from tvnn_pattern.card import ClassifierCard, Scores
 from tvnn_pattern.prompt import Form
 from tvnn_pattern.tuning.checks import check_labels
 from tvnn_pattern.tuning.settings import TuneSettings
@@ -30,6 +37,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 OWN_HORIZON = 16
+MEASURES = ("precision", "recall", "F1", "AUPRC")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,6 +65,31 @@ class Classifier(Result):
         methods = self.card.report.methods.items()
         return pd.DataFrame([{"method": name, **dict(scores)} for name, scores in methods])
 
+    def to_text(self) -> str:
+        """What `tvnn finetune` prints: the scores by method and by label, and the marks."""
+
+        def cells(scores: Scores) -> list[str]:
+            return ["-" if value is None else f"{value:.3f}" for value in dict(scores).values()]
+
+        card, report = self.card, self.card.report
+        methods = [(method, *cells(scores)) for method, scores in report.methods.items()]
+        labels = [(label, *cells(s), report.held_out[label]) for label, s in report.labels.items()]
+        lines = [table_text(("method", *MEASURES), methods), ""]
+        lines.append(table_text(("label", *MEASURES, "segments"), labels))
+        if marks := [
+            (label, f"{'higher' if m.higher else 'lower'} {m.feature}", m.column, f"{m.auc:.2f}")
+            for label, own in card.marks.items()
+            for m in own
+        ]:
+            lines.append("\nWhat sets each label apart, one feature at a time:")
+            lines.append(table_text(("label", "has a", "column", "AUC"), marks))
+        lines.append(f"\n{printable(card.summary)}")
+        if report.subjects:
+            lines.append(report.subjects.in_words())
+        if card.refitted:
+            lines.append("The published weights were then tuned again, on every row.")
+        return "\n".join(lines)
+
     def marks(self) -> "pd.DataFrame":
         """For each label, the columns and features that best set it apart."""
         import pandas as pd
@@ -81,7 +114,7 @@ def finetune(
     refit: bool | None = None,
     store: StoreFolder = None,
     progress: ShowProgress = True,
-    **options: Unpack[Reading],
+    **options: Any,
 ) -> Classifier:
     """Tunes a language model to name the regimes in `label_column`, and publishes it as `name`.
 
@@ -98,7 +131,7 @@ def finetune(
     models = open_store(store)
     models.check_can_publish("classifier", name)
     source = None if forecaster is None else _stored_forecaster(forecaster, models)
-    dataset = dataset_of(data, options, label_column)
+    dataset = dataset_of(data, options, label_column=label_column)
     if (header := dataset.layout.label_column) is None:
         raise InputError("The data has no labels. Name their column with --label-column.")
     if source and source.card and header in source.card.columns:

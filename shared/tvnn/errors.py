@@ -1,6 +1,6 @@
 """One tree of errors. A message names the place, what was found and the fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 
 from tvnn.messages import Message, Option
@@ -10,6 +10,8 @@ class TvnnError(Exception):
     """An expected failure. `code` is stable; the message is for people."""
 
     code = "error"
+    by_series: Mapping[str | None, "TvnnError"] = {}
+    """Where every series of the data failed, each one's error by its id."""
 
     def __init__(self, message: str, *, code: str | None = None) -> None:
         super().__init__(str(message))

@@ -11,7 +11,7 @@ from tests.processes import TVNN, environment
 from tvnn.errors import UnavailableError
 from tvnn.schemas.training import TrainSettings
 from tvnn.store import Store
-from tvnn_cli.demo.calls import Call, check
+from tvnn_cli.demo import Call, check_calls
 from tvnn_forecast.examples.catalogue import PAPER_SETS, TRAINING_ROWS, example
 from tvnn_forecast.inference.loading import load_forecaster
 from tvnn_forecast.training.train import train
@@ -63,7 +63,7 @@ def test_the_page_answers_before_anything_is_trained(tmp_path, wave_series):
 def test_the_check_fails_on_an_error_answer():
     transport = httpx.MockTransport(lambda request: httpx.Response(503, text="not ready"))
     with httpx.Client(transport=transport) as client, pytest.raises(UnavailableError, match="503"):
-        check([Call("http://127.0.0.1/readyz")], client)
+        check_calls([Call("http://127.0.0.1/readyz")], client)
 
 
 @pytest.mark.skipif(shutil.which("curl") is None, reason="curl is not installed")

@@ -1,7 +1,8 @@
 import subprocess
 import sys
 
-from tvnn_cli.output import print_table, write_output
+from tvnn.results.text import table_text
+from tvnn_cli.output import write_output
 
 
 def test_a_write_that_fails_halfway_leaves_the_old_file(tmp_path):
@@ -31,7 +32,7 @@ def test_a_replaced_file_keeps_its_permissions_and_its_links(tmp_path):
     )
 
 
-def test_tables_align_wide_letters_and_show_control_characters(capsys):
-    print_table(["name", "value"], [["流感", 123456.7], ["a\nb", 1e-9], ["[b]", None]])
+def test_tables_align_wide_letters_and_show_control_characters():
+    text = table_text(["name", "value"], [["流感", 123456.7], ["a\nb", 1e-9], ["[b]", None]])
     lines = ["name   value", "流感  123457", "a\\nb   1e-09", "[b]        -"]
-    assert capsys.readouterr().out.splitlines() == lines
+    assert text.splitlines() == lines

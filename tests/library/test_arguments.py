@@ -1,13 +1,13 @@
 """A wrong argument is named, in Python's terms."""
 
+import inspect
+
 import pandas as pd
 import pytest
 
 import tvnn
 from tvnn.errors import TvnnError
-from tvnn.keywords import in_python
 from tvnn.tables.options import ReadOptions
-from tvnn_library.reading import Reading
 
 
 @pytest.mark.parametrize(
@@ -69,15 +69,11 @@ def test_options_take_lists_numbers_and_mappings(wave):
     assert (data.columns, table["value"].isna().sum()) == (("ili",), 1)
 
 
-def test_a_users_own_text_is_not_respelled():
-    message = (
-        "The file's column '--step 1' or \"it's --id\" is odd: pass --step 15min (or --transpose)."
-    )
-    assert in_python(message) == (
-        "The file's column '--step 1' or \"it's --id\" is odd: "
-        'pass `step="15min"` (or `transpose=True`).'
-    )
+def test_a_users_own_text_is_not_reworded(wave):
+    with pytest.raises(TvnnError, match="`id` names '--step 1'") as caught:
+        tvnn.forecast(wave.assign(site="A"), 2, id_column="site", id="--step 1")
+    assert [each.option for each in caught.value.options] == ["id"]
 
 
-def test_every_reader_option_is_a_typed_keyword():
-    assert {*Reading.__annotations__, "label_column", "known"} == set(ReadOptions.model_fields)
+def test_help_lists_every_reader_option():
+    assert {*ReadOptions.model_fields} <= {*inspect.signature(tvnn.read).parameters}

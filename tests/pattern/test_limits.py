@@ -13,7 +13,6 @@ from tests.pattern.made_up import examples
 from tvnn.errors import InputError
 from tvnn.schemas.pattern import ClassifyRequest
 from tvnn.store import Store
-from tvnn_cli.reports.classification import print_timeline, timeline_document, timeline_rows
 from tvnn_pattern.card import Subjects
 from tvnn_pattern.classifier import Classifier
 from tvnn_pattern.prompt import PromptFormat
@@ -75,11 +74,10 @@ def test_new_subjects_are_named_and_noise_is_unfamiliar_in_every_output(tuned, c
     assert named[:2] == [("well", False), ("ill", False)] and named[2][1]
     assert "2 of 2 held-out subjects" in repr(result) and "unfamiliar" in repr(result)
 
-    document = timeline_document(result, True)
+    document = result.to_payload()
     assert document["subjects"][2]["unfamiliar"] and document["f1"] == tuned.card.report.f1
-    assert timeline_rows(result, True)[-1][-3:] == [True, result.f1, "unfamiliar"]
-    print_timeline(result, True, True)
-    assert "unfamiliar (nearest" in capsys.readouterr().out.splitlines()[-1]
+    assert result.to_csv().endswith(f",True,{result.f1},unfamiliar\n")
+    assert "unfamiliar (nearest" in result.to_text(spans=True).splitlines()[-1]
     assert "unfamiliar" in [text.get_text() for text in result.plot().legends[0].texts]
 
 

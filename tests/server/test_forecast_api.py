@@ -12,9 +12,9 @@ from fastapi.testclient import TestClient
 
 from tests.processes import ROOT, environment, serving
 from tests.server.publishing import publish_copy
-from tvnn.schemas.common import Series
+from tvnn.schemas.common import MAX_BATCH, Series
 from tvnn.schemas.dynamics import DynamicsResponse
-from tvnn.schemas.forecast import MAX_BATCH, BatchResponse, ForecastResponse
+from tvnn.schemas.forecast import BatchResponse, ForecastResponse
 from tvnn.series.frame import Frame
 from tvnn.server import ServerSettings
 from tvnn.store import Store

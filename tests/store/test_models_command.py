@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from tvnn.errors import InputError, NotFoundError
 from tvnn.store import Store
-from tvnn_cli.commands import models
+from tvnn_cli.commands.models import models
 
 CARD = {"columns": ["flu", "\x1b[31m[bold]rsv"], "horizon": 4}
 
@@ -22,7 +22,7 @@ def store(tmp_path):
 
 def tvnn_models(*arguments, env=None):
     app = typer.Typer()
-    models.register(app)
+    app.add_typer(models, name="models")
     result = CliRunner().invoke(
         app, ["models", *map(str, arguments)], env=env, catch_exceptions=False
     )

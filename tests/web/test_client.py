@@ -59,8 +59,7 @@ def test_each_subject_gets_its_forecast_or_its_error(client, wave):
     results = client.forecast_many(panel, 4, model="wave", options=options)
     assert results["01"].forecast.shape == (4, 2)
     assert (type(results["B"]), results["B"].code) == (InputError, "too_few_rows")
-    with pytest.raises(InputError, match="forecast_many"):
-        client.forecast(panel, 4, model="wave", options=options)
+    assert list(client.forecast_many(panel.tail(1), 4, options=options)) == ["B"]
 
 
 def test_errors_are_ours(client, wave):

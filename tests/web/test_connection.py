@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from tvnn import errors
-from tvnn.client.connection import Connection
+from tvnn.connection import Connection
 from tvnn.problems import make_problem, problem_of
 from tvnn.schemas.common import ModelRef
 

@@ -1,1 +1,1 @@
-"""One module for each command. Each has `register(app)` and keeps heavy imports inside."""
+"""One module for each command, which `main.py` lists. Each keeps heavy imports inside."""

@@ -1,28 +1,37 @@
 """`tvnn backtest`: how well a file's own past could have been forecast."""
 
-from itertools import chain
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from tvnn.errors import InputError
+from tvnn.results.backtest import CsvForm
 from tvnn.schemas.backtest import DEFAULT_ORIGINS, HoldOut
 from tvnn.tables.options import ReadOptions
-from tvnn_cli import choosing, output, training
-from tvnn_cli.reading import FileArgument, read_file, with_read_options
-from tvnn_cli.store_option import StoreOption
-
-
-def register(app: typer.Typer) -> None:
-    app.command("backtest")(backtest)
+from tvnn_cli import output
+from tvnn_cli.options import (
+    FileArgument,
+    HorizonOption,
+    IdOption,
+    JsonOption,
+    KnownOption,
+    ModelOption,
+    OutputOption,
+    RecipeOption,
+    SeedOption,
+    ShowOption,
+    StepsOption,
+    StoreOption,
+    with_read_options,
+)
 
 
 @with_read_options
 def backtest(
     file: FileArgument,
     reading: ReadOptions,
-    horizon: training.HorizonOption,
-    model: choosing.ModelOption = None,
+    horizon: HorizonOption,
+    model: ModelOption = None,
     origins: Annotated[
         int, typer.Option(min=1, max=10_000, metavar="N", help="Forecasts for each series.")
     ] = DEFAULT_ORIGINS,
@@ -44,40 +53,35 @@ def backtest(
             "those of --id, or than every third."
         ),
     ] = "rows",
-    known: choosing.KnownOption = None,
-    out: output.ResultOption = None,
+    known: KnownOption = None,
+    out: OutputOption = None,
     form: Annotated[
-        Literal["scores", "series", "forecasts"] | None,
+        CsvForm | None,
         typer.Option(
             "--format",
             help="A CSV, in -o or on stdout: the scores, those of each series and step, or every "
             "forecast beside the truth.",
         ),
     ] = None,
-    ids: choosing.IdOption = None,
-    show: choosing.ShowOption = None,
+    ids: IdOption = None,
+    show: ShowOption = None,
     train: Annotated[
         bool, typer.Option("--train", help="Score a model trained on the rest, and not kept.")
     ] = False,
-    recipe: training.RecipeOption = None,
-    seed: training.SeedOption = None,
-    steps: training.StepsOption = None,
+    recipe: RecipeOption = None,
+    seed: SeedOption = None,
+    steps: StepsOption = None,
     store: StoreOption = None,
-    as_json: output.JsonOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Score forecasts from rolling origins, beside simple baselines."""
-    from tvnn.results.backtest import FORECAST_COLUMNS, SCORE_COLUMNS, SERIES_COLUMNS
-    from tvnn.tables.write import csv_text
-    from tvnn_cli.reports.backtest import print_backtest
-    from tvnn_library import backtesting
+    from tvnn_library.local import local
 
-    output.check_output(out, (".csv",) if form else output.RESULT_SUFFIXES, file)
     if form and as_json and out is None:
         raise InputError("--format and --json both print on stdout. Give -o, or leave one out.")
-    table = read_file(file, reading)
-    output.print_notices(table.notices)
-    result = backtesting.backtest(
-        table,
+    data = output.read_file(file, reading, out, show, (".csv",) if form else output.SUFFIXES)
+    result = local.backtest(
+        data,
         horizon,
         model=model,
         origins=origins,
@@ -94,21 +98,11 @@ def backtest(
         steps=steps,
         store=store,
     )
-    output.print_notices(result.notices, table.notices)
-
-    def csv() -> str:
-        header, rows = {
-            "scores": (SCORE_COLUMNS, result.score_rows),
-            "series": (SERIES_COLUMNS, result.series_rows),
-            "forecasts": (FORECAST_COLUMNS, result.forecast_rows),
-        }[form or "scores"]
-        return csv_text(chain([header], rows()))
-
-    output.save_result(out, result, csv, lambda: result.plot(show))
+    output.save(result, data, out, show, lambda: result.to_csv(form or "scores"))
     if as_json:
         output.print_json(result)
     elif form and out is None:
         output.say(result.verdict)
-        output.print_csv(csv())
+        output.print_csv(result.to_csv(form))
     else:
-        print_backtest(result, show)
+        output.print_text(result, show)

@@ -5,18 +5,14 @@ from typing import Annotated
 import typer
 
 from tvnn.tables.options import ReadOptions
-from tvnn_cli.output import (
-    RESULT_SUFFIXES,
+from tvnn_cli import output
+from tvnn_cli.options import (
+    FileArgument,
     JsonOption,
-    ResultOption,
-    check_output,
-    print_json,
-    print_notices,
-    save_result,
-    say,
+    OutputOption,
+    StoreOption,
+    with_read_options,
 )
-from tvnn_cli.reading import FileArgument, read_file, with_read_options
-from tvnn_cli.store_option import StoreOption
 
 
 @with_read_options
@@ -27,32 +23,21 @@ def classify(
         str | None,
         typer.Option(metavar="NAME[@VERSION]", help="The classifier, if the store has several."),
     ] = None,
-    output: ResultOption = None,
+    out: OutputOption = None,
     spans: Annotated[
         bool, typer.Option("--spans", help="In the table, join segments that share a label.")
     ] = False,
     store: StoreOption = None,
-    json: JsonOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Label each segment of a series with its regime."""
-    from tvnn.tables.write import csv_text
-    from tvnn_cli.reports.classification import print_timeline, timeline_document, timeline_rows
-    from tvnn_library import classifying
+    from tvnn_library.local import local
 
-    check_output(output, RESULT_SUFFIXES, file)
-    table = read_file(file, reading)
-    print_notices(table.notices)
-    result = classifying.classify(table, model, store=store)
-    print_notices(result.notices, table.notices)
-    say(result.summary())
-    several = len(table.frames) > 1
-    document = timeline_document(result, several)
-    save_result(output, document, lambda: csv_text(timeline_rows(result, several)), result.plot)
-    if json:
-        print_json(document)
-    elif output is None:
-        print_timeline(result, several, spans)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(classify)
+    data = output.read_file(file, reading, out)
+    result = local.classify(data, model, store=store)
+    output.save(result, data, out, None)
+    output.say(result.summary())
+    if as_json:
+        output.print_json(result.to_payload())
+    elif out is None:
+        print(result.to_text(spans=spans))

@@ -5,11 +5,9 @@ from typing import Annotated
 import typer
 
 from tvnn.store import Store
-from tvnn_cli.store_option import StoreOption
-
-
-def register(app: typer.Typer) -> None:
-    app.command("demo")(demo)
+from tvnn_cli.options import (
+    StoreOption,
+)
 
 
 def demo(
@@ -28,8 +26,7 @@ def demo(
     store: StoreOption = None,
 ) -> None:
     """Run the page and both services on this machine, and train the examples once."""
-    from tvnn_cli.demo.models import check_names, prepare
-    from tvnn_cli.demo.run import run
+    from tvnn_cli.demo import check_names, prepare, run
 
     models = Store(store)
     check_names(models)

@@ -5,9 +5,13 @@ from typing import Annotated, Literal
 import typer
 
 from tvnn.tables.options import ReadOptions
-from tvnn_cli.output import JsonOption, print_json, print_notices
-from tvnn_cli.reading import FileArgument, read_file, with_read_options
-from tvnn_cli.store_option import StoreOption
+from tvnn_cli import output
+from tvnn_cli.options import (
+    FileArgument,
+    JsonOption,
+    StoreOption,
+    with_read_options,
+)
 from tvnn_pattern.tuning.settings import DEFAULT_BASE, DEFAULT_STEPS
 
 
@@ -51,11 +55,9 @@ def finetune(
     json: JsonOption = False,
 ) -> None:
     """Tune a language model to name regimes, score it beside simpler ones, and publish it."""
-    from tvnn_cli.reports.classification import print_scores
     from tvnn_library import tuning
 
-    table = read_file(file, reading)
-    print_notices(table.notices)
+    table = output.read_file(file, reading)
     tuned = tuning.finetune(
         table,
         name=name,
@@ -67,14 +69,10 @@ def finetune(
         refit=refit,
         store=store,
     )
-    print_notices(tuned.notices, table.notices)
+    output.print_notices(tuned.notices, table.notices)
     if json:
         refs = {"model": tuned.ref, "forecaster": tuned.forecaster}
-        print_json(refs | dict(tuned.card) | {"notices": tuned.notices})
+        output.print_json(refs | dict(tuned.card) | {"notices": tuned.notices})
     else:
         print(f"Published {tuned.ref}, for the forecaster {tuned.forecaster}.\n")
-        print_scores(tuned.card)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(finetune)
+        print(tuned.to_text())

@@ -6,12 +6,28 @@ from typing import Annotated, Any, Literal
 import typer
 
 from tvnn.errors import InputError, quote
-from tvnn.schemas.events import EVENT_PATHS
+from tvnn.messages import option
+from tvnn.results.result import choose_names
+from tvnn.schemas.forecast import EVENT_PATHS
 from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET, check_hubverse, needs_paths
 from tvnn.tables.options import ReadOptions
-from tvnn_cli import choosing, output, training
-from tvnn_cli.reading import FileArgument, read_file, with_read_options
-from tvnn_cli.store_option import StoreOption
+from tvnn.tables.write import hubverse_file
+from tvnn_cli import output
+from tvnn_cli.options import (
+    FileArgument,
+    HorizonOption,
+    IdOption,
+    JsonOption,
+    KnownOption,
+    ModelOption,
+    OutputOption,
+    RecipeOption,
+    SeedOption,
+    ShowOption,
+    StepsOption,
+    StoreOption,
+    with_read_options,
+)
 
 Format = Literal["table", "csv", "json", "hubverse"]
 SUFFIX_OF_FORMAT = {"csv": ".csv", "hubverse": ".csv", "json": ".json"}
@@ -22,20 +38,16 @@ def _limit_option(side: str) -> Any:
     return typer.Option(metavar="[COLUMN=]X", help=words)
 
 
-def register(app: typer.Typer) -> None:
-    app.command("forecast")(forecast)
-
-
 @with_read_options
 def forecast(
     file: FileArgument,
     reading: ReadOptions,
-    horizon: training.HorizonOption,
-    model: choosing.ModelOption = None,
+    horizon: HorizonOption,
+    model: ModelOption = None,
     quantiles: Annotated[
         str | None, typer.Option(metavar="LEVELS", help="Between 0 and 1. Default: 0.1,0.9.")
     ] = None,
-    known: choosing.KnownOption = None,
+    known: KnownOption = None,
     samples: Annotated[
         int | None, typer.Option(metavar="N", help="Whole paths, which --seed fixes.")
     ] = None,
@@ -44,7 +56,7 @@ def forecast(
     peaks: Annotated[
         bool, typer.Option("--peaks", help="When each column will be highest, and how high.")
     ] = False,
-    out: output.ResultOption = None,
+    out: OutputOption = None,
     form: Annotated[
         Format | None,
         typer.Option("--format", help="hubverse is a FluSight submission. Default: table."),
@@ -56,36 +68,31 @@ def forecast(
         str | None,
         typer.Option(metavar="FIRST,LAST", help="For a peak target: the season's Saturdays."),
     ] = None,
-    ids: choosing.IdOption = None,
-    show: choosing.ShowOption = None,
-    recipe: training.RecipeOption = None,
-    seed: training.SeedOption = None,
-    steps: training.StepsOption = None,
+    ids: IdOption = None,
+    show: ShowOption = None,
+    recipe: RecipeOption = None,
+    seed: SeedOption = None,
+    steps: StepsOption = None,
     store: StoreOption = None,
-    as_json: output.JsonOption = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Forecast past the end of a file. It trains only if given a training option."""
-    from tvnn.results.choosing import choose_names
-    from tvnn.tables.write import forecast_csv, hubverse_file
-    from tvnn_cli.reports.forecast import print_forecast
-    from tvnn_library import forecasting
-    from tvnn_library.reading import chosen_frames
+    from tvnn.arguments import chosen_frames
+    from tvnn_library.local import local
 
-    suffix = SUFFIX_OF_FORMAT.get(form or "")
-    output.check_output(out, [suffix] if suffix else output.RESULT_SUFFIXES, file)
     if as_json and out is None and form not in (None, "json"):
         raise InputError(f"--json and --format {form} both need stdout. Drop one, or add -o FILE.")
     levels = _levels(quantiles, hubverse=form == "hubverse")
     thresholds = [*_thresholds("above", above), *_thresholds("below", below)]
-    table = read_file(file, reading)
-    targets = table.without_drivers()
-    column = next(iter(choose_names("--show", targets.frames[0].columns, show)), None)
+    suffix = SUFFIX_OF_FORMAT.get(form or "")
+    data = output.read_file(file, reading, out, show, [suffix] if suffix else output.SUFFIXES)
+    targets = data.without_drivers()
+    column = next(iter(choose_names(option("show"), targets.columns, show)), None)
     if form == "hubverse":
         check_hubverse(chosen_frames(targets, ids), column, target, peak_weeks)
         samples = samples or (EVENT_PATHS if needs_paths(target) else None)
-    output.print_notices(table.notices)
-    result = forecasting.forecast(
-        table,
+    result = local.forecast(
+        data,
         horizon,
         model=model,
         quantiles=levels,
@@ -98,23 +105,22 @@ def forecast(
         steps=steps,
         store=store,
     )
-    choose_names("--show", result.columns, show)
-    output.print_notices(result.notices, table.notices)
+    choose_names(option("show"), result.columns, show)
 
     def csv_text() -> str:
         if form != "hubverse":
-            return forecast_csv(result.responses)
+            return result.to_csv()
         text, notices = hubverse_file(result.responses, result.frames, target, column, peak_weeks)
         output.print_notices(notices)
         return text
 
-    output.save_result(out, result.to_payload(), csv_text, lambda: result.plot(show))
+    output.save(result, data, out, show, csv_text)
     if as_json or (out is None and form == "json"):
         output.print_json(result.to_payload())
     elif out is None and form in ("csv", "hubverse"):
         output.print_csv(csv_text())
     elif out is None or form == "table":
-        print_forecast(result, show)
+        output.print_text(result, show)
 
 
 def _thresholds(side: str, texts: list[str] | None) -> Iterator[dict[str, object]]:

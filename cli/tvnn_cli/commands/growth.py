@@ -5,12 +5,15 @@ from typing import Annotated
 import typer
 
 from tvnn.tables.options import ReadOptions, for_each_column
-from tvnn_cli import choosing, output
-from tvnn_cli.reading import FileArgument, read_file, with_read_options
-
-
-def register(app: typer.Typer) -> None:
-    app.command("growth")(growth)
+from tvnn_cli import output
+from tvnn_cli.options import (
+    FileArgument,
+    IdOption,
+    JsonOption,
+    OutputOption,
+    ShowOption,
+    with_read_options,
+)
 
 
 @with_read_options
@@ -21,27 +24,13 @@ def growth(
         int | None,
         typer.Option(metavar="ROWS", min=3, help="Behind the newest rate. Default: chosen."),
     ] = None,
-    out: output.ResultOption = None,
-    ids: choosing.IdOption = None,
-    show: choosing.ShowOption = None,
-    as_json: output.JsonOption = False,
+    out: OutputOption = None,
+    ids: IdOption = None,
+    show: ShowOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Measure each column's growth: its newest rate, and a curve's fastest, lag and plateau."""
-    from tvnn.results.choosing import choose_names
-    from tvnn.schemas.growth import ColumnGrowth
-    from tvnn.tables.write import records_csv
-    from tvnn_cli.reports.columns import print_growth
-    from tvnn_library import describing
+    from tvnn_library.local import local
 
-    output.check_output(out, output.RESULT_SUFFIXES, file)
-    table = read_file(file, for_each_column(reading))
-    choose_names("--show", table.frames[0].columns, show)
-    result = describing.growth(table, window=window, id=ids)
-    output.print_notices(result.notices)
-    output.save_result(
-        out, result, lambda: records_csv(ColumnGrowth, result.growth), lambda: result.plot(show)
-    )
-    if as_json:
-        output.print_json(result)
-    elif out is None:
-        print_growth(result, show)
+    data = output.read_file(file, for_each_column(reading), out, show)
+    output.report(local.growth(data, window=window, id=ids), data, out, show, as_json)

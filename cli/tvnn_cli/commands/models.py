@@ -1,14 +1,21 @@
 """`tvnn models`: lists, shows, rolls back and removes models."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import orjson
 import typer
 
+from tvnn.errors import quote_some
+from tvnn.results.text import printable, table_text
 from tvnn.store import Kind, Store
-from tvnn_cli.output import JsonOption, print_json, say
-from tvnn_cli.reports.models import print_details, print_versions
-from tvnn_cli.store_option import StoreOption
+from tvnn_cli import output
+from tvnn_cli.options import (
+    JsonOption,
+    StoreOption,
+)
+
+LONGEST_VALUE = 300
 
 Choice = Annotated[str, typer.Argument(metavar="NAME[@VERSION]", show_default=False)]
 KindOption = Annotated[
@@ -34,14 +41,14 @@ def list_models(
         return
     from tvnn_library import stored
 
-    models, as_json = options_of(context, store, as_json)
-    entries = stored.list_all(models)
+    folder, as_json = options_of(context, store, as_json)
+    entries = stored.list_all(folder)
     if as_json:
-        print_json({"models": entries})
+        output.print_json({"models": entries})
     elif entries:
-        print_versions(entries)
+        _print_versions(entries)
     else:
-        say(f"There is no model in {models.root}. Make one with `tvnn train`.")
+        output.say(f"There is no model in {folder.root}. Make one with `tvnn train`.")
 
 
 def show(
@@ -54,12 +61,12 @@ def show(
     """Show all that is known of one version."""
     from tvnn_library import stored
 
-    models, as_json = options_of(context, store, as_json)
-    entry = stored.details(models, choice, kind)
+    folder, as_json = options_of(context, store, as_json)
+    entry = stored.details(folder, choice, kind)
     if as_json:
-        print_json(entry)
+        output.print_json(entry)
     else:
-        print_details(entry)
+        _print_details(entry)
 
 
 def rollback(
@@ -72,10 +79,10 @@ def rollback(
     """Go back one version, or to the one named. Deletes nothing; running services follow."""
     from tvnn_library import stored
 
-    models, as_json = options_of(context, store, as_json)
-    current = stored.roll_back(models, choice, kind)
+    folder, as_json = options_of(context, store, as_json)
+    current = stored.roll_back(folder, choice, kind)
     if as_json:
-        print_json({"current": current})
+        output.print_json({"current": current})
     else:
         print(f"{current.name} now means {current}")
 
@@ -93,18 +100,45 @@ def remove(
     """Delete a version for good. Refused while a classifier needs it."""
     from tvnn_library import stored
 
-    models, as_json = options_of(context, store, as_json)
-    removed = stored.remove(models, choice, kind, all_versions)
+    folder, as_json = options_of(context, store, as_json)
+    removed = stored.remove(folder, choice, kind, all_versions)
     if as_json:
-        print_json({"removed": removed})
+        output.print_json({"removed": removed})
     else:
         print("\n".join(f"Removed {ref}" for ref in removed))
 
 
-def register(app: typer.Typer) -> None:
-    models = typer.Typer(help="List, show, roll back and remove models.", rich_markup_mode=None)
-    models.callback(invoke_without_command=True)(list_models)
-    models.command("list")(list_models)
-    for command in (show, rollback, remove):
-        models.command()(command)
-    app.add_typer(models, name="models")
+def _print_versions(entries: list[dict[str, Any]]) -> None:
+    print(table_text(["kind", "model", "published (UTC)", "state", ""], map(_row, entries)))
+
+
+def _print_details(entry: dict[str, Any]) -> None:
+    for key, value in entry.items():
+        text = orjson.dumps(value).decode() if isinstance(value, dict | list) else str(value)
+        if value is not None:
+            cut = "… (--json has it all)" if len(text) > LONGEST_VALUE else ""
+            print(printable(f"{key}: {text[:LONGEST_VALUE]}{cut}"))
+
+
+def _row(entry: dict[str, Any]) -> list[object]:
+    state = next((key for key in ("error", "current", "withdrawn") if entry[key]), "")
+    if needs := entry.get("forecaster"):
+        about = f"reads {needs['name']}@{needs['version']}"
+    elif "columns" in entry:
+        about = f"horizon {entry['horizon']}; {quote_some(entry['columns'], 3)}"
+    else:
+        about = ""
+    return [
+        entry["kind"],
+        f"{entry['name']}@{entry['version']}",
+        entry["created"] and f"{entry['created']:%Y-%m-%d %H:%M}",
+        "damaged" if state == "error" else state,
+        about,
+    ]
+
+
+models = typer.Typer(help="List, show, roll back and remove models.")
+models.callback(invoke_without_command=True)(list_models)
+models.command("list")(list_models)
+for _command in (show, rollback, remove):
+    models.command()(_command)

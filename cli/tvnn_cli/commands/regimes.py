@@ -1,41 +1,31 @@
 """`tvnn regimes`: a timeline of regimes, found with no labels."""
 
-import typer
+from typing import cast
 
+from tvnn.results import Regimes
 from tvnn.tables.options import ReadOptions, with_replicates
-from tvnn_cli import choosing, output
-from tvnn_cli.reading import FileArgument, read_file, with_read_options
-
-
-def register(app: typer.Typer) -> None:
-    app.command("regimes")(regimes)
+from tvnn_cli import output
+from tvnn_cli.options import (
+    FileArgument,
+    IdOption,
+    JsonOption,
+    OutputOption,
+    ShowOption,
+    with_read_options,
+)
 
 
 @with_read_options
 def regimes(
     file: FileArgument,
     reading: ReadOptions,
-    out: output.ResultOption = None,
-    ids: choosing.IdOption = None,
-    show: choosing.ShowOption = None,
-    as_json: output.JsonOption = False,
+    out: OutputOption = None,
+    ids: IdOption = None,
+    show: ShowOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Find a series' regimes with no labels, and describe each one."""
-    from tvnn.results.choosing import choose_names
-    from tvnn.schemas.regimes import RegimeSpan
-    from tvnn.tables.write import records_csv
-    from tvnn_cli.reports.dynamics import print_regimes
-    from tvnn_library import describing
+    from tvnn_library.local import local
 
-    output.check_output(out, output.RESULT_SUFFIXES, file)
-    table = read_file(file, with_replicates(reading))
-    choose_names("--show", table.frames[0].columns, show)
-    result = describing.regimes(table, id=ids)
-    output.print_notices(result.notices)
-    output.save_result(
-        out, result, lambda: records_csv(RegimeSpan, result.spans), lambda: result.plot(show)
-    )
-    if as_json:
-        output.print_json(result)
-    elif out is None:
-        print_regimes(result)
+    data = output.read_file(file, with_replicates(reading), out, show)
+    output.report(cast(Regimes, local.regimes(data, id=ids)), data, out, show, as_json)

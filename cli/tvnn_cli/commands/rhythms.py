@@ -5,12 +5,15 @@ from typing import Annotated
 import typer
 
 from tvnn.tables.options import ReadOptions, for_each_column
-from tvnn_cli import choosing, output
-from tvnn_cli.reading import FileArgument, read_file, with_read_options
-
-
-def register(app: typer.Typer) -> None:
-    app.command("rhythms")(rhythms)
+from tvnn_cli import output
+from tvnn_cli.options import (
+    FileArgument,
+    IdOption,
+    JsonOption,
+    OutputOption,
+    ShowOption,
+    with_read_options,
+)
 
 
 @with_read_options
@@ -23,27 +26,13 @@ def rhythms(
             metavar="P", help="In the answer's time_unit, or as in 24h. Default: searched for."
         ),
     ] = None,
-    out: output.ResultOption = None,
-    ids: choosing.IdOption = None,
-    show: choosing.ShowOption = None,
-    as_json: output.JsonOption = False,
+    out: OutputOption = None,
+    ids: IdOption = None,
+    show: ShowOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Test each column for a rhythm, and give its period, amplitude and peak time."""
-    from tvnn.results.choosing import choose_names
-    from tvnn.schemas.rhythms import Rhythm
-    from tvnn.tables.write import records_csv
-    from tvnn_cli.reports.columns import print_rhythms
-    from tvnn_library import describing
+    from tvnn_library.local import local
 
-    output.check_output(out, output.RESULT_SUFFIXES, file)
-    table = read_file(file, for_each_column(reading))
-    choose_names("--show", table.frames[0].columns, show)
-    result = describing.rhythms(table, period=period, id=ids)
-    output.print_notices(result.notices)
-    output.save_result(
-        out, result, lambda: records_csv(Rhythm, result.rhythms), lambda: result.plot(show)
-    )
-    if as_json:
-        output.print_json(result)
-    elif out is None:
-        print_rhythms(result, show)
+    data = output.read_file(file, for_each_column(reading), out, show)
+    output.report(local.rhythms(data, period=period, id=ids), data, out, show, as_json)

@@ -5,7 +5,9 @@ from typing import Annotated
 import typer
 
 from tvnn.store import Store
-from tvnn_cli.store_option import StoreOption
+from tvnn_cli.options import (
+    StoreOption,
+)
 
 Host = Annotated[
     str, typer.Option(envvar="TVNN_HOST", help="The address to listen on.", metavar="HOST")
@@ -77,8 +79,6 @@ def pattern(
     run(create_app(Store(store), settings, vllm_url=vllm_url, model=model), port)
 
 
-def register(app: typer.Typer) -> None:
-    serve = typer.Typer(help="Start one service.", no_args_is_help=True, rich_markup_mode=None)
-    serve.command()(forecast)
-    serve.command()(pattern)
-    app.add_typer(serve, name="serve")
+serve = typer.Typer(help="Start one service.", no_args_is_help=True)
+serve.command()(forecast)
+serve.command()(pattern)

@@ -5,11 +5,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from tvnn_cli.output import JsonOption, check_output, print_json, write_output
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(simulate)
+from tvnn_cli import output
+from tvnn_cli.options import (
+    JsonOption,
+)
 
 
 def simulate(
@@ -19,7 +18,7 @@ def simulate(
             help="proteomics: a noisy pendulum in 32 columns. gene: the Lorenz system in 3."
         ),
     ],
-    output: Annotated[Path, typer.Option("-o", "--output", help="The .csv file to write.")],
+    out: Annotated[Path, typer.Option("-o", "--output", help="The .csv file to write.")],
     labels: Annotated[
         bool,
         typer.Option(
@@ -45,8 +44,8 @@ def simulate(
     from tvnn.tables.write import frame_csv
     from tvnn_forecast.examples import simulate as systems
 
-    check_output(output, [".csv"])
+    output.check_output(out, [".csv"])
     frame = systems.simulate(name, rows, seed, labels, theta, noise)
-    write_output(output, frame_csv(frame))
+    output.write_output(out, frame_csv(frame))
     if as_json:
-        print_json({"output": str(output), "rows": len(frame.values), "columns": frame.columns})
+        output.print_json({"output": str(out), "rows": len(frame.values), "columns": frame.columns})

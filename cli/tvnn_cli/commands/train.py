@@ -4,19 +4,26 @@ from typing import Annotated
 
 import typer
 
+from tvnn.results.text import printable
 from tvnn.schemas.training import Mask, TrainSettings
 from tvnn.store import Store
 from tvnn.tables.options import ReadOptions
-from tvnn_cli import choosing, training
-from tvnn_cli.output import JsonOption, print_json, print_notices, printable
-from tvnn_cli.reading import FileArgument, read_file, with_read_options
-from tvnn_cli.store_option import StoreOption
+from tvnn_cli import output
+from tvnn_cli.options import (
+    FileArgument,
+    HorizonOption,
+    JsonOption,
+    KnownOption,
+    NoGlobalOption,
+    NoLocalOption,
+    RecipeOption,
+    SeedOption,
+    StepsOption,
+    StoreOption,
+    with_read_options,
+)
 
 FIELDS = TrainSettings.model_fields
-
-
-def register(app: typer.Typer) -> None:
-    app.command("train")(train)
 
 
 @with_read_options
@@ -24,14 +31,14 @@ def train(
     file: FileArgument,
     reading: ReadOptions,
     name: Annotated[str, typer.Option(help="The model's name. A used name gets a new version.")],
-    horizon: training.HorizonOption,
-    known: choosing.KnownOption = None,
-    recipe: training.RecipeOption = "default",
-    seed: training.SeedOption = 0,
-    steps: training.StepsOption = None,
+    horizon: HorizonOption,
+    known: KnownOption = None,
+    recipe: RecipeOption = "default",
+    seed: SeedOption = 0,
+    steps: StepsOption = None,
     segment: Annotated[int | None, typer.Option(help=FIELDS["segment"].description)] = None,
-    no_global: training.NoGlobalOption = False,
-    no_local: training.NoLocalOption = False,
+    no_global: NoGlobalOption = False,
+    no_local: NoLocalOption = False,
     alpha: Annotated[float, typer.Option(help=FIELDS["alpha"].description)] = FIELDS[
         "alpha"
     ].default,
@@ -53,8 +60,7 @@ def train(
 
     folder = Store(store)
     folder.check_can_publish("forecaster", name)
-    table = read_file(file, reading)
-    print_notices(table.notices)
+    table = output.read_file(file, reading)
     model = models.train(
         table,
         horizon,
@@ -68,10 +74,10 @@ def train(
         mask=mask,
         epochs=epochs,
     )
-    print_notices(model.notices, table.notices)
+    output.print_notices(model.notices, table.notices)
     ref = model.publish(folder, name, source=file.name).ref
     if as_json:
-        print_json({"model": ref, **dict(model.card or {}), "notices": model.notices})
+        output.print_json({"model": ref, **dict(model.card or {}), "notices": model.notices})
         return
     print(printable(f"Published {ref} in {folder.root}"))
     print(printable(model.summary()))

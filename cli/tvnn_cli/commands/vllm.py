@@ -10,8 +10,10 @@ import typer
 
 from tvnn.errors import MissingExtraError, quote
 from tvnn.store import Store
-from tvnn_cli.output import say
-from tvnn_cli.store_option import StoreOption
+from tvnn_cli import output
+from tvnn_cli.options import (
+    StoreOption,
+)
 
 
 def vllm(
@@ -55,10 +57,6 @@ def vllm(
             "with --program. With a GPU, you can install it in an environment of its own, apart "
             'from the services: pip install ".[vllm]"'
         )
-    say(f"Starting vLLM on {stored.ref}, at port {port}.")
+    output.say(f"Starting vLLM on {stored.ref}, at port {port}.")
     # vLLM takes this process's place, so signals and the exit status are its own.
     os.execve(found, command, VARIABLES | dict(os.environ))
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(vllm)

@@ -1,14 +1,14 @@
 """A model's errors on the past, beside simple baselines."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Self
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TYPE_CHECKING, Literal
 
-from tvnn.errors import InputError
-from tvnn.results.choosing import Names, choose_names
-from tvnn.results.result import Result
+from tvnn.errors import InputError, quote
+from tvnn.results.result import Analysis, Names, choose_names
+from tvnn.results.text import table_text
 from tvnn.schemas.backtest import BacktestResponse, Scores
-from tvnn.schemas.common import Notice
-from tvnn.series.frame import Frame
+from tvnn.tables.write import csv_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,26 +20,20 @@ FORECAST_COLUMNS = (
     *("id", "column", "origin", "horizon", "time", "truth", "forecast"),
     *("q0.025", "q0.1", "q0.9", "q0.975"),
 )
+SCORE_NAMES = ("RMSE", "MAE", "MASE", "WIS", "in 80%", "in 95%", "relative WIS")
+METHOD_NAMES = {
+    "tvnn": "model",
+    "last_value": "last value",
+    "seasonal": "last season",
+    "base": "tvnn/base",
+}
+MOST_LINES = 12
+
+CsvForm = Literal["scores", "series", "forecasts"]
 
 
-class Backtest(Result, BacktestResponse):
+class Backtest(Analysis, BacktestResponse):
     """Has every field of the service's answer, such as `skill`, `verdict` and `methods`."""
-
-    _frames: Sequence[Frame] = ()
-    _like: "pd.Index | None" = None
-
-    @classmethod
-    def of(
-        cls,
-        report: BacktestResponse,
-        frames: Sequence[Frame] = (),
-        notices: Sequence[Notice] = (),
-        like: "pd.Index | None" = None,
-    ) -> Self:
-        together = list(dict.fromkeys([*notices, *report.notices]))
-        self = cls.model_validate(dict(report) | {"notices": together})
-        self._frames, self._like = frames, like
-        return self
 
     def summary(self) -> str:
         return self.verdict
@@ -110,9 +104,62 @@ class Backtest(Result, BacktestResponse):
         table = self.to_frame()
         return table[table["horizon"].isna() & table["column"].isna()]
 
+    def to_csv(self, form: CsvForm = "scores") -> str:
+        """The rows of `to_frame`, `series_frame` or `forecast_frame`."""
+        header, rows = {
+            "scores": (SCORE_COLUMNS, self.score_rows),
+            "series": (SERIES_COLUMNS, self.series_rows),
+            "forecasts": (FORECAST_COLUMNS, self.forecast_rows),
+        }[form]
+        return csv_text(chain([header], rows()))
+
+    def to_text(self, columns: Names = None) -> str:
+        """The verdict, and the scores overall, by horizon, by column and by series."""
+        scored = self.methods[0].by_column
+        names = choose_names("`columns`", scored, columns) or list(scored)[:MOST_LINES]
+        overall = ([METHOD_NAMES[each.method], *_cells(each.overall)] for each in self.methods)
+        lines = [self.verdict, "\nErrors as fractions of each column's range"]
+        lines.append(table_text(["method", *SCORE_NAMES], overall))
+        if self.season:
+            lines.append(f"A season is {self.season:,} rows.")
+
+        stride = -(-self.horizon // MOST_LINES)
+        steps = sorted({1, *range(stride, self.horizon, stride), self.horizon})
+        by_step = {step: [each.by_horizon[step - 1] for each in self.methods] for step in steps}
+        lines += ["\nThe model, by horizon", self._beside_baselines("rows ahead", by_step.items())]
+
+        cut = f" ({len(names)} of {len(scored):,})" * (len(names) < len(scored))
+        by_column = {name: [each.by_column[name] for each in self.methods] for name in names}
+        lines.append(f"\nThe model, by column{cut}, in the columns' own units")
+        lines.append(self._beside_baselines("column", by_column.items()))
+
+        if self.series > 1 and names:
+            own = [e for e in self.by_series if e.method == "tvnn" and e.column == names[0]]
+            worst = sorted(own, key=lambda each: -(each.overall.relative_wis or 0))[:MOST_LINES]
+            cut = f" (the {len(worst)} worst of {len(own):,})" * (len(worst) < self.series)
+            rows = ([each.id, *_cells(each.overall)] for each in worst)
+            lines.append(f"\nThe model, by series{cut}, in the units of {quote(names[0])}")
+            lines.append(table_text(["id", *SCORE_NAMES], rows))
+        return "\n".join(lines)
+
+    def _beside_baselines(
+        self, title: str, groups: Iterable[tuple[object, list[Scores | None]]]
+    ) -> str:
+        """For each group, the model's scores and then each baseline's RMSE."""
+        baselines = [f"{METHOD_NAMES[each.method]} RMSE" for each in self.methods[1:]]
+        rows = (
+            [key, *_cells(own), *(each and each.rmse for each in others)]
+            for key, (own, *others) in groups
+        )
+        return table_text([title, *SCORE_NAMES, *baselines], rows)
+
     def plot(self, columns: Names = None) -> "Figure":
         """Errors by horizon and, where the data is at hand, past forecasts over it."""
         from tvnn.plots.backtest import backtest_figure
 
         shown = choose_names("`columns`", self.forecast_columns, columns)
         return backtest_figure(self._frames, self, shown or self.forecast_columns)
+
+
+def _cells(scores: Scores | None) -> list[float | None]:
+    return list(dict(scores).values()) if scores else [None] * len(SCORE_NAMES)

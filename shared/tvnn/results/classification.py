@@ -7,10 +7,12 @@ from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
 from tvnn.messages import count
-from tvnn.results.result import Result
+from tvnn.results.result import Names, Report, choose_names
+from tvnn.results.text import table_text
 from tvnn.schemas.common import ModelRef, Notice, Time
 from tvnn.schemas.pattern import UNFAMILIAR, Pattern, Subject
 from tvnn.series.frame import Frame
+from tvnn.tables.write import csv_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +33,7 @@ class Span(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Classification(Result):
+class Classification(Report):
     model: ModelRef
     patterns: list[Pattern]
     """By series, oldest first."""
@@ -44,6 +46,8 @@ class Classification(Result):
     """The classifier's held-out score. None if it is untested."""
     tested: str = ""
     by_subject: bool = False
+    with_ids: bool = False
+    """Whether the data had several series."""
 
     @property
     def labels(self) -> list[str]:
@@ -109,12 +113,58 @@ class Classification(Result):
             end=time_index([span.end for span in spans], self.like),
         )
 
-    def plot(self) -> "Figure":
+    def to_text(self, columns: Names = None, spans: bool = False) -> str:
+        """A line for each segment or, with `spans`, for each run of one label."""
+        first = int(not self.with_ids)
+        rows = [
+            [s.id, str(s.start), str(s.end), *_verdict(s.label, s.probability, s.unfamiliar)]
+            for s in (self.spans() if spans else self.segments())
+        ]
+        header = ["id", "start", "end", "label", "probability"]
+        text = table_text(header[first:], [row[first:] for row in rows])
+        if not self.by_subject:
+            return text
+        rows = [
+            [id, *_verdict(each.label, each.probabilities[each.label], each.unfamiliar)]
+            for id, each in self.subjects().items()
+        ]
+        subjects = table_text(["id", "label", "probability"], rows)
+        return f"{text}\n\nFor each series as a whole:\n{subjects}"
+
+    def to_csv(self) -> str:
+        rows: list[list[object]] = [
+            ["id", "start", "end", "label", *(f"p({each})" for each in self.labels)]
+        ]
+        rows[0] += [UNFAMILIAR, "classifier_f1", *["subject_label"] * self.by_subject]
+        subjects = self.subjects()
+        for id, each in zip(self.ids, self.patterns, strict=True):
+            rows.append([id, each.start, each.end, each.label, *each.probabilities.values()])
+            rows[-1] += [each.unfamiliar, "untested" if self.f1 is None else self.f1]
+            if self.by_subject:
+                rows[-1].append(UNFAMILIAR if subjects[id].unfamiliar else subjects[id].label)
+        return csv_text(row[not self.with_ids :] for row in rows)
+
+    def to_payload(self) -> dict[str, object]:
+        pairs = zip(self.ids, self.patterns, strict=True)
+        patterns = [dict(each) | ({"id": id} if self.with_ids else {}) for id, each in pairs]
+        subjects = self.subjects() if self.by_subject else {}
+        document = {"model": self.model, "patterns": patterns, "f1": self.f1, "tested": self.tested}
+        if self.with_ids:
+            return document | {"subjects": [{"id": id, **dict(s)} for id, s in subjects.items()]}
+        return document | {"subject": next(iter(subjects.values()), None)}
+
+    def plot(self, columns: Names = None) -> "Figure":
         """The series shaded by label or, from matrices alone, each label's probability."""
         from tvnn.plots.series import probabilities_figure, series_figure
 
         if not self.frames:
             return probabilities_figure(self.patterns, self.tested)
-        return series_figure(
-            self.frames, spans=[(*span[:3], span.shown) for span in self.spans()], note=self.tested
-        )
+        shown = choose_names("`columns`", self.frames[0].columns, columns)
+        spans = [(*span[:3], span.shown) for span in self.spans()]
+        return series_figure(self.frames, shown, spans, self.tested)
+
+
+def _verdict(label: str, probability: float, unfamiliar: bool | None) -> tuple[str, str]:
+    if unfamiliar:
+        return f"{UNFAMILIAR} (nearest: {label})", "-"
+    return label, f"{probability:.3f}"

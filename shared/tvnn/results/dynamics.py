@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 from tvnn.errors import quote, quote_some
 from tvnn.messages import count
-from tvnn.results.choosing import Names, choose_names
-from tvnn.results.per_series import PerSeries
+from tvnn.results.result import Names, PerSeries, choose_names
+from tvnn.results.text import printable, table_text
 from tvnn.schemas.common import KoopmanMatrix, Time
 from tvnn.schemas.dynamics import NOT_SEARCHED, DynamicsResponse, Loading, Mode
+from tvnn.tables.write import csv_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 COLUMNS_NAMED = 3
 STRONG = 0.5
+MODE_COLUMNS = ["id", "mode", "period", "envelope_rate", "time_unit", "share", "strongest"]
 
 
 class Dynamics(PerSeries[DynamicsResponse]):
@@ -54,13 +56,20 @@ class Dynamics(PerSeries[DynamicsResponse]):
         """A row for each mode. A trend has no `period`. `envelope_rate` is its `growth_rate`."""
         import pandas as pd
 
-        rows = [
-            (r.id, n, m.period, m.growth_rate, r.time_unit, m.share, strongest_columns(m))
+        return pd.DataFrame(self._mode_rows(), columns=MODE_COLUMNS).astype({"period": float})
+
+    def _mode_rows(self) -> list[list[object]]:
+        return [
+            [r.id, n, m.period, m.growth_rate, r.time_unit, m.share, strongest_columns(m)]
             for r in self.responses
             for n, m in enumerate(r.modes, 1)
         ]
-        names = ["id", "mode", "period", "envelope_rate", "time_unit", "share", "strongest"]
-        return pd.DataFrame(rows, columns=names).astype({"period": float})
+
+    def to_text(self, columns: Names = None) -> str:
+        return "\n\n".join(map(_text, self.responses))
+
+    def to_csv(self) -> str:
+        return csv_text([MODE_COLUMNS, *self._mode_rows()])
 
     def loadings(self) -> "pd.DataFrame":
         """A row for each mode and column: its `weight`, `amplitude` and `peak`."""
@@ -81,6 +90,17 @@ class Dynamics(PerSeries[DynamicsResponse]):
         frame, response = self.frames[0], self.responses[0]
         shown = choose_names("`columns`", frame.columns, columns) or frame.columns
         return dynamics_figure(frame, response, shown, count_changes(response))
+
+
+def _text(report: DynamicsResponse) -> str:
+    summary, unit = printable(summarise(report)), report.time_unit
+    header = [f"period ({unit}s)" if unit else "period", f"envelope's rate{unit and ' per '}{unit}"]
+    rows = [
+        [mode.period or "trend", mode.growth_rate, round(mode.share, 3), strongest_columns(mode)]
+        for mode in report.modes
+    ]
+    table = table_text([*header, "share", "strongest columns"], rows)
+    return f"{summary}\n{table}" if rows else summary
 
 
 def summarise(report: DynamicsResponse) -> str:

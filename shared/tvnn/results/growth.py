@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from tvnn.messages import count
-from tvnn.results.choosing import Names
-from tvnn.results.described import Described
+from tvnn.results.result import Analysis, Names, columns_footnotes, columns_text
 from tvnn.schemas.growth import ColumnGrowth, GrowthResponse
+from tvnn.tables.write import records_csv
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 HEADLINE = ("rate", "doubling_time", "halving_time", "max_rate", "lag", "plateau")
 
 
-class Growth(Described, GrowthResponse):
+class Growth(Analysis, GrowthResponse):
     """Has the fields of the service's answer: `growth`, `time_unit` and `notices`."""
 
     def summary(self) -> str:
@@ -32,6 +32,15 @@ class Growth(Described, GrowthResponse):
 
     def _preview(self) -> "pd.DataFrame":
         return self.to_frame()[["id", "column", *HEADLINE, "reason"]]
+
+    def to_text(self, columns: Names = None) -> str:
+        return f"{self.summary()}\n\n{columns_text(self.growth, HEADLINE, columns)}"
+
+    def footnotes(self, columns: Names = None) -> list[str]:
+        return columns_footnotes(self.growth, columns)
+
+    def to_csv(self) -> str:
+        return records_csv(ColumnGrowth, self.growth)
 
     def plot(self, columns: Names = None) -> "Figure":
         """On a log scale, with the newest and the fastest rate as lines. Curves come first."""

@@ -3,20 +3,21 @@
 from typing import TYPE_CHECKING
 
 from tvnn.messages import count
-from tvnn.results.choosing import Names, choose_names
-from tvnn.results.described import Described
+from tvnn.results.result import Analysis, Names, choose_names
+from tvnn.results.text import printable, records_text
 from tvnn.schemas.regimes import Regime, RegimeSpan, RegimesResponse
+from tvnn.tables.write import records_csv
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
 
-class Regimes(Described, RegimesResponse):
+class Regimes(Analysis, RegimesResponse):
     """Has the fields of the service's answer: `spans`, `regimes`, `time_unit` and `notices`."""
 
     def summary(self) -> str:
-        series = f", in {len(self._series):,} series" if len(self._series) > 1 else ""
+        series = f", in {len(self._frames):,} series" if len(self._frames) > 1 else ""
         return f"{count(len(self.regimes), 'regime')} and {count(len(self.spans), 'span')}{series}."
 
     def to_frame(self) -> "pd.DataFrame":
@@ -29,6 +30,17 @@ class Regimes(Described, RegimesResponse):
 
     def _preview(self) -> "pd.DataFrame":
         return self.describe()[["id", "label", "share", "description"]]
+
+    def to_text(self, columns: Names = None) -> str:
+        lines = [self.summary()]
+        for each in self.regimes:
+            subject = "" if each.id is None else f"{each.id}, "
+            lines.append(printable(f"{subject}{each.label} ({each.share:.0%}): {each.description}"))
+        spans = [dict(s) | {"start": str(s.start), "end": str(s.end)} for s in self.spans]
+        return "\n".join([*lines, "", records_text(spans)] if spans else lines)
+
+    def to_csv(self) -> str:
+        return records_csv(RegimeSpan, self.spans)
 
     def plot(self, columns: Names = None) -> "Figure":
         """The series, shaded by regime."""

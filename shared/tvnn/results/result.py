@@ -1,19 +1,63 @@
-"""How every result prints, in a terminal and in a notebook."""
+"""What all results share: how they print, and how one series or some columns are picked."""
 
 import html
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
-from tvnn.schemas.common import Notice
+from pydantic import PrivateAttr
+
+from tvnn.errors import InputError, TvnnError, quote, quote_some
+from tvnn.messages import Message, join, option
+from tvnn.problems import problem_of
+from tvnn.results.text import records_text, with_interval
+from tvnn.schemas.common import ColumnAnswer, ModelRef, Notice, Payload
+from tvnn.schemas.dynamics import DynamicsResponse
+from tvnn.schemas.forecast import BatchFailure, ForecastResponse
+from tvnn.series.clock import in_one_unit
+from tvnn.series.frame import Frame
+from tvnn.wording import LEFT_OUT, for_python
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
+
 
 ROWS_SHOWN = 12
+TABLE_ROWS = 100
+
+Names = str | Sequence[str] | None
+Response = TypeVar("Response", ForecastResponse, DynamicsResponse)
+Answer = TypeVar("Answer", bound=ColumnAnswer)
+
+
+def choose_names(argument: str, known: Collection[str], wanted: Names) -> list[str]:
+    """`wanted` without repeats; empty if it was left out. An error calls it `argument`."""
+    if wanted is None:
+        return []
+    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+    names = list(dict.fromkeys(map(str, wanted if several else [wanted])))
+    if unknown := [each for each in names if each not in known]:
+        found = f" names {quote_some(unknown)}. Choose from {quote_some(known)}."
+        raise InputError(argument + found)
+    return names
+
+
+def place_of(id: str, ids: Sequence[str | None]) -> int:
+    if id not in ids:
+        known = quote_some(each for each in ids if each is not None) or "one series with no id"
+        raise InputError(f"There is no series {quote_some([id])}. The data holds {known}.")
+    return ids.index(id)
+
+
+def columns_cut(shown: int, total: int) -> Message:
+    """The note under a table that leaves some columns out."""
+    advice = "Choose others with " + option("show") + ", or save all with -o FILE.csv."
+    return Message(f"This shows {shown} of {total:,} columns. ", advice)
 
 
 class Result(ABC):
-    """A sentence, the start and end of a table, and the notices."""
+    """In Python it prints as a sentence, the start and end of a table, and the notices."""
 
     notices: list[Notice]
 
@@ -43,3 +87,204 @@ class Result(ABC):
         cells = "" if table.empty else table.to_html(index=False, max_rows=ROWS_SHOWN, max_cols=20)
         notes = "".join(f"<li>{html.escape(notice.message)}</li>" for notice in self.notices)
         return f"<p>{html.escape(self.summary())}</p>{cells}{notes and f'<ul>{notes}</ul>'}"
+
+
+class Report(Result):
+    """A result that a command prints, saves and plots. `columns` picks the ones to show."""
+
+    @abstractmethod
+    def to_text(self, columns: Names = None) -> str:
+        """What its command prints."""
+
+    def footnotes(self, columns: Names = None) -> list[str]:
+        """What that text leaves out, and why."""
+        return []
+
+    @abstractmethod
+    def to_csv(self) -> str:
+        """What its command saves as CSV."""
+
+    def to_payload(self) -> object:
+        """What its command prints as JSON."""
+        return self
+
+    @abstractmethod
+    def plot(self, columns: Names = None) -> "Figure":
+        """What its command saves as PNG."""
+
+
+class PerSeries(Report, Generic[Response]):
+    """One series' failure costs the others nothing. If all fail, the first error is raised.
+
+    `shared` are the notices about the data as a whole. `like` is the kind of index that times get.
+    """
+
+    def __init__(
+        self,
+        series: Sequence[Frame],
+        outcomes: Sequence[Response | TvnnError],
+        shared: Sequence[Notice] = (),
+        like: "pd.Index | None" = None,
+    ) -> None:
+        self._series, self._shared, self._like = series, shared, like
+        self._outcomes: Sequence[Response | TvnnError] = outcomes
+        self._answers: list[tuple[Frame, Response]] = []
+        self.errors: dict[str | None, TvnnError] = {}
+        """For each series that has no answer, the reason."""
+        for each, outcome in zip(series, outcomes, strict=True):
+            if isinstance(outcome, TvnnError):
+                self.errors[each.id] = outcome
+            else:
+                self._answers.append((each, outcome))
+        if not self._answers:
+            first = next(iter(self.errors.values()))
+            first.by_series = self.errors
+            raise first
+        self.notices = list(dict.fromkeys([*shared, *self._own_notices()]))
+
+    @property
+    def model(self) -> ModelRef:
+        return self._answers[0][1].model
+
+    @property
+    def ids(self) -> list[str | None]:
+        """Of the series that have an answer."""
+        return [series.id for series, _ in self._answers]
+
+    @property
+    def responses(self) -> list[Response]:
+        """For each of `ids`, the answer as the service gives it."""
+        return [response for _, response in self._answers]
+
+    @property
+    def frames(self) -> list[Frame]:
+        """For each of `ids`, the series that was read."""
+        return [frame for frame, _ in self._answers]
+
+    def __iter__(self) -> Iterator[str | None]:
+        return iter(self.ids)
+
+    def __getitem__(self, id: str) -> Self:
+        """The result of one series. Raises that series' error if it has none."""
+        return self._one(place_of(id, [series.id for series in self._series]))
+
+    def by_series(self) -> "dict[str | None, Self | TvnnError]":
+        """For each id, in the data's order, that series' result or its error."""
+        return {
+            frame.id: outcome if isinstance(outcome, TvnnError) else self._one(at)
+            for at, (frame, outcome) in enumerate(zip(self._series, self._outcomes, strict=True))
+        }
+
+    @for_python
+    def _one(self, at: int) -> Self:
+        return type(self)([self._series[at]], [self._outcomes[at]], self._shared, self._like)
+
+    def to_payload(self) -> Response | dict[str, list[Response | BatchFailure]]:
+        """What the service returns: for several series, `results`, each an answer or an error."""
+        if len(self._outcomes) == 1:
+            return self.responses[0]
+        return {
+            "results": [
+                BatchFailure(error=problem_of(each)) if isinstance(each, TvnnError) else each
+                for each in self._outcomes
+            ]
+        }
+
+    def _only(self, wanted: str) -> Response:
+        if len(self._series) > 1:
+            raise InputError(
+                f"The result holds {len(self._series):,} series, each with its own {wanted}. "
+                f"Pick one, as in result[{quote(self.ids[0])}].{wanted}"
+            )
+        return self.responses[0]
+
+    def _own_notices(self) -> Iterator[Notice]:
+        """Of several series, one notice for each code, which names those that it concerns."""
+        shared = set(self._shared)
+        by_code: dict[str, dict[str | None, list[str]]] = {}
+        for series, response in self._answers:
+            for notice in (each for each in response.notices if each not in shared):
+                if len(self._series) == 1:
+                    yield notice
+                else:
+                    said = by_code.setdefault(notice.code, {})
+                    said.setdefault(series.id, []).append(notice.text)
+        for code, said in by_code.items():
+            (first, messages), *others = said.items()
+            text = join(" ", messages)
+            if any(theirs != messages for _, theirs in others):
+                text = f"{quote(first)}: " + text + f" Likewise {quote_some(dict(others))}."
+            elif len(said) < len(self._answers):
+                text = f"{quote_some(said)}: " + text
+            yield Notice(code=code, message=text)
+        for id, error in self.errors.items():
+            yield Notice(code=LEFT_OUT, message=f"No result for {quote(id)}. " + error.message)
+
+
+class Analysis(Report, Payload):
+    """One answer of the service about all of the data's series, with each of its fields."""
+
+    _frames: Sequence[Frame] = PrivateAttr(())
+    _like: "pd.Index | None" = PrivateAttr(None)
+
+    @classmethod
+    def of(
+        cls,
+        response: Payload,
+        frames: Sequence[Frame],
+        notices: Iterable[Notice] = (),
+        like: "pd.Index | None" = None,
+    ) -> Self:
+        fields: dict[str, Any] = dict(response)
+        fields["notices"] = list(dict.fromkeys([*notices, *fields["notices"]]))
+        self = cls(**fields)
+        self._frames, self._like = frames, like
+        return self
+
+    @property
+    def frames(self) -> list[Frame]:
+        return in_one_unit(self._frames)
+
+    def _table(
+        self, kind: type[Payload], records: Sequence[Payload], times: Sequence[str]
+    ) -> "pd.DataFrame":
+        from tvnn.results.times import timed_table
+
+        fields = kind.model_fields
+        table = timed_table(list(map(dict, records)), times, self._like).reindex(columns=[*fields])
+        return table.astype({n: float for n, f in fields.items() if f.annotation == float | None})
+
+    def _panels(self, answers: Sequence[Answer], columns: Names) -> list[tuple[Frame, Answer]]:
+        """Each answer about one of `columns`, or about any, with its series."""
+        shown = choose_names("`columns`", dict.fromkeys(each.column for each in answers), columns)
+        frames = (frame for frame in self.frames for _ in frame.columns)
+        pairs = zip(frames, answers, strict=True)
+        return [pair for pair in pairs if not shown or pair[1].column in shown]
+
+
+def columns_text(answers: Sequence[ColumnAnswer], fields: Sequence[str], columns: Names) -> str:
+    """A line for each series and column, with these fields and their intervals."""
+    return records_text(
+        [
+            {"id": each.id, "column": each.column}
+            | {name: with_interval(each, name) for name in fields}
+            for each in _about(answers, columns)[:TABLE_ROWS]
+        ]
+    )
+
+
+def columns_footnotes(answers: Sequence[ColumnAnswer], columns: Names) -> list[str]:
+    """For `columns_text`: each reason for a missing estimate, with the columns that it is of."""
+    answers = _about(answers, columns)
+    names: dict[str, list[str]] = {}
+    for each in answers:
+        if reason := getattr(each, "reason", None):
+            name = each.column if each.id is None else f"{each.id}: {each.column}"
+            names.setdefault(reason, []).append(name)
+    notes = [f"{quote_some(own)}. {reason}" for reason, own in names.items()]
+    return [*notes, columns_cut(TABLE_ROWS, len(answers))] if len(answers) > TABLE_ROWS else notes
+
+
+def _about(answers: Sequence[Answer], columns: Names) -> list[Answer]:
+    shown = choose_names("`columns`", dict.fromkeys(each.column for each in answers), columns)
+    return [each for each in answers if not shown or each.column in shown]

@@ -1,10 +1,20 @@
 """Payloads that every endpoint is built from."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictInt,
+    StrictStr,
+    model_validator,
+)
 
 from tvnn.messages import Message, Part
+
+MAX_BATCH = 1024
 
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Time = StrictStr | StrictInt | Number
@@ -137,3 +147,31 @@ class Health(Payload):
     """A probe's answer when all is well."""
 
     status: str = Field(default="ok", description="Always ok; a failure is a 503.")
+
+
+def _listed(given: object) -> object:
+    return given if isinstance(given, list) else [given]
+
+
+def measure(description: str) -> Any:
+    return Field(default=None, description=description)
+
+
+class SeriesRequest(Payload):
+    """Series to describe."""
+
+    series: Annotated[
+        list[Series],
+        Field(fail_fast=True, min_length=1, max_length=MAX_BATCH),
+        BeforeValidator(_listed, json_schema_input_type=Series | list[Series]),
+    ] = Field(description="One series, or a list of them. Rows that share a time are averaged.")
+    time_unit: (
+        Literal["year", "month", "week", "day", "hour", "minute", "second", "millisecond"] | None
+    ) = Field(
+        default=None, description="The unit of times that are plain numbers.", examples=["hour"]
+    )
+
+
+class ColumnAnswer(Payload):
+    id: str | None = Field(description="The series' id.", examples=["US"])
+    column: str = Field(description="The column's name.", examples=["flu"])

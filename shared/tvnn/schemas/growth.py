@@ -2,8 +2,7 @@
 
 from pydantic import Field
 
-from tvnn.schemas.columns import ColumnAnswer, SeriesRequest, measure
-from tvnn.schemas.common import Notice, Payload, Time
+from tvnn.schemas.common import ColumnAnswer, Notice, Payload, SeriesRequest, Time, measure
 
 
 class GrowthRequest(SeriesRequest):

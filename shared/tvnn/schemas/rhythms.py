@@ -4,8 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, StrictStr
 
-from tvnn.schemas.columns import ColumnAnswer, SeriesRequest, measure
-from tvnn.schemas.common import Notice, Number, Payload, Time
+from tvnn.schemas.common import ColumnAnswer, Notice, Number, Payload, SeriesRequest, Time, measure
 
 FOUND_AT = 0.05
 """The q-value under which a rhythm is spoken of as found."""

@@ -13,8 +13,7 @@ import numpy as np
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.messages import option
 from tvnn.schemas.common import Notice
-from tvnn.schemas.events import EVENT_PATHS
-from tvnn.schemas.forecast import ForecastResponse
+from tvnn.schemas.forecast import EVENT_PATHS, ForecastResponse
 from tvnn.series.arrays import Floats, Integers
 from tvnn.series.frame import Frame
 from tvnn.tables.options import items

@@ -4,8 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from tvnn.cancellation import check_cancelled
-from tvnn.schemas.columns import SeriesRequest
-from tvnn.schemas.common import Notice
+from tvnn.schemas.common import Notice, SeriesRequest
 from tvnn.schemas.dynamics import DynamicsRequest, DynamicsResponse
 from tvnn.schemas.growth import GrowthRequest, GrowthResponse
 from tvnn.schemas.regimes import RegimesResponse

@@ -1,6 +1,6 @@
 """The forecasters that the service answers for: the store's, and `tvnn/base`."""
 
-from tvnn.schemas.models import ForecasterVersion, ModelList
+from tvnn.schemas.training import ForecasterVersion, ModelList
 from tvnn.server import ModelRegistry
 from tvnn.server.metrics import Metrics
 from tvnn.server.registry import Loaded

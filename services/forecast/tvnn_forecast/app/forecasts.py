@@ -9,9 +9,8 @@ from fastapi import Response
 
 from tvnn.errors import TooLargeError, TvnnError
 from tvnn.problems import problem_of
-from tvnn.schemas.common import Notice, Payload
-from tvnn.schemas.events import Events
-from tvnn.schemas.forecast import DEFAULT_QUANTILES, MAX_BATCH, ForecastRequest
+from tvnn.schemas.common import MAX_BATCH, Notice, Payload
+from tvnn.schemas.forecast import DEFAULT_QUANTILES, Events, ForecastRequest
 from tvnn.series.frame import Frame
 from tvnn.server import Cost, Service, Task, json_response, parse_json
 from tvnn.server.bodies import SMALL_BODY_BYTES, validate

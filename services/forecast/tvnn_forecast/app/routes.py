@@ -3,7 +3,7 @@
 from fastapi import Request, Response
 
 from tvnn.schemas.forecast import BatchRequest, BatchResponse, ForecastRequest, ForecastResponse
-from tvnn.schemas.models import ModelList
+from tvnn.schemas.training import ModelList
 from tvnn.server import Service, problems
 from tvnn_forecast.app.forecasters import Forecasters
 from tvnn_forecast.app.forecasts import Forecasts

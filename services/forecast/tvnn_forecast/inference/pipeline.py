@@ -8,8 +8,13 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from tvnn.errors import InputError, TooLargeError, TvnnError
-from tvnn.schemas.events import Events
-from tvnn.schemas.forecast import DEFAULT_QUANTILES, MAX_FORECAST_CELLS, MAX_HORIZON, MAX_QUANTILES
+from tvnn.schemas.forecast import (
+    DEFAULT_QUANTILES,
+    MAX_FORECAST_CELLS,
+    MAX_HORIZON,
+    MAX_QUANTILES,
+    Events,
+)
 from tvnn.series.frame import Frame
 from tvnn_forecast.inference import covariates, ragged, sampling
 from tvnn_forecast.inference.context import CELLS_IN_BATCH, Arrays, Context

@@ -14,8 +14,15 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tvnn.errors import InputError, TooLargeError, quote, quote_some
-from tvnn.schemas.events import EVENT_PATHS, Chance, Events, Peak, Threshold
-from tvnn.schemas.forecast import MAX_FORECAST_CELLS, level_key
+from tvnn.schemas.forecast import (
+    EVENT_PATHS,
+    MAX_FORECAST_CELLS,
+    Chance,
+    Events,
+    Peak,
+    Threshold,
+    level_key,
+)
 from tvnn.series.arrays import Floats
 from tvnn_forecast.inference.components import leading_directions
 from tvnn_forecast.inference.context import spaced_rows

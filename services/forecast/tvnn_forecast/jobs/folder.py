@@ -13,8 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from tvnn.errors import NotFoundError, UnavailableError, quote
 from tvnn.problems import problem_of
-from tvnn.schemas.jobs import Job
-from tvnn.schemas.training import TrainSettings
+from tvnn.schemas.training import Job, TrainSettings
 from tvnn.tables.options import ReadOptions
 
 FORMAT: Final = 3

@@ -21,7 +21,7 @@ from tvnn.errors import (
 )
 from tvnn.extras import PACKAGES_OF_EXTRA
 from tvnn.schemas.common import ModelRef
-from tvnn.schemas.jobs import Job, JobTask
+from tvnn.schemas.training import Job, JobTask
 from tvnn.server.settings import EnvironmentSettings
 from tvnn.store import Kind, Store
 from tvnn_forecast.jobs.folder import JobFolder, JobHistory, JobRecord

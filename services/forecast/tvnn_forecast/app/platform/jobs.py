@@ -14,8 +14,7 @@ from pydantic import Field
 from tvnn.errors import InputError, TvnnError
 from tvnn.schemas.backtest import BacktestResponse
 from tvnn.schemas.common import ModelRef
-from tvnn.schemas.jobs import Job, JobList, JobTask
-from tvnn.schemas.training import TrainSettings
+from tvnn.schemas.training import Job, JobList, JobTask, TrainSettings
 from tvnn.server import ModelRegistry, Service, problems
 from tvnn.server.registry import FRESH_SECONDS
 from tvnn.store import Store, check_name

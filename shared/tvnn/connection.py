@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 from typing import BinaryIO, TypeVar
 
 import httpx
+import orjson
 from pydantic import BaseModel, ValidationError
 
 from tvnn import errors
@@ -67,6 +68,10 @@ class Connection:
         return self._with_retries(
             lambda: self._http.request(method, path, content=body, headers=headers), reply, True
         )
+
+    def post(self, path: str, reply: type[Reply], /, **fields: object) -> Reply:
+        body = orjson.dumps(fields, BaseModel.model_dump, orjson.OPT_SERIALIZE_NUMPY)
+        return self.call("POST", path, reply, body)
 
     def upload(
         self, path: str, reply: type[Reply], name: str, file: BinaryIO, fields: Mapping[str, object]

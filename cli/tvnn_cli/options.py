@@ -1,20 +1,78 @@
-"""The options of every command that reads a file, declared once."""
+"""Options that several commands take, each declared once."""
 
 import functools
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from tvnn.schemas.forecast import MAX_HORIZON
+from tvnn.schemas.training import Recipe
 from tvnn.tables.options import ReadOptions
 
-if TYPE_CHECKING:
-    from tvnn.tables.table import Table
+StoreOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--store",
+        envvar="TVNN_STORE",
+        metavar="DIR",
+        help="The folder of models. Default: your data folder.",
+        show_default=False,
+    ),
+]
+
+
+ModelOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME[@VERSION]", help="A stored model. Default: the pretrained tvnn/base."
+    ),
+]
+IdOption = Annotated[
+    list[str] | None,
+    typer.Option("--id", metavar="ID", help="Only this subject or location. May be repeated."),
+]
+ShowOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="A column for the table and the plot. May be repeated."),
+]
+KnownOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="A,B",
+        help="Drivers whose future is known, such as holidays. They are not forecast.",
+    ),
+]
+
+
+HorizonOption = Annotated[
+    int, typer.Option(min=1, max=MAX_HORIZON, metavar="ROWS", help="How far to forecast.")
+]
+RecipeOption = Annotated[
+    Recipe | None, typer.Option(help="Train on FILE by this recipe. `paper` reproduces the paper.")
+]
+SeedOption = Annotated[
+    int | None,
+    typer.Option(help="Train with this seed. The same seed and data give the same model."),
+]
+StepsOption = Annotated[
+    int | None,
+    typer.Option(help="Train with at most this many gradient steps. 0 fits in closed form."),
+]
+NoGlobalOption = Annotated[
+    bool, typer.Option("--no-global", help="Switch off the global Koopman module.")
+]
+NoLocalOption = Annotated[bool, typer.Option("--no-local", help="Switch off the DMD module.")]
+
 
 DECLARED = ("label_column", "known")
 
+OutputOption = Annotated[
+    Path | None, typer.Option("--output", "-o", help="A .csv, .json or .png file.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout.")]
 FileArgument = Annotated[
     Path, typer.Argument(metavar="FILE", help="A CSV, TSV, xlsx, Parquet or EDF file.")
 ]
@@ -44,12 +102,6 @@ def with_read_options(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
-
-
-def read_file(path: Path, reading: ReadOptions) -> "Table":
-    from tvnn.tables.read import read_table
-
-    return read_table(path, reading)
 
 
 def _option(name: str) -> inspect.Parameter:

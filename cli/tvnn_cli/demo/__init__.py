@@ -1,1 +1,0 @@
-"""The parts of `tvnn demo`: its models, its two services and a call to each endpoint."""

@@ -1,1 +1,0 @@
-"""Results as text. Each module lays out what one command prints."""

@@ -1,0 +1,121 @@
+"""The work behind `tvnn.forecast` and the others of `tvnn.api`, done in the caller's process."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from tvnn.api import Api, Call
+from tvnn.arguments import chosen_frames
+from tvnn.errors import TvnnError
+from tvnn.progress import showing
+from tvnn.results import Backtest, Forecast
+from tvnn.schemas.backtest import BacktestPlan
+from tvnn.schemas.common import Notice
+from tvnn.schemas.dynamics import DynamicsResponse
+from tvnn.schemas.forecast import Events, ForecastResponse
+from tvnn.schemas.growth import GrowthResponse
+from tvnn.schemas.regimes import RegimesResponse
+from tvnn.schemas.rhythms import RhythmsResponse
+from tvnn_forecast.analysis.backtest.backtest import Trial
+from tvnn_forecast.analysis.backtest.split import columns_as_subjects
+from tvnn_forecast.analysis.dynamics.analyse import analyse
+from tvnn_forecast.analysis.dynamics.regimes import describe_regimes
+from tvnn_forecast.inference import pipeline
+from tvnn_forecast.inference.pipeline import Query
+from tvnn_forecast.inference.sampling import check_path_cells
+from tvnn_library import classifying
+from tvnn_library.models import forecaster_of, train
+
+SERIES_AT_ONCE = 256
+COLUMNS_AS_SUBJECTS = Notice(
+    code="columns_as_subjects",
+    message="The data is one series, so each column is taken as a subject, with its name as id.",
+)
+
+
+class Local(Api):
+    def _forecast(
+        self, call: Call, horizon: int, levels: Sequence[float], events: Events | None
+    ) -> Forecast:
+        dataset, frames, model, notices = (
+            call.dataset,
+            call.frames,
+            call.model,
+            call.dataset.notices,
+        )
+        samples = (events and events.samples) or 0
+        check_path_cells(samples * horizon * len(frames) * len(dataset.columns))
+        if call.training:
+            model = train(dataset.without_drivers(), **dict(call.training), progress=call.progress)
+            notices = [*model.notices, Notice(code="trained", message=model.summary())]
+        forecaster, known = forecaster_of(model, call.store), dataset.layout.known_columns
+        outcomes: list[ForecastResponse | TvnnError] = []
+        with showing("Forecasting", call.progress) as report:
+            for start in range(0, len(frames), SERIES_AT_ONCE):
+                part = frames[start : start + SERIES_AT_ONCE]
+                queries = [Query(frame, horizon, levels, events, known) for frame in part]
+                for each in pipeline.forecast(forecaster, queries):
+                    outcomes.append(each if isinstance(each, TvnnError) else each.response(notices))
+                report(len(outcomes) / len(frames), f"of {len(frames):,} series")
+        return Forecast(frames, outcomes, notices, dataset.like)
+
+    def _backtest(
+        self, call: Call, horizon: int, plan: BacktestPlan, shown: list[str], complete: bool
+    ) -> Backtest:
+        dataset = call.dataset
+        if call.training and plan.hold_out == "subjects" and len(dataset.frames) == 1:
+            subjects = columns_as_subjects(dataset.frames[0], dataset.layout.known_columns)
+            notices = [*dataset.notices, COLUMNS_AS_SUBJECTS]
+            dataset = replace(dataset, frames=subjects, notices=notices)
+        frames = chosen_frames(dataset, call.ids)
+        with showing("Backtesting", call.progress) as report:
+            if call.training:
+                from tvnn_forecast.training.backtest import train_and_backtest
+
+                scores = train_and_backtest(
+                    dataset.frames,
+                    call.training,
+                    plan,
+                    scored=frames if call.ids else None,
+                    shown_columns=shown,
+                    complete=complete,
+                    progress=report,
+                )
+            else:
+                trial = Trial(forecaster_of(call.model, call.store), frames, horizon, plan)
+                scores = trial.run(shown, complete, report)
+        return Backtest.of(scores, frames, dataset.notices, dataset.like)
+
+    def _dynamics(self, call: Call) -> list[DynamicsResponse | TvnnError]:
+        forecaster = forecaster_of(call.model, call.store)
+        outcomes: list[DynamicsResponse | TvnnError] = []
+        with showing("Describing", call.progress) as report:
+            for frame in call.frames:
+                try:
+                    outcomes.append(analyse(forecaster, frame, call.dataset.notices))
+                except TvnnError as error:
+                    outcomes.append(error)
+                report(len(outcomes) / len(call.frames), f"of {len(call.frames):,} series")
+        return outcomes
+
+    def _growth(self, call: Call, **settings: Any) -> GrowthResponse:
+        from tvnn_forecast.analysis.growth.analyse import measure_growth
+
+        with showing("Measuring", call.progress) as report:
+            return measure_growth(call.frames, **settings, progress=report)
+
+    def _rhythms(self, call: Call, **settings: Any) -> RhythmsResponse:
+        from tvnn_forecast.analysis.rhythms.analyse import find_rhythms
+
+        return find_rhythms(call.frames, **settings)
+
+    def _regimes(self, call: Call) -> RegimesResponse:
+        with showing("Searching", call.progress) as report:
+            return describe_regimes(call.frames, progress=report)
+
+    _classify = staticmethod(classifying.classify_series)
+    _classify_matrices = staticmethod(classifying.classify_matrices)
+
+
+local = Local()
+"""Its messages name options as the command line does. `tvnn.forecast` and the rest reword them."""

@@ -1,0 +1,385 @@
+"""The functions that the library and `tvnn.Client` share, each with its one signature.
+
+A public method checks its arguments, reads the data and builds the result. The work between is a
+method that `tvnn_library.local` does in this process, and `tvnn.client` asks of the services.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+from pydantic import Field, FiniteFloat, InstanceOf
+
+from tvnn.arguments import (
+    Data,
+    Horizon,
+    ModelChoice,
+    Names,
+    Seed,
+    ShowProgress,
+    StoreFolder,
+    checked,
+    chosen_frames,
+    dataset_of,
+    settings_from,
+)
+from tvnn.errors import InputError, TvnnError
+from tvnn.messages import option
+from tvnn.progress import Progress
+from tvnn.results import (
+    Backtest,
+    Classification,
+    Dataset,
+    Dynamics,
+    Forecast,
+    Growth,
+    Regimes,
+    Rhythms,
+)
+from tvnn.results.result import choose_names
+from tvnn.schemas.backtest import DEFAULT_ORIGINS, BacktestPlan, HoldOut
+from tvnn.schemas.common import KoopmanMatrix, Notice
+from tvnn.schemas.dynamics import DynamicsResponse
+from tvnn.schemas.forecast import (
+    DEFAULT_QUANTILES,
+    MAX_QUANTILES,
+    Bound,
+    Events,
+    Threshold,
+    thresholds_of,
+)
+from tvnn.schemas.growth import GrowthResponse
+from tvnn.schemas.regimes import RegimesResponse
+from tvnn.schemas.rhythms import RhythmsResponse
+from tvnn.schemas.training import Recipe, TrainSettings
+from tvnn.series.frame import Frame
+from tvnn.tables.options import for_each_column, with_replicates
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A description completes the error's "Give ...".
+Levels = Annotated[
+    Sequence[Annotated[float, Field(gt=0, lt=1)]] | None,
+    Field(
+        max_length=MAX_QUANTILES,
+        description=f"a list of up to {MAX_QUANTILES} levels between 0 and 1, such as 0.1,0.9",
+    ),
+]
+Limit = Annotated[Bound, Field(description="a number, or a dict from columns to numbers")]
+Thresholds = Annotated[
+    Sequence[Threshold | Mapping[str, object]],
+    Field(description="a list such as [{'column': 'glucose', 'below': 70}]"),
+]
+Moment = Annotated[
+    str | int | FiniteFloat | InstanceOf[date] | None,
+    Field(description="a date, a time or a number"),
+]
+Window = Annotated[int | None, Field(ge=3, description="a number of rows from 3 up")]
+Period = Annotated[float | str | None, Field(description="a number, or text such as '24h'")]
+
+
+@dataclass(frozen=True)
+class Call:
+    """What every function is given, once it has been checked and read."""
+
+    dataset: Dataset
+    ids: Names
+    progress: bool | Progress
+    model: ModelChoice = None
+    store: str | Path | None = None
+    training: TrainSettings | None = None
+    """Set where a model is to be trained for this call alone."""
+
+    @cached_property
+    def frames(self) -> list[Frame]:
+        """The series that `ids` picks."""
+        return chosen_frames(self.dataset, self.ids)
+
+
+class Api(ABC):
+    @checked
+    def forecast(
+        self,
+        data: Data,
+        horizon: Horizon,
+        *,
+        model: ModelChoice = None,
+        quantiles: Levels = None,
+        known: Names = None,
+        samples: int | None = None,
+        above: Limit = None,
+        below: Limit = None,
+        thresholds: Thresholds = (),
+        peaks: bool = False,
+        id: Names = None,
+        recipe: Recipe | None = None,
+        seed: Seed | None = None,
+        steps: int | None = None,
+        store: StoreFolder = None,
+        progress: ShowProgress = True,
+        **options: Any,
+    ) -> Forecast:
+        """Continues each series for `horizon` rows, with quantiles (0.1 and 0.9 by default).
+
+        `model` is the pretrained `tvnn/base` by default. Giving `recipe`, `seed` or `steps` trains
+        one on the data instead, and does not keep it. `id` picks some of the series.
+
+        `known` names drivers whose future is known, such as holidays. The data then runs on for
+        `horizon` rows in which only they have values, and the forecast is of the other columns.
+
+        `samples` asks for whole paths, and `peaks` for each column's peak. `above` and `below` ask
+        for the chance of passing a value, as do `thresholds`, which are written as the service
+        takes them. With any of these, `seed` fixes the paths, and is no reason to train.
+
+        >>> table = pd.DataFrame({"hour": range(96), "glucose": [90, 120, 150, 110] * 24})
+        >>> result = tvnn.forecast(table, horizon=3, above={"glucose": 140})
+        >>> result.forecast["glucose"].round(-1).tolist()
+        [90.0, 120.0, 150.0]
+        >>> bool(result.chances()["any"][0] > 0.9)
+        True
+        """
+        limits = [*thresholds, *thresholds_of(above, below)]
+        events = settings_from(Events, samples=samples, seed=seed, thresholds=limits, peaks=peaks)
+        training_seed = None if events.wanted else seed
+        trains, unused = _training_asked(model, recipe=recipe, seed=training_seed, steps=steps)
+        settings = settings_from(
+            TrainSettings, horizon=horizon, recipe=recipe, seed=seed, steps=steps
+        )
+        dataset = dataset_of(data, options, known=known)
+        dataset = replace(dataset, notices=dataset.notices + unused)
+        call = Call(dataset, id, progress, model, store, settings if trains else None)
+        levels = DEFAULT_QUANTILES if quantiles is None else quantiles
+        return self._forecast(call, horizon, levels, events if events.wanted else None)
+
+    @checked
+    def backtest(
+        self,
+        data: Data,
+        horizon: Horizon,
+        *,
+        model: ModelChoice = None,
+        origins: int = DEFAULT_ORIGINS,
+        season: int | None = None,
+        start: Moment = None,
+        end: Moment = None,
+        hold_out: HoldOut = "rows",
+        known: Names = None,
+        complete: bool = False,
+        id: Names = None,
+        show: Names = None,
+        train: bool = False,
+        recipe: Recipe | None = None,
+        seed: Seed | None = None,
+        steps: int | None = None,
+        store: StoreFolder = None,
+        progress: ShowProgress = True,
+        **options: Any,
+    ) -> Backtest:
+        """Scores the model that `forecast` would use, from `origins` past times, beside baselines.
+
+        `train=True`, or a training option, scores a model trained on the oldest 80% of the rows, or
+        on those before `start`. With `hold_out="subjects"` it is trained on other subjects than
+        those in `id` (by default every third), and these are scored from early in their runs.
+
+        Only rows from `start` to `end` are scored. `season` is the seasonal baseline's period in
+        rows. A large backtest keeps the past forecasts and the scores of only some series and
+        columns, those in `show` first, unless it is to be `complete`.
+
+        >>> table = pd.DataFrame({"hour": range(96), "glucose": [90, 120, 150, 110] * 24})
+        >>> scores = tvnn.backtest(table, horizon=2, origins=5)
+        >>> scores.skill > 0.9, len(scores.forecast_frame())
+        (True, 10)
+        """
+        if train and model is not None:
+            named = option("model") + " names a model, and " + option("train")
+            raise InputError(named + " asks for a new one. Leave one out.")
+        trains, unused = _training_asked(
+            model, train=train or None, recipe=recipe, seed=seed, steps=steps
+        )
+        settings = settings_from(
+            TrainSettings, horizon=horizon, recipe=recipe, seed=seed, steps=steps
+        )
+        dataset = dataset_of(data, options, known=known)
+        first, last = (
+            time.isoformat() if isinstance(time, date) else time for time in (start, end)
+        )
+        plan = settings_from(
+            BacktestPlan,
+            origins=origins,
+            season=season,
+            start=first,
+            end=last,
+            hold_out=hold_out,
+            known=dataset.layout.known_columns,
+        )
+        dataset = replace(dataset, notices=dataset.notices + unused)
+        call = Call(dataset, id, progress, model, store, settings if trains else None)
+        shown = choose_names(option("show"), dataset.columns, show)
+        result = self._backtest(call, horizon, plan, shown, complete)
+        choose_names(option("show"), result.methods[0].by_column, shown)  # The model may lack one.
+        return result
+
+    @checked
+    def dynamics(
+        self,
+        data: Data,
+        *,
+        model: ModelChoice = None,
+        id: Names = None,
+        store: StoreFolder = None,
+        progress: ShowProgress = True,
+        **options: Any,
+    ) -> Dynamics:
+        """Each series' modes and change points, and a Koopman matrix for each of its segments.
+
+        The matrices are those of `model`, which is the pretrained `tvnn/base` by default.
+
+        >>> hours = np.arange(240)
+        >>> table = pd.DataFrame({"hour": hours, "activity": np.sin(2 * np.pi * hours / 24)})
+        >>> result = tvnn.dynamics(table)
+        >>> round(result.modes[0].period), result.change_points
+        (24, [])
+        """
+        call = Call(dataset := dataset_of(data, options), id, progress, model, store)
+        return Dynamics(call.frames, self._dynamics(call), dataset.notices, dataset.like)
+
+    @checked
+    def growth(
+        self,
+        data: Data,
+        *,
+        window: Window = None,
+        id: Names = None,
+        progress: ShowProgress = True,
+        **options: Any,
+    ) -> Growth:
+        """Each column's newest growth rate and, for a curve, its fastest rate, lag and plateau.
+
+        The newest rate is over `window` rows or, by default, as many as it has held for.
+
+        >>> days = np.arange(20)
+        >>> table = pd.DataFrame({"day": days, "cases": 100 * 2 ** (days / 5)})
+        >>> round(tvnn.growth(table).growth[0].doubling_time, 1)
+        5.0
+        """
+        call = Call(dataset := dataset_of(data, options, for_each_column), id, progress)
+        response = self._growth(call, window=window)
+        return Growth.of(response, call.frames, dataset.notices, dataset.like)
+
+    @checked
+    def rhythms(
+        self,
+        data: Data,
+        *,
+        period: Period = None,
+        id: Names = None,
+        progress: ShowProgress = True,
+        **options: Any,
+    ) -> Rhythms:
+        """Each column's period, amplitude and peak time, with a p-value and a q-value.
+
+        `period` is in the result's `time_unit`, or text such as "24h". The default is a search.
+
+        >>> hours = np.arange(0, 48, 2)
+        >>> genes = pd.DataFrame({"hour": hours, "Per2": 5 + np.cos((hours - 14) * np.pi / 12)})
+        >>> round(tvnn.rhythms(genes, period=24).rhythms[0].peak)
+        14
+        """
+        call = Call(dataset := dataset_of(data, options, for_each_column), id, progress)
+        response = self._rhythms(call, period=period)
+        return Rhythms.of(response, call.frames, dataset.notices, dataset.like)
+
+    @checked
+    def regimes(
+        self,
+        data: Data,
+        classifier: ModelChoice = None,
+        *,
+        id: Names = None,
+        store: StoreFolder = None,
+        progress: ShowProgress = True,
+        **options: Any,
+    ) -> "Regimes | pd.DataFrame":
+        """Finds each series' regimes with no labels, and describes them.
+
+        Given a `classifier`, it returns the table of `classify` instead, with the held-out score in
+        `.attrs["tested"]`.
+
+        >>> rows = np.arange(400)
+        >>> table = pd.DataFrame({"x": np.sin(2 * np.pi * rows / np.where(rows < 200, 20, 8))})
+        >>> tvnn.regimes(table).describe()["period"].round().tolist()
+        [20.0, 8.0]
+        """
+        if classifier is not None:
+            labelled = self._classify(
+                Call(dataset_of(data, options), id, progress, classifier, store)
+            )
+            table = labelled.to_frame().drop(columns=[] if labelled.with_ids else "id")
+            table.attrs["tested"] = labelled.tested
+            return table
+        call = Call(dataset := dataset_of(data, options, with_replicates), id, progress)
+        return Regimes.of(self._regimes(call), call.frames, dataset.notices, dataset.like)
+
+    @checked
+    def classify(
+        self,
+        data: "Data | Sequence[KoopmanMatrix]",
+        model: ModelChoice = None,
+        *,
+        id: Names = None,
+        store: StoreFolder = None,
+        progress: ShowProgress = True,
+        **options: Any,
+    ) -> Classification:
+        """Labels each segment of the data, or each of a list of Koopman matrices, with its regime.
+
+        `model` may be left out where there is one classifier.
+        """
+        if isinstance(data, list | tuple) and all(isinstance(m, KoopmanMatrix) for m in data):
+            return self._classify_matrices(cast(list[KoopmanMatrix], data), model, store)
+        dataset = dataset_of(cast(Data, data), options)
+        return self._classify(Call(dataset, id, progress, model, store))
+
+    @abstractmethod
+    def _forecast(
+        self, call: Call, horizon: int, levels: Sequence[float], events: Events | None
+    ) -> Forecast: ...
+
+    @abstractmethod
+    def _backtest(
+        self, call: Call, horizon: int, plan: BacktestPlan, shown: list[str], complete: bool
+    ) -> Backtest: ...
+
+    @abstractmethod
+    def _dynamics(self, call: Call) -> list[DynamicsResponse | TvnnError]: ...
+
+    @abstractmethod
+    def _growth(self, call: Call, **settings: Any) -> GrowthResponse: ...
+
+    @abstractmethod
+    def _rhythms(self, call: Call, **settings: Any) -> RhythmsResponse: ...
+
+    @abstractmethod
+    def _regimes(self, call: Call) -> RegimesResponse: ...
+
+    @abstractmethod
+    def _classify(self, call: Call) -> Classification: ...
+
+    @abstractmethod
+    def _classify_matrices(
+        self, matrices: Sequence[KoopmanMatrix], model: ModelChoice, store: str | Path | None
+    ) -> Classification: ...
+
+
+def _training_asked(model: object, **options: object) -> tuple[bool, list[Notice]]:
+    """Whether any of these training options was given. A named model overrules them."""
+    given = [name for name, value in options.items() if value is not None]
+    if given and model is not None:
+        message = f"A model was named, so none is trained, and {given[0]} has no effect."
+        return False, [Notice(code="option_unused", message=message)]
+    return bool(given), []

@@ -1,0 +1,226 @@
+"""The arguments of the Python functions: their types, their checks, and how data is read."""
+
+import functools
+import inspect
+import os
+import reprlib
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ParamSpec,
+    Protocol,
+    TypeAlias,
+    TypeVar,
+    runtime_checkable,
+)
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
+
+from tvnn.errors import InputError, quote
+from tvnn.messages import option
+from tvnn.progress import Progress
+from tvnn.results import Dataset
+from tvnn.results.result import choose_names
+from tvnn.schemas.common import ModelRef, Series
+from tvnn.schemas.forecast import MAX_HORIZON
+from tvnn.series.frame import Frame
+from tvnn.tables.options import ReadOptions
+from tvnn.tables.table import Layout, Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
+Settings = TypeVar("Settings", bound=BaseModel)
+
+Data: TypeAlias = (
+    "pd.DataFrame | pd.Series | str | os.PathLike[str] | Table | Series | list[Series]"
+)
+
+READ_PARAMETERS = [
+    inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+    for name in (
+        *(n for n in ReadOptions.model_fields if n not in ("label_column", "known")),
+        "options",
+    )
+]
+
+
+@runtime_checkable
+class HasRef(Protocol):
+    """A `tvnn.Model` or a `tvnn.Classifier`."""
+
+    @property
+    def ref(self) -> ModelRef: ...
+
+
+# A description completes the error's "Give ...".
+Horizon = Annotated[
+    int, Field(ge=1, le=MAX_HORIZON, description=f"a number of rows from 1 to {MAX_HORIZON:,}")
+]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Names = Annotated[
+    str | Sequence[str] | None, Field(description="a name or a list of names, as strings")
+]
+StoreFolder = Annotated[str | Path | None, Field(description="a folder's path")]
+ShowProgress = Annotated[
+    bool | Progress, Field(description="True, False, or a function of (fraction, stage)")
+]
+ModelChoice = Annotated[
+    str | ModelRef | HasRef | None,
+    Field(description="a model's name, or a model from tvnn.train, tvnn.load or tvnn.finetune"),
+]
+
+
+def name_of(model: ModelChoice) -> str | None:
+    """As a request or the store takes it."""
+    return None if model is None else str(model.ref if isinstance(model, HasRef) else model)
+
+
+def checked(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    """Checks each argument but `data` against its annotation, with errors that name it.
+
+    A last parameter `**options` stands for the fields of `ReadOptions`, which `help` then lists.
+    """
+    declared = inspect.signature(function)
+    own = {name: each for name, each in declared.parameters.items() if name != "options"}
+    reading = READ_PARAMETERS if "options" in declared.parameters else []
+    shown = declared.replace(parameters=[*own.values(), *(p for p in reading if p.name not in own)])
+
+    @functools.wraps(function)
+    def call(*given: Arguments.args, **named: Arguments.kwargs) -> Returned:
+        _refuse_unknown(function.__name__, named, [n for n in shown.parameters if n != "self"])
+        try:
+            bound = declared.bind(*given, **named)
+        except TypeError as error:
+            raise InputError(f"In tvnn.{function.__name__}: {error}.") from None
+        for name in own.keys() & bound.arguments.keys() - {"self", "data"}:
+            bound.arguments[name] = _valid(name, bound.arguments[name], own[name].annotation)
+        return function(*bound.args, **bound.kwargs)
+
+    call.__signature__ = shown  # type: ignore[attr-defined]
+    return call
+
+
+def settings_from(kind: type[Settings], **values: object) -> Settings:
+    """None stands for the default."""
+    given = {name: value for name, value in values.items() if value is not None}
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        raise _refusal(name, given[name], error) from None
+
+
+def _refuse_unknown(function: str, names: Collection[str], known: list[str]) -> None:
+    for name in names:
+        if name not in known:
+            close = get_close_matches(name, known, 1)
+            fix = f"Did you mean `{close[0]}`?" if close else f"It takes {', '.join(known)}."
+            raise InputError(f"tvnn.{function} has no argument {quote(name)}. {fix}")
+
+
+def _valid(name: str, value: object, annotation: Any) -> Any:
+    if hasattr(value, "tolist"):  # NumPy's numbers and arrays, and pandas' columns.
+        value = value.tolist()
+    try:
+        return _adapter(annotation).validate_python(value)
+    except ValidationError as error:
+        wanted = FieldInfo.from_annotation(annotation).description
+        raise _refusal(name, value, error, wanted) from None
+
+
+@functools.cache
+def _adapter(annotation: Any) -> TypeAdapter[object]:
+    return TypeAdapter(annotation, config=ConfigDict(arbitrary_types_allowed=True))
+
+
+def _refusal(
+    name: str, value: object, error: ValidationError, wanted: str | None = None
+) -> InputError:
+    plain = value is None or isinstance(value, str | int | float | list | tuple)
+    found = reprlib.repr(value) if plain else f"of type {type(value).__name__}"
+    fix = f"Give {wanted}" if wanted else error.errors()[0]["msg"].replace("Input", "It", 1)
+    return InputError(option(name) + f" is {found}. {fix}.")
+
+
+@checked
+def read(
+    data: Data, *, label_column: str | None = None, known: Names = None, **options: Any
+) -> Dataset:
+    """Reads a DataFrame or a file, wide or long, and says what was assumed or repaired.
+
+    >>> table = pd.DataFrame({"site": [*"AAABBB"], "day": [1, 2, 3] * 2, "flu": [4, 7, 9, 2, 3, 8]})
+    >>> data = tvnn.read(table, id_column="site")
+    >>> data.ids, data.columns
+    (['A', 'B'], ('flu',))
+    """
+    return dataset_of(data, options, label_column=label_column, known=known)
+
+
+def dataset_of(
+    data: Data,
+    options: Mapping[str, Any],
+    adapt: Callable[[ReadOptions], ReadOptions] = lambda options: options,
+    **more: object,
+) -> Dataset:
+    """`options` and `more` are the reader's keywords, one of which may be whole `options`."""
+    named = {name: value for name, value in {**options, **more}.items() if value is not None}
+    whole = _valid("options", named.pop("options", None), ReadOptions | None) or ReadOptions()
+    given = whole.model_dump(exclude_defaults=True)
+    given |= {name: _as_option(name, value) for name, value in named.items()}
+    settings = adapt(settings_from(ReadOptions, **given))
+    if not isinstance(data, Table | Series | list):
+        return Dataset.read(data, settings)
+    if others := [name for name in named if name != "known"]:
+        raise InputError("`data` is read already. Give " + option(others[0]) + " to tvnn.read.")
+    if isinstance(data, Dataset):
+        return data.with_drivers(settings.known)
+    table = data if isinstance(data, Table) else _table_of(data, settings)
+    return Dataset(table.frames, table.notices, table.layout).with_drivers(settings.known)
+
+
+def _table_of(data: Series | list[Series], settings: ReadOptions) -> Table:
+    series = data if isinstance(data, list) else [data]
+    if not series or not all(isinstance(each, Series) for each in series):
+        raise InputError("`data` is of type list, so it must hold tvnn.schemas.common.Series.")
+    ids = [each.id for each in series if each.id is not None]
+    if len(set(ids)) < len(ids):
+        raise InputError("Two of the series have the same id. Give each its own.")
+    read = [Frame.from_series(each, settings.repeats) for each in series]
+    notices = list(dict.fromkeys(notice for _, own in read for notice in own))
+    return Table([frame for frame, _ in read], notices, Layout(header=read[0][0].columns))
+
+
+def chosen_frames(dataset: Table, ids: Names) -> list[Frame]:
+    """Those with these ids, or all of them."""
+    if not ids:
+        return dataset.frames
+    frame_of = {frame.id: frame for frame in dataset.frames if frame.id is not None}
+    if not frame_of:
+        raise InputError(
+            "The series has no id. Leave out "
+            + option("id")
+            + ", or give "
+            + option("id_column")
+            + "."
+        )
+    return [frame_of[name] for name in choose_names(option("id"), frame_of, ids)]
+
+
+def _as_option(name: str, value: object) -> object:
+    """Numbers and lists become the text that the command line would have been given."""
+    takes_list = name in ("columns", "known")
+    takes_text = takes_list or ReadOptions.model_fields[name].annotation == str | None
+    if not takes_text or isinstance(value, Mapping):
+        return value
+    given = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    parts = [str(part) for part in given]
+    return parts if takes_list else ",".join(parts)
