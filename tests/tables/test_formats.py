@@ -4,6 +4,7 @@ import io
 import random
 import zipfile
 from datetime import date, datetime, time, timedelta
+from itertools import product
 
 import edfio
 import numpy as np
@@ -250,3 +251,25 @@ def test_workbooks_past_a_limit_are_refused_before_they_are_loaded(read):
         archive.getinfo("padding").file_size = limits.MAX_UNPACKED_BYTES
     with pytest.raises(TooLargeError, match="unpacked"):
         read(out.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        *product(
+            ["TNF-α", "IFN-γ", "β", "Δ", "µg", "°C", "流感"], ["utf-8", "utf-8-sig", "utf-16"]
+        ),
+        *product(["µg", "°C", "Größe", "décès", "€"], ["cp1252"]),
+    ],
+)
+@pytest.mark.parametrize("rows", [3, 12, 40])
+def test_names_survive_their_encoding(read, name, encoding, rows):
+    lines = [f"day,{name},IL-6", *(f"{n},{n * 7 % 11}.5,{n * 3 % 7}.25" for n in range(rows))]
+    assert only(read("\n".join(lines).encode(encoding))).columns == [name, "IL-6"]
+
+
+def test_bytes_in_no_known_encoding_are_refused_not_guessed(refusal):
+    japanese = "日付,患者数、合計\n" + "".join(f"{n},{n % 7}\n" for n in range(40))
+    assert refusal(japanese.encode("shift_jis")).code == "unreadable_file"
+    assert refusal(bytes(range(256)) * 8).code == "unreadable_file"
+    assert refusal(b"").code == "no_table"

@@ -1,11 +1,11 @@
 """CSV, TSV and their relatives."""
 
 import csv
+import logging
 import re
 from collections.abc import Iterator
 from itertools import chain
 
-import charset_normalizer
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
@@ -26,17 +26,25 @@ AS_TEXT = arrow_csv.ConvertOptions(
     quoted_strings_can_be_null=False,
     check_utf8=False,
 )
+# `decode` reports bytes that are no text, so Beautiful Soup need not print its own warning.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def decode(data: bytes) -> str:
-    best = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if best is None:
+    """By its byte order mark; else as UTF-8 if it is valid as that; else as Windows-1252."""
+    from bs4 import UnicodeDammit  # Slow to import, and only text files need it.
+
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    # Past those encodings it guesses, or replaces what it cannot read.
+    guessed = not (decoded.original_encoding or "").startswith(("utf-", "windows-1252"))
+    if text and (guessed or decoded.contains_replacement_characters):
         raise InputError(
             "The file is not text (UTF-8, UTF-16 or Windows-1252), xlsx, Parquet or EDF. "
             "Save it in one of these forms.",
             code="unreadable_file",
         )
-    return str(best)
+    return text
 
 
 def split_cells(text: str) -> tuple[Cells, str]:
