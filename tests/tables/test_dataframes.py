@@ -38,7 +38,8 @@ SHAPES = {
 
 
 def series(table):
-    return [frame.to_series() for frame in table.frames]
+    """Without the name of any time zone, which a CSV cannot hold."""
+    return [frame.to_series().model_dump(exclude={"time_zone"}) for frame in table.frames]
 
 
 @pytest.mark.parametrize("shape", SHAPES)

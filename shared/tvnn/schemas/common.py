@@ -60,6 +60,14 @@ class Series(Payload):
         description="One ISO 8601 time or number for each row. Without it, rows are numbered.",
         examples=[["2025-01-04", "2025-01-11"]],
     )
+    time_zone: str | None = Field(
+        default=None,
+        max_length=64,
+        description="The IANA zone of times that have UTC offsets. Future times then follow its "
+        "clock changes. Without it, the newest offset holds.",
+        examples=[None, "Europe/Berlin"],
+        exclude_if=lambda name: name is None,
+    )
     id: str | None = Field(default=None, description="The subject or location.", examples=["US"])
 
 

@@ -7,6 +7,7 @@ grid and the tick of each row.
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal, Protocol, Self
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -14,14 +15,15 @@ from tvnn.series.arrays import Floats, Integers
 from tvnn.series.step import Step
 
 SECOND = 1_000_000  # Clock times are held in microseconds.
-HOUR = 3600 * SECOND
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEK = 7 * DAY
 MONDAY = -3 * DAY  # The start of the week that holds day 0, 1970-01-01.
 
 JsonTime = str | int | float
 Precision = Literal["M", "W", "D", "m", "s", "ms", "us"]
-RESOLUTION = {"M": DAY, "W": DAY, "D": DAY, "m": 60 * SECOND, "s": SECOND, "ms": 1000, "us": 1}
+RESOLUTION = {"M": DAY, "W": DAY, "D": DAY, "m": MINUTE, "s": SECOND, "ms": 1000, "us": 1}
 
 ROWS = Step()
 
@@ -84,15 +86,44 @@ class ElapsedGrid:
 
 @dataclass(frozen=True, eq=False)
 class Zone:
-    """The UTC offsets that a series showed. The newest one holds for future rows."""
+    """The UTC offset at each time of a grid.
+
+    A zone with a name follows its own rules, in future rows too. Otherwise only the offsets that
+    the series showed are known, and the newest one holds.
+    """
 
     starts: Floats  # Where each offset begins, on the grid's own clock.
     offsets: Floats
-    names: tuple[str, ...]
-    on_wall_clock: bool  # Whether rows are even in local time (daily rows) or in UTC.
+    # The grid's clock is the wall clock, as for daily rows; or else UTC plus the newest offset.
+    on_wall_clock: bool
+    name: str | None = None
+    zulu: bool = False  # Whether an offset of zero is written Z.
 
-    def which(self, instants: Floats) -> Integers:
-        return np.maximum(np.searchsorted(self.starts, instants, side="right") - 1, 0)
+    def offsets_at(self, instants: Floats) -> Floats:
+        if self.name is None:
+            return self.offsets[np.maximum(np.searchsorted(self.starts, instants, "right") - 1, 0)]
+        if self.on_wall_clock:
+            return utc_offsets(self.name, instants, on_wall_clock=True)
+        return utc_offsets(self.name, instants - self.offsets[-1])
+
+    def suffix(self, offset: float) -> str:
+        if self.zulu and not offset:
+            return "Z"
+        hours, minutes = divmod(round(abs(offset) / MINUTE), 60)
+        return f"{'-' if offset < 0 else '+'}{hours:02}:{minutes:02}"
+
+
+def utc_offsets(zone: str, times: Floats, *, on_wall_clock: bool = False) -> Floats:
+    """Of an IANA time zone, at times that are in UTC or on its wall clock."""
+    rules = ZoneInfo(zone)
+    # Clocks change on the quarter hour, so each quarter is looked up once.
+    quarter, limits = 15 * MINUTE, (-719_000 * DAY, 2_932_000 * DAY)  # Years 1 to 9999.
+    quarters, which = np.unique(np.clip(times, *limits) // quarter, return_inverse=True)
+    starts = (quarters.astype(np.int64) * quarter).astype("M8[us]").tolist()
+    if not on_wall_clock:
+        starts = [rules.fromutc(start.replace(tzinfo=rules)) for start in starts]
+    offsets = np.array([rules.utcoffset(start) for start in starts], dtype="m8[us]")
+    return np.asarray(offsets[which], dtype=np.float64)
 
 
 @dataclass(frozen=True)
@@ -108,7 +139,7 @@ class Calendar:
     def wall_clock(self, instants: Floats) -> Floats:
         if self.zone is None or self.zone.on_wall_clock:
             return instants
-        return instants + self.zone.offsets[self.zone.which(instants)]
+        return instants + (self.zone.offsets_at(instants) - self.zone.offsets[-1])
 
     def times(self, ticks: Integers) -> list[JsonTime]:
         instants = self.instants(ticks)
@@ -122,8 +153,9 @@ class Calendar:
         texts: list[JsonTime] = np.datetime_as_string(stamps, unit=self.precision).tolist()
         if self.zone is None:
             return texts
-        names, which = self.zone.names, self.zone.which(instants).tolist()
-        return [f"{text}{names[index]}" for text, index in zip(texts, which, strict=True)]
+        offsets = self.zone.offsets_at(instants).tolist()
+        suffixes = {offset: self.zone.suffix(offset) for offset in set(offsets)}
+        return [f"{text}{suffixes[offset]}" for text, offset in zip(texts, offsets, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -208,6 +240,11 @@ class TimeAxis:
 
     def __len__(self) -> int:
         return len(self.ticks)
+
+    @property
+    def time_zone(self) -> str | None:
+        """The IANA name, where it is known."""
+        return self.grid.zone.name if isinstance(self.grid, Calendar) and self.grid.zone else None
 
     def times(self, start: int = 0, stop: int | None = None) -> list[JsonTime]:
         """The times of these rows. Rows past the end continue the pattern."""

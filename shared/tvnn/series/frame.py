@@ -34,7 +34,8 @@ class Frame:
     def from_series(
         cls, series: Series, repeats: Repeats | None = None
     ) -> tuple[Self, list[Notice]]:
-        return cls.from_array(series.columns, _values(series), series.time, series.id, repeats)
+        values, time = _values(series), series.time
+        return cls.from_array(series.columns, values, time, series.id, repeats, series.time_zone)
 
     @classmethod
     def from_array(
@@ -44,12 +45,16 @@ class Frame:
         time: Sequence[JsonTime] | None = None,
         id: str | None = None,
         repeats: Repeats | None = None,
+        time_zone: str | None = None,
     ) -> tuple[Self, list[Notice]]:
         """Checks and repairs a series whose values are already [rows, columns]."""
         check_names(columns)
         _check_values(columns, values, time)
+        stamps = None if time is None else parse_times(time)
+        if stamps is not None and time_zone is not None:
+            stamps = stamps.in_zone(time_zone)
         repairs = Repairs(repeats=repeats)
-        values, axis, _ = repairs.arrange(values, None if time is None else parse_times(time))
+        values, axis, _ = repairs.arrange(values, stamps)
         return cls(tuple(columns), values, axis, id), repairs.notices()
 
     @classmethod
@@ -70,6 +75,7 @@ class Frame:
             columns=list(self.columns),
             values=cells.tolist(),
             time=None if numbered else self.axis.times(),
+            time_zone=self.axis.time_zone,
             id=self.id,
         )
 

@@ -3,13 +3,16 @@
 A schedule skips the same days or hours in every week. What it skips is closed, not missing.
 """
 
+from contextlib import suppress
 from decimal import Decimal
 
 import numpy as np
 
+from tvnn.errors import InputError
 from tvnn.series.arrays import Floats
 from tvnn.series.axis import (
     DAY,
+    MINUTE,
     MONDAY,
     RESOLUTION,
     SECOND,
@@ -29,14 +32,19 @@ from tvnn.series.spacing import Spacing, bins, find_spacing
 from tvnn.series.step import SECONDS, Step
 from tvnn.series.timestamps import Timestamps, finest_precision
 
-MINUTE = 60 * SECOND  # A schedule's rows are at least this far apart.
-
 
 def fit_grid(stamps: Timestamps, step: Step | None = None) -> GridFit:
     """Without a `step`, the times show their own. For numbers, one is given in their unit."""
     if stamps.kind == "number":
         return _numbers(stamps, step)
-    times, zone = _clock(stamps)
+    if stamps.offsets is not None:
+        return _zoned(stamps, stamps.offsets, step)
+    return _clock_times(stamps, stamps.values, None, step)
+
+
+def _clock_times(
+    stamps: Timestamps, times: Floats, zone: Zone | None, step: Step | None
+) -> GridFit:
     if step is not None and step.unit in ("month", "year"):
         return _month_bins(times, stamps.precision, zone, step)
     if stamps.kind == "calendar" and step is None and len(times) > 1:
@@ -46,22 +54,22 @@ def fit_grid(stamps: Timestamps, step: Step | None = None) -> GridFit:
         if longest >= 28 * DAY:
             fit = _months(times, stamps.precision, zone, even=shortest == longest)
         if fit is None and shortest < longest and longest > 1.5 * DAY:
-            fit = fit_weekdays(times, stamps.precision, zone)
+            fit = _weekdays(times, stamps.precision, zone)
         if fit is None and shortest < longest:
-            fit = fit_daily_rounds(times, stamps.precision, zone)
+            fit = _daily_schedule(times, stamps.precision, zone)
         if fit is not None:
             return fit
     if step is None:
         spacing = find_spacing(times, clock=True)
     else:
         spacing = bins(times, step.size * SECONDS[step.unit] * SECOND, clock=True)
-    precision = stamps.precision
+    precision, elapsed = stamps.precision, stamps.kind == "elapsed"
     if spacing.size < RESOLUTION[precision] or (precision == "M" and len(times) > 1):
         precision = finest_precision(np.array([spacing.origin, spacing.size]), "D")
-    step = Step.of_seconds(stamps.kind, spacing.size / SECOND)
-    if stamps.kind == "elapsed":
+    step = Step.of_seconds("elapsed" if elapsed else "calendar", spacing.size / SECOND)
+    if elapsed:
         grid: Grid = ElapsedGrid(spacing.origin, spacing.size, precision, stamps.width)
-    elif (fit := fit_opening_hours(spacing, step, precision, zone)) is not None:
+    elif (fit := _opening_hours(spacing, step, precision, zone)) is not None:
         return fit
     else:
         grid = ClockGrid(precision, zone, spacing.origin, spacing.size)
@@ -88,27 +96,40 @@ def _decimals(number: float, digits: int, beside: float = 0.0) -> int:
     return max(0, -int(exact.normalize().as_tuple().exponent)) if exact else 0
 
 
-def _clock(stamps: Timestamps) -> tuple[Floats, Zone | None]:
-    """Hourly rows are even in UTC across a clock change; daily rows are even in local time."""
-    if stamps.offsets is None:
-        return stamps.values, None
-    changes = np.flatnonzero(stamps.offsets[1:] != stamps.offsets[:-1]) + 1
-    on_wall_clock = True
-    if len(changes):
-        local, universal = np.diff(stamps.values), np.diff(stamps.instants())
-        usual = np.median(universal)
-        even_locally = np.sum(local == usual) >= np.sum(universal == usual)
-        on_wall_clock = bool(local.min() >= 0 and (even_locally or usual >= 0.9 * DAY))
-    times = stamps.values if on_wall_clock else stamps.instants()
-    firsts = np.append(0, changes)
-    offsets = stamps.offsets[firsts]
-    names = tuple(_offset_name(offset, stamps.zulu) for offset in offsets.tolist())
-    return times, Zone(times[firsts], offsets, names, on_wall_clock)
+def _zoned(stamps: Timestamps, offsets: Floats, step: Step | None) -> GridFit:
+    """Across a clock change, daily and longer steps keep to the wall clock, and so do schedules.
+
+    Shorter steps keep to absolute time, unless more of the rows are even on the wall clock.
+    """
+    firsts = np.append(0, np.flatnonzero(offsets[1:] != offsets[:-1]) + 1)
+
+    def fit(on_wall_clock: bool) -> GridFit:
+        if on_wall_clock:  # Which goes back in autumn, while a grid needs sorted times.
+            times = np.maximum.accumulate(stamps.values)
+        else:
+            times = stamps.instants() + offsets[-1]
+        zone = Zone(times[firsts], offsets[firsts], on_wall_clock, stamps.time_zone, stamps.zulu)
+        return _clock_times(stamps, times, zone, step)
+
+    if len(firsts) == 1 and stamps.time_zone is None:
+        return fit(on_wall_clock=True)  # With one offset throughout, the two clocks agree.
+    if len(firsts) > 1 and not _may_follow_wall_clock(stamps, step):
+        return fit(on_wall_clock=False)
+    local = fit(on_wall_clock=True)
+    if isinstance(local.grid, ClockGrid) and local.grid.size < DAY:
+        with suppress(InputError):
+            if (absolute := fit(on_wall_clock=False)).moved <= local.moved:
+                return absolute
+    return local
 
 
-def _offset_name(offset: float, zulu: bool) -> str:
-    hours, minutes = divmod(round(abs(offset) / (60 * SECOND)), 60)
-    return "Z" if zulu and not offset else f"{'-' if offset < 0 else '+'}{hours:02}:{minutes:02}"
+def _may_follow_wall_clock(stamps: Timestamps, step: Step | None) -> bool:
+    if step is not None and step.size * SECONDS[step.unit] * SECOND >= DAY:
+        return True
+    local, absolute = np.diff(stamps.values), np.diff(stamps.instants())
+    usual = np.median(absolute)
+    even_locally = np.sum(local == usual) >= np.sum(absolute == usual)
+    return bool(local.min() >= 0 and (even_locally or usual >= 0.9 * DAY))
 
 
 def _months(times: Floats, precision: Precision, zone: Zone | None, even: bool) -> GridFit | None:
@@ -149,7 +170,7 @@ def _month_step(months: int) -> Step:
     return Step(kind="calendar", size=months // 12, unit="year")
 
 
-def fit_weekdays(times: Floats, precision: Precision, zone: Zone | None) -> GridFit | None:
+def _weekdays(times: Floats, precision: Precision, zone: Zone | None) -> GridFit | None:
     days = ((times - MONDAY) // DAY).astype(np.int64)
     if ((np.diff(days) == 0) & (np.diff(times) > 0)).any():
         return None
@@ -170,7 +191,7 @@ def fit_weekdays(times: Floats, precision: Precision, zone: Zone | None) -> Grid
     return GridFit.on_calendar(times, step, grid, ticks)
 
 
-def fit_daily_rounds(times: Floats, precision: Precision, zone: Zone | None) -> GridFit | None:
+def _daily_schedule(times: Floats, precision: Precision, zone: Zone | None) -> GridFit | None:
     """A few readings at set but uneven hours of each day: 08:00, 12:00 and 18:00."""
     hours = np.unique(times % DAY)
     if not 2 <= len(hours) <= min(12, len(times) / 3):
@@ -180,11 +201,11 @@ def fit_daily_rounds(times: Floats, precision: Precision, zone: Zone | None) -> 
         return None  # They lie on an even grid.
     spacing = Spacing(float(times[0]), size, ((times - times[0]) // size).astype(np.int64))
     step = Step.of_seconds("calendar", round(DAY / SECOND / len(hours)))
-    fit = fit_opening_hours(spacing, step, precision, zone)
+    fit = _opening_hours(spacing, step, precision, zone)
     return fit if fit is not None and np.mean(np.diff(fit.ticks) == 1) >= 0.7 else None
 
 
-def fit_opening_hours(
+def _opening_hours(
     spacing: Spacing, step: Step, precision: Precision, zone: Zone | None
 ) -> GridFit | None:
     """A grid without the hours that are always skipped, if those explain most of the gaps."""

@@ -4,13 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Literal, cast
+from zoneinfo import available_timezones
 
 import numpy as np
 
 from tvnn.errors import InputError, quote
 from tvnn.series.arrays import Flags, Floats, Integers
-from tvnn.series.axis import RESOLUTION, SECOND, JsonTime, Precision
+from tvnn.series.axis import RESOLUTION, SECOND, JsonTime, Precision, utc_offsets
 
 ISO_SHAPE = re.compile(r"0000-00-00(?:[T ]00:00(?::00(?:\.0{1,6})?)?)?")
 ISO_START = re.compile(r"\d{4}(?:-\d\d|-W\d\d|\d{4}T)", re.ASCII)
@@ -29,6 +31,7 @@ UNIT_WORDS = {
     "year": "yr year years jahr",
 }
 UNIT_OF_WORD = {word: unit for unit, words in UNIT_WORDS.items() for word in words.split()}
+zone_names = cache(available_timezones)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,7 @@ class Timestamps:
     precision: Precision = "s"
     offsets: Floats | None = None  # From UTC, in microseconds.
     zulu: bool = False  # Whether an offset of zero is written Z.
+    time_zone: str | None = None  # The IANA name behind the offsets, where it is known.
     unit: str = ""  # Of numbers, or of the first part of an elapsed time if that is not the hour.
     affixes: tuple[str, str] | None = None
     width: int = 0  # Of a zero-padded number or hour.
@@ -51,6 +55,23 @@ class Timestamps:
     def instants(self) -> Floats:
         """Values that sort in true order, whatever the offsets."""
         return self.values if self.offsets is None else self.values - self.offsets
+
+    def in_zone(self, name: str) -> "Timestamps":
+        """The same instants, on the clock of an IANA time zone."""
+        if self.offsets is None:
+            raise InputError(
+                "`time_zone` needs times with a UTC offset, such as 2025-01-31T08:00+01:00.",
+                code="invalid_time",
+            )
+        if name not in zone_names():
+            raise InputError(
+                f"The time zone {quote(name)} is not known. Give an IANA name, such as "
+                "Europe/Berlin.",
+                code="invalid_time",
+            )
+        instants = self.instants()
+        offsets = utc_offsets(name, instants)
+        return replace(self, values=instants + offsets, offsets=offsets, time_zone=name)
 
 
 class UnreadableTimeError(InputError):

@@ -138,11 +138,11 @@ class Sheet:
         return isinstance(self.cells, TypedCells)
 
     def timestamps(self, column: int) -> pa.Array | None:
-        """The column as it is stored, if that is as times with no zone."""
+        """The column as it is stored, if that is as timestamps."""
         if not isinstance(self.cells, TypedCells) or self.flipped:
             return None
         stored = self.cells.arrays[self.columns[column]]
-        return stored.take(self.rows - 1) if stored.type == pa.timestamp("us") else None
+        return stored.take(self.rows - 1) if pa.types.is_timestamp(stored.type) else None
 
     def take(self, rows: Selection = slice(None), columns: Selection = slice(None)) -> "Sheet":
         rows, columns = _as_slice(rows), _as_slice(columns)

@@ -21,7 +21,13 @@ from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Floats, Integers
 from tvnn.series.axis import DAY, HOUR, SECOND, Precision
 from tvnn.series.spacing import evenness
-from tvnn.series.timestamps import UNIT_OF_WORD, Timestamps, UnreadableTimeError, finest_precision
+from tvnn.series.timestamps import (
+    UNIT_OF_WORD,
+    Timestamps,
+    UnreadableTimeError,
+    finest_precision,
+    zone_names,
+)
 from tvnn.tables.formats.cells import (
     CLOCK_AFTER_DATE,
     DATE,
@@ -121,7 +127,17 @@ def parse_moments(
 
 def from_timestamps(times: pa.Array, *, seconds: bool) -> Timestamps:
     """`seconds` says whether they were written with seconds, as later times then are."""
-    return _calendar(times.cast(pa.int64()).to_numpy().astype(np.float64), seconds)
+    instants, zone = _microseconds(times), times.type.tz
+    if zone is None:
+        return _calendar(instants, seconds)
+    local = _microseconds(pc.local_timestamp(times))
+    precision = finest_precision(local, "s")
+    stamps = Timestamps("calendar", local, precision, local - instants, zulu=zone == "UTC")
+    return stamps.in_zone(zone) if zone != "UTC" and zone in zone_names() else stamps
+
+
+def _microseconds(times: pa.Array) -> Floats:
+    return np.asarray(times.cast(pa.int64()).to_numpy(), dtype=np.float64)
 
 
 def _calendar(values: Floats, seconds: bool) -> Timestamps:
