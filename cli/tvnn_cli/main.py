@@ -3,18 +3,36 @@
 import io
 import sys
 from importlib import import_module
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from tvnn.errors import TvnnError
 from tvnn.extras import naming_the_extra
 from tvnn_cli import commands
+from tvnn_cli.options import PAPER_PANEL
 
 COMMANDS = (
     *("forecast", "backtest", "train", "inspect", "dynamics", "growth", "rhythms", "regimes"),
     *("classify", "finetune", "models", "serve", "vllm", "demo", "simulate", "pretrain"),
 )
 """In the order of the help. Each is a function, or a group, in the module of the same name."""
+
+
+class CommandWithPanels(TyperCommand):
+    """Plain help, in which each `rich_help_panel` is a section after the other options."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        panels: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        for parameter in self.get_params(ctx):
+            usual = "Arguments" if parameter.param_type_name == "argument" else "Options"
+            if record := parameter.get_help_record(ctx):
+                panel = getattr(parameter, "rich_help_panel", None) or usual
+                panels.setdefault(panel, []).append(record)
+        for title in sorted(filter(panels.get, panels), key=lambda title: title == PAPER_PANEL):
+            with formatter.section(title):
+                formatter.write_dl(panels[title])
 
 
 def build_app() -> typer.Typer:
@@ -30,7 +48,7 @@ def build_app() -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, cls=CommandWithPanels)(command)
     return app
 
 

@@ -12,6 +12,16 @@ from tvnn.schemas.forecast import MAX_HORIZON
 from tvnn.schemas.training import Recipe
 from tvnn.tables.options import ReadOptions
 
+DECLARED = ("label_column", "known")
+READING_PANEL = "Reading the file"
+PAPER_PANEL = "The paper's options"
+
+
+def paper_option(help: str | None, *flags: str) -> Any:
+    """An option that serves to reproduce the paper. The help lists these apart."""
+    return typer.Option(*flags, help=help, rich_help_panel=PAPER_PANEL)
+
+
 StoreOption = Annotated[
     Path | None,
     typer.Option(
@@ -51,7 +61,7 @@ HorizonOption = Annotated[
     int, typer.Option(min=1, max=MAX_HORIZON, metavar="ROWS", help="How far to forecast.")
 ]
 RecipeOption = Annotated[
-    Recipe | None, typer.Option(help="Train on FILE by this recipe. `paper` reproduces the paper.")
+    Recipe | None, paper_option("Train on FILE by this recipe. `paper` reproduces the paper.")
 ]
 SeedOption = Annotated[
     int | None,
@@ -62,12 +72,10 @@ StepsOption = Annotated[
     typer.Option(help="Train with at most this many gradient steps. 0 fits in closed form."),
 ]
 NoGlobalOption = Annotated[
-    bool, typer.Option("--no-global", help="Switch off the global Koopman module.")
+    bool, paper_option("Switch off the global Koopman module.", "--no-global")
 ]
-NoLocalOption = Annotated[bool, typer.Option("--no-local", help="Switch off the DMD module.")]
+NoLocalOption = Annotated[bool, paper_option("Switch off the DMD module.", "--no-local")]
 
-
-DECLARED = ("label_column", "known")
 
 OutputOption = Annotated[
     Path | None, typer.Option("--output", "-o", help="A .csv, .json or .png file.")
@@ -109,7 +117,12 @@ def _option(name: str) -> inspect.Parameter:
     # `--columns` may be repeated. The reader splits at commas, since it knows the header.
     kind: Any = list[str] | None if name == "columns" else field.annotation
     least = next((rule.ge for rule in field.metadata), None)
-    option = typer.Option(f"--{name.replace('_', '-')}", help=field.description, min=least)
+    option = typer.Option(
+        f"--{name.replace('_', '-')}",
+        help=field.description,
+        min=least,
+        rich_help_panel=READING_PANEL,
+    )
     return inspect.Parameter(
         name,
         inspect.Parameter.KEYWORD_ONLY,

@@ -104,8 +104,11 @@ def train(
     The settings are those of `tvnn.schemas.training.TrainSettings`; None means its default.
     Columns that are `known` are left out: name them again to `tvnn.forecast`.
 
-    >>> model = tvnn.train(table, horizon=8)
-    >>> model.save("flu")
+    >>> weeks = np.arange(120)
+    >>> table = pd.DataFrame({"week": weeks, "flu": 50 + 20 * np.sin(weeks / 4)})
+    >>> model = tvnn.train(table, horizon=4, steps=0, progress=False)
+    >>> model.save("flu").name
+    'flu'
     """
     settings = settings_from(
         TrainSettings,
@@ -133,7 +136,8 @@ def train(
 def load(name: str | ModelRef, *, store: StoreFolder = None) -> Model:
     """A forecaster: `name` for its current version, `name@version`, or "tvnn/base".
 
-    >>> tvnn.forecast(table, horizon=8, model=tvnn.load("flu"))
+    >>> tvnn.load("tvnn/base").summary()
+    'Pretrained on simulations. It takes any columns, at any step.'
     """
     source, forecaster = open_store(store), forecaster_of(name, store)
 

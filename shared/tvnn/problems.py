@@ -3,7 +3,7 @@
 from http import HTTPStatus
 
 from tvnn import errors
-from tvnn.messages import Message
+from tvnn.messages import Command, Message, Option
 from tvnn.schemas.common import Problem
 
 STATUS_OF_ERROR: dict[type, int] = {
@@ -19,8 +19,18 @@ STATUS_OF_ERROR: dict[type, int] = {
 
 
 def make_problem(status: int, code: str, detail: str) -> Problem:
-    title, parts = HTTPStatus(status).phrase, Message(detail).fields
-    return Problem(title=title, status=status, code=code, detail=str(detail), parts=parts)
+    title, message = HTTPStatus(status).phrase, Message(detail)
+    detail = message.worded(_as_field)
+    return Problem(title=title, status=status, code=code, detail=detail, parts=message.fields)
+
+
+def _as_field(part: Option | Command) -> str:
+    """Over HTTP an option is a field of the request: `time_column=none`."""
+    if isinstance(part, Command):
+        return str(part)
+    if part.value is None:
+        return part.option
+    return f"{part.option}={'true' if part.value is True else part.value}"
 
 
 def problem_of(error: errors.TvnnError) -> Problem:

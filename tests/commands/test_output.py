@@ -1,7 +1,12 @@
+import re
 import subprocess
 import sys
 
+import pytest
+from typer.testing import CliRunner
+
 from tvnn.results.text import table_text
+from tvnn_cli.main import build_app
 from tvnn_cli.output import write_output
 
 
@@ -36,3 +41,18 @@ def test_tables_align_wide_letters_and_show_control_characters():
     text = table_text(["name", "value"], [["流感", 123456.7], ["a\nb", 1e-9], ["[b]", None]])
     lines = ["name   value", "流感  123457", "a\\nb   1e-09", "[b]        -"]
     assert text.splitlines() == lines
+
+
+@pytest.mark.parametrize(
+    ("command", "flags"),
+    [
+        ("train", "--recipe --segment --no-global --no-local --alpha --mask --epochs"),
+        ("forecast", "--recipe"),
+        ("backtest", "--recipe"),
+        ("pretrain", "--no-global --no-local"),
+    ],
+)
+def test_the_papers_options_have_the_last_panel_of_the_help(command, flags):
+    text = CliRunner().invoke(build_app(), [command, "--help"]).stdout
+    panel = text.partition("\nThe paper's options:\n")[2]
+    assert re.findall(r"^  (--[\w-]+)", panel, re.MULTILINE) == flags.split()

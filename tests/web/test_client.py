@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import tvnn
-from tvnn.errors import InputError, NotFoundError
+from tvnn.errors import ConflictError, InputError, NotFoundError
 from tvnn.schemas.common import Series
 from tvnn.schemas.pattern import MAX_MATRICES
 from tvnn.tables.options import ReadOptions
@@ -38,16 +38,6 @@ def test_a_dataframe_gets_the_apis_numbers_on_its_own_index(client, service, wav
     assert plain.forecast.to_numpy().tolist() == expected["forecast"]["values"]
 
 
-def test_the_client_and_the_library_give_the_same_results(client, wave):
-    for name, arguments in (("forecast", [4]), ("dynamics", [])):
-        remote = getattr(client, name)(wave, *arguments, model="tvnn/base")
-        local = getattr(tvnn, name)(wave, *arguments)
-        assert type(remote) is type(local)
-        assert remote.to_payload() == local.to_payload()
-        pd.testing.assert_frame_equal(remote.to_frame(), local.to_frame())
-        assert remote.plot().axes
-
-
 def test_repairs_made_before_sending_are_reported(client, wave):
     result = client.forecast(wave.iloc[::-1], 4, model="wave")
     assert any("sorted" in notice.message.lower() for notice in result.notices)
@@ -60,6 +50,16 @@ def test_each_subject_gets_its_forecast_or_its_error(client, wave):
     assert results["01"].forecast.shape == (4, 2)
     assert (type(results["B"]), results["B"].code) == (InputError, "too_few_rows")
     assert list(client.forecast_many(panel.tail(1), 4, options=options)) == ["B"]
+
+
+def test_errors_are_worded_for_the_client(client, wave):
+    with pytest.raises(InputError, match=r"`Client\.start_job`") as caught:
+        client.forecast(wave, 4, steps=0)
+    assert [each.option for each in caught.value.options] == ["model"]
+    with pytest.raises(InputError, match="`period` is 'often'"):
+        client.rhythms(wave, period="often")
+    with pytest.raises(ConflictError, match="`new_version=True`"):
+        client.start_job(wave, "wave", 4)
 
 
 def test_errors_are_ours(client, wave):
@@ -80,6 +80,21 @@ def test_regimes_go_through_both_services(client):
     regimes = client.regimes(pd.DataFrame(frame.values, columns=frame.columns), "stability")
     assert list(regimes) == ["start", "end", "label", "unfamiliar", "p_Chaos", "p_Stable"]
     assert (regimes["label"] == frame.labels[regimes["end"]]).mean() > 0.7
+
+
+def test_the_library_labels_a_panel_and_matrices_as_the_services_do(client, store):
+    frame = example("gene")
+    table = pd.DataFrame(frame.values[:600], columns=frame.columns)
+    panel = table.assign(cell=["a"] * 300 + ["b"] * 300, step=[*range(300)] * 2)
+    remote = client.classify(panel, "stability", id_column="cell")
+    local = tvnn.classify(panel, "stability", id_column="cell", store=store)
+    pd.testing.assert_frame_equal(remote.to_frame(), local.to_frame(), atol=1e-4)
+    assert set(local.ids) == {"a", "b"}
+    [reader] = (each.forecaster for each in client.classifiers() if each.name == "stability")
+    matrices = client.dynamics(table, model=reader).matrices
+    remote = client.classify(matrices, "stability")
+    local = tvnn.classify(matrices, "stability", store=store)
+    pd.testing.assert_frame_equal(remote.to_frame(), local.to_frame(), atol=1e-4)
 
 
 def test_more_matrices_than_one_request_takes_are_labelled_in_order(client):

@@ -1,24 +1,13 @@
 """The reader's options on the page: each refusal names a control, and each control is there."""
 
-import ast
 import io
 import re
 
 import pandas as pd
 from playwright.sync_api import expect
 
-from tests.processes import ROOT
 from tests.web.files import seasons, weekly_csv
 from tvnn.tables.options import ReadOptions
-
-SPEAKING_TO_THE_PAGE = (
-    "shared/tvnn/series",
-    "shared/tvnn/tables/layout",
-    "shared/tvnn/tables/formats",
-    "services/forecast/tvnn_forecast/dynamics",
-    "services/forecast/tvnn_forecast/training",
-    "services/forecast/tvnn_forecast/jobs",
-)
 
 
 def error_of(at):
@@ -35,13 +24,13 @@ def test_rows_are_skipped_and_combined_from_the_page(visit, service):
     at.upload(
         "band.csv", "\n".join(["1700000000", "4", *(f"{60 + n % 7}.5" for n in range(30))]).encode()
     )
-    error_of(at).to_contain_text("set “Rows to skip at the top” to 2")
+    error_of(at).to_contain_text("use “Rows to skip at the top: 2”")
     at.fill("Rows to skip at the top", 2)
     summary_of(at).to_contain_text("1 variable in 30 rows")
 
     rows = "".join(f"{day},{day % 5}\n" for day in [*range(20), 7]) + "7,9\n"
     at.upload("twice.csv", f"day,ili\n{rows}".encode())
-    error_of(at).to_contain_text("set “Rows with one time” to mean")
+    error_of(at).to_contain_text("use “Rows with one time: mean”")
     at.page.get_by_label("Rows with one time").select_option("mean")
     summary_of(at).to_contain_text("1 variable in 20 rows")
 
@@ -75,7 +64,7 @@ def test_a_table_that_was_picked_in_one_file_is_not_sought_in_the_next(visit, se
             table.to_excel(writer, sheet_name=name, index=False)
     at = visit(service, refusals=[422])
     at.upload("plate.xlsx", book.getvalue())
-    error_of(at).to_contain_text("Choose one under “Table”.")
+    error_of(at).to_contain_text("such as “Table: 1”.")
     at.page.get_by_label("Table", exact=True).select_option("2")
     expect(at.page.locator("#forecast h3")).to_have_text("gfp")
     at.upload("plate.xlsx", weekly_csv(seasons(20, 1, 0), ["rfp"]))
@@ -95,7 +84,7 @@ def test_a_time_in_two_columns_and_year_first_dates_have_controls(visit, service
     summary_of(at).to_contain_text("48 rows, 1 hour apart, from 2025-01-01 00:00")
 
 
-def test_every_option_has_a_control_and_no_message_speaks_of_a_terminal(visit, service, wave_csv):
+def test_every_option_has_a_control(visit, service, wave_csv):
     at = visit(service)
     at.upload("wave.csv", wave_csv)
     at.tab("Data").get_by_text("Dates, decimals").click()
@@ -103,20 +92,28 @@ def test_every_option_has_a_control_and_no_message_speaks_of_a_terminal(visit, s
     for option in ReadOptions.model_fields.keys() - {"table"}:  # Offered where there are several.
         expect(at.page.locator(pickers.get(option, f"#option-{option}"))).to_have_count(1)
 
-    said = []
-    for path in (path for folder in SPEAKING_TO_THE_PAGE for path in (ROOT / folder).rglob("*.py")):
-        nodes = list(ast.walk(ast.parse(path.read_text())))
-        docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
-        texts = (n.value for n in nodes if isinstance(n, ast.Constant) and n not in docstrings)
-        said += [text for text in texts if isinstance(text, str) and " " in text]
-    # The page sets no window of dates, and so never hears of --start.
-    terminal = re.compile(r"(^|[ (])--(?!start)[a-z]|`tvnn |new_version")
-    reworded = at.page.evaluate(
-        "async (said) => said.map((await import('./static/core/words.js')).forPage)",
-        [*filter(terminal.search, said), "Row 3 of 'a --step b' is odd."],
+
+def test_messages_name_the_pages_controls_and_leave_a_users_text_alone(visit, service, wave_csv):
+    at = visit(service, refusals=[422])
+    at.upload("marks.csv", "\n".join(["day\tx", *(f"{n}\t1,23{n}" for n in range(9))]).encode())
+    error_of(at).to_contain_text("Use “Decimal mark: point” or “Decimal mark: comma”.")
+
+    at.upload("wave.csv", wave_csv)
+    at.tab("Data").get_by_text("Dates, decimals").click()
+    at.fill("Rows to skip at the top", "two")
+    error_of(at).to_have_text(re.compile("^“Rows to skip at the top” is the text 'two': it should"))
+    at.button("Reset").click()
+    at.until_read()
+
+    rhythms = at.tab("Rhythms")
+    at.fill("Period to test", "--step 1")
+    expect(rhythms).to_contain_text("“Period to test” is '--step 1'")
+
+    worded = at.page.evaluate(
+        "async (parts) => (await import('./static/core/words.js')).textOf({ parts })",
+        ["None. ", {"command": "rhythms"}, " tests each; or try ", {"option": "base"}, "."],
     )
-    assert len(reworded) > 40
-    assert [*filter(terminal.search, reworded)] == ["Row 3 of 'a --step b' is odd."]
+    assert worded == "None. The Rhythms tab tests each; or try the command line’s option “base”."
 
 
 def test_ticks_that_are_not_yet_applied_outlast_other_changes(visit, service, wave_series):

@@ -20,10 +20,12 @@ from tvnn_cli.options import (
     SeedOption,
     StepsOption,
     StoreOption,
+    paper_option,
     with_read_options,
 )
 
 FIELDS = TrainSettings.model_fields
+DEFAULTS = TrainSettings(horizon=1)
 
 
 @with_read_options
@@ -36,16 +38,12 @@ def train(
     recipe: RecipeOption = "default",
     seed: SeedOption = 0,
     steps: StepsOption = None,
-    segment: Annotated[int | None, typer.Option(help=FIELDS["segment"].description)] = None,
+    segment: Annotated[int | None, paper_option(FIELDS["segment"].description)] = None,
     no_global: NoGlobalOption = False,
     no_local: NoLocalOption = False,
-    alpha: Annotated[float, typer.Option(help=FIELDS["alpha"].description)] = FIELDS[
-        "alpha"
-    ].default,
-    mask: Annotated[Mask, typer.Option(help=FIELDS["mask"].description)] = FIELDS["mask"].default,
-    epochs: Annotated[int, typer.Option(help=FIELDS["epochs"].description)] = FIELDS[
-        "epochs"
-    ].default,
+    alpha: Annotated[float, paper_option(FIELDS["alpha"].description)] = DEFAULTS.alpha,
+    mask: Annotated[Mask, paper_option(FIELDS["mask"].description)] = DEFAULTS.mask,
+    epochs: Annotated[int, paper_option(FIELDS["epochs"].description)] = DEFAULTS.epochs,
     label_column: Annotated[
         str | None,
         typer.Option(

@@ -27,6 +27,10 @@ ForecasterChoice = Annotated[
         examples=["tvnn/base"],
     ),
 ]
+TimeUnit = Annotated[
+    Literal["year", "month", "week", "day", "hour", "minute", "second", "millisecond"] | None,
+    Field(description="The unit of times that are plain numbers.", examples=["hour"]),
+]
 Parts = Annotated[
     tuple[Part, ...] | None,
     Field(
@@ -173,11 +177,7 @@ class SeriesRequest(Payload):
         Field(fail_fast=True, min_length=1, max_length=MAX_BATCH),
         BeforeValidator(_listed, json_schema_input_type=Series | list[Series]),
     ] = Field(description="One series, or a list of them. Rows that share a time are averaged.")
-    time_unit: (
-        Literal["year", "month", "week", "day", "hour", "minute", "second", "millisecond"] | None
-    ) = Field(
-        default=None, description="The unit of times that are plain numbers.", examples=["hour"]
-    )
+    time_unit: TimeUnit = None
 
 
 class ColumnAnswer(Payload):

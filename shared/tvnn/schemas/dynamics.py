@@ -10,6 +10,7 @@ from tvnn.schemas.common import (
     Payload,
     Series,
     Time,
+    TimeUnit,
 )
 
 NOT_SEARCHED = "too_short_for_change_points"
@@ -21,6 +22,7 @@ class DynamicsRequest(Payload):
 
     model: ForecasterChoice = None
     series: Series
+    time_unit: TimeUnit = None
 
 
 class Loading(Payload):

@@ -11,6 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from tvnn.errors import InputError, quote
+from tvnn.messages import join, option
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -85,18 +86,19 @@ def describe_failures(failures: Sequence[Mapping[str, Any]]) -> InputError:
         # A value that fits no branch of a union fails once for each, under the branch's name.
         in_union = bool(steps) and steps[-1] in UNION_BRANCHES and kind != "extra_forbidden"
         place = describe_place(steps[:-1] if in_union else steps)
+        subject = option(place) if place.isidentifier() else place
         if kind == "missing":
-            sentences[place] = f"{place} is missing."
+            sentences[place] = subject + " is missing."
         elif kind == "extra_forbidden":
             sentences[place] = f"{place} is not a known field; check its spelling against /docs."
         else:
             fix = FIX_OF_FAILURE.get(kind) or failure["msg"].replace("Input should", "it should")
             fix = "it should be text or a finite number" if in_union else fix[:200]
             found = describe_value(failure.get("input"))
-            sentences[place] = f"{place} is {found}: {fix[0].lower()}{fix[1:].rstrip('.')}."
+            sentences[place] = subject + f" is {found}: {fix[0].lower()}{fix[1:].rstrip('.')}."
     shown = list(sentences.values())[:MOST_FAILURES_SHOWN]
     more = len(sentences) - len(shown)
-    return InputError(" ".join(shown) + (f" And {more} more." if more else ""))
+    return InputError(join(" ", shown) + (f" And {more} more." if more else ""))
 
 
 def describe_place(steps: Sequence[str | int]) -> str:

@@ -37,7 +37,9 @@ def explain(error: Exception) -> Problem:
         case TvnnError():
             return problem_of(error)
         case RequestValidationError():
-            return problem_of(describe_failures(error.errors()))
+            # FastAPI starts each place with "body" or "path".
+            failures = [{**each, "loc": each["loc"][1:]} for each in error.errors()]
+            return problem_of(describe_failures(failures))
         case Refusal():
             return make_problem(error.status_code, error.code, error.detail)
         case HTTPException(status_code=400, __cause__=OSError(strerror=reason)):

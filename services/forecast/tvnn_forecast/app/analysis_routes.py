@@ -29,7 +29,7 @@ def install(service: Service, models: Forecasters) -> None:
     def dynamics(request: DynamicsRequest) -> Task[DynamicsResponse]:
         forecaster = models.get(request.model)
         frame, notices = Frame.from_series(request.series)
-        run = partial(analyse, forecaster, frame, notices)
+        run = partial(analyse, forecaster, _in_unit(frame, request.time_unit), notices)
         return Task(costs.dynamics(forecaster, frame), run, forecaster.ref.name)
 
     @service.post_task(

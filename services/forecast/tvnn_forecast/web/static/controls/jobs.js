@@ -5,7 +5,6 @@ import { percent } from "../core/format.js";
 import { deleteJob, isActive, isOfThisData, runAgain } from "../core/jobs.js";
 import { failure, hint } from "../core/parts.js";
 import { state, watch } from "../core/state.js";
-import { forPage } from "../core/words.js";
 import { action } from "./action.js";
 
 const DOING = { train: "Training", backtest: "Testing", finetune: "Tuning" };
@@ -52,7 +51,7 @@ export function jobCard(job) {
 
 function outcome(job) {
   if (job.state === "cancelled") return ["was cancelled", hint("Nothing was kept.")];
-  if (job.error) return ["failed", failure({ message: job.error.detail }, `${job.file}: `)];
+  if (job.error) return ["failed", failure(job.error, `${job.file}: `)];
   if (job.task === "train" && state.offered.some(({ name }) => name === job.name))
     return ["is done", hint("It is in the list of models.")];
   const where = isOfThisData(job) ? "Performance has" : `Drop ${job.file} again to see`;
@@ -64,7 +63,5 @@ function showProgress(card) {
   if (!job) return;
   card.querySelector("progress").value = job.progress;
   card.querySelector(".hint").textContent =
-    job.state === "queued"
-      ? "Waiting for its turn"
-      : `${percent(job.progress)} · ${forPage(job.stage)}`;
+    job.state === "queued" ? "Waiting for its turn" : `${percent(job.progress)} · ${job.stage}`;
 }

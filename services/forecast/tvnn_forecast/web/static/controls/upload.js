@@ -8,7 +8,7 @@ import { contentKey, optionsOf, resetOptions } from "../core/options.js";
 import { button } from "../core/parts.js";
 import { connected, listModels } from "../core/service.js";
 import { isCurrent, snapshot, state, update, watch } from "../core/state.js";
-import { OPTION_LABELS } from "../core/words.js";
+import { setting } from "../core/words.js";
 import { action } from "./action.js";
 import { modelsFor } from "./model.js";
 import { subjectIn } from "./subject.js";
@@ -123,9 +123,8 @@ function describe() {
     ? "Reading…"
     : (size?.join(", ") ?? "Drop or choose another file");
   const set = Object.entries(content ? options : {}).map(([option, value]) => {
-    const text = option === "transpose" ? "rows" : [value].flat().join(", ");
     const isLong = Array.isArray(value) && value.length > MOST_NAMED;
-    return el("li", {}, `${OPTION_LABELS[option]}: ${isLong ? `${value.length} chosen` : text}`);
+    return el("li", {}, setting(option, isLong ? `${value.length} chosen` : [value].flat().join(", ")));
   });
   put(
     byId("options-set"),

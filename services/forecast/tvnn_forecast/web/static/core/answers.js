@@ -55,7 +55,7 @@ export const labelsRequest = (series, classifier) => ({
   classifier,
 });
 
-/** For the answers that need no model. Plain numbers as times do not carry their unit. */
+/** Plain numbers as times do not carry their unit. */
 export function seriesRequest(series) {
   const { unit } = state.reading.step;
   return { series, time_unit: NAMED_UNITS.includes(unit) ? unit : null };
@@ -90,5 +90,5 @@ export const labels = answer("regimes", ["model", "subject", "classifier"], () =
 
 export const dynamics = answer("dynamics", ["model", "subject"], () => ({
   model: describer(),
-  series: partOf(state.subject, targets()),
+  ...seriesRequest(partOf(state.subject, targets())),
 }));

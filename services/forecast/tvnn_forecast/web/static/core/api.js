@@ -1,14 +1,15 @@
 // Calls to the service's public API. Paths are relative, so the page works behind a prefix.
 
 import { askForKey, storedKey } from "./key.js";
+import { textOf } from "./words.js";
 
 const RETRIES = 2;
 const MOST_FIELDS = 300; // The service takes 1,000 in a form.
 const LONGEST_WAIT = 5;
 
 export class ServiceError extends Error {
-  constructor({ detail, code = "refused", status }) {
-    super(detail);
+  constructor({ detail, parts, code = "refused", status }) {
+    super(textOf({ detail, parts }));
     Object.assign(this, { code, status });
   }
 

@@ -5,6 +5,7 @@ import { ServiceError, post, send } from "./api.js";
 import { el } from "./dom.js";
 import { stemOf } from "./names.js";
 import { state } from "./state.js";
+import { textOf } from "./words.js";
 
 const BATCH = 256;
 
@@ -34,7 +35,7 @@ export async function forecastsOf(subjects, levels) {
   const forecasts = results.filter((result) => !result.error);
   if (forecasts.length === 0) throw new ServiceError(results[0].error);
   const left = results.flatMap(({ error }, at) =>
-    error ? [leftOut(subjects[at], error.detail)] : [],
+    error ? [leftOut(subjects[at], textOf(error))] : [],
   );
   return { results, forecasts, left };
 }

@@ -2,7 +2,7 @@
 
 import { el } from "./dom.js";
 import { drafts } from "./drafts.js";
-import { forPage } from "./words.js";
+import { textOf } from "./words.js";
 
 export const hint = (...text) => el("p", { class: "hint" }, text);
 
@@ -26,14 +26,14 @@ export function select(attributes, items, chosen) {
 }
 
 export const failure = (error, about) =>
-  el("p", { class: "message error" }, about, forPage(error.message));
+  el("p", { class: "message error" }, about, textOf(error));
 
 export const waiting = (text) => el("p", { class: "waiting", role: "status" }, text);
 
 export const verdict = (id, ...text) => el("p", { id, class: "message verdict" }, text);
 
 export function notices(list) {
-  const messages = [...new Set(list.map((notice) => forPage(notice.message)))];
+  const messages = [...new Set(list.map(textOf))];
   const items = messages.map((message) => el("li", {}, message));
   return items.length > 0 && el("ul", { class: "notices", "aria-label": "Notices" }, items);
 }

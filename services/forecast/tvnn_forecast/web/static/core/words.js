@@ -24,37 +24,47 @@ export const OPTION_LABELS = {
   as_of: "Version column",
 };
 
-const CONTROLS = { ...OPTION_LABELS, target: "Target", horizon: "Horizon", seed: "Random seed" };
-
-const PHRASES = {
-  "`tvnn inspect`": "the Data tab",
-  "`tvnn rhythms`": "The Rhythms tab",
-  "set new_version=true to make this its newest version": "tick the box below the name",
-  "Pick one by number or title, such as --table 1": "Choose one under “Table”",
-  " or --base": "",
-  "the pretrained tvnn/base": "the pretrained model",
-  "tvnn/base": "the pretrained model",
-  "Score a longer stretch, more origins or a": "Bring more rows, or choose a",
+const CONTROLS = {
+  ...OPTION_LABELS,
+  horizon: "Horizon",
+  name: "Name for the new model",
+  new_version: "Make this its newest version",
+  period: "Period to test",
+  seed: "Random seed",
+  target: "Target",
 };
 
-const VALUE = String.raw`\w+-first|iso|cdc|none|point|comma|mean|sum|keep|missing|empty=0|Low=40|-?\d\w*`;
-// A user's own text is quoted, and matches first so that it is passed over.
-const PART = new RegExp(
-  [
-    String.raw`(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")`,
-    ...Object.keys(PHRASES),
-    String.raw`(?<=^|[\s(])(?:([Pp])ass )?--([a-z-]+)( (?:${VALUE})\b)?`,
-  ].join("|"),
-  "g",
-);
+const PLACES = {
+  inspect: "the Data tab",
+  forecast: "the Forecast tab",
+  backtest: "the Performance tab",
+  growth: "the Growth tab",
+  rhythms: "the Rhythms tab",
+  regimes: "the Regimes tab",
+  dynamics: "the Dynamics tab",
+  classify: "the Labels tab",
+  finetune: "“Tune a classifier”",
+  train: "“Improve on my data”",
+};
 
-/** The service's messages name commands and their options; here they name tabs and controls. */
-export function forPage(message) {
-  return message.replace(PART, (whole, pass, flag, value) => {
-    const label = CONTROLS[flag?.replaceAll("-", "_")];
-    if (!label) return PHRASES[whole] ?? whole;
-    const verb = { P: "Set ", p: "set " }[pass] ?? "";
-    const wanted = flag === "transpose" ? " rows" : value;
-    return `${verb}“${label}”${wanted ? ` ${verb ? "to" : "set to"}${wanted}` : ""}`;
-  });
+/** An option and its value, as the page lists it: "Decimal mark: comma". */
+export function setting(option, value) {
+  const shown = option === "transpose" && value ? "rows" : value;
+  return shown == null || shown === true ? CONTROLS[option] : `${CONTROLS[option]}: ${shown}`;
+}
+
+function wordPart({ option, value, command }) {
+  if (command) return PLACES[command] ?? `the command “tvnn ${command}”`;
+  if (option in CONTROLS) return `“${setting(option, value)}”`;
+  return `the command line’s option “${option.replaceAll("_", "-")}”`;
+}
+
+/** A notice's or a problem's text, in which options are controls and commands are tabs. */
+export function textOf({ parts, message, detail }) {
+  return (parts ?? [detail ?? message]).reduce((text, part) => {
+    if (typeof part === "string") return text + part;
+    const words = wordPart(part);
+    const startsSentence = text === "" || text.endsWith(". ");
+    return text + (startsSentence ? words[0].toUpperCase() + words.slice(1) : words);
+  }, "");
 }

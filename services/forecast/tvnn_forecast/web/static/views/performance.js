@@ -16,7 +16,6 @@ import { saveRecords } from "../core/files.js";
 import { count, number, percent } from "../core/format.js";
 import { button, hint, notices, section, stack, table, verdict } from "../core/parts.js";
 import { BASE, state, update } from "../core/state.js";
-import { forPage } from "../core/words.js";
 import { gained } from "./about.js";
 import { copyOffer, copyScores } from "./copy.js";
 import { ofSubject, withData } from "./needs.js";
@@ -82,7 +81,7 @@ async function render() {
     : "Each of these forecasts was made from a past time, and saw only the rows before it.";
   const several = reading.series.length > 1;
   return [
-    stack(verdict("verdict", forPage(scores.verdict)), hint(how)),
+    stack(verdict("verdict", scores.verdict), hint(how)),
     // A copy learns from this file, and so says nothing about a model of another.
     (ofCopy ? horizon !== state.horizon : !conclusive && model === ownModel) && copyOffer(),
     section(ofSubject("Past forecasts beside what happened"), heldOut(scores)),

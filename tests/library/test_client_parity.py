@@ -1,0 +1,87 @@
+"""The library and `tvnn.Client` take the same arguments, and give the same results."""
+
+import inspect
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tvnn
+from tests.processes import serving
+from tvnn.schemas.common import Series
+from tvnn.tables.options import ReadOptions
+
+SHARED = ["backtest", "classify", "dynamics", "forecast", "growth", "regimes", "rhythms"]
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    with serving("forecast", tmp_path_factory.mktemp("store")) as service:
+        with tvnn.Client(service.url) as client:
+            yield client
+
+
+@pytest.fixture
+def plate():
+    """Times that are plain numbers, with their unit in the header; one gap; one short series."""
+    hours, random = np.arange(120) / 2, np.random.default_rng(0)
+    wells = [
+        pd.DataFrame(
+            {
+                "site": site,
+                "time_h": hours,
+                "glow": 20 + 5 * np.sin(hours * np.pi / 6 + shift) + random.normal(0, 0.3, 120),
+                "od": 0.05 + 1 / (1 + np.exp(6 - hours / 5)) + random.normal(0, 0.005, 120),
+            }
+        )
+        for site, shift in (("01", 0), ("NA", 2))
+    ]
+    wells[0].loc[50, "glow"] = np.nan
+    return pd.concat([*wells, wells[1].tail(1).assign(site="B")], ignore_index=True)
+
+
+def test_each_function_that_both_have_takes_the_same_arguments():
+    with tvnn.Client() as client:
+        assert [name for name in tvnn.__all__ if hasattr(client, name)] == SHARED
+        for name in SHARED:
+            signature = inspect.signature(getattr(tvnn, name))
+            assert inspect.signature(getattr(client, name)) == signature
+            assert {"data", "id", "progress", "id_column", "options"} <= {*signature.parameters}
+
+
+@pytest.mark.parametrize("data", ["panel", "plate"])
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("forecast", {"horizon": 4, "quantiles": [0.025], "samples": 3, "above": 21, "seed": 2}),
+        ("forecast", {"horizon": 2, "id": "NA", "peaks": True}),
+        ("backtest", {"horizon": 2, "origins": 4, "complete": True}),
+        ("dynamics", {}),
+        ("growth", {"window": 10}),
+        ("rhythms", {}),
+        ("regimes", {}),
+    ],
+)
+def test_both_give_the_same_answers_on_a_panel(client, request, data, name, arguments):
+    table = request.getfixturevalue(data)
+    remote, local = (
+        getattr(each, name)(table, id_column="site", progress=False, **arguments)
+        for each in (client, tvnn)
+    )
+    assert type(remote) is type(local)
+    pd.testing.assert_frame_equal(remote.to_frame(), local.to_frame())
+    assert remote.notices == local.notices
+    assert remote.to_payload() == local.to_payload() or dict(remote) == dict(local)
+    assert (remote.to_text(), remote.to_csv()) == (local.to_text(), local.to_csv())
+
+
+def test_both_take_a_series_and_whole_read_options(client, panel, wave_series):
+    for each in (client, tvnn):
+        assert each.forecast(Series(**wave_series), 3).forecast.shape == (3, 2)
+        result = each.forecast(panel, 3, options=ReadOptions(id_column="site"), columns="flu")
+        assert (result.ids, result.columns, [*result.errors]) == (["01", "NA"], ["flu"], ["B"])
+
+
+def test_a_function_can_be_sent_to_another_process():
+    assert pickle.dumps(tvnn.forecast) != pickle.dumps(tvnn.growth)
