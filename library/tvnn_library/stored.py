@@ -3,6 +3,7 @@
 from typing import Any, get_args
 
 from tvnn.errors import InputError, NotFoundError, quote, quote_some
+from tvnn.messages import option
 from tvnn.schemas.common import ModelRef
 from tvnn.store import Kind, Store
 from tvnn.store.listing import list_versions
@@ -39,7 +40,7 @@ def remove(store: Store, choice: str, kind: Kind | None, all_versions: bool) -> 
     if len(versions := store.refs(kind, choice)) > 1 and not all_versions:
         raise InputError(
             f"{quote(choice)} has {len(versions)} versions. Name one, such as {versions[0]}, "
-            "or add --all-versions."
+            "or add " + option("all_versions") + "."
         )
     return store.remove(kind, choice)
 
@@ -55,5 +56,6 @@ def kind_of(store: Store, choice: str, given: Kind | None) -> Kind:
             f"Stored: {quote_some(names) or 'none'}."
         )
     if len(exact or kinds) > 1:
-        raise InputError(f"A forecaster and a classifier are both named {quote(name)}. Add --kind.")
+        found = f"A forecaster and a classifier are both named {quote(name)}."
+        raise InputError(found + " Add " + option("kind") + ".")
     return (exact or kinds)[0]

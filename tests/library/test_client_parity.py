@@ -11,15 +11,16 @@ import tvnn
 from tests.processes import serving
 from tvnn.schemas.common import Series
 from tvnn.tables.options import ReadOptions
+from tvnn_cli.output import json_bytes
 
 SHARED = ["backtest", "classify", "dynamics", "forecast", "growth", "regimes", "rhythms"]
 
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    with serving("forecast", tmp_path_factory.mktemp("store")) as service:
-        with tvnn.Client(service.url) as client:
-            yield client
+    store = tmp_path_factory.mktemp("store")
+    with serving("forecast", store) as service, tvnn.Client(service.url) as client:
+        yield client
 
 
 @pytest.fixture
@@ -72,7 +73,7 @@ def test_both_give_the_same_answers_on_a_panel(client, request, data, name, argu
     assert type(remote) is type(local)
     pd.testing.assert_frame_equal(remote.to_frame(), local.to_frame())
     assert remote.notices == local.notices
-    assert remote.to_payload() == local.to_payload() or dict(remote) == dict(local)
+    assert json_bytes(remote.to_payload()) == json_bytes(local.to_payload())
     assert (remote.to_text(), remote.to_csv()) == (local.to_text(), local.to_csv())
 
 
@@ -84,4 +85,4 @@ def test_both_take_a_series_and_whole_read_options(client, panel, wave_series):
 
 
 def test_a_function_can_be_sent_to_another_process():
-    assert pickle.dumps(tvnn.forecast) != pickle.dumps(tvnn.growth)
+    assert b"forecast" in pickle.dumps(tvnn.forecast)  # Pickled by name, or it raises.

@@ -40,9 +40,10 @@ def flattened_messages(tree):
                 ours = re.search("TvnnError|InputError|NotFoundError", ast.unparse(node.type))
                 names |= {node.name} if ours else set()
         for node in ast.walk(scope):
-            if isinstance(node, ast.FormattedValue):
-                if ast.unparse(node.value) in names or holds_message(node.value):
-                    yield node.lineno
+            if isinstance(node, ast.FormattedValue) and (
+                ast.unparse(node.value) in names or holds_message(node.value)
+            ):
+                yield node.lineno
 
 
 def holds_message(node):

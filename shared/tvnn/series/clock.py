@@ -31,15 +31,16 @@ def cycle_phase(axis: TimeAxis, positions: Floats, periods: Floats | float) -> F
 
 def in_one_unit(frames: Sequence[Frame]) -> list[Frame]:
     """With their steps in the first one's unit, or in hours where a clock runs on for hours."""
-    first = frames[0].axis.step
+    # Sent alone, a series of one row has no step, so it takes that of the others.
+    first = next((frame for frame in frames if len(frame) > 1), frames[0]).axis.step
     longest = max(np.ptp(f.axis.ticks) * (f.axis.step.seconds or 0) for f in frames)
     fine = first.kind != "number" and (first.seconds or HOUR) < HOUR
     unit = "hour" if fine and longest > 3 * HOUR else first.unit
 
     def converted(frame: Frame) -> Frame:
-        step = frame.axis.step
+        step = frame.axis.step if len(frame) > 1 else first
         if step.unit == unit:
-            return frame
+            return replace(frame, axis=replace(frame.axis, step=step))
         if step.seconds is None or unit not in SECONDS:
             raise InputError(
                 f"The series have unlike units of time: {quote_some([unit, step.unit])}."
