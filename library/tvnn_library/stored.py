@@ -5,8 +5,7 @@ from typing import Any, get_args
 from tvnn.errors import InputError, NotFoundError, quote, quote_some
 from tvnn.messages import option
 from tvnn.schemas.common import ModelRef
-from tvnn.store import Kind, Store
-from tvnn.store.listing import list_versions
+from tvnn.store import Kind, Store, list_versions
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 

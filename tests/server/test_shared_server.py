@@ -148,7 +148,7 @@ def test_uploads_have_their_own_limit(echo):
     problem(echo.client.post("/upload", content=chunks, headers=headers), 413)
 
 
-def test_slow_senders_hold_no_places_and_are_cut_off(echo):
+def test_slow_senders_are_not_in_flight_and_are_cut_off(echo):
     with ExitStack() as stack:
         bodies = [stack.enter_context(connect(echo, head(100) + b"{")) for _ in range(8)]
         silent = [

@@ -1,13 +1,18 @@
-"""No library under tvnn reports to its maker."""
+"""No library under tvnn reports to its maker. Each library says itself what turns that off."""
 
+import os
+import re
 import subprocess
 import sys
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
 from tests.processes import ROOT, TVNN, environment
 from tests.web.files import series_csv
-from tvnn.telemetry import SWITCHES
+
+VLLM = os.environ.get("TVNN_TEST_VLLM")
 
 
 def run_as_a_new_user(command, home):
@@ -17,11 +22,32 @@ def run_as_a_new_user(command, home):
     return subprocess.check_output(command, env=env, cwd=ROOT, text=True, timeout=300)
 
 
+def printed_by_a_child(package, python, program, home):
+    """By a process that is started after `package` has been imported."""
+    parent = f"import subprocess, sys, {package}; subprocess.run(sys.argv[1:], check=True)"
+    command = [sys.executable, "-c", parent, python, "-c", program]
+    return run_as_a_new_user(command, home).splitlines()[-1]
+
+
 @pytest.mark.parametrize("package", ["tvnn", "tvnn_forecast", "tvnn_pattern"])
-def test_an_import_turns_it_off_for_the_process_and_its_children(package, tmp_path):
-    program = f"import os, {package}; os.system('env')"
-    variables = run_as_a_new_user([sys.executable, "-c", program], tmp_path).splitlines()
-    assert {f"{name}=1" for name in SWITCHES} <= set(variables)
+def test_an_import_sets_what_onnx_runtimes_privacy_notice_asks_for(package, tmp_path):
+    notice = Path(find_spec("onnxruntime").origin).with_name("Privacy.md").read_text("utf-8")
+    name, value = re.search(r"Set `(\w+)=(\w+)` before ONNX Runtime initializes", notice).groups()
+    program = f"import os; print(os.environ.get({name!r}))"
+    assert printed_by_a_child(package, sys.executable, program, tmp_path) == value
+
+
+def test_hugging_face_finds_its_telemetry_turned_off(tmp_path):
+    program = "from huggingface_hub import constants; print(constants.HF_HUB_DISABLE_TELEMETRY)"
+    assert printed_by_a_child("os", sys.executable, program, tmp_path) == "False"
+    assert printed_by_a_child("tvnn", sys.executable, program, tmp_path) == "True"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not VLLM, reason='no real vLLM: export TVNN_TEST_VLLM="$(.ci/install-vllm)"')
+def test_vllm_finds_its_usage_statistics_turned_off(tmp_path):
+    program = "from vllm.usage import usage_lib; print(usage_lib.is_usage_stats_enabled())"
+    assert printed_by_a_child("tvnn", Path(VLLM).with_name("python"), program, tmp_path) == "False"
 
 
 def test_a_forecast_leaves_an_empty_home_folder_empty(trained_store, wave_series, tmp_path):

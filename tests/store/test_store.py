@@ -1,4 +1,5 @@
 import json
+import resource
 import stat
 
 import pytest
@@ -6,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tvnn.errors import ConflictError, DamagedModelError, InputError, NotFoundError, TvnnError
-from tvnn.store import Store, check_name
-from tvnn.store.listing import list_versions
+from tvnn.store import Store, check_name, list_versions
 from tvnn.store.manifest import FORMAT
 
 
@@ -187,3 +187,16 @@ def test_files_are_as_readable_as_their_folder(store):
     stored = store.publish("forecaster", "flu", lambda folder: (folder / "x").touch(0o600), {})
     folder_mode = stat.S_IMODE(stored.path.stat().st_mode)
     assert stat.S_IMODE((stored.path / "x").stat().st_mode) == folder_mode & 0o666
+
+
+def test_a_copy_that_does_not_fit_says_to_free_some_space(store):
+    source, limits = publish(store, content=bytes(2000)), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(TvnnError, match=r"store: File too large\. Free some space") as raised:
+            store.publish_copy(source, "copy")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (raised.value.code, store.names("forecaster")) == ("store_full", ["flu"])
+    copy = store.open("forecaster", str(store.publish_copy(source, "copy").ref))
+    assert (copy.path / "inner/weights").read_bytes() == bytes(2000)

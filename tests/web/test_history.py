@@ -7,7 +7,7 @@ import pytest
 
 from tests.web.files import copy_stored_job
 from tvnn.errors import NotFoundError
-from tvnn_forecast.jobs.folder import MOST_KEPT, JobFolder, JobHistory
+from tvnn_forecast.jobs.folder import MAX_JOBS_KEPT, JobFolder, JobHistory
 
 
 def aged(root, number, hours):
@@ -21,7 +21,7 @@ def test_old_jobs_go_with_their_uploads_unless_they_still_run(tmp_path):
     young, _, busy = aged(tmp_path, 1, 71), aged(tmp_path, 2, 73), aged(tmp_path, 3, 73)
     holder = JobFolder(busy)
     assert holder.claim()
-    JobHistory(tmp_path, keep_hours=72).clear_old()
+    JobHistory(tmp_path, keep_hours=72).prune()
     holder.release()
     assert sorted(tmp_path.iterdir()) == [young, busy]
 
@@ -29,14 +29,14 @@ def test_old_jobs_go_with_their_uploads_unless_they_still_run(tmp_path):
 def test_an_upload_whose_service_died_while_copying_it_goes_at_once(tmp_path):
     whole, half = aged(tmp_path, 1, 0), aged(tmp_path, 2, 0)
     (half / "job.json").unlink()
-    JobHistory(tmp_path, keep_hours=72).clear_old()
+    JobHistory(tmp_path, keep_hours=72).prune()
     assert list(tmp_path.iterdir()) == [whole]
 
 
 def test_only_the_newest_are_kept(tmp_path):
-    paths = [aged(tmp_path, number, number / 100) for number in range(MOST_KEPT + 2)]
-    JobHistory(tmp_path, keep_hours=72).clear_old()
-    assert sorted(tmp_path.iterdir()) == paths[:MOST_KEPT]
+    paths = [aged(tmp_path, number, number / 100) for number in range(MAX_JOBS_KEPT + 2)]
+    JobHistory(tmp_path, keep_hours=72).prune()
+    assert sorted(tmp_path.iterdir()) == paths[:MAX_JOBS_KEPT]
 
 
 @pytest.mark.parametrize(

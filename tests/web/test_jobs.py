@@ -102,6 +102,17 @@ def test_a_taken_name_needs_consent(service, store, wave_csv):
     assert Store(store).refs("forecaster", "wave") == before
 
 
+def test_services_on_one_store_accept_one_job_for_a_new_name(service, store, wave_csv):
+    with serving("forecast", store) as other, ThreadPoolExecutor() as pool:
+        services = [service, other, service, other]
+        replies = [*pool.map(lambda each: post(each, wave_csv, "wanted", **ENDLESS), services)]
+        statuses = [reply.status_code for reply in replies]
+        assert sorted(statuses) == [202, 409, 409, 409]
+        first = statuses.index(202)
+        assert post(services[first - 1], wave_csv, "WANTED").json()["code"] == "name_taken"
+        services[first].client.delete(f"/jobs/{replies[first].json()['id']}").raise_for_status()
+
+
 def test_a_name_taken_during_training_is_not_replaced(service, store, wave_csv):
     job = start(service, wave_csv, "raced")
     process = worker(service, job)
@@ -209,7 +220,7 @@ def test_a_job_past_its_time_limit_fails(tmp_path, wave_csv):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
-def test_a_job_dies_with_its_service_and_only_then_shows_as_cut_off(
+def test_a_job_dies_with_its_service_and_only_then_shows_as_interrupted(
     service, store, wave_csv, ending
 ):
     with serving("forecast", store) as owner:

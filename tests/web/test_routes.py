@@ -11,7 +11,7 @@ from tests.processes import serving
 from tests.web.files import plate_csv, series_csv
 from tvnn.series.frame import Frame
 from tvnn.tables.hubverse import HUBVERSE_LEVELS
-from tvnn_forecast.app.platform.inspection import newest_that_fit
+from tvnn_forecast.app.platform.uploads import newest_that_fit
 
 
 def inspect(service, content, path="/inspect", **options):

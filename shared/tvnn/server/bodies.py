@@ -58,8 +58,8 @@ def json_response(content: object, status: int = 200) -> Response:
     return Response(body, status, media_type="application/json")
 
 
-MOST_FAILURES_READ = 1000
-MOST_FAILURES_SHOWN = 3
+MAX_FAILURES_READ = 1000
+MAX_FAILURES_SHOWN = 3
 UNION_BRANCHES = {"str", "int", "float", "bool"}
 FIX_OF_FAILURE = {
     "finite_number": "send a finite number, or null for a missing value",
@@ -72,7 +72,7 @@ def validate(document: object, model: type[Model]) -> Model:
     try:
         return model.model_validate(document)
     except ValidationError as error:
-        if error.error_count() > MOST_FAILURES_READ:
+        if error.error_count() > MAX_FAILURES_READ:
             raise InputError(
                 f"The body has {error.error_count():,} unknown or wrong fields. See /docs."
             ) from None
@@ -96,7 +96,7 @@ def describe_failures(failures: Sequence[Mapping[str, Any]]) -> InputError:
             fix = "it should be text or a finite number" if in_union else fix[:200]
             found = describe_value(failure.get("input"))
             sentences[place] = subject + f" is {found}: {fix[0].lower()}{fix[1:].rstrip('.')}."
-    shown = list(sentences.values())[:MOST_FAILURES_SHOWN]
+    shown = list(sentences.values())[:MAX_FAILURES_SHOWN]
     more = len(sentences) - len(shown)
     return InputError(join(" ", shown) + (f" And {more} more." if more else ""))
 

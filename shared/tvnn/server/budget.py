@@ -1,4 +1,4 @@
-"""Limits on what callers may hold: places in flight, bodies, replies and time to send them."""
+"""Limits on what callers may hold: requests in flight, bodies, replies and time to send them."""
 
 import asyncio
 import time
@@ -12,11 +12,11 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
 
 from tvnn.errors import UnavailableError
-from tvnn.server.replies import Refusal
+from tvnn.server.replies import LimitExceeded
 from tvnn.server.settings import MEBIBYTE, ServerSettings
 
-SLOWEST_BYTES_PER_SECOND = 32 * 1024
-MOST_UPLOADS = 8
+MIN_BYTES_PER_SECOND = 32 * 1024
+MAX_UPLOADS = 8
 FULL_BODIES_HELD = 4
 SMALL_BYTES = 64 * 1024
 FORM_BYTES = MEBIBYTE
@@ -24,8 +24,8 @@ FORM_BYTES = MEBIBYTE
 LINGER_SECONDS = 5
 
 
-def overloaded() -> Refusal:
-    return Refusal(503, "overloaded", "The service is at capacity. Try again shortly.")
+def overloaded() -> LimitExceeded:
+    return LimitExceeded(503, "overloaded", "The service is at capacity. Try again shortly.")
 
 
 class Capacity:
@@ -33,7 +33,7 @@ class Capacity:
 
     def __init__(self, settings: ServerSettings) -> None:
         self.settings = settings
-        self.most_bytes = FULL_BODIES_HELD * settings.max_body_bytes
+        self.max_bytes = FULL_BODIES_HELD * settings.max_body_bytes
         """Of the bodies that are held, and likewise of the replies."""
         self.in_flight = 0
         self.uploads = 0
@@ -62,7 +62,7 @@ class RequestBudget:
         self._started = time.monotonic()
         self._body: bytes | None = None
         self._watch: asyncio.Task[None] | None = None
-        self._received = self._held = self._unsent = self._places = self._uploads = 0
+        self._received = self._held = self._unsent = self._in_flight = self._uploads = 0
 
     @property
     def disconnected(self) -> asyncio.Future[None]:
@@ -88,11 +88,11 @@ class RequestBudget:
             raise ClientDisconnect if disconnected.done() else timed_out
 
     async def admit(self, is_upload: bool) -> None:
-        """Takes a place in flight. An upload is left for its route to stream; any other body is
-        read first, so that slow senders hold no places."""
+        """Counts the request as in flight. An upload is left for its route to stream; any other
+        body is read first, so that slow senders are not counted."""
         capacity, self.is_upload = self._capacity, is_upload
         self._check_size(self._declared)
-        if capacity.full or (is_upload and capacity.uploads >= MOST_UPLOADS):
+        if capacity.full or (is_upload and capacity.uploads >= MAX_UPLOADS):
             raise overloaded()
         if is_upload:
             self._uploads = 1
@@ -101,16 +101,16 @@ class RequestBudget:
             self._body = await self._read_whole()
             if capacity.full:
                 raise overloaded()
-        self._places = 1
+        self._in_flight = 1
         capacity.in_flight += 1
 
     def check_room_for_reply(self) -> None:
-        if self._capacity.reply_bytes > self._capacity.most_bytes:
+        if self._capacity.reply_bytes > self._capacity.max_bytes:
             raise overloaded()
 
-    def outlasts(self, reply: bytes) -> bool:
-        """Whether much is still to come in or go out. If so, the request gives up its place, and
-        its reply is counted until `release`."""
+    def needs_slow_close(self, reply: bytes) -> bool:
+        """Whether much is still to come in or go out. If so, the request is no longer in flight,
+        and its reply is counted until `release`."""
         if not (self._much_unread or len(reply) > SMALL_BYTES):
             return False
         self.release()
@@ -119,11 +119,11 @@ class RequestBudget:
         return True
 
     def release(self) -> None:
-        self._capacity.in_flight -= self._places
+        self._capacity.in_flight -= self._in_flight
         self._capacity.uploads -= self._uploads
         self._capacity.body_bytes -= self._held
         self._capacity.reply_bytes -= self._unsent
-        self._places = self._uploads = self._held = self._unsent = 0
+        self._in_flight = self._uploads = self._held = self._unsent = 0
         if self._watch is not None:
             self._watch.cancel()
 
@@ -156,13 +156,13 @@ class RequestBudget:
             if self._received > SMALL_BYTES:
                 self._held += len(part)
                 self._capacity.body_bytes += len(part)
-                if self._capacity.body_bytes > self._capacity.most_bytes:
+                if self._capacity.body_bytes > self._capacity.max_bytes:
                     raise overloaded()
         body, max_cells = b"".join(parts), self._capacity.settings.max_cells
         if len(body) > min(SMALL_BYTES, max_cells):
             self.cells = sum(map(body.count, (b",", b"[", b"{")))
         if self.cells > max_cells:
-            raise Refusal(
+            raise LimitExceeded(
                 413,
                 "too_many_cells",
                 f"The body holds more than {max_cells:,} values. Send fewer rows or series at a "
@@ -171,17 +171,17 @@ class RequestBudget:
         return body
 
     async def _read_part(self) -> Message:
-        patience = self._capacity.settings.read_seconds
-        earned = self._started + self._received / SLOWEST_BYTES_PER_SECOND - time.monotonic()
+        timeout = self._capacity.settings.read_seconds
+        credit = self._started + self._received / MIN_BYTES_PER_SECOND - time.monotonic()
         try:
-            async with asyncio.timeout(patience + min(earned, 2 * patience)):
+            async with asyncio.timeout(timeout + min(credit, 2 * timeout)):
                 message = await self._receive()
         except TimeoutError:
             self._unread = False
-            raise Refusal(
+            raise LimitExceeded(
                 408,
                 "slow_body",
-                f"The body stalled, or came slower than {SLOWEST_BYTES_PER_SECOND // 1024} KiB a "
+                f"The body stalled, or came slower than {MIN_BYTES_PER_SECOND // 1024} KiB a "
                 "second. Send it again.",
             ) from None
         self._unread = message.get("more_body", False)
@@ -199,5 +199,5 @@ class RequestBudget:
         else:
             limit, fix = settings.max_body_bytes, "Send fewer rows or series at a time."
         if size > limit:
-            most = f"{limit:,} bytes ({limit / MEBIBYTE:.3g} MiB)"
-            raise Refusal(413, "too_large", f"The body is past the limit of {most}. {fix}")
+            shown = f"{limit:,} bytes ({limit / MEBIBYTE:.3g} MiB)"
+            raise LimitExceeded(413, "too_large", f"The body is past the limit of {shown}. {fix}")

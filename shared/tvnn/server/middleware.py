@@ -25,7 +25,9 @@ def host_name(authority: str) -> str:
     return PORT.sub(r"\1", authority).strip("[]").lower()
 
 
-class Access:
+class AccessControl:
+    """Who may call: the Host and Origin checks, and bearer keys."""
+
     def __init__(self, settings: ServerSettings) -> None:
         # Digests have one length, so the comparison's time says nothing of a key's length either.
         self._keys = [hashlib.sha256(key.encode()).digest() for key in settings.api_keys]
@@ -69,7 +71,7 @@ class Access:
 
 
 PROBES = ("/livez", "/readyz")
-CALLERS_ID = re.compile(rb"[\w.:-]{1,64}")
+REQUEST_ID = re.compile(rb"[\w.:-]{1,64}")
 SECURITY_HEADERS = (
     (
         b"content-security-policy",
@@ -91,7 +93,7 @@ class AdmissionMiddleware:
         self.fixed_paths: set[str] = set()
         self._inner = inner
         self._metrics = metrics
-        self._access = Access(settings)
+        self._access = AccessControl(settings)
         self._capacity = Capacity(settings)
         self._access_log = settings.access_log
         self._ids = map(f"{secrets.token_hex(6)}-{{}}".format, itertools.count(1))
@@ -101,7 +103,7 @@ class AdmissionMiddleware:
         started = time.perf_counter()
         headers = dict(scope["headers"])
         given = headers.get(b"x-request-id", b"")
-        request_id = given.decode() if CALLERS_ID.fullmatch(given) else next(self._ids)
+        request_id = given.decode() if REQUEST_ID.fullmatch(given) else next(self._ids)
         structlog.contextvars.bind_contextvars(request_id=request_id)
         budget = RequestBudget(self._capacity, headers, receive)
         RequestBudget.current.set(budget)
@@ -115,7 +117,7 @@ class AdmissionMiddleware:
                 if status in (408, 500):
                     added.append((b"connection", b"close"))
                 message["headers"] = [*message["headers"], *added]
-            elif not message.get("more_body") and budget.outlasts(message.get("body", b"")):
+            elif not message.get("more_body") and budget.needs_slow_close(message.get("body", b"")):
                 await send({**message, "more_body": True})
                 await budget.linger()
                 # The server takes this only when the caller has read most of what came before.
@@ -129,8 +131,8 @@ class AdmissionMiddleware:
             # Only a shutdown cancels a request. Raised again, this would be logged as a bug.
             if not status:
                 message = "The service shut down before it had answered. Send the request again."
-                cut_off = UnavailableError(message, code="shutting_down")
-                await problem_response(cut_off)(scope, receive, reply)
+                stopped = UnavailableError(message, code="shutting_down")
+                await problem_response(stopped)(scope, receive, reply)
         except Exception as error:
             if not status:
                 await problem_response(error)(scope, receive, reply)

@@ -32,10 +32,10 @@ class Loaded(Generic[Model]):
 
 
 @dataclass(frozen=True)
-class Damage:
+class LoadFailure:
     message: str
     code: str
-    found: float
+    time: float
 
 
 class ModelRegistry(Generic[Model]):
@@ -54,7 +54,7 @@ class ModelRegistry(Generic[Model]):
         self.store, self.kind = store, kind
         self._load, self._size, self._max_bytes, self._metrics = load, size, max_bytes, metrics
         self._loaded: dict[ModelRef, Loaded[Model]] = {}
-        self._damaged: dict[ModelRef, Damage] = {}
+        self._damaged: dict[ModelRef, LoadFailure] = {}
         self._chosen: dict[str | None, tuple[Loaded[Model], float]] = {}
         self._ever_loaded: set[ModelRef] = set()
         self._current: list[ModelRef] = []
@@ -103,7 +103,7 @@ class ModelRegistry(Generic[Model]):
     def find(self, choice: str | None) -> Loaded[Model]:
         """Asks the store what `choice` means now."""
         self._check_store()
-        return self._first_sound(self.store.resolve(self.kind, choice))
+        return self._first_intact(self.store.resolve(self.kind, choice))
 
     def refresh(self) -> None:
         """Forgets removed versions. Loads new ones, if their name is in use or there is room."""
@@ -125,7 +125,7 @@ class ModelRegistry(Generic[Model]):
                 wanted = name in in_use or self.bytes_loaded() < self._max_bytes / 2
                 # One that was pushed out waits for a request, or two would take turns for ever.
                 if wanted and not (refs[0] in self._ever_loaded and refs[0] not in self._damaged):
-                    self._first_sound(refs)
+                    self._first_intact(refs)
         self._current = current
 
     async def check_ready(self) -> None:
@@ -175,7 +175,7 @@ class ModelRegistry(Generic[Model]):
             meanings[None] = self._current[0]
         return self._loaded.get(meanings[choice]) if choice in meanings else None
 
-    def _first_sound(self, refs: list[ModelRef]) -> Loaded[Model]:
+    def _first_intact(self, refs: list[ModelRef]) -> Loaded[Model]:
         failures = []
         for ref in refs:
             outcome = self._loaded.get(ref) or self._try_to_load(ref)
@@ -184,9 +184,9 @@ class ModelRegistry(Generic[Model]):
             failures.append(outcome)
         raise DamagedModelError(failures[0].message, code=failures[0].code)
 
-    def _try_to_load(self, ref: ModelRef) -> Loaded[Model] | Damage:
+    def _try_to_load(self, ref: ModelRef) -> Loaded[Model] | LoadFailure:
         known = self._damaged.get(ref)
-        if known and time.monotonic() < known.found + RETRY_SECONDS:
+        if known and time.monotonic() < known.time + RETRY_SECONDS:
             return known
         with self._lock:
             if ref in self._loaded:
@@ -205,14 +205,14 @@ class ModelRegistry(Generic[Model]):
             log.info("model loaded", model=str(ref))
             return loaded
 
-    def _skip(self, ref: ModelRef, error: Exception) -> Damage:
+    def _skip(self, ref: ModelRef, error: Exception) -> LoadFailure:
         expected = isinstance(error, TvnnError)
         if not isinstance(error, TvnnError):
             error = DamagedModelError(f"{ref} cannot be loaded ({type(error).__name__}).")
         if ref not in self._damaged:
             self._metrics.model_loads.labels(ref.name, "damaged").inc()
             log.error("model skipped", model=str(ref), detail=str(error), exc_info=not expected)
-        self._damaged[ref] = damage = Damage(str(error), error.code, time.monotonic())
+        self._damaged[ref] = damage = LoadFailure(error.message, error.code, time.monotonic())
         return damage
 
     def _drop(self, refs: Iterable[ModelRef]) -> None:

@@ -21,7 +21,7 @@ FRAMEWORK_PROBLEMS = {
 log = structlog.get_logger()
 
 
-class Refusal(HTTPException):
+class LimitExceeded(HTTPException):
     """A limit that is hit while a route reads its body. FastAPI lets only this class through."""
 
     def __init__(self, status: int, code: str, detail: str) -> None:
@@ -40,7 +40,7 @@ def explain(error: Exception) -> Problem:
             # FastAPI starts each place with "body" or "path".
             failures = [{**each, "loc": each["loc"][1:]} for each in error.errors()]
             return problem_of(describe_failures(failures))
-        case Refusal():
+        case LimitExceeded():
             return make_problem(error.status_code, error.code, error.detail)
         case HTTPException(status_code=400, __cause__=OSError(strerror=reason)):
             log.error("upload not saved", detail=reason)

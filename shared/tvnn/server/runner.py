@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from tvnn.errors import InputError, quote
+from tvnn.messages import option
 from tvnn.server.logs import json_logging
 from tvnn.server.service import Service
 from tvnn.server.settings import ServerSettings
@@ -23,7 +24,10 @@ MAX_HEADER_BYTES = 64 * 1024
 
 
 class Connection(HttpToolsProtocol):
-    """uvicorn alone waits for ever on a peer that never ends its headers or reads its reply."""
+    """Limits on a connection, for the times when the app has no request to put them on.
+
+    uvicorn alone waits for ever on a peer that never ends its headers or reads its reply.
+    """
 
     settings: ServerSettings
     _timer: asyncio.TimerHandle | None = None
@@ -33,10 +37,10 @@ class Connection(HttpToolsProtocol):
         super().connection_made(transport)
         if len(self.connections) > self.settings.max_connections:
             transport.abort()
-        self._start_clock()
+        self._start_timer()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._stop_clock()
+        self._stop_timer()
         super().connection_lost(exc)
 
     def on_message_begin(self) -> None:
@@ -45,7 +49,7 @@ class Connection(HttpToolsProtocol):
 
     def on_headers_complete(self) -> None:
         self._header_bytes = None
-        self._stop_clock()
+        self._stop_timer()
         super().on_headers_complete()
 
     def data_received(self, data: bytes) -> None:
@@ -55,22 +59,22 @@ class Connection(HttpToolsProtocol):
             if self._header_bytes > MAX_HEADER_BYTES:
                 self.transport.abort()
         if self.cycle is None or self.cycle.response_complete:
-            self._start_clock()
+            self._start_timer()
 
     def pause_writing(self) -> None:
         super().pause_writing()
-        self._start_clock()
+        self._start_timer()
 
     def resume_writing(self) -> None:
         super().resume_writing()
-        self._stop_clock()
+        self._stop_timer()
 
-    def _start_clock(self) -> None:
+    def _start_timer(self) -> None:
         if self._timer is None:
             unsent = self.transport.get_write_buffer_size()
             self._timer = self.loop.call_later(self.settings.read_seconds, self._expire, unsent)
 
-    def _stop_clock(self) -> None:
+    def _stop_timer(self) -> None:
         if self._timer is not None:
             self._timer.cancel()
             self._timer = None
@@ -78,7 +82,7 @@ class Connection(HttpToolsProtocol):
     def _expire(self, unsent_before: int) -> None:
         self._timer = None
         if 0 < self.transport.get_write_buffer_size() != unsent_before:
-            self._start_clock()  # A long reply is still being read.
+            self._start_timer()  # A long reply is still being read.
         else:
             self.transport.abort()
 
@@ -94,7 +98,8 @@ def check_exposure(settings: ServerSettings) -> None:
         raise InputError(
             f"Listening on {quote(settings.host)} would let anyone on the network use this "
             "service. Set TVNN_API_KEYS to one or more keys, separated by commas, or pass "
-            "--allow-no-keys if something else guards it.",
+            + option("allow_no_keys")
+            + " if something else guards it.",
             code="keys_required",
         )
 
@@ -107,7 +112,7 @@ def listen(host: str, port: int) -> socket.socket:
         reason = str(error.strerror).partition(" (")[0]
         raise InputError(
             f"Cannot listen on {quote(host)}, port {port}: {reason}. "
-            "Choose another --port or --host.",
+            "Choose another " + option("port") + " or " + option("host") + ".",
             code="cannot_listen",
         ) from error
 

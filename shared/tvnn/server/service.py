@@ -1,7 +1,7 @@
 """The FastAPI app that both services start from."""
 
 import mimetypes
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from functools import partial
 from importlib.metadata import version
@@ -31,6 +31,25 @@ Reply = TypeVar("Reply", bound=BaseModel)
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 
+STATIC = Path(__file__).parent / "static"
+DOCS_PATHS = ("/docs", "/docs/*", "/openapi.json")
+# On Windows these would come from the registry, where other programs change them, and a browser
+# runs no script that is sent as plain text.
+MEDIA_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+}
+
+
+class PlainRoute(APIRoute):
+    """For an endpoint from a Request to a Response, which has no dependencies to resolve."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return self.endpoint
+
+
 class Service(FastAPI):
     """Has the probes, metrics, docs, access checks and limits. A service adds its own routes.
 
@@ -48,7 +67,7 @@ class Service(FastAPI):
             redirect_slashes=False,
             separate_input_output_schemas=False,
             generate_unique_id_function=lambda route: route.name,
-            lifespan=Service._live,
+            lifespan=Service._lifespan,
             # Its records would quote a request's values, and each request would look for a reader.
             telemetry={"tracing": False, "metrics": False, "logs": False},
         )
@@ -68,7 +87,20 @@ class Service(FastAPI):
         self, path: str, body: type[BaseModel], reply: type[BaseModel], **options: Any
     ) -> Callable[[Endpoint], Endpoint]:
         """Declares a POST route that reads its own body, and so can parse it off the event loop."""
-        return self.post(path, response_model=reply, openapi_extra=json_body(body), **options)
+
+        def register(endpoint: Endpoint) -> Endpoint:
+            self.router.add_api_route(
+                path,
+                endpoint,
+                methods=["POST"],
+                response_model=reply,
+                openapi_extra=json_body(body),
+                route_class_override=PlainRoute,
+                **options,
+            )
+            return endpoint
+
+        return register
 
     def post_task(
         self, path: str, body: type[Body], reply: type[Reply], **options: Any
@@ -118,7 +150,7 @@ class Service(FastAPI):
             await check()
 
     @asynccontextmanager
-    async def _live(self) -> AsyncIterator[None]:
+    async def _lifespan(self) -> AsyncIterator[None]:
         self._admission.fixed_paths.update(
             route.path for route in self.routes if isinstance(route, APIRoute)
         )
@@ -133,21 +165,10 @@ async def answer_with_problem(_: Request, error: Exception) -> Response:
     return problem_response(error)
 
 
-STATIC = Path(__file__).parent / "static"
-DOCS_PATHS = ("/docs", "/docs/*", "/openapi.json")
-# On Windows these would come from the registry, where other programs change them, and a browser
-# runs no script that is sent as plain text.
-MEDIA_TYPES = {
-    ".html": "text/html",
-    ".js": "text/javascript",
-    ".css": "text/css",
-    ".svg": "image/svg+xml",
-}
-
-
 def add_operations(
     app: FastAPI, registry: CollectorRegistry, check_ready: Callable[[], Awaitable[None]]
 ) -> None:
+    """The routes that every service has: probes, metrics and the API's own documentation."""
     for suffix, media_type in MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from tvnn.errors import UnavailableError
+from tvnn.messages import option
 
 LOCK_SECONDS = 600
 
@@ -42,7 +43,7 @@ def writing(root: Path) -> Iterator[Path]:
         fix = "Free some space" if full else "Check that it is a folder that you may write to"
         raise UnavailableError(
             f"Cannot write to the store {root}: {error.strerror or error}. {fix}, "
-            "or choose another with --store.",
+            "or choose another with " + option("store") + ".",
             code="store_full" if full else "store_not_writable",
         ) from error
 

@@ -1,4 +1,4 @@
-"""What one version's folder holds, and how damage to it is found."""
+"""A version's name, what its folder holds, and how damage to it is found."""
 
 import hashlib
 import re
@@ -10,8 +10,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from tvnn.errors import DamagedModelError, InputError, quote
+from tvnn.messages import command
 from tvnn.schemas.common import ModelRef
 
+# Names and versions become folder names, so neither is ever taken on trust.
 MAX_NAME = 64
 NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,62}[A-Za-z0-9_-])?")
 VERSION = re.compile(r"[1-9][0-9]*-[0-9a-f]{8}")
@@ -83,7 +85,7 @@ def read_version(kind: Kind, ref: ModelRef, folder: Path, *, verify: bool) -> St
     def damaged(found: str) -> DamagedModelError:
         return DamagedModelError(
             f"The {kind} {ref} is damaged: {found}. Train it again, restore it from a backup, "
-            f"or go back to an earlier version with `tvnn models rollback {ref.name}`."
+            "or go back to an earlier version with " + command(f"models rollback {ref.name}") + "."
         )
 
     file = MANIFEST

@@ -18,6 +18,7 @@ from tvnn.errors import (
     quote,
     quote_some,
 )
+from tvnn.messages import command
 from tvnn.schemas.common import ModelRef
 from tvnn.store.disk import entries, flush, move_in, writing
 from tvnn.store.manifest import (
@@ -36,7 +37,7 @@ from tvnn.store.manifest import (
 )
 
 WITHDRAWN = ".withdrawn"
-COMMAND_THAT_MAKES = {"forecaster": "tvnn train", "classifier": "tvnn finetune"}
+COMMAND_THAT_MAKES = {"forecaster": "train", "classifier": "finetune"}
 
 
 class Store:
@@ -58,7 +59,7 @@ class Store:
         return sorted(name for name in entries(self.root / f"{kind}s") if self.refs(kind, name))
 
     def refs(self, kind: Kind, name: str | None = None) -> list[ModelRef]:
-        """Every version, oldest first, whether sound or not."""
+        """Every version, oldest first, whether intact or not."""
         if name is None:
             return [ref for each in self.names(kind) for ref in self.refs(kind, each)]
         if not NAME.fullmatch(name):
@@ -68,7 +69,7 @@ class Store:
         return [ModelRef(name=name, version=version) for version in ordered]
 
     def versions(self, kind: Kind, name: str | None = None) -> list[StoredModel]:
-        """Every version whose manifest is sound, oldest first. Files are not checked."""
+        """Every version whose manifest is intact, oldest first. Files are not checked."""
         found = []
         for ref in self.refs(kind, name):
             with suppress(DamagedModelError):
@@ -85,7 +86,7 @@ class Store:
         if not refs:
             names = self.names(kind)
             fix = f"Stored: {quote_some(names)}." if names else self._make_one(kind)
-            raise NotFoundError(f"There is no {kind} {quote(name)}. {fix}", code="unknown_model")
+            raise NotFoundError(f"There is no {kind} {quote(name)}. " + fix, code="unknown_model")
         if not pinned:
             return [ref for ref in refs if not self.is_withdrawn(kind, ref)] or refs
         if matches := [ref for ref in refs if ref.version == version]:
@@ -149,10 +150,14 @@ class Store:
 
     def publish_copy(self, model: StoredModel, name: str | None = None) -> StoredModel:
         """A version of this or another store, as the newest of `name`, or of its own name."""
-        skip = shutil.ignore_patterns(MANIFEST)
 
         def write(folder: Path) -> None:
-            shutil.copytree(model.path, folder, ignore=skip, dirs_exist_ok=True)
+            # Not copytree, which gathers its errors into a list and so hides a full disk.
+            for source in model.path.rglob("*"):
+                if source.is_file() and source != model.path / MANIFEST:
+                    target = folder / source.relative_to(model.path)
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(source, target)
 
         name = model.ref.name if name is None else name
         return self.publish(model.kind, name, write, model.meta, needs=model.needs)
@@ -207,7 +212,7 @@ class Store:
         names = self.names(kind)
         if not names:
             raise NotFoundError(
-                f"The store has no {kind}. {self._make_one(kind)}", code="unknown_model"
+                f"The store has no {kind}. " + self._make_one(kind), code="unknown_model"
             )
         if len(names) > 1:
             raise InputError(
@@ -219,4 +224,45 @@ class Store:
 
     @staticmethod
     def _make_one(kind: Kind) -> str:
-        return f"Make one with `{COMMAND_THAT_MAKES[kind]}`."
+        return "Make one with " + command(COMMAND_THAT_MAKES[kind]) + "."
+
+
+def describe_version(
+    store: Store, kind: Kind, ref: ModelRef, *, verify: bool, error: str | None = None
+) -> dict[str, Any]:
+    """The fields of a StoredVersion, but for `current`, and then the model's own."""
+    fields: dict[str, Any] = {"name": ref.name, "version": ref.version, "created": None}
+    details: dict[str, Any] = {}
+    try:
+        stored = store.read(kind, ref, verify=False)
+        fields["created"] = stored.created
+        details = {**stored.meta, **({"forecaster": dict(stored.needs)} if stored.needs else {})}
+        if verify:
+            store.read(kind, ref)
+    except DamagedModelError as damage:
+        error = str(damage)
+    fields |= {"current": False, "withdrawn": store.is_withdrawn(kind, ref), "error": error}
+    return {**fields, **{key: value for key, value in details.items() if key not in fields}}
+
+
+def list_versions(
+    store: Store,
+    kind: Kind,
+    *,
+    verify: bool = False,
+    damage: Callable[[ModelRef], str | None] = lambda _: None,
+) -> list[dict[str, Any]]:
+    """By name, newest first. `current` marks what a service gives for the bare name."""
+    listed: list[dict[str, Any]] = []
+    for name in store.names(kind):
+        versions = {
+            ref: describe_version(store, kind, ref, verify=verify, error=damage(ref))
+            for ref in reversed(store.refs(kind, name))
+        }
+        with suppress(NotFoundError):  # Removed meanwhile.
+            for ref in store.resolve(kind, name):
+                if ref in versions and versions[ref]["error"] is None:
+                    versions[ref]["current"] = True
+                    break
+        listed += versions.values()
+    return listed

@@ -4,8 +4,7 @@ from tvnn.schemas.training import ForecasterVersion, ModelList
 from tvnn.server import ModelRegistry
 from tvnn.server.metrics import Metrics
 from tvnn.server.registry import Loaded
-from tvnn.store import Store
-from tvnn.store.listing import list_versions
+from tvnn.store import Store, list_versions
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.loading import BASE, built_in, load_base, load_forecaster
 

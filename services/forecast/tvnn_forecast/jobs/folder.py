@@ -1,4 +1,4 @@
-"""One job on disk: `<store>/jobs/<id>/` holds its record, its lock and its data."""
+"""Jobs on disk: `<store>/jobs/<id>/` holds each one's record, lock and data."""
 
 import contextlib
 import hashlib
@@ -17,6 +17,8 @@ from tvnn.schemas.training import Job, TrainSettings
 from tvnn.tables.options import ReadOptions
 
 FORMAT: Final = 3
+JOB_ID = re.compile(r"[0-9a-f]{16}")
+MAX_JOBS_KEPT = 200
 OWN_SUFFIX = "-forecaster"
 """After a classifier's name, this names the forecaster that was trained for it."""
 
@@ -53,7 +55,7 @@ class JobRecord(BaseModel):
             update={"format": FORMAT, "job": self.job.model_copy(update=changes)}
         )
 
-    def emptied(self) -> "JobRecord":
+    def redacted(self) -> "JobRecord":
         """How the job ended, without any text from its user or its file: each may name a person."""
         job = self.job
         error = job.error and job.error.model_copy(update={"detail": "The job has been deleted."})
@@ -67,7 +69,7 @@ class JobRecord(BaseModel):
 class JobFolder:
     """The service that runs a job holds its lock, and the system frees that when it dies.
 
-    So an unfinished job with a free lock was cut off, even where services share a store.
+    So an unfinished job with a free lock was interrupted, even where services share a store.
     """
 
     def __init__(self, path: Path) -> None:
@@ -89,7 +91,7 @@ class JobFolder:
         with self.upload(job).open("wb") as copy:
             shutil.copyfileobj(upload, copy)
 
-    def half_made(self) -> bool:
+    def is_incomplete(self) -> bool:
         """With a free lock, this means that its service died while it copied the upload."""
         return self.data.exists() and not self.record_file.exists()
 
@@ -126,11 +128,7 @@ class JobFolder:
         shutil.rmtree(self.path, ignore_errors=True)
 
 
-JOB_ID = re.compile(r"[0-9a-f]{16}")
-MOST_KEPT = 200
-
-
-def cut_off(record: JobRecord) -> JobRecord:
+def interrupted(record: JobRecord) -> JobRecord:
     error = UnavailableError(
         "The service stopped before this job had ended. Run it again.", code="interrupted"
     )
@@ -138,13 +136,15 @@ def cut_off(record: JobRecord) -> JobRecord:
 
 
 class JobHistory:
+    """The jobs in the store, whichever service runs them, and the pruning of old ones."""
+
     def __init__(self, root: Path, keep_hours: float) -> None:
         self.root = root
         self._keep_hours = keep_hours
 
     def open(self, job_id: str) -> tuple[JobFolder, JobRecord]:
         folder = JobFolder(self.root / job_id) if JOB_ID.fullmatch(job_id) else None
-        record = _settled(folder) if folder else None
+        record = _read_current(folder) if folder else None
         if folder is None or record is None:
             raise NotFoundError(
                 f"There is no job {quote(job_id)}. GET /jobs lists those of the last "
@@ -154,22 +154,22 @@ class JobHistory:
         return folder, record
 
     def jobs(self) -> list[Job]:
-        return [record.job for folder in self._folders() if (record := _settled(folder))]
+        return [record.job for folder in self._folders() if (record := _read_current(folder))]
 
-    def clear_old(self) -> None:
+    def prune(self) -> None:
         oldest = time.time() - self._keep_hours * 3600
         with contextlib.suppress(OSError):
             changed = {folder: folder.path.stat().st_mtime for folder in self._folders()}
             for rank, folder in enumerate(sorted(changed, key=changed.__getitem__, reverse=True)):
-                expired = rank >= MOST_KEPT or changed[folder] < oldest
-                if (expired or folder.half_made()) and folder.claim():
+                expired = rank >= MAX_JOBS_KEPT or changed[folder] < oldest
+                if (expired or folder.is_incomplete()) and folder.claim():
                     folder.delete()
 
     def _folders(self) -> list[JobFolder]:
         return [JobFolder(path) for path in self.root.glob("*") if JOB_ID.fullmatch(path.name)]
 
 
-def _settled(folder: JobFolder) -> JobRecord | None:
+def _read_current(folder: JobFolder) -> JobRecord | None:
     """The record, marked as failed if no service is running its job any more."""
     record = folder.read()
     if record is None or record.job.finished:
@@ -179,7 +179,7 @@ def _settled(folder: JobFolder) -> JobRecord | None:
         try:
             # Read again: the job may have ended just before its lock came free.
             if folder.claim() and (record := folder.read()) and not record.job.finished:
-                record = cut_off(record)
+                record = interrupted(record)
                 folder.write(record)
         finally:
             folder.release()

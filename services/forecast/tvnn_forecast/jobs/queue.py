@@ -4,10 +4,12 @@ import os
 import secrets
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import BinaryIO
 
+from filelock import FileLock
 from pydantic import Field
 
 from tvnn.errors import (
@@ -29,6 +31,8 @@ from tvnn_forecast.jobs.run import JobRun
 
 
 class JobSettings(EnvironmentSettings):
+    """Each is also a variable: `job_queue` is TVNN_JOB_QUEUE."""
+
     job_queue: int = Field(default=8, ge=1, description="Most jobs that are running or waiting.")
     job_seconds: float = Field(default=3600, gt=0, le=1e6, description="A job's longest run.")
     job_keep_hours: float = Field(
@@ -37,8 +41,9 @@ class JobSettings(EnvironmentSettings):
 
 
 PUBLISHES: dict[JobTask, Kind] = {"train": "forecaster", "finetune": "classifier"}
-CLEARING_SECONDS = 600
-ENDING_SECONDS = 10
+PRUNE_SECONDS = 600
+STOP_SECONDS = 10
+LOCK_SECONDS = 20
 
 
 def new_job_id() -> str:
@@ -58,7 +63,7 @@ class JobQueue:
         self._runs: dict[str, JobRun] = {}
         self._waiting: deque[JobRun] = deque()
         self._changed = threading.Condition()
-        self._admitting = threading.Lock()
+        self._submit_lock = threading.Lock()
         self._closed = False
         self._thread = threading.Thread(target=self._work, name="jobs", daemon=True)
 
@@ -66,16 +71,16 @@ class JobQueue:
         self._thread.start()
 
     def close(self) -> None:
-        with self._admitting, self._changed:
+        with self._submit_lock, self._changed:
             self._closed = True
             runs = list(self._runs.values())
             self._changed.notify()
         for run in runs:
             run.interrupt()
         if self._thread.is_alive():
-            self._thread.join(ENDING_SECONDS)
+            self._thread.join(STOP_SECONDS)
 
-    def obstacle(self, task: JobTask) -> TvnnError | None:
+    def reason_unavailable(self, task: JobTask) -> TvnnError | None:
         """Why this service cannot run such a job, if it cannot."""
         extra = "finetune" if task == "finetune" else "train"
         packages = f"{PACKAGES_OF_EXTRA['train']} {PACKAGES_OF_EXTRA[extra]}".split()
@@ -93,41 +98,43 @@ class JobQueue:
 
     def check(self, record: JobRecord) -> None:
         """Raises if the job would be refused now."""
-        if obstacle := self.obstacle(record.job.task):
-            raise obstacle
+        if error := self.reason_unavailable(record.job.task):
+            raise error
         if self._closed:
             raise UnavailableError("The service is stopping. Try again in a moment.")
-        active = [run.record.job for run in list(self._runs.values()) if not run.ended.is_set()]
         name, task = record.job.name, record.job.task
         if kind := PUBLISHES.get(task):
             self._store.check_can_publish(kind, name)
-            coming = any(job.name == name and job.task == task for job in active)
+            unfinished = (job for job in self.jobs() if job.task == task and not job.finished)
+            coming = any(job.name.lower() == name.lower() for job in unfinished)
             if not record.new_version and (coming or self._store.refs(kind, name)):
                 raise ConflictError(
                     f"A model named {quote(name)} {'is being trained' if coming else 'exists'}. "
                     "Choose another name, or set new_version=true to make this its newest version.",
                     code="name_taken",
                 )
-        if len(active) >= self._settings.job_queue:
+        active = sum(not run.ended.is_set() for run in list(self._runs.values()))
+        if active >= self._settings.job_queue:
             raise UnavailableError(
-                f"The queue is full: it holds {len(active)} jobs. Try again when one has ended.",
+                f"The queue is full: it holds {active} jobs. Try again when one has ended.",
                 code="queue_full",
             )
 
     def submit(self, record: JobRecord, upload: BinaryIO) -> Job:
         folder = JobFolder(self._history.root / record.job.id)
-        with self._admitting:
+        with self._submitting():
             self.check(record)
-            self._history.clear_old()
+            self._history.prune()
             try:
                 folder.create(record.job, upload)
                 return self._enqueue(folder, record)
-            except OSError as error:
+            except OSError:
                 folder.delete()
-                raise _store_failed(error) from error
+                raise
 
     def run_again(self, job_id: str) -> Job:
-        with self._admitting:
+        self._open(job_id)  # An unknown job is a 404, even on a store that cannot be locked.
+        with self._submitting():
             folder, record = self._open(job_id)
             if record.job.can_run_again:
                 self.check(record)
@@ -139,9 +146,9 @@ class JobQueue:
             queued = record.updated(state="queued", progress=0.0, error=None, can_run_again=False)
             try:
                 return self._enqueue(folder, queued)
-            except OSError as error:
+            except OSError:
                 folder.release()
-                raise _store_failed(error) from error
+                raise
 
     def get(self, job_id: str) -> Job:
         return self._open(job_id)[1].job
@@ -166,10 +173,10 @@ class JobQueue:
         """Stops the job if it has not ended, and deletes all that came from its user."""
         if run := self._runs.get(job_id):
             run.cancel()
-            if not run.ended.wait(ENDING_SECONDS):
+            if not run.ended.wait(STOP_SECONDS):
                 return run.record.job
             self._forget(run)
-        with self._admitting:
+        with self._submit_lock:
             folder, record = self._open(job_id)
             if not record.job.finished:
                 raise ConflictError(
@@ -177,13 +184,22 @@ class JobQueue:
                     "Cancel it there."
                 )
             folder.delete_data()
-            record = record.emptied()
+            record = record.redacted()
             try:
                 folder.write(record)
             except OSError as error:
                 raise _store_failed(error) from error
             self._runs.pop(job_id, None)
             return record.job
+
+    @contextmanager
+    def _submitting(self) -> Iterator[None]:
+        """One at a time among all services on the store, so that two cannot take the same name."""
+        try:
+            with self._submit_lock, FileLock(self._history.root / ".lock", timeout=LOCK_SECONDS):
+                yield
+        except OSError as error:
+            raise _store_failed(error) from error
 
     def _open(self, job_id: str) -> tuple[JobFolder, JobRecord]:
         run = self._runs.get(job_id)
@@ -200,9 +216,9 @@ class JobQueue:
 
     def _work(self) -> None:
         while not self._closed:
-            self._history.clear_old()
+            self._history.prune()
             with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._closed, CLEARING_SECONDS)
+                self._changed.wait_for(lambda: self._waiting or self._closed, PRUNE_SECONDS)
                 if self._closed or not self._waiting:
                     continue
                 run = self._waiting.popleft()
@@ -219,7 +235,8 @@ class JobQueue:
 
 
 def _store_failed(error: OSError) -> UnavailableError:
+    reason = error.strerror or "another service keeps the store's jobs locked"
     return UnavailableError(
-        f"The job could not be stored: {error.strerror}. Mend that and try again.",
+        f"The job could not be stored: {reason}. Mend that and try again.",
         code="store_failed",
     )

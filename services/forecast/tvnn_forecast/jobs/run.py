@@ -1,4 +1,4 @@
-"""One job's way from queued to ended."""
+"""One job from queued to ended: its process, and what that reports."""
 
 import contextlib
 import os
@@ -15,11 +15,17 @@ from pydantic import BaseModel, ValidationError
 from tvnn.errors import TooLargeError, TvnnError, UnavailableError
 from tvnn.problems import problem_of
 from tvnn.schemas.common import ModelRef, Notice, Problem
-from tvnn_forecast.jobs.folder import JobFolder, JobRecord, cut_off
+from tvnn_forecast.jobs.folder import JobFolder, JobRecord, interrupted
+
+NICENESS = 10
+SECRETS = ("TVNN_API_KEYS", "TVNN_PATTERN_KEY")
+
+log = structlog.get_logger()
 
 
 class Report(BaseModel):
-    """`ready` asks for leave to publish, so that a cancelled job never leaves a model behind."""
+    """What a job's process tells the service, as one line of JSON. `ready` asks for permission
+    to publish, so that a cancelled job never leaves a model behind."""
 
     kind: Literal["progress", "ready", "succeeded", "failed"]
     progress: float = 0
@@ -27,10 +33,6 @@ class Report(BaseModel):
     model: ModelRef | None = None
     notices: list[Notice] = []
     error: Problem | None = None
-
-
-NICENESS = 10
-SECRETS = ("TVNN_API_KEYS", "TVNN_PATTERN_KEY")
 
 
 class WorkerProcess:
@@ -72,9 +74,6 @@ class WorkerProcess:
         return self._process.returncode
 
 
-log = structlog.get_logger()
-
-
 class JobRun:
     """Holds the folder's lock until the job has ended. `record` is always its current state."""
 
@@ -83,7 +82,7 @@ class JobRun:
         self.record = record
         self.ended = threading.Event()
         self.saved = False
-        self._guard = threading.Lock()
+        self._lock = threading.Lock()
         self._process: WorkerProcess | None = None
         self._publishing = False
         self._stopped_as: JobRecord | None = None
@@ -92,7 +91,7 @@ class JobRun:
         self, store: Path, seconds: float, on_published: Callable[[ModelRef], None]
     ) -> None:
         """Returns when the job has ended."""
-        with self._guard:
+        with self._lock:
             if self.ended.is_set():
                 return
             self._save(self.record.updated(state="running", stage="Starting"))
@@ -111,25 +110,25 @@ class JobRun:
             status = process.close()
         if outcome and outcome.model and self.record.job.task == "train":
             on_published(outcome.model)
-        with self._guard:
+        with self._lock:
             self._end(self._final(outcome, status))
 
     def cancel(self) -> None:
         """Too late once the model is being published: the job then ends by itself in a moment."""
-        with self._guard:
+        with self._lock:
             if not self._publishing:
                 self._stop(self.record.updated(state="cancelled", stage=""))
 
     def interrupt(self) -> None:
-        with self._guard:
-            self._stop(cut_off(self.record))
+        with self._lock:
+            self._stop(interrupted(self.record))
 
     def _time_out(self, seconds: float) -> None:
         message = (
             f"The job passed its time limit of {seconds:g} seconds. Train on fewer rows or "
             "columns, or ask whoever runs the service to raise TVNN_JOB_SECONDS."
         )
-        with self._guard:
+        with self._lock:
             self._stop(self._failed(TooLargeError(message, code="time_limit")))
 
     def _stop(self, record: JobRecord) -> None:
@@ -145,7 +144,7 @@ class JobRun:
         for report in process.reports():
             if report.kind in ("succeeded", "failed"):
                 return report
-            with self._guard:
+            with self._lock:
                 progress = max(self.record.job.progress, round(report.progress, 3))
                 self.record = self.record.updated(progress=progress, stage=report.stage)
                 if report.kind == "ready" and self._stopped_as is None:

@@ -2,7 +2,7 @@
 
 from tvnn.server import ModelRegistry, Service
 from tvnn.store import Store
-from tvnn_forecast.app.platform import backtest, downloads, inspection, jobs, page, regimes
+from tvnn_forecast.app.platform import backtest, downloads, jobs, page, regimes, uploads
 from tvnn_forecast.inference.forecaster import Forecaster
 
 
@@ -11,7 +11,7 @@ def install(
 ) -> None:
     queue = jobs.install(app, store, models)
     page.install(app, queue, pattern_url)
-    inspection.install(app, store)
+    uploads.install(app, store)
     backtest.install(app, models)
     regimes.install(app, models, pattern_url)
     downloads.install(app)

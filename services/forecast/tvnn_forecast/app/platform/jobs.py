@@ -75,7 +75,7 @@ class FinetuneForm(NamedUpload, Tuning):
 
 
 def install(app: Service, store: Store, models: ModelRegistry[Forecaster]) -> JobQueue:
-    queue = JobQueue(store, JobSettings.load(), partial(_bring_into_service, models))
+    queue = JobQueue(store, JobSettings.load(), partial(_load_published, models))
 
     @asynccontextmanager
     async def running() -> AsyncIterator[None]:
@@ -139,7 +139,7 @@ def _submit(queue: JobQueue, form: JobForm | FinetuneForm) -> Job:
     return queue.submit(record, form.file.file)
 
 
-def _bring_into_service(models: ModelRegistry[Forecaster], ref: ModelRef) -> None:
+def _load_published(models: ModelRegistry[Forecaster], ref: ModelRef) -> None:
     """After this, the bare name means the new version. The registry reports a damaged one."""
     with suppress(TvnnError):
         models.get(str(ref))

@@ -38,8 +38,8 @@ def install(app: Service, queue: JobQueue, pattern_url: str | None) -> None:
 
     @app.get("/platform", summary="What this service can do")
     def platform() -> Platform:
-        train = queue.obstacle("train")
-        tune = NO_PATTERN_SERVICE if pattern_url is None else queue.obstacle("finetune")
+        train = queue.reason_unavailable("train")
+        tune = NO_PATTERN_SERVICE if pattern_url is None else queue.reason_unavailable("finetune")
         return Platform(
             version=app.version,
             cannot_train=str(train) if train else None,

@@ -1,19 +1,30 @@
-"""A file and the reader's options, as a multipart form.
+"""Uploads, and `/inspect`, which says how one reads and keeps nothing of it.
 
-The framework keeps the upload in a temporary file with no name, which goes with the process however
+The framework keeps an upload in a temporary file with no name, which goes with the process however
 that ends. Read it there: a named copy would outlive a crash.
 """
 
 import hashlib
 import re
+from bisect import bisect_right
 from io import BufferedIOBase
-from typing import cast
+from typing import Annotated, cast
 
-from fastapi import Form, UploadFile
+from fastapi import Form, Response, UploadFile
 from pydantic import Field
 
+from tvnn.schemas.common import ModelRef, Notice
+from tvnn.schemas.platform import Inspection
+from tvnn.series.frame import Frame
+from tvnn.server import ServerSettings, Service, json_response
+from tvnn.store import Store, StoredModel
 from tvnn.tables.options import ReadOptions
+from tvnn.tables.table import Layout
+from tvnn_forecast.app.platform.fitting import able_to_read, was_trained_on
+from tvnn_forecast.jobs.folder import OWN_SUFFIX, data_id
 
+BYTES_PER_VALUE = 25  # The longest float in JSON, and its comma.
+VALUES_PER_TIME = 2
 MULTIPART = Form(media_type="multipart/form-data")
 
 
@@ -33,3 +44,74 @@ class UploadForm(ReadOptions):
     def sha256(self) -> str:
         self.file.file.seek(0)
         return hashlib.file_digest(cast(BufferedIOBase, self.file.file), "sha256").hexdigest()
+
+
+def install(app: Service, store: Store) -> None:
+    app.allow_uploads("/inspect", "/inspect/layout")
+
+    @app.post("/inspect", response_model=Inspection, summary="Read a file")
+    async def inspect(form: Annotated[UploadForm, MULTIPART]) -> Response:
+        return await app.workers.run(lambda: json_response(_inspect(form, store, app.settings)))
+
+    @app.post("/inspect/layout", summary="List a file's columns, even if its cells cannot be read")
+    async def inspect_layout(form: Annotated[UploadForm, MULTIPART]) -> Layout:
+        return await app.workers.run(_layout, form)
+
+
+def _layout(form: UploadForm) -> Layout:
+    from tvnn.tables.read import read_layout  # Forecasting alone never loads pandas.
+
+    return read_layout(form.file.file, form.read_options())
+
+
+def _inspect(form: UploadForm, store: Store, settings: ServerSettings) -> Inspection:
+    from tvnn.tables.read import read_table
+
+    table = read_table(form.file.file, form.read_options())
+    values = min(settings.max_cells, settings.max_body_bytes // BYTES_PER_VALUE)
+    frames, notices = newest_that_fit(table.frames, values)
+    targets = table.without_drivers().frames
+    longest = max(targets, key=len)
+    sha256 = form.sha256()
+    # Tuning stores a forecaster for the classifier's sake, which nobody chose to forecast with.
+    auxiliary = {f"{name}{OWN_SUFFIX}" for name in store.names("classifier")}
+    current = [
+        store.resolve("forecaster", name)[0] for name in {*store.names("forecaster")} - auxiliary
+    ]
+    fitting = [
+        model for model in able_to_read(store, longest, or_related=True) if model.ref in current
+    ]
+    return Inspection(
+        series=[frame.to_series() for frame in frames],
+        labels=[frame.labels.tolist() for frame in frames if frame.labels is not None] or None,
+        notices=[*table.notices, *notices],
+        layout=table.layout,
+        step=longest.axis.step,
+        rows=sum(map(len, table.frames)),
+        sha256=sha256,
+        data_id=data_id(sha256, form.read_options()),
+        models=[model.ref for model in fitting],
+        own_model=_own_model(fitting, targets),
+    )
+
+
+def newest_that_fit(frames: list[Frame], values: int) -> tuple[list[Frame], list[Notice]]:
+    """The most rows of each frame that let all of them go back in one JSON request."""
+    lengths = [len(frame) for frame in frames]
+    budget = values // (len(frames[0].columns) + VALUES_PER_TIME)
+    if sum(lengths) <= budget:
+        return frames, []
+    choices = range(1, max(lengths))
+    rows = max(1, bisect_right(choices, budget, key=lambda n: sum(min(n, m) for m in lengths)))
+    each = " of each subject" if len(frames) > 1 else ""
+    message = f"Only the newest {rows:,} rows{each} are shown. Training still reads the whole file."
+    kept = [frame.slice(max(0, len(frame) - rows), len(frame)) for frame in frames]
+    return kept, [Notice(code="newest_rows_only", message=message)]
+
+
+def _own_model(fitting: list[StoredModel], frames: list[Frame]) -> ModelRef | None:
+    for model in fitting:
+        whole = set(model.meta["columns"]) == set(frames[0].columns)
+        if whole and was_trained_on(model, frames):
+            return model.ref
+    return None
