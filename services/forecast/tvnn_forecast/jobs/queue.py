@@ -22,6 +22,7 @@ from tvnn.errors import (
     quote,
 )
 from tvnn.extras import PACKAGES_OF_EXTRA
+from tvnn.messages import option
 from tvnn.schemas.common import ModelRef
 from tvnn.schemas.training import Job, JobTask
 from tvnn.server.settings import EnvironmentSettings
@@ -110,7 +111,9 @@ class JobQueue:
             if not record.new_version and (coming or self._store.refs(kind, name)):
                 raise ConflictError(
                     f"A model named {quote(name)} {'is being trained' if coming else 'exists'}. "
-                    "Choose another name, or set new_version=true to make this its newest version.",
+                    "Choose another name or, to add a version, use "
+                    + option("new_version", True)
+                    + ".",
                     code="name_taken",
                 )
         active = sum(not run.ended.is_set() for run in list(self._runs.values()))

@@ -12,6 +12,7 @@ from fastapi import Response
 from pydantic import Field
 
 from tvnn.errors import InputError, TvnnError
+from tvnn.messages import option
 from tvnn.schemas.backtest import BacktestResponse
 from tvnn.schemas.common import ModelRef
 from tvnn.schemas.training import Job, JobList, JobTask, TrainSettings
@@ -70,7 +71,11 @@ class FinetuneForm(NamedUpload, Tuning):
 
     def record(self) -> JobRecord:
         if not self.label_column:
-            raise InputError("A classifier learns from labels. Name their column in label_column.")
+            raise InputError(
+                "A classifier learns from labels. Name their column in "
+                + option("label_column")
+                + "."
+            )
         return self.record_of("finetune", Tuning, [])
 
 
