@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 
 from tvnn.server import ServerSettings
 from tvnn.store import Store
-from tvnn_forecast.app.factory import create_app
+from tvnn_forecast.app import create_app
 
 FOLDERS = sorted(Path(__file__).parent.glob("format-*"))
 

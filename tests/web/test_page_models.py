@@ -150,7 +150,7 @@ def test_a_taken_name_is_met_in_the_pages_words_and_a_cancelled_job_leaves_nothi
     at.upload("late.csv", content := weekly_csv(seasons(200, 9, 3), ["p"]))
     publish(content, "late")
     at.button("Improve on my data").click()
-    expect(at.page.locator("#outcome")).to_contain_text("or tick the box below the name")
+    expect(at.page.locator("#outcome")).to_contain_text("use “Make this its newest version”")
     expect(at.page.get_by_label("A model has this name")).to_be_visible()
     name = at.page.get_by_label("Name for the new model")
     name.fill("unwanted")
