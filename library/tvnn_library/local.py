@@ -16,7 +16,7 @@ from tvnn.schemas.forecast import Events, ForecastResponse
 from tvnn.schemas.growth import GrowthResponse
 from tvnn.schemas.regimes import RegimesResponse
 from tvnn.schemas.rhythms import RhythmsResponse
-from tvnn_forecast.analysis.backtest.backtest import Trial
+from tvnn_forecast.analysis.backtest.run import PlannedBacktest
 from tvnn_forecast.analysis.backtest.split import columns_as_subjects
 from tvnn_forecast.analysis.dynamics.analyse import analyse
 from tvnn_forecast.analysis.dynamics.regimes import describe_regimes
@@ -82,8 +82,10 @@ class Local(Api):
                     progress=report,
                 )
             else:
-                trial = Trial(forecaster_of(call.model, call.store), frames, horizon, plan)
-                scores = trial.run(shown, complete, report)
+                planned = PlannedBacktest(
+                    forecaster_of(call.model, call.store), frames, horizon, plan
+                )
+                scores = planned.run(shown, complete, report)
         return Backtest.of(scores, frames, dataset.notices, dataset.like)
 
     def _dynamics(self, call: Call) -> list[DynamicsResponse | TvnnError]:

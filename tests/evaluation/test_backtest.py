@@ -12,9 +12,9 @@ from tvnn.schemas.backtest import BacktestPlan, BacktestResponse
 from tvnn.schemas.common import Series
 from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
-from tvnn_forecast.analysis.backtest import backtest as evaluation
+from tvnn_forecast.analysis.backtest import run as evaluation
 from tvnn_forecast.analysis.backtest import scorer
-from tvnn_forecast.analysis.backtest.backtest import Trial
+from tvnn_forecast.analysis.backtest.run import PlannedBacktest
 from tvnn_forecast.analysis.backtest.split import training_part
 from tvnn_forecast.inference.fingerprints import Fingerprints
 from tvnn_forecast.inference.loading import load_base
@@ -25,7 +25,7 @@ QUICK = TrainSettings(horizon=8, steps=0)
 
 
 def backtest(forecaster, frames, horizon=None, **plan):
-    return Trial(forecaster, frames, horizon, BacktestPlan(**plan)).run()
+    return PlannedBacktest(forecaster, frames, horizon, BacktestPlan(**plan)).run()
 
 
 def undated(frame, id=None):
@@ -112,6 +112,25 @@ def test_a_new_subject_with_earlier_dates_is_held_out_and_scored_from_early_on(f
     assert (report.held_out, report.series) == (True, 1)
     assert (report.forecasts[0].id, report.forecasts[0].origin) == ("new", frame.axis.time(39))
     assert {"same_period", "series_not_scored"} <= {*codes(report)}
+
+
+@pytest.mark.parametrize("shared", [1, 3])
+def test_another_disease_beside_the_same_weather_is_not_the_models_own(shared):
+    random, season = np.random.default_rng(0), np.sin(np.arange(200) / 8.3)
+    weather = (10 + 8 * season[:, None] + random.normal(size=(200, shared))).round(1)
+    columns = ["cases", *(f"weather {n}" for n in range(shared))]
+    flu, rsv = (
+        Frame.from_values(columns, np.c_[random.poisson(60 + size * season), weather])
+        for size in (40, -20)
+    )
+    model = train([flu], QUICK).forecaster()
+    assert model.fingerprints.continued_by([flu]) and not backtest(model, [flu]).held_out
+    assert not model.fingerprints.continued_by([rsv])
+    report = backtest(model, [rsv])
+    assert report.held_out and "trained on these rows" not in report.verdict
+    assert "shared_columns" in codes(report)
+    assert [name for name, each in report.methods[0].by_column.items() if each] == ["cases"]
+    assert not backtest(model, [flu], known=columns[1:]).held_out
 
 
 def test_a_window_does_not_hide_training_rows_that_are_known_only_whole(forecaster, frame):
@@ -211,21 +230,23 @@ def test_each_series_and_step_is_scored_in_its_units_from_the_exported_forecasts
 
 def test_scoring_in_parts_changes_nothing(forecaster, frame, monkeypatch):
     whole = Backtest.of(backtest(forecaster, [frame], origins=4))
-    monkeypatch.setattr(scorer, "CELLS_AT_ONCE", 1)
+    monkeypatch.setattr(scorer, "CELLS_IN_BATCH", 1)
     parts = Backtest.of(backtest(forecaster, [frame], origins=4))
     for table in (Backtest.to_frame, Backtest.series_frame):
         np.testing.assert_allclose(table(parts)["wis"], table(whole)["wis"], rtol=1e-4)
 
 
 def test_an_answer_that_leaves_series_out_is_never_exported_as_whole(frame, monkeypatch):
-    trial = Trial(load_base(), [replace(frame, id=id) for id in "AB"], 2, BacktestPlan(origins=2))
+    planned = PlannedBacktest(
+        load_base(), [replace(frame, id=id) for id in "AB"], 2, BacktestPlan(origins=2)
+    )
     monkeypatch.setattr(evaluation, "SHOWN_CELLS", 10)
     with pytest.raises(InputError, match="complete=True"):
-        Backtest.of(trial.run()).forecast_frame()
-    assert len(Backtest.of(trial.run(complete=True)).forecast_frame()) == 2 * 2 * 2 * 2
+        Backtest.of(planned.run()).forecast_frame()
+    assert len(Backtest.of(planned.run(complete=True)).forecast_frame()) == 2 * 2 * 2 * 2
     monkeypatch.setattr(evaluation, "MAX_SHOWN_CELLS", 10)
     with pytest.raises(TooLargeError, match="fewer series"):
-        trial.run(complete=True)
+        planned.run(complete=True)
 
 
 def test_the_scores_that_a_format_1_job_stored_still_open():

@@ -70,6 +70,16 @@ def test_a_clock_that_all_subjects_share_does_not_make_a_new_one_seen():
     assert len(seen(stored(old, other), other)) == 400
 
 
+def test_columns_that_leave_no_fingerprints_do_not_make_a_table_new():
+    random, hours = np.random.default_rng(0), np.arange(400) % 24
+    meals, rare = random.poisson(2, 400), np.arange(400) % 131 == 0
+    subjects = [np.c_[random.normal(size=400), hours, meals, rare, np.ones(400)] for _ in range(2)]
+    fingerprints = stored(*subjects)
+    assert all(
+        fingerprints.continued_by([frame_of(own[at:])]) for own in subjects for at in (0, 300)
+    )
+
+
 @pytest.mark.parametrize("values", [[0, 1, 0, 0, 2, 0], [5] * 50, [1, 2, 3, 4] * 100, [7]])
 def test_a_series_with_little_in_it_is_known_only_from_its_start(values):
     fingerprints = stored(values)

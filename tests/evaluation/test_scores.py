@@ -5,18 +5,18 @@ from tvnn.errors import InputError
 from tvnn.schemas.backtest import BacktestResponse, MethodScores
 from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
-from tvnn_forecast.analysis.backtest.baselines import Repeater, choose_season
 from tvnn_forecast.analysis.backtest.metrics import (
     LEVELS,
+    SeasonalNaive,
+    choose_season,
     error_terms,
     in_ranges,
     scores_of,
     weighted_interval_score,
 )
 from tvnn_forecast.analysis.backtest.origins import choose_origins, count_independent
-from tvnn_forecast.analysis.backtest.split import training_part
-from tvnn_forecast.analysis.backtest.verdict import verdict
-from tvnn_forecast.analysis.backtest.window import first_row, until
+from tvnn_forecast.analysis.backtest.run import verdict
+from tvnn_forecast.analysis.backtest.split import first_row, training_part, until
 
 
 def timed(times, values, id=None):
@@ -56,14 +56,14 @@ def test_scores_by_column_are_in_its_units_and_by_horizon_in_ranges():
 
 def test_baselines_repeat_the_last_known_value_and_the_last_season():
     frame = Frame.from_values("x", [1, 2, 3, 4, 5, np.nan, 70, 80, 90])
-    assert Repeater(frame, 1).predict(6, 2)[0].ravel().tolist() == [5, 5]
-    assert Repeater(frame, 3).predict(5, 4)[0].ravel().tolist() == [3, 4, 5, 3]
+    assert SeasonalNaive(frame, 1).predict(6, 2)[0].ravel().tolist() == [5, 5]
+    assert SeasonalNaive(frame, 3).predict(5, 4)[0].ravel().tolist() == [3, 4, 5, 3]
 
 
 def test_the_seasonal_lag_is_in_time_not_rows():
     times = [*range(30), *range(45, 60)]
     frame = timed(times, times)
-    assert Repeater(frame, 30).predict(len(frame) - 5, 3)[0].ravel().tolist() == [25, 26, 27]
+    assert SeasonalNaive(frame, 30).predict(len(frame) - 5, 3)[0].ravel().tolist() == [25, 26, 27]
 
 
 @pytest.mark.parametrize("lag", [1, 7])
@@ -72,14 +72,16 @@ def test_later_rows_change_no_baseline(lag):
     values[38:40, 0] = np.nan
     other = np.vstack([values[:40], values[40:] + 100])
     first, second = (
-        Repeater(Frame.from_values("ab", v), lag).predict(40, 9) for v in (values, other)
+        SeasonalNaive(Frame.from_values("ab", v), lag).predict(40, 9) for v in (values, other)
     )
     assert np.array_equal(first[1], second[1])
 
 
 def test_the_last_value_interval_is_calibrated_on_a_random_walk():
     values = np.random.default_rng(0).normal(size=(300, 2000)).cumsum(axis=0)
-    quantiles = Repeater(Frame.from_values(map(str, range(2000)), values), 1).predict(280, 20)[1]
+    quantiles = SeasonalNaive(Frame.from_values(map(str, range(2000)), values), 1).predict(280, 20)[
+        1
+    ]
     inside = (quantiles[3] <= values[280:]) & (values[280:] <= quantiles[-4])
     assert inside.mean(axis=1)[[0, -1]] == pytest.approx(0.8, abs=0.03)
 

@@ -1,14 +1,17 @@
 """What users are promised of `tvnn/base`."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import tvnn
 from tests.series import codes, frame, oscillator
 from tvnn.errors import InputError
 from tvnn.series.frame import Frame
 from tvnn_forecast.inference import pipeline
 from tvnn_forecast.inference.loading import load_base
 from tvnn_forecast.inference.pipeline import Query, forecast_one
+from tvnn_forecast.inference.runtime import Graph
 
 LEVELS = (0.001, 0.025, 0.1, 0.3, 0.5, 0.51, 0.9, 0.975, 0.999)
 WAVE = 3 + oscillator(np.full(400, 20), noise=0.05)
@@ -158,3 +161,24 @@ def test_the_forecasts_matrix_is_the_last_of_the_series_and_has_its_period(colum
         np.testing.assert_allclose(getattr(last, field), getattr(newest, field), atol=1e-4)
     assert (last.start, last.end) == (newest.start, newest.end) == (392, 399)
     assert abs(np.angle(complex(*last.eigenvalues[0]))) == pytest.approx(2 * np.pi / 20, rel=0.05)
+
+
+def test_the_80_percent_band_holds_about_that_share_of_the_real_suite(shared_data):
+    shares = []
+    for task in pd.read_csv(shared_data / "suite" / "index.csv").itertuples():
+        series = tvnn.read(shared_data / "suite" / f"{task.name}.csv").frames[0]
+        origins = np.linspace(0.8 * len(series), len(series) - task.horizon, 10).astype(int)
+        queries = [Query(series, task.horizon, origin=origin) for origin in origins]
+        bands = np.array([each.quantiles for each in pipeline.forecast(load_base(), queries)])
+        truth = series.values[origins[:, None] + np.arange(task.horizon)]
+        shares.append(np.mean((bands[:, 0] <= truth) & (truth <= bands[:, 1])))
+    assert len(shares) == 28 and 0.77 < np.mean(shares) < 0.85
+
+
+def test_the_koopman_matrix_is_fitted_only_when_it_is_asked_for(monkeypatch):
+    made = predict(WAVE, 3)
+    whole = made.response()
+    monkeypatch.setattr(Graph, "run", None)
+    plain = made.response(koopman=False)
+    assert plain.koopman is plain.diagnostics.spectral_radius is None and whole.koopman
+    assert (plain.forecast, plain.quantiles) == (whole.forecast, whole.quantiles)

@@ -128,7 +128,7 @@ def test_each_column_is_forecast_from_its_own_last_value(forecaster):
     assert made.response().forecast.time == list(range(ROWS - 3, ROWS + 8))
     early, late = (
         forecast_one(forecaster, Query(frame(values[:-3]), 11)),
-        forecast_one(forecaster, Query(frame(values), 8)),
+        forecast_one(forecaster, Query(frame(values), 8, origin=ROWS)),
     )
     np.testing.assert_allclose(made.quantiles[..., 1], early.quantiles[..., 1])
     np.testing.assert_allclose(made.values[:, 0], [*values[-3:, 0], *late.values[:, 0]])

@@ -1,19 +1,27 @@
 """Stored forecasters must give these answers in every later release."""
 
 import json
+import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from tests.series import codes
 from tests.training import stored_requests
 from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
 from tvnn.store import Store
+from tvnn_forecast import weights
 from tvnn_forecast.inference.loading import load_forecaster
 from tvnn_forecast.inference.pipeline import Query, forecast_one
+from tvnn_forecast.model.served import ServedNetwork
+from tvnn_forecast.model.tracing import trace
+from tvnn_forecast.pretraining.export import FREE_AXES, SPEC
 
 CASES = [
     {**case, "folder": path.parent}
@@ -46,6 +54,58 @@ def assert_holds(found, recorded, place=""):
 @pytest.mark.parametrize("folder", stored_requests.FOLDERS, ids=lambda folder: folder.name)
 def test_stored_forecasters_give_their_recorded_answers(folder):
     assert_holds(stored_requests.answers(folder), stored_requests.recorded(folder))
+
+
+class LastValue(torch.nn.Module):
+    """A network with the graph interface of `tvnn/base`, which takes no cell for a wrong one."""
+
+    def forward(self, values, calendar, steps, scores):
+        rows = values.flatten(0, 1)
+        last = rows[:, -1]
+        return (
+            last[:, None, None] + 0 * steps[:, None] + scores,
+            0 * last,
+            0 * last,
+            rows**0,
+            rows < 0,
+        )
+
+
+WITH_ANOTHER_BASE = """
+import json, pathlib, sys
+from tvnn_forecast import weights
+weights.FOLDER, weights.CONTEXT, weights.STEPS = pathlib.Path(sys.argv[1]), 512, 128
+weights.LEAST_ROWS, weights.OPERATOR_SIZE, weights.KNOTS = 50, 5, (0.1, 0.5, 0.9)
+
+import tvnn
+from tests.training import stored_requests
+base = tvnn.forecast(weights.FOLDER / "ramp.csv", 2)
+found = {folder.name: stored_requests.answers(folder) for folder in stored_requests.FOLDERS}
+found["base"] = [base.diagnostics.rows_used, *base.forecast["x"]]
+(weights.FOLDER / "found.json").write_text(json.dumps(found))
+"""
+
+
+def test_a_base_network_of_other_sizes_changes_no_stored_forecasters_answer(tmp_path):
+    example = {
+        "values": torch.ones(2, 3, 128).double(),
+        "calendar": torch.zeros(2, 2),
+        "steps": torch.arange(5),
+        "scores": torch.zeros(4).double(),
+    }
+    spec = SPEC.model_copy(update={"context": 512, "graph_steps": 128, "segment": 5})
+    (tmp_path / weights.SPEC).write_text(spec.model_dump_json())
+    (tmp_path / weights.GRAPH).write_bytes(
+        trace(LastValue(), example, ServedNetwork.OUTPUTS, FREE_AXES)
+    )
+    shutil.copy(weights.FOLDER / weights.OPERATOR_GRAPH, tmp_path)
+    (tmp_path / "ramp.csv").write_text("step,x\n" + "".join(f"{n},{n % 97}\n" for n in range(900)))
+    command, root = [sys.executable, "-c", WITH_ANOTHER_BASE, tmp_path], Path(__file__).parents[2]
+    subprocess.run(command, cwd=root, check=True, stdout=subprocess.DEVNULL)
+    found = json.loads((tmp_path / "found.json").read_text())
+    assert found["base"] == [512, 899 % 97, 899 % 97]
+    for folder in stored_requests.FOLDERS:
+        assert_holds(found[folder.name], stored_requests.recorded(folder))
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -13,7 +13,7 @@ import numpy as np
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import LONGEST_DELAY
 from tvnn.server import Cost
-from tvnn_forecast.analysis.backtest.backtest import SCORES_AS_CELLS, SHOWN_CELLS, Trial
+from tvnn_forecast.analysis.backtest.run import SCORES_AS_CELLS, SHOWN_CELLS, PlannedBacktest
 from tvnn_forecast.inference.covariates import fit_cells
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.loading import load_base
@@ -72,19 +72,19 @@ def forecast(forecaster: Forecaster, query: Query) -> Cost:
     return Cost(max(held, work), LESS_FORECAST, inline)
 
 
-def backtest(trial: Trial, complete: bool) -> Cost:
+def backtest(planned: PlannedBacktest, complete: bool) -> Cost:
     """Its forecasts and their scores, and the part of them that the reply shows."""
-    horizon, known = trial.horizon, tuple(trial.plan.known)
-    models = {trial.forecaster, load_base()}
+    horizon, known = planned.horizon, tuple(planned.plan.known)
+    models = {planned.forecaster, load_base()}
     work = shown = 0
-    for frame, origins in zip(trial.frames, trial.schedule.origins, strict=True):
+    for frame, origins in zip(planned.frames, planned.schedule.origins, strict=True):
         width = len(frame.columns)
         fits = fit_cells(replace(frame, columns=frame.columns + known), known)
         each = sum(_runs(model, horizon, width) + DRIVER_CELL * fits for model in models)
         work += len(origins) * (each + horizon * width + frame.values.size // 500)
         shown += (len(origins) + SCORES_AS_CELLS) * horizon * width
     reply = 3 * (shown if complete else min(shown, SHOWN_CELLS))
-    return Cost(work + _cells(trial.frames) + reply, LESS_BACKTEST)
+    return Cost(work + _cells(planned.frames) + reply, LESS_BACKTEST)
 
 
 def _width(forecaster: Forecaster, frame: Frame) -> int:

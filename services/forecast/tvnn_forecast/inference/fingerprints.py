@@ -3,10 +3,11 @@
 A fingerprint is the hash of a stretch of one column, just long enough not to recur by chance: a
 few rows of measurements, or many of small counts. It also says how far its series reached before
 and after it. So one intact stretch places the whole series, with its revised values and its zeros.
+A table is the model's own only if none of its columns is new: two diseases may share one weather.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -20,14 +21,16 @@ from tvnn.series.frame import Frame
 Hashes = NDArray[np.uint64]
 
 BITS = 48
-"""Of surprise in a stretch: far more than it takes to count the places where it is looked for."""
+"""Of information in a stretch: far more than it takes to number the places that are searched."""
 LENGTHS = np.outer(2 ** np.arange(1, 10), [2, 3]).ravel()
 """4, 6, 8, 12 and so on. With powers of two alone, only half of a short series might fit in one."""
 FROM_START = 0
 """In place of a length: the stretch is a whole column, and counts only at a series' first row."""
-MOST_STRETCHES = 2**17
-CELLS_IN_GROUP = 2**18
-SERIES_IN_GLANCE = 16
+MAX_STRETCHES = 2**17
+CELLS_IN_BATCH = 2**18
+SAMPLED_SERIES = 16
+EXPECTED_MATCHES = 4
+"""A column is new if it has no match where, as in training, it would have had so many."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,71 +41,91 @@ class Fingerprints:
     before: Integers
     after: Integers
     """The steps from the series' first row to the stretch's last, and from there to the end."""
+    match_rates: Floats | None = None
+    """For each training column, its stretches over its changes of value. Format 2 has none."""
 
     @classmethod
     def of(cls, frames: Sequence[Frame]) -> Self:
         """About 3 MB at most. Beyond that, the stretches are spread evenly over the data."""
         frames = [frame for frame in frames if frame.values.size]
-        share = MOST_STRETCHES / sum(frame.values.size for frame in frames)
+        share = MAX_STRETCHES / sum(frame.values.size for frame in frames)
         drawn = [_stretches(frame, share) for frame in frames]
         candidates = cls._joined(drawn)
         # What recurs, such as a clock or a dose that all subjects share, places no series.
-        found = [at for frame in frames for at, _ in candidates._find(frame.values)]
-        places = np.concatenate([np.zeros(0, np.int64), *found])
+        found = [each for frame in frames for each in candidates._find(frame.values)]
+        places, _, columns = np.concatenate([np.zeros((3, 0), np.int64), *found], axis=1)
         recurring = np.bincount(places, minlength=len(candidates.hashes)) > 1
         kept = []
         for frame, own in zip(frames, drawn, strict=True):
             single = ~recurring[candidates.hashes.searchsorted(own.hashes)]
             kept.append(own._take(single) if single.any() else _whole_column(frame))
-        return cls._joined(kept)
+        matches = np.bincount(columns[~recurring[places]], minlength=len(frames[0].columns))
+        changes = sum(_changes(frame.values) for frame in frames)
+        return replace(cls._joined(kept), match_rates=matches / np.maximum(changes, 1))
 
     def seen(self, frame: Frame) -> Flags:
         """For each row, whether the model was trained on it, in any of the frame's columns."""
         ticks, edges = frame.axis.ticks, np.zeros(len(frame) + 1, dtype=np.int64)
-        for at, rows in self._find(frame.values):
+        for at, rows, _ in self._find(frame.values):
             np.add.at(edges, ticks.searchsorted(ticks[rows] - self.before[at]), 1)
             np.add.at(edges, ticks.searchsorted(ticks[rows] + self.after[at], "right"), -1)
         return edges.cumsum()[:-1] > 0
 
+    def new_columns(self, frames: Sequence[Frame], trained_columns: Sequence[str]) -> Flags:
+        """Those that hold other values than training did, in the rows that other columns place."""
+        matched = np.zeros(len(frames[0].columns), dtype=bool)
+        if self.match_rates is None:
+            return matched
+        for frame in frames:
+            for _, _, columns in self._find(frame.values):
+                matched[columns] = True
+        changes = np.sum([_changes(frame.values[self.seen(frame)]) for frame in frames], axis=0)
+        rates = dict(zip(map(str.casefold, trained_columns), self.match_rates, strict=True))
+        expected = changes * [rates.get(name.casefold(), 1) for name in frames[0].columns]
+        return np.asarray(~matched & (expected >= EXPECTED_MATCHES))
+
     def continued_by(self, frames: Sequence[Frame]) -> bool:
-        """Whether these series hold training rows, judged quickly from a sample of them."""
-        for place in _spread(len(frames), SERIES_IN_GLANCE):
-            values = frames[place].values
-            room = CELLS_IN_GROUP // min(len(frames), SERIES_IN_GLANCE) // max(1, len(values))
-            if any(len(at) for at, _ in self._find(values[:, _spread(values.shape[1], room)])):
-                return True
+        """Whether these series, in the model's columns, are its own. Judged from a sample."""
+        sample = [frames[place] for place in _spread(len(frames), SAMPLED_SERIES)]
+        for frame in sample:
+            room = CELLS_IN_BATCH // len(sample) // max(1, len(frame))
+            some = frame.values[:, _spread(len(frame.columns), room)]
+            if any(found.size for found in self._find(some)):
+                return not self.new_columns(sample, frame.columns).any()
         return False
 
     def dump(self) -> bytes:
-        return safetensors.numpy.save(self._arrays())
+        return safetensors.numpy.save(self._arrays() | {"match_rates": np.array(self.match_rates)})
 
     @classmethod
     def load(cls, data: bytes) -> Self:
         return cls(**safetensors.numpy.load(data))
 
     @cached_property
-    def _sieve(self) -> tuple[set[int], Flags]:
+    def _prefilter(self) -> tuple[set[int], Flags]:
         """The lengths in use, and the leading bits of the hashes: far quicker than a search."""
         leading = np.zeros(2**20, dtype=bool)
         leading[self.hashes >> 44] = True
         return set(np.unique(self.lengths).tolist()), leading
 
-    def _find(self, values: Floats) -> Iterator[tuple[Integers, Integers]]:
-        """Places in `hashes`, and the rows at which those stretches end."""
-        lengths, leading = self._sieve
+    def _find(self, values: Floats) -> Iterator[Integers]:
+        """[3, matches]: places in `hashes`, the rows at which those stretches end, and columns."""
+        (lengths, leading), first = self._prefilter, 0
         for group in _column_groups(values):
             for length, hashes in _hashes(group, lengths):
                 rows, columns = np.nonzero(leading[(hashes >> 44).view(np.int64)])
                 likely = hashes[rows, columns]
                 at = self.hashes.searchsorted(likely).clip(max=len(self.hashes) - 1)
                 same = self.hashes[at] == likely
-                yield at[same], rows[same] + max(0, length - 1)
+                yield np.array([at, rows + max(0, length - 1), first + columns])[:, same]
+            first += group.shape[1]
 
     def _take(self, which: Flags | Integers) -> Self:
         return type(self)(*(array[which] for array in self._arrays().values()))
 
     def _arrays(self) -> dict[str, np.ndarray]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        """Those that have an entry for each stretch."""
+        return {name: getattr(self, name) for name in ("hashes", "lengths", "before", "after")}
 
     @classmethod
     def _joined(cls, parts: Sequence["Fingerprints"]) -> Self:
@@ -115,7 +138,7 @@ def _stretches(frame: Frame, share: float) -> Fingerprints:
     """From `share` of the cells, of those where the value changes: the shortest that has `BITS`."""
     parts = [_placed(frame, np.zeros(0, np.uint64), 0, np.zeros(0, np.int64))]
     for group in _column_groups(frame.values):
-        bits = _surprise(group)
+        bits = _information(group)
         total = np.vstack([np.zeros(group.shape[1]), bits.cumsum(axis=0)])
         columns, rows = np.nonzero(bits.T)
         chosen = _spread(len(rows), int(share * group.size))
@@ -133,9 +156,13 @@ def _stretches(frame: Frame, share: float) -> Fingerprints:
 
 def _whole_column(frame: Frame) -> Fingerprints:
     """For a series that is too short, too sparse or too regular to have a stretch of its own."""
-    changes = (np.abs(np.diff(frame.values, axis=0)) > 0).sum(axis=0)
-    [(_, hashes)] = _hashes(_rounded(frame.values[:, [changes.argmax()]]), {FROM_START})
+    busiest = frame.values[:, [_changes(frame.values).argmax()]]
+    [(_, hashes)] = _hashes(_rounded(busiest), {FROM_START})
     return _placed(frame, hashes[-1], FROM_START, np.array([len(frame) - 1]))
+
+
+def _changes(values: Floats) -> Integers:
+    return np.asarray((np.abs(np.diff(values, axis=0)) > 0).sum(axis=0))
 
 
 def _placed(frame: Frame, hashes: Hashes, length: int, last_rows: Integers) -> Fingerprints:
@@ -144,7 +171,7 @@ def _placed(frame: Frame, hashes: Hashes, length: int, last_rows: Integers) -> F
     return Fingerprints(hashes, lengths, ticks[last_rows] - ticks[0], ticks[-1] - ticks[last_rows])
 
 
-def _surprise(values: Floats) -> Floats:
+def _information(values: Floats) -> Floats:
     """Bits in each cell: the lesser of its value's and its change's. 0 where it does not change."""
     changes = np.diff(values, axis=0, prepend=np.nan)
     # To three digits, or rounding errors would make equal changes differ.
@@ -195,7 +222,7 @@ def _rounded(values: Floats, bits: int = 23) -> Floats:
 
 
 def _column_groups(values: Floats) -> Iterator[Floats]:
-    width = max(1, CELLS_IN_GROUP // max(1, len(values)))
+    width = max(1, CELLS_IN_BATCH // max(1, len(values)))
     return (_rounded(values[:, at : at + width]) for at in range(0, values.shape[1], width))
 
 

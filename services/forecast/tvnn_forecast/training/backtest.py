@@ -8,16 +8,15 @@ from tvnn.progress import Progress, between
 from tvnn.schemas.backtest import BacktestPlan, BacktestResponse
 from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame, targets_of
-from tvnn_forecast.analysis.backtest.backtest import USUAL_PLAN, Trial
-from tvnn_forecast.analysis.backtest.split import split_subjects, training_part
-from tvnn_forecast.analysis.backtest.window import first_row, until
+from tvnn_forecast.analysis.backtest.run import DEFAULT_PLAN, PlannedBacktest
+from tvnn_forecast.analysis.backtest.split import first_row, split_subjects, training_part, until
 from tvnn_forecast.training.train import train
 
 
 def train_and_backtest(
     frames: Sequence[Frame],
     settings: TrainSettings,
-    plan: BacktestPlan = USUAL_PLAN,
+    plan: BacktestPlan = DEFAULT_PLAN,
     *,
     scored: Sequence[Frame] | None = None,
     shown_columns: Sequence[str] = (),
@@ -42,8 +41,8 @@ def train_and_backtest(
         trained = train(training, settings, between(progress, 0, 0.9))
     except InputError as error:
         raise InputError(f"{split} " + error.message, code=error.code) from error
-    trial = Trial(trained.forecaster(), scored, plan=plan, after_training=by_time)
-    report = trial.run(shown_columns, complete, between(progress, 0.9, 1))
+    planned = PlannedBacktest(trained.forecaster(), scored, plan=plan, after_training=by_time)
+    report = planned.run(shown_columns, complete, between(progress, 0.9, 1))
     return report.model_copy(update={"notices": [*trained.notices, *report.notices]})
 
 

@@ -1,21 +1,22 @@
 """Where a backtest forecasts from: rows that the model was not trained on, if there are any."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
+from tvnn.errors import quote_some
 from tvnn.schemas.backtest import BacktestPlan, Evidence
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Integers
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import runs
-from tvnn_forecast.analysis.backtest.split import rows_until, usual_cut
-from tvnn_forecast.analysis.backtest.window import first_row, until
+from tvnn_forecast.analysis.backtest.split import default_cut, first_row, rows_until, until
 from tvnn_forecast.inference.card import ModelCard
 from tvnn_forecast.inference.forecaster import Forecaster
 
-LEAD_IN = 0.2
+WARM_UP = 0.2
 """The share of a new subject's run that its first forecast reads."""
 SAME_PERIOD = Notice(
     code="same_period",
@@ -27,7 +28,7 @@ SAME_PERIOD = Notice(
 @dataclass(frozen=True, eq=False)
 class Schedule:
     frames: list[Frame]
-    """Each cut at the window's end."""
+    """What is scored: each series up to the window's end, less the columns that are left out."""
     origins: list[Integers]
     """For each series, the first row of each forecast."""
     held_out: bool
@@ -52,43 +53,49 @@ def schedule(
     if card and not after_training:
         evidence = "values" if fingerprints else "dates"
     seen = [fingerprints.seen(f) if fingerprints else _seen_by_date(card, f) for f in frames]
-    frames = until(frames, plan.start, plan.end)
+    whole, frames, notices = frames, until(frames, plan.start, plan.end), list[Notice]()
 
-    def origins(frame: Frame, avoided: Flags, usual_first: int) -> Integers:
-        first = usual_first if plan.start is None else first_row(frame, plan.start)
+    def origins(frame: Frame, excluded: Flags, default_first: int) -> Integers:
+        first = default_first if plan.start is None else first_row(frame, plan.start)
         return choose_origins(
-            frame, first, horizon, forecaster.spec.min_rows, plan.origins, avoided
+            frame, first, horizon, forecaster.spec.min_rows, plan.origins, excluded
         )
 
-    def usual_start(frame: Frame, is_new: bool) -> int:
+    def default_start(frame: Frame, is_new: bool) -> int:
         if is_new or plan.hold_out == "subjects" or not len(frame):
-            return int(LEAD_IN * len(frame))
-        return rows_until(frame, usual_cut([frame], horizon))
+            return int(WARM_UP * len(frame))
+        return rows_until(frame, default_cut([frame], horizon))
 
-    fair = [
-        origins(frame, rows, _after(rows) or usual_start(frame, card is not None))
+    def from_start(is_new: bool) -> list[Integers]:
+        return [origins(f, np.zeros(len(f), bool), default_start(f, is_new)) for f in frames]
+
+    held_out = [
+        origins(frame, rows, _after(rows) or default_start(frame, card is not None))
         for frame, rows in zip(frames, seen, strict=True)
     ]
-    if not any(map(len, fair)) and any(rows.any() for rows in seen):
-        unfair = [origins(f, np.zeros(len(f), bool), usual_start(f, False)) for f in frames]
-        return Schedule(frames, unfair, False, evidence, [])
-    foreseen = card is not None and any(
+    if card and not any(map(len, held_out)) and any(rows.any() for rows in seen):
+        new = fingerprints.new_columns(whole, card.columns) if fingerprints else np.zeros(0, bool)
+        if not new.any():
+            return Schedule(frames, from_start(is_new=False), False, evidence, [])
+        held_out, notices = from_start(is_new=True), [_shared(frames[0].columns, new)]
+        frames = [replace(frame, values=np.where(new, frame.values, np.nan)) for frame in frames]
+    same_period = card is not None and any(
         len(own) and own[0] < max(_after(rows), _rows_in_its_dates(card, frame))
-        for frame, rows, own in zip(frames, seen, fair, strict=True)
+        for frame, rows, own in zip(frames, seen, held_out, strict=True)
     )
-    return Schedule(frames, fair, True, evidence, [SAME_PERIOD] * foreseen)
+    return Schedule(frames, held_out, True, evidence, notices + [SAME_PERIOD] * same_period)
 
 
 def choose_origins(
-    frame: Frame, first: int, horizon: int, min_rows: int, count: int, avoided: Flags | None = None
+    frame: Frame, first: int, horizon: int, min_rows: int, count: int, excluded: Flags | None = None
 ) -> Integers:
-    """Evenly spread from row `first` on. No forecast meets a long gap, or a row to be avoided."""
+    """Evenly spread from row `first` on. No forecast meets a long gap, or a row to be excluded."""
     spans = [
         np.arange(max(first, run.start + min_rows), run.stop - horizon + 1) for run in runs(frame)
     ]
     possible = np.concatenate([np.zeros(0, dtype=np.int64), *spans])
-    if avoided is not None:
-        so_far = np.append(0, avoided.cumsum())
+    if excluded is not None:
+        so_far = np.append(0, excluded.cumsum())
         possible = possible[so_far[possible] == so_far[possible + horizon]]
     if len(possible) <= count:
         return possible
@@ -108,6 +115,14 @@ def count_independent(scored: Sequence[tuple[Frame, Sequence[int]]], horizon: in
         else:
             total += _apart(origins, horizon)
     return total + _apart(sorted(dated), horizon)
+
+
+def _shared(columns: Sequence[str], new: Flags) -> Notice:
+    message = (
+        f"The model was trained on another table that shares {quote_some(compress(columns, ~new))} "
+        f"with this one, so only {quote_some(compress(columns, new))} can be scored."
+    )
+    return Notice(code="shared_columns", message=message)
 
 
 def _apart(starts: Sequence[float], horizon: int) -> int:

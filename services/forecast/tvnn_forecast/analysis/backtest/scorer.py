@@ -9,13 +9,13 @@ from tvnn.schemas.backtest import Method, MethodScores, PastForecast, Scores, Se
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 from tvnn_forecast.analysis.backtest import metrics
-from tvnn_forecast.analysis.backtest.baselines import Repeater
 from tvnn_forecast.analysis.backtest.metrics import (
     INTERVAL_80,
     INTERVAL_95,
     LEVELS,
     TERMS,
     Forecast,
+    SeasonalNaive,
 )
 from tvnn_forecast.inference import pipeline
 from tvnn_forecast.inference.forecaster import Forecaster
@@ -23,7 +23,7 @@ from tvnn_forecast.inference.loading import load_base
 from tvnn_forecast.inference.pipeline import Query
 from tvnn_forecast.inference.prediction import Prediction
 
-CELLS_AT_ONCE = 20_000
+CELLS_IN_BATCH = 20_000
 """Forecast cells, each of which has a number for every level."""
 
 
@@ -60,14 +60,14 @@ class Scorer:
         """`given` is the frame with its drivers. Gives the origins that could be scored."""
         if not origins:
             return []
-        repeaters = {method: Repeater(frame, lag) for method, lag in self._lags.items()}
+        baselines = {method: SeasonalNaive(frame, lag) for method, lag in self._lags.items()}
         # Only a unit for the scores: no forecast sees it, so it may span the whole series.
         ranges = metrics.column_ranges(frame.values)
         own = np.zeros((len(self._methods), TERMS, self._horizon, len(self._shown)))
         scored = []
         for origin, made in self._predictions(given, origins):
             cells = 0
-            for part, terms in self._terms(frame, origin, made, repeaters, ranges):
+            for part, terms in self._terms(frame, origin, made, baselines, ranges):
                 self._by_column[..., part] += terms.sum(axis=2)
                 self._by_horizon += metrics.in_ranges(terms, ranges[part]).sum(axis=3)
                 here = (part.start <= self._shown) & (self._shown < part.stop)
@@ -98,7 +98,7 @@ class Scorer:
     def _predictions(
         self, frame: Frame, origins: list[int]
     ) -> Iterator[tuple[int, dict[Method, Forecast]]]:
-        size = max(1, CELLS_AT_ONCE // (self._horizon * len(self._columns)))
+        size = max(1, CELLS_IN_BATCH // (self._horizon * len(self._columns)))
         for first in range(0, len(origins), size):
             yield from self._batch(frame, origins[first : first + size])
 
@@ -124,20 +124,20 @@ class Scorer:
         frame: Frame,
         origin: int,
         made: dict[Method, Forecast],
-        repeaters: dict[Method, Repeater],
+        baselines: dict[Method, SeasonalNaive],
         ranges: Floats,
     ) -> Iterator[tuple[slice, Floats]]:
         """[methods, TERMS, horizon, columns], for some of the columns at a time."""
-        width = max(1, CELLS_AT_ONCE // self._horizon)
+        width = max(1, CELLS_IN_BATCH // self._horizon)
         for start in range(0, len(self._columns), width):
             part = slice(start, start + width)
             truth = frame.values[origin : origin + self._horizon, part]
             forecasts = {name: (v[:, part], q[..., part]) for name, (v, q) in made.items()}
             forecasts |= {
-                n: each.predict(origin, len(truth), part) for n, each in repeaters.items()
+                n: each.predict(origin, len(truth), part) for n, each in baselines.items()
             }
             scored = np.isfinite(truth + sum(values for values, _ in forecasts.values()))
-            scales = ranges[part], repeaters["last_value"].mean_error(origin, part)
+            scales = ranges[part], baselines["last_value"].mean_error(origin, part)
             terms = [
                 metrics.error_terms(forecasts[m], truth, scored, *scales) for m in self._methods
             ]

@@ -3,7 +3,7 @@
 from tvnn.schemas.backtest import BacktestOutcome, BacktestRequest
 from tvnn.series.frame import Frame
 from tvnn.server import Cost, ModelRegistry, Service, Task, problems
-from tvnn_forecast.analysis.backtest.backtest import Trial
+from tvnn_forecast.analysis.backtest.run import PlannedBacktest
 from tvnn_forecast.app import costs
 from tvnn_forecast.inference.forecaster import Forecaster
 
@@ -21,11 +21,11 @@ def install(app: Service, models: ModelRegistry[Forecaster]) -> None:
         app.workers.check(Cost(costs.SERIES * len(request.series), costs.LESS_BACKTEST))
         frames = [Frame.from_series(series)[0] for series in request.series]
         request.series.clear()  # Its lists take far more memory than the frames.
-        trial = Trial(forecaster, frames, request.horizon, request)
-        if not trial.schedule.held_out:
+        planned = PlannedBacktest(forecaster, frames, request.horizon, request)
+        if not planned.schedule.held_out:
             return Task(Cost(0, ""), lambda: BacktestOutcome(scores=None))
         return Task(
-            costs.backtest(trial, request.complete),
-            lambda: BacktestOutcome(scores=trial.run(request.shown_columns, request.complete)),
+            costs.backtest(planned, request.complete),
+            lambda: BacktestOutcome(scores=planned.run(request.shown_columns, request.complete)),
             forecaster.ref.name,
         )

@@ -5,24 +5,36 @@ from collections.abc import Iterator, Sequence
 from tvnn.errors import InputError, TooLargeError, quote_some
 from tvnn.messages import count
 from tvnn.progress import Progress
-from tvnn.schemas.backtest import BacktestPlan, BacktestResponse
+from tvnn.schemas.backtest import BacktestPlan, BacktestResponse, Scores
 from tvnn.schemas.common import Notice
 from tvnn.series.frame import Frame, targets_of
-from tvnn_forecast.analysis.backtest.baselines import choose_season
+from tvnn_forecast.analysis.backtest.metrics import choose_season
 from tvnn_forecast.analysis.backtest.origins import count_independent, schedule
 from tvnn_forecast.analysis.backtest.scorer import Scorer
-from tvnn_forecast.analysis.backtest.verdict import LEAST_INDEPENDENT, NO_ERROR, verdict
 from tvnn_forecast.inference.forecaster import Forecaster
 
-USUAL_PLAN = BacktestPlan()
+DEFAULT_PLAN = BacktestPlan()
 SHOWN_COLUMNS = 12
 SHOWN_CELLS = 200_000
 MAX_SHOWN_CELLS = 2_000_000
 SCORES_AS_CELLS = 16
 """The scores of one column at one step take the memory of about so many forecast cells."""
+TIE = 0.03  # Errors this close are called the same.
+NO_ERROR = 1e-6  # As a fraction of the range.
+MIN_INDEPENDENT = 6
+"""Of fewer forecasts, a model with no skill wins or loses every one more than 1 time in 20."""
+BASELINES = {"last_value": "repeating the last value", "seasonal": "repeating the last season"}
+IN_SAMPLE = {
+    "values": "The model was trained on these rows, so the scores flatter it.",
+    "dates": "The model may have been trained on these rows, so the scores may flatter it.",
+}
+BY_DATES = (
+    "Which rows it has seen is judged by their dates or row numbers alone, since it was stored "
+    "without fingerprints of them. Train it again to be sure."
+)
 
 
-class Trial:
+class PlannedBacktest:
     """A backtest whose origins are chosen, and which has yet to be run.
 
     `after_training` vouches that the model was trained on these series up to one time.
@@ -33,7 +45,7 @@ class Trial:
         forecaster: Forecaster,
         frames: Sequence[Frame],
         horizon: int | None = None,
-        plan: BacktestPlan = USUAL_PLAN,
+        plan: BacktestPlan = DEFAULT_PLAN,
         after_training: bool = False,
     ) -> None:
         if (card := forecaster.card) is not None:
@@ -85,7 +97,7 @@ class Trial:
             horizon=self.horizon,
             origins=sum(len(origins) for _, origins in scored),
             independent_origins=independent,
-            conclusive=independent >= LEAST_INDEPENDENT,
+            conclusive=independent >= MIN_INDEPENDENT,
             series=len(scored) - len(unscored),
             held_out=self.schedule.held_out,
             judged_by=self.schedule.judged_by,
@@ -144,12 +156,83 @@ def _notices(scorer: Scorer, unscored: list[str | None], season: int | None) -> 
             f"held-out ones to compare with, and are not scored: {quote_some(unscored)}."
         )
         yield Notice(code="series_not_scored", message=message)
-    if scorer.failures:
+    if scorer.first_failure:
         message = (
             f"Left out {count(scorer.failures, 'origin')} that the model could not forecast "
-            f"from. The first: {scorer.first_failure}"
+            "from. The first: " + scorer.first_failure.message
         )
         yield Notice(code="origins_skipped", message=message)
     if not season:
         message = "There is no seasonal baseline, because the earlier rows show no cycle."
         yield Notice(code="no_season", message=message)
+
+
+def verdict(report: BacktestResponse) -> str:
+    """From every other field of the report."""
+    scores = {each.method: each.overall for each in report.methods}
+    model, base = scores["tvnn"], scores.get("base")
+    ratios = {
+        words: _ratio(model.rmse, scores[method].rmse)
+        for method, words in BASELINES.items()
+        if method in scores
+    }
+    kind = "held-out forecast" if report.held_out else "forecast"
+    forecasts = f"{count(report.origins, kind)} of {count(report.horizon, 'row')}"
+    sentences = []
+    if not report.held_out:
+        fix = "For a fair test, score later rows, or a model trained on the earlier ones only."
+        sentences += [IN_SAMPLE[report.judged_by or "values"], fix]
+    if not report.conclusive:
+        sentences.append(_too_few(report, forecasts))
+    else:
+        if report.held_out:
+            sentences.append(_headline(list(ratios.values()), model, base))
+        compared = ", and ".join(f"{_compared(r)} that of {words}" for words, r in ratios.items())
+        sentences.append(f"Over {forecasts}, its error (RMSE) is {compared}.")
+        if base:
+            sentences.append(
+                f"Its WIS is {_compared(_ratio(model.wis, base.wis))} that of tvnn/base."
+            )
+        narrow = ", so it is too narrow here" if model.coverage_80 < 0.7 else ""
+        sentences.append(
+            f"Its 80% interval held {model.coverage_80:.0%} of the true values{narrow}."
+        )
+    return " ".join(sentences + [BY_DATES] * (report.judged_by == "dates"))
+
+
+def _headline(ratios: list[float], model: Scores, base: Scores | None) -> str:
+    wins = sum(ratio < 1 - TIE for ratio in ratios)
+    if not wins:
+        return "The model does not beat a simple baseline."
+    if wins < len(ratios):
+        return "The model beats only one of the two simple baselines."
+    beaten = "both simple baselines" if wins > 1 else "the simple baseline"
+    if base is None:
+        return f"The model beats {beaten}."
+    but = "and" if _ratio(model.wis, base.wis) < 1 - TIE else "but not"
+    return f"The model beats {beaten}, {but} the pretrained tvnn/base."
+
+
+def _too_few(report: BacktestResponse, forecasts: str) -> str:
+    independent = report.independent_origins
+    found = f"there {'is' if report.origins == 1 else 'are'} only {forecasts}"
+    if independent != report.origins:
+        found = f"the {forecasts} overlap in time, and amount to {independent}"
+    return (
+        f"Too few forecasts for a verdict: {found}, and it takes {MIN_INDEPENDENT} that do not "
+        "overlap. A longer stretch of rows, a shorter horizon or more origins would give more."
+    )
+
+
+def _ratio(error: float, other: float) -> float:
+    return max(error, NO_ERROR) / max(other, NO_ERROR)
+
+
+def _compared(ratio: float) -> str:
+    if abs(ratio - 1) <= TIE:
+        return "about the same as"
+    if ratio < 0.01:
+        return "over 99% below"
+    if ratio < 1:
+        return f"{1 - ratio:.0%} below"
+    return f"{ratio - 1:.0%} above" if ratio < 2 else f"{ratio:,.1f} times"
