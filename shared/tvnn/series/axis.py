@@ -123,7 +123,7 @@ def utc_offsets(zone: str, times: Floats, *, on_wall_clock: bool = False) -> Flo
     if not on_wall_clock:
         starts = [rules.fromutc(start.replace(tzinfo=rules)) for start in starts]
     offsets = np.array([rules.utcoffset(start) for start in starts], dtype="m8[us]")
-    return np.asarray(offsets[which], dtype=np.float64)
+    return offsets.astype(np.float64)[which]
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,8 @@ class Calendar:
     def wall_clock(self, instants: Floats) -> Floats:
         if self.zone is None or self.zone.on_wall_clock:
             return instants
-        return instants + (self.zone.offsets_at(instants) - self.zone.offsets[-1])
+        shift: Floats = self.zone.offsets_at(instants) - self.zone.offsets[-1]
+        return instants + shift
 
     def times(self, ticks: Integers) -> list[JsonTime]:
         instants = self.instants(ticks)
