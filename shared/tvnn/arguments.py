@@ -184,7 +184,7 @@ def dataset_of(
     if isinstance(data, Dataset):
         return data.with_drivers(settings.known)
     table = data if isinstance(data, Table) else _table_of(data, settings)
-    return Dataset(table.frames, table.notices, table.layout).with_drivers(settings.known)
+    return Dataset.of(table).with_drivers(settings.known)
 
 
 def _table_of(data: Series | list[Series], settings: ReadOptions) -> Table:

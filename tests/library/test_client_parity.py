@@ -86,3 +86,22 @@ def test_both_take_a_series_and_whole_read_options(client, panel, wave_series):
 
 def test_a_function_can_be_sent_to_another_process():
     assert b"forecast" in pickle.dumps(tvnn.forecast)  # Pickled by name, or it raises.
+
+
+@pytest.mark.parametrize("change", ["2025-03-30", "2025-10-26"])
+@pytest.mark.parametrize("step", ["h", "D", "W-SUN"])
+@pytest.mark.parametrize("rows", [100, 110], ids=["change ahead", "change behind"])
+def test_times_cross_a_clock_change_in_their_zone(client, tmp_path, change, step, rows):
+    first = pd.date_range(end=change, periods=100, freq=step, tz="Europe/Berlin")[0]
+    times = pd.date_range(first, periods=120, freq=step)
+    data = pd.DataFrame({"y": 5 + np.sin(np.arange(rows))}, times[:rows])
+    data.to_parquet(file := tmp_path / "zoned.parquet")
+    here, there = tvnn.forecast(data, 6), client.forecast(data, 6)
+    assert there.forecast.equals(here.forecast)
+    for result in (here, there, tvnn.forecast(file, 6)):
+        assert list(map(str, result.forecast.index)) == list(map(str, times[rows : rows + 6]))
+    for caller in (tvnn, client):
+        past = caller.backtest(data, 6, origins=3, complete=True).forecast_frame()
+        rows_of_times = times.get_indexer(past["time"])
+        assert list(map(str, past["time"])) == list(map(str, times[rows_of_times]))
+        assert past["truth"].tolist() == data["y"].iloc[rows_of_times].tolist()

@@ -53,6 +53,15 @@ class Dataset(Result, Table):
             raise InputError(
                 f"`data` is of type {type(data).__name__}. Give a DataFrame or a file's path."
             )
+        return cls.of(table, like)
+
+    @classmethod
+    def of(cls, table: Table, like: "pd.Index | None" = None) -> Self:
+        """Results get their times as `like` has them, or else in the series' own time zone."""
+        if like is None and (zone := table.frames[0].axis.time_zone):
+            import pandas as pd
+
+            like = pd.DatetimeIndex([], tz=zone, name="time")
         return cls(table.frames, table.notices, table.layout, like)
 
     @property
