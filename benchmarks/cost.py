@@ -16,7 +16,7 @@ import pandas as pd
 import psutil
 
 import tvnn
-from benchmarks.peers.chronos import BOLT, CHRONOS_2, CONTEXT, predict
+from benchmarks.peers.chronos import BOLT, CHRONOS_2, predict
 from benchmarks.report import command_line, print_table
 from benchmarks.served import HORIZON
 from benchmarks.tasks import Array, Dataset, Task, rolling_task
@@ -25,6 +25,8 @@ from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
 from tvnn_forecast.inference.pipeline import Query, forecast_one
 
+CONTEXT = 512
+"""The rows that every contender is given."""
 ROUNDS = 10
 GENES = (2_000, 20_000)
 GENE_ROWS = 48
@@ -55,7 +57,7 @@ def contenders(task: Task) -> dict[str, Contender]:
 
 
 def milliseconds(timed: dict[str, Contender], origins: int) -> dict[str, float]:
-    """Median CPU time. The contenders take turns, so that a busy spell costs them all alike."""
+    """Median CPU time. The contenders are interleaved, so that other load slows them alike."""
     samples: dict[str, list[float]] = {name: [] for name in timed}
     for forecast, _ in timed.values():
         forecast(0)

@@ -1,4 +1,4 @@
-"""Amazon's pretrained forecasters, zero-shot, on a context of 512 rows. The point is the median."""
+"""Amazon's Chronos models, zero-shot, on as many rows as TVNN reads. The point is the median."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -11,7 +11,7 @@ from benchmarks.tasks import LEVELS, Array, Forecasts, Task
 
 CHRONOS_2 = "amazon/chronos-2"
 BOLT = "amazon/chronos-bolt-tiny"
-CONTEXT = 512
+CONTEXT = 1024
 
 
 @cache
