@@ -7,7 +7,7 @@ import httpx
 import numpy as np
 import pandas as pd
 
-from benchmarks.product import frame_of, served
+from benchmarks.product import SERVED_NAME, frame_of, served
 from benchmarks.report import command_line, print_table
 from benchmarks.tasks import Array
 from tests.processes import serving
@@ -32,12 +32,12 @@ def before(date: str, admissions: pd.DataFrame) -> list[dict[str, Any]]:
     ]
 
 
-def forecast_season(client: httpx.Client, admissions: pd.DataFrame) -> Array:
+def forecast_season(client: httpx.Client, model: str, admissions: pd.DataFrame) -> Array:
     """[levels, dates, locations, horizons]."""
     quantiles = []
     for date in REFERENCE_DATES:
         requests = [
-            {"series": series, "horizon": HORIZONS, "quantiles": LEVELS}
+            {"model": model, "series": series, "horizon": HORIZONS, "quantiles": LEVELS}
             for series in before(date, admissions)
         ]
         reply = client.post("/forecast/batch", json={"requests": requests})
@@ -67,10 +67,10 @@ def main() -> None:
         frames = [frame_of(series) for series in before(REFERENCE_DATES[0], admissions)]
         with served(frames, horizon=HORIZONS, seed=options.seed) as (client, facts):
             print(facts["summary"])
-            quantiles = forecast_season(client, admissions)
+            quantiles = forecast_season(client, SERVED_NAME, admissions)
     else:
         with tempfile.TemporaryDirectory() as empty, serving("forecast", empty) as server:
-            quantiles = forecast_season(server.client, admissions)
+            quantiles = forecast_season(server.client, "tvnn/base", admissions)
     truth = np.stack([admissions.loc[date:].to_numpy()[:HORIZONS].T for date in REFERENCE_DATES])
     nation = admissions.columns == "US"
     medians, totals = quantiles[LEVELS.index(0.5)], admissions.US.loc[REFERENCE_DATES[0] :]

@@ -31,17 +31,18 @@ SOURCES = tuple(
 )
 LIBRARIES = ("numpy", "onnxruntime", "torch")
 REQUEST_ROWS = 1024
+SERVED_NAME = "benchmark"
 
 
 @contextmanager
 def served(frames: Sequence[Frame], **options: Any) -> Iterator[tuple[httpx.Client, Forecasts]]:
-    """A client of a server that holds the one new model, and facts about its training."""
+    """A client of a server with the new model as `SERVED_NAME`, and facts about its training."""
     from tvnn_forecast.training.train import train
 
     with tempfile.TemporaryDirectory() as folder:
         start = time.process_time()
         model = train(frames, TrainSettings(**options))
-        model.publish(Store(Path(folder)), "benchmark")
+        model.publish(Store(Path(folder)), SERVED_NAME)
         facts = {"training_seconds": time.process_time() - start, "summary": model.card.summary}
         with serving("forecast", folder) as server:
             yield server.client, facts
@@ -58,6 +59,7 @@ def over_http(task: Task, **options: Any) -> Forecasts:
         for origin in task.origins:
             series = task.data.series(origin - REQUEST_ROWS, origin)
             request = {"series": series, "horizon": task.horizon, "quantiles": LEVELS}
+            request["model"] = SERVED_NAME
             answers.append(client.post("/forecast", json=request).raise_for_status().json())
     return {
         "values": np.array([answer["forecast"]["values"] for answer in answers]),
