@@ -17,7 +17,7 @@ def inspect(
     """Show how a file is read, and every repair."""
     data = output.read_quietly(file, reading)
     if as_json:
-        series = [dict(frame.to_series()) for frame in data.frames]
+        series = [frame.to_series() for frame in data.frames]
         output.print_json({"series": series, "notices": data.notices, "layout": data.layout})
     else:
         print(data.to_text())

@@ -19,7 +19,7 @@ export const METHODS = {
 };
 
 /** Forecasts that do not overlap, each with the place of its first row, so that each can be read. */
-export function apart(forecasts) {
+export function nonOverlapping(forecasts) {
   const { axis, x, stride } = history();
   const kept = [];
   let free = 1;

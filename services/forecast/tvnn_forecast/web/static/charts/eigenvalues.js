@@ -2,7 +2,7 @@
 
 import { el, svg } from "../core/dom.js";
 import { number } from "../core/format.js";
-import { folded, hint, table } from "../core/parts.js";
+import { collapsible, hint, table } from "../core/parts.js";
 import { BLUE, GRID, MUTED, VERMILION } from "./palette.js";
 
 const HALF = 144;
@@ -11,14 +11,14 @@ export function eigenvalues({ eigenvalues: values, spectral_radius: radius }) {
   const unit = HALF / Math.max(1.25, radius * 1.1);
   const marks = values.map(([real, imaginary]) => {
     const [x, y] = [real * unit, -imaginary * unit];
-    const title = svg("title", {}, written(real, imaginary));
+    const title = svg("title", {}, complexText(real, imaginary));
     return Math.hypot(real, imaginary) > 1.0005
       ? svg("path", { d: `M${x} ${y - 6}l6 10h-12z`, fill: VERMILION, stroke: "#fff" }, title)
       : svg("circle", { cx: x, cy: y, r: 5, fill: BLUE, stroke: "#fff" }, title);
   });
   const rows = () =>
     values.map(([real, imaginary]) => [
-      written(real, imaginary),
+      complexText(real, imaginary),
       number(Math.hypot(real, imaginary), 3),
     ]);
   return el(
@@ -47,13 +47,13 @@ export function eigenvalues({ eigenvalues: values, spectral_radius: radius }) {
     hint(
       "Inside the circle (●) a pattern dies away; outside (▲) it grows. A pair off the real axis oscillates.",
     ),
-    folded("The eigenvalues as numbers", () =>
+    collapsible("The eigenvalues as numbers", () =>
       table("Eigenvalues", ["Eigenvalue", "Magnitude"], rows()),
     ),
   );
 }
 
-function written(real, imaginary) {
+function complexText(real, imaginary) {
   const rest = imaginary ? ` ${imaginary < 0 ? "−" : "+"} ${number(Math.abs(imaginary), 3)}i` : "";
   return number(real, 3) + rest;
 }

@@ -2,7 +2,7 @@
 
 import { el } from "../core/dom.js";
 import { number } from "../core/format.js";
-import { folded, hint, table } from "../core/parts.js";
+import { collapsible, hint, table } from "../core/parts.js";
 import { diverging } from "./palette.js";
 
 const MOST_TICKS = 10;
@@ -56,6 +56,6 @@ export function heatmap(matrix, limit) {
     hint(
       "The model sums up the recent rows in a few numbers, its state. This matrix carries that state one step on. Segments that move alike look alike.",
     ),
-    folded("The matrix as numbers", () => table("The matrix", header, numbers())),
+    collapsible("The matrix as numbers", () => table("The matrix", header, numbers())),
   );
 }

@@ -1,7 +1,7 @@
 // The chosen subject's rows, arranged for plotting.
 
 import { number } from "../core/format.js";
-import { remembered, state } from "../core/state.js";
+import { memoized, state } from "../core/state.js";
 import { timeAxis, timesOf, writeTime } from "../core/time.js";
 import { INK } from "./palette.js";
 
@@ -11,7 +11,7 @@ const MOST_RECORDINGS = 6;
 const GAP_IN_STEPS = 5;
 
 /** { axis, x, times, column(name) }. Each long gap gets one empty point, which breaks the line. */
-export const history = remembered(["subject"], () => {
+export const history = memoized(["subject"], () => {
   const { subject, reading } = state;
   const written = timesOf(subject);
   const { layout, step } = reading;

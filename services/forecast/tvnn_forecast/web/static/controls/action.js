@@ -7,7 +7,7 @@ import { watch } from "../core/state.js";
 
 const MOST_NOTICES = 10;
 
-watch(["tab", "file"], () => say(null));
+watch(["tab", "file"], () => showOutcome(null));
 
 /** `act` may give a list of notices. */
 export function action(label, act, attributes) {
@@ -17,14 +17,14 @@ export function action(label, act, attributes) {
 export async function perform(target, act) {
   if (target.ariaBusy) return;
   target.ariaBusy = "true";
-  say(null);
-  const slow = setTimeout(() => say(hint("Working…")), 500);
-  const said = await act().then((list) => notices(list?.slice(0, MOST_NOTICES) ?? []), failure);
+  showOutcome(null);
+  const slow = setTimeout(() => showOutcome(hint("Working…")), 500);
+  const outcome = await act().then((list) => notices(list?.slice(0, MOST_NOTICES) ?? []), failure);
   clearTimeout(slow);
-  say(said);
+  showOutcome(reported);
   target.ariaBusy = null;
 }
 
-function say(message) {
-  put(byId("outcome"), message && [message, button("Close", () => say(null), { class: "small" })]);
+function showOutcome(message) {
+  put(byId("outcome"), message && [message, button("Close", () => showOutcome(null), { class: "small" })]);
 }

@@ -6,20 +6,20 @@ import { drivers, state, update, watch } from "../core/state.js";
 
 const USUAL_HORIZON = 12;
 const TYPING_PAUSE = 600;
-let isTheUsers = false;
+let isSetByUser = false;
 
 export function setUpHorizon() {
   const input = byId("horizon");
   const apply = () => input.validity.valid && update({ horizon: input.valueAsNumber });
   let timer;
   input.addEventListener("input", () => {
-    isTheUsers = true;
+    isSetByUser = true;
     clearTimeout(timer);
     timer = setTimeout(apply, TYPING_PAUSE);
   });
   input.addEventListener("change", () => input.reportValidity() && apply());
   watch(["platform"], () => (input.max = state.platform.max_horizon));
-  watch(["horizon"], () => isTheUsers || (input.value = state.horizon));
+  watch(["horizon"], () => isSetByUser || (input.value = state.horizon));
   watch(["horizon", "reading"], () => {
     const step = state.reading?.step;
     const known = step?.unit && step.kind !== "rows";
@@ -28,7 +28,7 @@ export function setUpHorizon() {
 }
 
 export function horizonFor(model, reading) {
-  if (isTheUsers) return state.horizon;
+  if (isSetByUser) return state.horizon;
   const rows = reading.series.reduce((most, series) => Math.max(most, series.values.length), 0);
   const suited = model.horizon ?? Math.max(1, Math.min(USUAL_HORIZON, Math.floor(rows / 8)));
   return Math.min(rowsAhead(reading) || suited, state.platform.max_horizon);

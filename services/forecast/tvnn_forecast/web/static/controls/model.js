@@ -27,7 +27,7 @@ export function modelsFor(reading, models) {
 }
 
 /** Takes up a model that was just trained on the data. */
-export function adopt(model) {
+export function selectModel(model) {
   const [base, ...stored] = state.offered;
   const offered = [base, model, ...stored.filter(({ name }) => name !== model.name)];
   update({ ...withModel(pick(model)), horizon: state.horizon, offered, ownModel: model });

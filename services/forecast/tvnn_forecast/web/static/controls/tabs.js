@@ -31,7 +31,7 @@ export function setUpTabs(views) {
     };
     watch(["tab"], select);
     select();
-    for (const part of views[name]) keepDrawn(panel, part);
+    for (const part of views[name]) mountPart(panel, part);
   }
   // Pressing a button ends the typing in a field. A redrawing just then would swallow the click.
   byId("results").addEventListener("mousedown", () => {
@@ -49,7 +49,7 @@ export function reveal() {
     results.scrollIntoView();
 }
 
-function keepDrawn(panel, { keys, render }) {
+function mountPart(panel, { keys, render }) {
   const part = panel.appendChild(el("div", { class: "part" }));
   let drawnFor = null;
 

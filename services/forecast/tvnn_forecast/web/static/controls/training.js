@@ -6,11 +6,11 @@ import { freeName, stemOf } from "../core/names.js";
 import { listModels } from "../core/service.js";
 import { reference, state, update, watch } from "../core/state.js";
 import { perform } from "./action.js";
-import { adopt } from "./model.js";
+import { selectModel } from "./model.js";
 import { readAgain } from "./upload.js";
 
 const METHODS = { default: {}, quick: { steps: 0 }, paper: { recipe: "paper" } };
-let nameIsTheUsers = false;
+let isNameSetByUser = false;
 
 export function setUpTraining() {
   const form = byId("train");
@@ -20,11 +20,11 @@ export function setUpTraining() {
   });
   form.addEventListener("invalid", () => (byId("settings").open = true), { capture: true });
   byId("name").addEventListener("input", () => {
-    nameIsTheUsers = true;
+    isNameSetByUser = true;
     showForm();
   });
   watch(["models", "reading", "ownModel", "jobs"], () => state.reading && showForm());
-  watch(["jobs", "reading"], () => jobOf("train")?.model && takeUp(jobOf("train")));
+  watch(["jobs", "reading"], () => jobOf("train")?.model && selectTrained(jobOf("train")));
   // A model of yesterday's plate may end its training when today's is already shown.
   watch(["jobs"], () => state.reading && state.jobs.some(hasUnlistedModel) && readAgain());
 }
@@ -47,7 +47,7 @@ function showForm() {
   byId("train").hidden = Boolean(platform.cannot_train || (job && (isActive(job) || job.model)));
   byId("start").textContent = ownModel ? "Train again" : "Improve on my data";
   byId("start").classList.toggle("primary", !ownModel);
-  if (!nameIsTheUsers) byId("name").value = freeName(stemOf(file), isTaken);
+  if (!isNameSetByUser) byId("name").value = freeName(stemOf(file), isTaken);
   const taken = isTaken(byId("name").value.trim());
   byId("replace-field").hidden = byId("replace").disabled = !taken;
   byId("replace").checked &&= taken;
@@ -64,18 +64,18 @@ async function train() {
     });
   } catch (error) {
     if (error.code === "name_taken") {
-      nameIsTheUsers = byId("settings").open = true;
+      isNameSetByUser = byId("settings").open = true;
       update({ models: await listModels() });
     }
     throw error;
   }
 }
 
-async function takeUp(job) {
+async function selectTrained(job) {
   update({ models: await listModels() });
   if (job !== jobOf("train")) return;
-  nameIsTheUsers = false;
+  isNameSetByUser = false;
   const model = listed(job.model);
-  if (model) adopt({ ...model, notices: job.notices });
+  if (model) selectModel({ ...model, notices: job.notices });
   hideJob(job);
 }

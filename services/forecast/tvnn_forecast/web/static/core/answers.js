@@ -1,7 +1,7 @@
 // What the service says about the data, each asked for once.
 
 import { post } from "./api.js";
-import { BASE, drivers, reference, remembered, state, targets } from "./state.js";
+import { BASE, drivers, reference, memoized, state, targets } from "./state.js";
 
 export const LEVELS = [0.025, 0.1, 0.9, 0.975];
 const LEAST_ROWS_SENT = 2048;
@@ -44,13 +44,13 @@ export const inScope = () => (state.onlySubject ? [state.subject] : state.readin
 const scope = () => (state.onlySubject ? state.subject : state.reading);
 
 /** Whose matrices describe the series. A stored model has them only for its own columns. */
-function describer() {
+function dynamicsModel() {
   const present = new Set(state.subject.columns);
   return state.model.columns.every((name) => present.has(name)) ? reference(state.model) : BASE;
 }
 
 export const labelsRequest = (series, classifier) => ({
-  model: describer(),
+  model: dynamicsModel(),
   series,
   classifier,
 });
@@ -61,7 +61,7 @@ export function seriesRequest(series) {
   return { series, time_unit: NAMED_UNITS.includes(unit) ? unit : null };
 }
 
-const answer = (path, keys, request) => remembered(keys, (signal) => post(path, request(), signal));
+const answer = (path, keys, request) => memoized(keys, (signal) => post(path, request(), signal));
 
 export const forecast = answer("forecast", ["model", "subject", "horizon", "threshold"], () =>
   forecastRequest(state.subject),
@@ -89,6 +89,6 @@ export const labels = answer("regimes", ["model", "subject", "classifier"], () =
 );
 
 export const dynamics = answer("dynamics", ["model", "subject"], () => ({
-  model: describer(),
+  model: dynamicsModel(),
   ...seriesRequest(partOf(state.subject, targets())),
 }));

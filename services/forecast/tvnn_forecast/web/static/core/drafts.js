@@ -7,7 +7,7 @@ export const drafts = new Map();
 watch(["content"], () => drafts.clear());
 
 /** An input or a select that gets back the value that the last one with its id was given. */
-export function kept(control) {
+export function withDraft(control) {
   const value = drafts.get(control.id);
   const isOffered = !control.options || [...control.options].some((each) => each.value === value);
   if (value !== undefined && isOffered) control.value = value;

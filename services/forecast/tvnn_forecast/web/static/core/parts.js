@@ -38,8 +38,8 @@ export function notices(list) {
   return items.length > 0 && el("ul", { class: "notices", "aria-label": "Notices" }, items);
 }
 
-/** `worded` sets the last column to the left, for text. */
-export function table(label, header, rows, { worded = false } = {}) {
+/** `textLast` sets the last column to the left, for text. */
+export function table(label, header, rows, { textLast = false } = {}) {
   const head = el(
     "tr",
     {},
@@ -54,13 +54,13 @@ export function table(label, header, rows, { worded = false } = {}) {
   );
   return el(
     "div",
-    { class: worded ? "table worded" : "table", tabindex: 0, role: "group", "aria-label": label },
+    { class: textLast ? "table text-last" : "table", tabindex: 0, role: "group", "aria-label": label },
     el("table", {}, el("thead", {}, head), el("tbody", {}, body)),
   );
 }
 
 /** Its content is made when it is first opened. It stays open when its view is drawn again. */
-export function folded(title, content, open = drafts.get(title)) {
+export function collapsible(title, content, open = drafts.get(title)) {
   const details = el("details", { open }, el("summary", {}, title));
   const fill = () => details.open && details.children.length === 1 && details.append(content());
   details.addEventListener("toggle", () => (drafts.set(title, details.open), fill()));

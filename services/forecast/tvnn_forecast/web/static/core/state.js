@@ -52,7 +52,7 @@ export const isCurrent = (keys, values) => snapshot(keys).every((now, at) => now
 
 /** Asks again only when one of `keys` has changed, or the last try failed. `ask` is given a signal
  * that aborts when its answer is no longer wanted, which frees the service. */
-export function remembered(keys, ask) {
+export function memoized(keys, ask) {
   let values, answer, asking;
   return () => {
     if (!answer || !isCurrent(keys, values)) {

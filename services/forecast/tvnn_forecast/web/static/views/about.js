@@ -2,7 +2,7 @@
 
 import { el } from "../core/dom.js";
 import { count, duration, percent } from "../core/format.js";
-import { folded, hint, stack } from "../core/parts.js";
+import { collapsible, hint, stack } from "../core/parts.js";
 import { BASE, reference, state } from "../core/state.js";
 
 const LEAST_GAIN = 0.005; // Less would be written as 0%.
@@ -11,22 +11,22 @@ const LEAST_GAIN = 0.005; // Less would be written as 0%.
 export function origin() {
   const { name, source } = state.model;
   if (name === BASE) return "From the pretrained model.";
-  return `From the model “${name}”${source ? `, trained on ${source}` : ""}. ${gained(state.model)}`;
+  return `From the model “${name}”${source ? `, trained on ${source}` : ""}. ${describeGain(state.model)}`;
 }
 
-export function gained({ unchanged, gain_on_columns, validation: { gain, skill, held_out } }) {
+export function describeGain({ unchanged, gain_on_columns, validation: { gain, skill, held_out } }) {
   const data = held_out === "whole runs" ? "subjects" : "later rows";
   if (gain == null) return skill == null ? "" : compared(data, skill, "repeating the last value");
   if (unchanged)
     return "Training found nothing to improve, so it forecasts just as the pretrained model does.";
   // A gain of 0 does not say that the changes are useless: the older rows alone supported none.
-  const said = [
+  const sentences = [
     Math.abs(gain) < LEAST_GAIN
       ? `Training changed the model, but the ${data} held back could not show that this helps.`
       : compared(data, gain, "the pretrained model"),
     gain_on_columns && compared("whole columns", gain_on_columns, "the pretrained model"),
   ];
-  return said.filter(Boolean).join(" ");
+  return sentences.filter(Boolean).join(" ");
 }
 
 const compared = (data, share, other) =>
@@ -45,6 +45,6 @@ export function aboutModel() {
   ];
   return stack(
     paragraphs.map((text) => el("p", {}, text)),
-    folded("For specialists", () => hint(`${reference(model)}. ${model.summary ?? ""}`)),
+    collapsible("For specialists", () => hint(`${reference(model)}. ${model.summary ?? ""}`)),
   );
 }

@@ -8,7 +8,7 @@ import { el } from "../core/dom.js";
 import { number } from "../core/format.js";
 import { hint, table } from "../core/parts.js";
 import { state } from "../core/state.js";
-import { ofSubject, subjectName } from "./needs.js";
+import { ofSubject, subjectName } from "./common.js";
 
 const MOST_ROWS = 500;
 const ROWS_IN_SIGHT = 8;

@@ -8,7 +8,7 @@ import { count, duration, number } from "../core/format.js";
 import { button, failure, hint, notices, section, stack, table, waiting } from "../core/parts.js";
 import { state } from "../core/state.js";
 import { timesOf, writeTime } from "../core/time.js";
-import { ofSubject, subjectName } from "./needs.js";
+import { ofSubject, subjectName } from "./common.js";
 import { readingOptions } from "./options.js";
 
 const ROWS_AT_EACH_END = 4;

@@ -6,7 +6,7 @@ import { action } from "../controls/action.js";
 import { forecast, forecastRequest, inScope } from "../core/answers.js";
 import { ServiceError } from "../core/api.js";
 import { el } from "../core/dom.js";
-import { kept } from "../core/drafts.js";
+import { withDraft } from "../core/drafts.js";
 import {
   asJson,
   exampleFile,
@@ -21,7 +21,7 @@ import { field, hint, select, stack } from "../core/parts.js";
 import { command, recipe } from "../core/recipe.js";
 import { reference, state, targets } from "../core/state.js";
 import { forecastTitle } from "./forecast.js";
-import { scope, withData } from "./needs.js";
+import { scope, withData } from "./common.js";
 
 export const download = [
   ...withData([
@@ -95,11 +95,11 @@ function flusight() {
   const { reading, variables, platform } = state;
   const names = targets();
   const usual = names.find((name) => /^(value|observation)$/i.test(name)) ?? variables[0];
-  const column = kept(select({ id: "flusight-column" }, names, usual));
-  const target = kept(select({ id: "flusight-target" }, platform.hubverse_targets));
+  const column = withDraft(select({ id: "flusight-column" }, names, usual));
+  const target = withDraft(select({ id: "flusight-target" }, platform.hubverse_targets));
   const location =
     reading.series.length === 1 &&
-    kept(
+    withDraft(
       el("input", {
         id: "flusight-location",
         value: reading.series[0].id,

@@ -15,7 +15,7 @@ import { hint, notices, section, stack, verdict } from "../core/parts.js";
 import { state } from "../core/state.js";
 import { writeTime } from "../core/time.js";
 import { modes } from "./modes.js";
-import { noVariables, notSearched, ofSubject, unsaid, withData } from "./needs.js";
+import { noVariables, notSearched, ofSubject, newNotices, withData } from "./common.js";
 
 const MOST_CHANGES_LISTED = 12;
 const CHANGE = { label: "Change point", stroke: "#000", dash: [5, 3] };
@@ -73,7 +73,7 @@ async function render() {
   return [
     verdict("changes", unsearched?.message ?? describeChanges(changes)),
     chart.node,
-    notices(unsaid(answer.notices.filter((notice) => notice !== unsearched))),
+    notices(newNotices(answer.notices.filter((notice) => notice !== unsearched))),
     section("Cycles and trends of all variables together", modes(answer)),
     stack(
       el("div", { class: "field" }, label, slider),

@@ -7,11 +7,11 @@ import * as answers from "../core/answers.js";
 import { byId } from "../core/dom.js";
 import { saveForecasts } from "../core/files.js";
 import { chance, count, duration, number } from "../core/format.js";
-import { button, folded, hint, notices, stack, table } from "../core/parts.js";
+import { button, collapsible, hint, notices, stack, table } from "../core/parts.js";
 import { drivers, state, update } from "../core/state.js";
 import { timesOf, writeTime } from "../core/time.js";
 import { aboutModel, origin } from "./about.js";
-import { heading, noVariables, ofSubject, unsaid, withData } from "./needs.js";
+import { heading, noVariables, ofSubject, newNotices, withData } from "./common.js";
 import { passing, thresholdForm, thresholdVerdict } from "./threshold.js";
 
 export const forecast = withData(
@@ -57,9 +57,9 @@ async function render({ meanwhile, part }) {
     answer.thresholds?.map(thresholdVerdict),
     charts(plots, { keys: forecastKeys(answer), views: recent(plots[0]) }).node,
     hint("Drag across a plot to zoom; point at it to read values."),
-    notices(unsaid([...answer.notices, ...(model.notices ?? [])])),
-    folded("The forecast as a table", () => values(answer, variables)),
-    folded("About this model", aboutModel),
+    notices(newNotices([...answer.notices, ...(model.notices ?? [])])),
+    collapsible("The forecast as a table", () => values(answer, variables)),
+    collapsible("About this model", aboutModel),
   ];
 }
 

@@ -6,7 +6,7 @@ import { count, number } from "../core/format.js";
 import { hint, notices, section, stack, verdict } from "../core/parts.js";
 import { writeTime } from "../core/time.js";
 import { columnTable, estimate, markedPlots, reasons, titled } from "./columns.js";
-import { heading, unsaid, withData } from "./needs.js";
+import { heading, newNotices, withData } from "./common.js";
 
 const download = async () => saveRecords((await answers.growth()).growth, "growth.csv");
 
@@ -16,12 +16,12 @@ export const growth = withData([
 ]);
 
 async function render() {
-  const { growth: found, time_unit: unit, notices: said } = await answers.growth();
+  const { growth: found, time_unit: unit, notices: reported } = await answers.growth();
   const [rate, time] = [unit && `per ${unit}`, unit && `${unit}s`];
   const growing = found.filter((each) => each.rate_low > 0).length;
   const shrinking = found.filter((each) => each.rate_high < 0).length;
   const curves = found.filter((each) => each.curve);
-  const why = notices([...reasons(found), ...unsaid(said)]);
+  const why = notices([...reasons(found), ...newNotices(reported)]);
   if (!found.some((each) => each.rate != null || each.curve))
     return [verdict("growth-found", "No growth rate could be measured."), why];
   const newest = section(

@@ -8,10 +8,10 @@ import { post } from "../core/api.js";
 import { el } from "../core/dom.js";
 import { leftOut, saveRecords } from "../core/files.js";
 import { chance, count, number } from "../core/format.js";
-import { field, folded, hint, notices, select, stack, table } from "../core/parts.js";
+import { field, collapsible, hint, notices, select, stack, table } from "../core/parts.js";
 import { reference, state, update } from "../core/state.js";
 import { timesOf, writeTime } from "../core/time.js";
-import { heading, noVariables, ofSubject, unsaid, withData } from "./needs.js";
+import { heading, noVariables, ofSubject, newNotices, withData } from "./common.js";
 import { labelsForm, tuning, tuningNotices } from "./tuning.js";
 
 const UNTESTED = "Nobody knows how often its labels are right, so no probabilities are shown.";
@@ -25,7 +25,7 @@ export const labels = withData([
 const ownLabels = (series) => state.reading.labels?.[state.reading.series.indexOf(series)];
 
 /** Each pattern with `own`: the commonest of the user's labels in its rows. */
-function besideOwn(patterns, series) {
+function withUserLabels(patterns, series) {
   const own = ownLabels(series) ?? [];
   const rowOf = new Map(timesOf(series).map((time, row) => [time, row]));
   return patterns.map((pattern) => {
@@ -50,7 +50,7 @@ async function render({ meanwhile, part }) {
       classifiers(answer),
       timelines(own, [], []),
     ];
-  const patterns = besideOwn(answer.patterns, subject);
+  const patterns = withUserLabels(answer.patterns, subject);
   const sureness = ({ unfamiliar, probabilities, label }) =>
     answer.f1 == null || unfamiliar ? "" : chance(probabilities[label]);
   const predicted = patterns.map((each) => ({
@@ -60,10 +60,10 @@ async function render({ meanwhile, part }) {
   }));
   return [
     classifiers(answer),
-    trust(answer, predicted),
+    reliability(answer, predicted),
     timelines(own, predicted, answer.labels),
-    folded("Each segment, as a table", () => segments(predicted, own.length > 0)),
-    notices(unsaid([...tuningNotices(answer.classifier), ...answer.notices])),
+    collapsible("Each segment, as a table", () => segments(predicted, own.length > 0)),
+    notices(newNotices([...tuningNotices(answer.classifier), ...answer.notices])),
     tuning(true),
   ];
 }
@@ -82,7 +82,7 @@ function classifiers({ choices, classifier }) {
   return el("div", { class: "fields" }, field(label, control));
 }
 
-function trust({ classifier, f1, tested, subject }, patterns) {
+function reliability({ classifier, f1, tested, subject }, patterns) {
   const compared = patterns.filter((each) => each.own);
   const agreeing = compared.filter((each) => each.own === each.label).length;
   const whole = subject && (subject.unfamiliar ? UNFAMILIAR.toLowerCase() : subject.label);
@@ -130,7 +130,7 @@ function segments(predicted, withOwn) {
 async function download() {
   const { classifier, notices: why } = await answers.labels();
   if (!classifier) return why;
-  const [records, said] = [[], []];
+  const [records, reported] = [[], []];
   for (const series of answers.inScope()) {
     const asked =
       series === state.subject
@@ -140,8 +140,8 @@ async function download() {
       if (error.status !== 422) throw error;
       return { patterns: [], notices: [leftOut(series, error.message)] };
     });
-    said.push(...unsaid(answer.notices));
-    for (const { start, end, own, label, probabilities, unfamiliar } of besideOwn(
+    reported.push(...newNotices(answer.notices));
+    for (const { start, end, own, label, probabilities, unfamiliar } of withUserLabels(
       answer.patterns,
       series,
     )) {
@@ -159,5 +159,5 @@ async function download() {
     }
   }
   await saveRecords(records, "labels.csv");
-  return said;
+  return reported;
 }

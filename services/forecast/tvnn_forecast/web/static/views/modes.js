@@ -13,7 +13,7 @@ export function modes({ modes: found, time_unit }) {
   const rows = found.map((mode) => [
     mode.period == null ? "None: a trend" : inUnit(mode.period, unit, 3),
     number(mode.growth_rate, 2),
-    outlook(mode.growth_rate, unit, span),
+    describeEnvelope(mode.growth_rate, unit, span),
     percent(mode.share),
     mode.loadings
       .slice(0, STRONGEST)
@@ -29,13 +29,13 @@ export function modes({ modes: found, time_unit }) {
   ];
   const levelling = found.some((mode) => mode.period == null && mode.growth_rate < 0);
   return [
-    table("Cycles and trends", header, rows, { worded: true }),
+    table("Cycles and trends", header, rows, { textLast: true }),
     hint("An envelope is the size of a mode over the whole series, not how fast a variable grows."),
     levelling && hint("A trend that fades is a curve levelling off, whether it rises or falls."),
   ];
 }
 
-function outlook(rate, unit, span) {
+function describeEnvelope(rate, unit, span) {
   const time = Math.LN2 / Math.abs(rate);
   if (time > 2 * span) return "Steady";
   return `${rate > 0 ? "Doubles" : "Fades by half"} in ${inUnit(time, unit, 2)}`;

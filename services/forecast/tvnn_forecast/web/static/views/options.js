@@ -4,7 +4,7 @@ import { picker } from "../controls/picker.js";
 import { el } from "../core/dom.js";
 import { drafts } from "../core/drafts.js";
 import { setOption } from "../core/options.js";
-import { button, field, folded, hint, select, stack } from "../core/parts.js";
+import { button, field, collapsible, hint, select, stack } from "../core/parts.js";
 import { state } from "../core/state.js";
 import { OPTION_LABELS } from "../core/words.js";
 
@@ -37,7 +37,7 @@ export function readingOptions() {
       ]),
     ),
     valueColumns(),
-    folded(MORE, moreOptions, !reading || drafts.get(MORE)),
+    collapsible(MORE, moreOptions, !reading || drafts.get(MORE)),
   );
 }
 

@@ -3,7 +3,7 @@
 import {
   HELD_OUT_KEYS,
   METHODS,
-  apart,
+  nonOverlapping,
   errorPlot,
   heldOutPlot,
   heldOutRows,
@@ -16,9 +16,9 @@ import { saveRecords } from "../core/files.js";
 import { count, number, percent } from "../core/format.js";
 import { button, hint, notices, section, stack, table, verdict } from "../core/parts.js";
 import { BASE, state, update } from "../core/state.js";
-import { gained } from "./about.js";
+import { describeGain } from "./about.js";
 import { copyOffer, copyScores } from "./copy.js";
-import { ofSubject, withData } from "./needs.js";
+import { ofSubject, withData } from "./common.js";
 
 const TERMS = {
   RMSE: "Root mean squared error: the usual size of a miss, with large misses counting more.",
@@ -64,7 +64,7 @@ async function render() {
     return [
       verdict(
         "verdict",
-        `The model “${model.name}” was trained on these rows, so they cannot test it. ${gained(model)}`,
+        `The model “${model.name}” was trained on these rows, so they cannot test it. ${describeGain(model)}`,
       ),
       copyOffer(),
     ];
@@ -107,7 +107,7 @@ async function render() {
 
 function heldOut({ forecasts, forecast_columns: columns }) {
   const own = forecasts.filter((forecast) => forecast.id === state.subject.id);
-  const drawn = apart(own);
+  const drawn = nonOverlapping(own);
   if (drawn.length === 0) return hint("There are no held-out forecasts to show for this subject.");
   const present = state.variables.filter((name) => columns.includes(name));
   const plots = present.map((name) => heldOutPlot(drawn, name, columns.indexOf(name)));

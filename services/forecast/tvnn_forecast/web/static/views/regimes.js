@@ -7,10 +7,10 @@ import * as answers from "../core/answers.js";
 import { post } from "../core/api.js";
 import { saveRecords } from "../core/files.js";
 import { count, percent } from "../core/format.js";
-import { folded, notices, table, verdict } from "../core/parts.js";
+import { collapsible, notices, table, verdict } from "../core/parts.js";
 import { state } from "../core/state.js";
 import { writeTime } from "../core/time.js";
-import { heading, notSearched, ofSubject, unsaid, withData } from "./needs.js";
+import { heading, notSearched, ofSubject, newNotices, withData } from "./common.js";
 
 export const regimes = withData([
   [["onlySubject"], () => heading(ofSubject("Regimes"), download)],
@@ -18,17 +18,17 @@ export const regimes = withData([
 ]);
 
 async function download() {
-  const { spans, notices: said } = await post(
+  const { spans, notices: reported } = await post(
     "regimes/find",
     answers.seriesRequest(answers.inScope()),
   );
   if (spans.length) await saveRecords(spans, "regimes.csv");
-  return unsaid(said);
+  return newNotices(reported);
 }
 
 async function render() {
-  const { spans, regimes: found, notices: said } = await answers.regimes();
-  if (notSearched(said)) return verdict("regimes-found", notSearched(said).message);
+  const { spans, regimes: found, notices: reported } = await answers.regimes();
+  if (notSearched(reported)) return verdict("regimes-found", notSearched(reported).message);
   const names = found.map(({ label }) => label);
   const plots = state.variables.map((name) => shadedPlot(name, spans, names));
   const keys = [OBSERVED, ...labelKeys(spans, names)];
@@ -42,9 +42,9 @@ async function render() {
         ? "The series behaves in one way throughout."
         : `The series behaves in ${found.length} ways, and switches ${count(spans.length - 1, "time")}.`,
     ),
-    table("Regimes", ["Regime", "Share of rows", "What it does"], rows, { worded: true }),
+    table("Regimes", ["Regime", "Share of rows", "What it does"], rows, { textLast: true }),
     plots.length > 0 && charts(plots, { keys, views: recordings(), height: 170 }).node,
-    folded("When each holds", () => table("Stretches", ["Regime", "From", "To"], stretches())),
-    notices(unsaid(said)),
+    collapsible("When each holds", () => table("Stretches", ["Regime", "From", "To"], stretches())),
+    notices(newNotices(reported)),
   ];
 }

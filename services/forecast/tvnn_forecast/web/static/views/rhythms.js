@@ -8,7 +8,7 @@ import { hint, notices, stack, verdict } from "../core/parts.js";
 import { state, update } from "../core/state.js";
 import { writeTime } from "../core/time.js";
 import { columnTable, estimate, markedPlots, reasons, titled } from "./columns.js";
-import { heading, unsaid, withData } from "./needs.js";
+import { heading, newNotices, withData } from "./common.js";
 
 const download = async () => saveRecords((await answers.rhythms()).rhythms, "rhythms.csv");
 
@@ -36,12 +36,12 @@ function periodForm() {
 }
 
 async function render() {
-  const { rhythms: all, time_unit: unit, notices: said } = await answers.rhythms();
+  const { rhythms: all, time_unit: unit, notices: reported } = await answers.rhythms();
   const limit = state.platform.found_at;
-  const surest = all.toSorted((one, other) => (one.p ?? 2) - (other.p ?? 2));
+  const byP = all.toSorted((one, other) => (one.p ?? 2) - (other.p ?? 2));
   const tested = all.filter((each) => each.q != null);
   const found = tested.filter((each) => each.q < limit);
-  const why = notices([...reasons(all), ...unsaid(said)]);
+  const why = notices([...reasons(all), ...newNotices(reported)]);
   if (tested.length === 0) return [verdict("rhythms-found", "No series could be tested."), why];
   const time = unit && `${unit}s`;
   const cells = {
@@ -59,7 +59,7 @@ async function render() {
       `A rhythm was found in ${number(found.length)} of ${number(tested.length)} series tested (q < ${limit}).`,
     ),
     stack(
-      columnTable("Rhythms", surest, cells),
+      columnTable("Rhythms", byP, cells),
       hint(
         "The peak is its place within the period, on the file’s own clock. The amplitude is half the swing. q is p, corrected for testing many series. Small figures are 95% intervals.",
       ),

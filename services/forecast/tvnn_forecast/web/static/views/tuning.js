@@ -14,8 +14,8 @@ const noticesOf = new Map();
 watch(["jobs", "reading"], () => {
   const job = jobOf("finetune");
   if (!job?.model) return;
-  const said = job.notices.filter(({ code }) => code !== "compact_base"); // The page offers no other.
-  noticesOf.set(reference(job.model), said);
+  const reported = job.notices.filter(({ code }) => code !== "compact_base"); // The page offers no other.
+  noticesOf.set(reference(job.model), reported);
   update({ classifier: reference(job.model) });
   hideJob(job);
 });

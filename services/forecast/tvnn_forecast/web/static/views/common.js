@@ -47,9 +47,9 @@ export function scope() {
 export const noVariables = () => waiting("Tick a variable to plot.");
 
 /** Leaves out what the Data tab has already said. */
-export function unsaid(notices) {
-  const said = new Set(state.reading.notices.map((notice) => notice.message));
-  return notices.filter((notice) => !said.has(notice.message));
+export function newNotices(notices) {
+  const shown = new Set(state.reading.notices.map((notice) => notice.message));
+  return notices.filter((notice) => !shown.has(notice.message));
 }
 
 /** A bare number would not say what it counts, so it gets its column's name: "recording 1". */
