@@ -41,20 +41,20 @@ def test_options_belong_to_a_files_content_are_shown_and_can_be_reset(visit, ser
     at = visit(service, refusals=[422])
     shown = at.page.locator("#options-set")
     at.upload("days.csv", april.encode())
-    error_of(at).to_contain_text("“Date order”")
+    error_of(at).to_contain_text("“Date order: day-first”")
     at.page.get_by_label("Date order").select_option("day-first")
     summary_of(at).to_contain_text("from 2025-04-01 to 2025-04-10")
     expect(shown).to_contain_text("Date order: day-first")
 
     at.upload("days.csv", may.encode())
-    error_of(at).to_contain_text("“Date order”")
+    error_of(at).to_contain_text("“Date order: day-first”")
     expect(shown).to_be_hidden()
 
     at.page.reload()
     at.upload("other name.csv", april.encode())
     summary_of(at).to_contain_text("from 2025-04-01")
     at.button("Reset").click()
-    error_of(at).to_contain_text("“Date order”")
+    error_of(at).to_contain_text("“Date order: day-first”")
 
 
 def test_a_table_that_was_picked_in_one_file_is_not_sought_in_the_next(visit, service):
