@@ -3,8 +3,10 @@
 Here their messages get Python's wording. The command line calls the same ones from their modules.
 """
 
+from collections.abc import Callable
+
 from tvnn import arguments
-from tvnn.wording import for_python
+from tvnn.wording import Arguments, Returned, for_python
 from tvnn_library import models, tuning
 from tvnn_library.local import local as _local
 from tvnn_library.models import Model
@@ -26,17 +28,22 @@ __all__ = [
     "train",
 ]
 
-read = for_python(arguments.read)
-forecast = for_python(_local.forecast)
-backtest = for_python(_local.backtest)
-dynamics = for_python(_local.dynamics)
-growth = for_python(_local.growth)
-rhythms = for_python(_local.rhythms)
-regimes = for_python(_local.regimes)
-classify = for_python(_local.classify)
-train = for_python(models.train)
-load = for_python(models.load)
-finetune = for_python(tuning.finetune)
 
-for _name in __all__[2:]:  # So that pickle, and with it multiprocessing, finds each function.
-    globals()[_name].__module__, globals()[_name].__qualname__ = "tvnn", _name
+def _public(function: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    worded = for_python(function)
+    # Pickle, and with it multiprocessing, finds a function by these names.
+    worded.__module__, worded.__qualname__ = "tvnn", function.__name__
+    return worded
+
+
+read = _public(arguments.read)
+forecast = _public(_local.forecast)
+backtest = _public(_local.backtest)
+dynamics = _public(_local.dynamics)
+growth = _public(_local.growth)
+rhythms = _public(_local.rhythms)
+regimes = _public(_local.regimes)
+classify = _public(_local.classify)
+train = _public(models.train)
+load = _public(models.load)
+finetune = _public(tuning.finetune)

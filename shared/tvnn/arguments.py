@@ -11,7 +11,6 @@ from typing import (
     TYPE_CHECKING,
     Annotated,
     Any,
-    ParamSpec,
     Protocol,
     TypeAlias,
     TypeVar,
@@ -31,13 +30,12 @@ from tvnn.schemas.forecast import MAX_HORIZON
 from tvnn.series.frame import Frame
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.table import Layout, Table
+from tvnn.wording import Arguments, Returned
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-Arguments = ParamSpec("Arguments")
-Returned = TypeVar("Returned")
 Settings = TypeVar("Settings", bound=BaseModel)
 
 Data: TypeAlias = (
@@ -46,10 +44,7 @@ Data: TypeAlias = (
 
 READ_PARAMETERS = [
     inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
-    for name in (
-        *(n for n in ReadOptions.model_fields if n not in ("label_column", "known")),
-        "options",
-    )
+    for name in (*ReadOptions.model_fields, "options")
 ]
 
 

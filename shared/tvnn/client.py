@@ -11,10 +11,8 @@ from typing import (
     TYPE_CHECKING,
     Any,
     BinaryIO,
-    ParamSpec,
     Self,
     TypeAlias,
-    TypeVar,
 )
 from urllib.parse import quote as escape
 
@@ -57,14 +55,12 @@ from tvnn.schemas.rhythms import RhythmsResponse
 from tvnn.schemas.training import ForecasterVersion, Job, JobTask, ModelList, Recipe
 from tvnn.series.frame import Frame
 from tvnn.tables.options import ReadOptions
-from tvnn.wording import FUNCTIONS, for_python
+from tvnn.wording import FUNCTIONS, Arguments, Returned, for_python
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Upload: TypeAlias = "pd.DataFrame | Path | str"
-Arguments = ParamSpec("Arguments")
-Returned = TypeVar("Returned")
 
 AS_IT_IS = ReadOptions()
 POLL_SECONDS = 0.25

@@ -75,5 +75,10 @@ def test_a_users_own_text_is_not_reworded(wave):
     assert [each.option for each in caught.value.options] == ["id"]
 
 
-def test_help_lists_every_reader_option():
-    assert {*ReadOptions.model_fields} <= {*inspect.signature(tvnn.read).parameters}
+@pytest.mark.parametrize("function", [tvnn.read, tvnn.forecast, tvnn.growth, tvnn.train])
+def test_help_lists_every_reader_option(function):
+    assert {*ReadOptions.model_fields} <= {*inspect.signature(function).parameters}
+
+
+def test_a_label_column_can_be_named_to_any_function(wave):
+    assert tvnn.forecast(wave, 2, label_column="rsv").columns == ["flu"]

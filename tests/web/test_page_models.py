@@ -76,7 +76,8 @@ def test_what_is_said_of_a_trainings_gain_is_true_to_its_card(visit, service, pu
     def said(**scores):
         changed = {"unchanged": False, "validation": card["validation"] | scores}
         return at.page.evaluate(
-            "async (card) => (await import('./static/views/about.js')).gained(card)", card | changed
+            "async (card) => (await import('./static/views/about.js')).describeGain(card)",
+            card | changed,
         )
 
     assert "changed the model, but the later rows held back could not show" in said(gain=0)

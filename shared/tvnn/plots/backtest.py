@@ -34,7 +34,7 @@ def backtest_figure(
     frame_of = {frame.id: frame for frame in frames}
     groups = [list(group) for _, group in groupby(report.forecasts, lambda past: past.id)]
     room = MAX_PANELS // min(len(groups), 3)
-    columns = canvas.lively_first(frame_of[groups[0][0].id], shown, room)
+    columns = canvas.varying_first(frame_of[groups[0][0].id], shown, room)
     groups = groups[: MAX_PANELS // len(columns)]
     panels = list(product(groups, columns))
     across = 1 if len(panels) <= 3 else 2

@@ -86,12 +86,12 @@ def panel_title(series_id: str | None, column: str) -> str:
     return label(column) if series_id is None else f"{label(series_id, 18)}: {label(column, 18)}"
 
 
-def lively_first(frame: Frame, columns: Sequence[str], count: int) -> list[str]:
+def varying_first(frame: Frame, columns: Sequence[str], count: int) -> list[str]:
     """`count` of the columns, in order, passing over nearly flat ones such as blank wells."""
     values = frame.select(columns).values
     high, low = np.fmax.reduce(values), np.fmin.reduce(values)
-    lively = high - low > 0.1 * np.abs(high)
-    return [columns[index] for index in np.sort(np.argsort(~lively, kind="stable")[:count])]
+    varying = high - low > 0.1 * np.abs(high)
+    return [columns[index] for index in np.sort(np.argsort(~varying, kind="stable")[:count])]
 
 
 def shown_of(*parts: tuple[int, int, str]) -> str:

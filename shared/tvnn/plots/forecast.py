@@ -31,7 +31,9 @@ def forecast_figure(
     """The first series and `columns` (by default, all) that fit. The title says how many."""
     first = results[0][1]
     names = list(dict.fromkeys(name for _, each in results for name in each.forecast.columns))
-    shown = canvas.lively_first(results[0][0], columns or names, MAX_PANELS // min(len(results), 5))
+    shown = canvas.varying_first(
+        results[0][0], columns or names, MAX_PANELS // min(len(results), 5)
+    )
     chosen = results[: MAX_PANELS // len(shown)]
     panels = list(product(chosen, shown))
     across = 1 if len(panels) <= 3 else 2 if len(panels) <= 8 else 4

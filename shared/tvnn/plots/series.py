@@ -23,7 +23,7 @@ def series_figure(
 ) -> Figure:
     """A span is a series' id, a first and a last time, and a label."""
     names = frames[0].columns
-    shown = canvas.lively_first(frames[0], columns or names, MAX_PANELS // min(len(frames), 3))
+    shown = canvas.varying_first(frames[0], columns or names, MAX_PANELS // min(len(frames), 3))
     chosen = frames[: MAX_PANELS // len(shown)]
     panels = list(product(chosen, shown))
     names_of_spans = sorted({span[3] for span in spans})

@@ -207,15 +207,15 @@ class PerSeries(Report, Generic[Response]):
                 if len(self._series) == 1:
                     yield notice
                 else:
-                    said = by_code.setdefault(notice.code, {})
-                    said.setdefault(series.id, []).append(notice.text)
-        for code, said in by_code.items():
-            (first, messages), *others = said.items()
+                    of_id = by_code.setdefault(notice.code, {})
+                    of_id.setdefault(series.id, []).append(notice.text)
+        for code, of_id in by_code.items():
+            (first, messages), *others = of_id.items()
             text = join(" ", messages)
             if any(theirs != messages for _, theirs in others):
                 text = f"{quote(first)}: " + text + f" Likewise {quote_some(dict(others))}."
-            elif len(said) < len(self._answers):
-                text = f"{quote_some(said)}: " + text
+            elif len(of_id) < len(self._answers):
+                text = f"{quote_some(of_id)}: " + text
             yield Notice(code=code, message=text)
         for id, error in self.errors.items():
             yield Notice(code=LEFT_OUT, message=f"No result for {quote(id)}. " + error.message)
