@@ -216,7 +216,7 @@ def test_a_known_driver_is_used_but_not_scored_and_no_later_target_is_read():
 
 def test_each_series_and_step_is_scored_in_its_units_from_the_exported_forecasts(frame):
     frames = [replace(frame, id="small"), replace(frame, values=frame.values * 1000, id="large")]
-    result = Backtest.of(backtest(load_base(), frames, 3, origins=5))
+    result = Backtest.of(backtest(load_base(), frames, 3, origins=5), [])
     cells = result.forecast_frame()
     cells["error"] = (cells["forecast"] - cells["truth"]).abs()
     cells["inside"] = cells["truth"].between(cells["q0.025"], cells["q0.975"])
@@ -229,9 +229,9 @@ def test_each_series_and_step_is_scored_in_its_units_from_the_exported_forecasts
 
 
 def test_scoring_in_parts_changes_nothing(forecaster, frame, monkeypatch):
-    whole = Backtest.of(backtest(forecaster, [frame], origins=4))
+    whole = Backtest.of(backtest(forecaster, [frame], origins=4), [])
     monkeypatch.setattr(scorer, "CELLS_IN_BATCH", 1)
-    parts = Backtest.of(backtest(forecaster, [frame], origins=4))
+    parts = Backtest.of(backtest(forecaster, [frame], origins=4), [])
     for table in (Backtest.to_frame, Backtest.series_frame):
         np.testing.assert_allclose(table(parts)["wis"], table(whole)["wis"], rtol=1e-4)
 
@@ -242,8 +242,8 @@ def test_an_answer_that_leaves_series_out_is_never_exported_as_whole(frame, monk
     )
     monkeypatch.setattr(evaluation, "SHOWN_CELLS", 10)
     with pytest.raises(InputError, match="complete=True"):
-        Backtest.of(planned.run()).forecast_frame()
-    assert len(Backtest.of(planned.run(complete=True)).forecast_frame()) == 2 * 2 * 2 * 2
+        Backtest.of(planned.run(), []).forecast_frame()
+    assert len(Backtest.of(planned.run(complete=True), []).forecast_frame()) == 2 * 2 * 2 * 2
     monkeypatch.setattr(evaluation, "MAX_SHOWN_CELLS", 10)
     with pytest.raises(TooLargeError, match="fewer series"):
         planned.run(complete=True)
@@ -264,7 +264,7 @@ def test_the_scores_that_a_format_1_job_stored_still_open():
         "forecasts": [past],
         "notices": [],
     }
-    assert Backtest.of(BacktestResponse.model_validate(stored)).to_frame()["rmse"].sum() == 1
+    assert Backtest.of(BacktestResponse.model_validate(stored), []).to_frame()["rmse"].sum() == 1
 
 
 @pytest.mark.parametrize("start", [None, 250])
