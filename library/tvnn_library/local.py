@@ -1,6 +1,5 @@
 """The work behind `tvnn.forecast` and the others of `tvnn.api`, done in the caller's process."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +11,7 @@ from tvnn.results import Backtest, Forecast
 from tvnn.schemas.backtest import BacktestPlan
 from tvnn.schemas.common import Notice
 from tvnn.schemas.dynamics import DynamicsResponse
-from tvnn.schemas.forecast import Events, ForecastResponse
+from tvnn.schemas.forecast import ForecastOptions, ForecastResponse
 from tvnn.schemas.growth import GrowthResponse
 from tvnn.schemas.regimes import RegimesResponse
 from tvnn.schemas.rhythms import RhythmsResponse
@@ -26,7 +25,6 @@ from tvnn_forecast.inference.sampling import check_path_cells
 from tvnn_library import classifying
 from tvnn_library.models import forecaster_of, train
 
-SERIES_AT_ONCE = 256
 COLUMNS_AS_SUBJECTS = Notice(
     code="columns_as_subjects",
     message="The data is one series, so each column is taken as a subject, with its name as id.",
@@ -34,28 +32,26 @@ COLUMNS_AS_SUBJECTS = Notice(
 
 
 class Local(Api):
-    def _forecast(
-        self, call: Call, horizon: int, levels: Sequence[float], events: Events | None
-    ) -> Forecast:
+    def _forecast(self, call: Call, options: ForecastOptions) -> Forecast:
         dataset, frames, model, notices = (
             call.dataset,
             call.frames,
             call.model,
             call.dataset.notices,
         )
-        samples = (events and events.samples) or 0
-        check_path_cells(samples * horizon * len(frames) * len(dataset.columns))
+        check_path_cells(
+            (options.samples or 0) * options.horizon * len(frames) * len(dataset.columns)
+        )
         if call.training:
             model = train(dataset.without_drivers(), **dict(call.training), progress=call.progress)
             notices = [*model.notices, Notice(code="trained", message=model.summary())]
-        forecaster, known = forecaster_of(model, call.store), dataset.layout.known_columns
+        forecaster = forecaster_of(model, call.store)
         outcomes: list[ForecastResponse | TvnnError] = []
         with showing("Forecasting", call.progress) as report:
-            for start in range(0, len(frames), SERIES_AT_ONCE):
-                part = frames[start : start + SERIES_AT_ONCE]
-                queries = [Query(frame, horizon, levels, events, known) for frame in part]
-                for each in pipeline.forecast(forecaster, queries):
-                    outcomes.append(each if isinstance(each, TvnnError) else each.response(notices))
+            for each in pipeline.forecast(forecaster, (Query.of(f, options) for f in frames)):
+                outcomes.append(
+                    each if isinstance(each, TvnnError) else each.response(notices, options.koopman)
+                )
                 report(len(outcomes) / len(frames), f"of {len(frames):,} series")
         return Forecast(frames, outcomes, notices, dataset.like)
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast, get_args
 
 from pydantic import Field, FiniteFloat, InstanceOf
 
@@ -45,10 +45,11 @@ from tvnn.schemas.backtest import DEFAULT_ORIGINS, BacktestPlan, HoldOut
 from tvnn.schemas.common import KoopmanMatrix, Notice
 from tvnn.schemas.dynamics import DynamicsResponse
 from tvnn.schemas.forecast import (
-    DEFAULT_QUANTILES,
     MAX_QUANTILES,
     Bound,
     Events,
+    ForecastOptions,
+    Kind,
     Threshold,
     thresholds_of,
 )
@@ -69,6 +70,10 @@ Levels = Annotated[
         max_length=MAX_QUANTILES,
         description=f"a list of up to {MAX_QUANTILES} levels between 0 and 1, such as 0.1,0.9",
     ),
+]
+Kinds = Annotated[
+    dict[str, Kind] | None,
+    Field(description=f"a kind for each column: {', '.join(get_args(Kind))}"),
 ]
 Limit = Annotated[Bound, Field(description="a number, or a dict from columns to numbers")]
 Thresholds = Annotated[
@@ -111,6 +116,8 @@ class Api(ABC):
         model: ModelChoice = None,
         quantiles: Levels = None,
         known: Names = None,
+        kinds: Kinds = None,
+        koopman: bool = True,
         samples: int | None = None,
         above: Limit = None,
         below: Limit = None,
@@ -131,6 +138,9 @@ class Api(ABC):
 
         `known` names drivers whose future is known, such as holidays. The data then runs on for
         `horizon` rows in which only they have values, and the forecast is of the other columns.
+
+        `kinds` sets a column's kind of quantity, such as `{"spo2": "percent"}`, where it should not
+        be inferred. `koopman=False` leaves out the Koopman matrix, which is quicker.
 
         `samples` asks for whole paths, and `peaks` for each column's peak. `above` and `below` ask
         for the chance of passing a value, as do `thresholds`, which are written as the service
@@ -153,8 +163,17 @@ class Api(ABC):
         dataset = dataset_of(data, options, known=known)
         dataset = replace(dataset, notices=dataset.notices + unused)
         call = Call(dataset, id, progress, model, store, settings if trains else None)
-        levels = DEFAULT_QUANTILES if quantiles is None else quantiles
-        return self._forecast(call, horizon, levels, events if events.wanted else None)
+        asked = ForecastOptions(
+            **dict(events),
+            horizon=horizon,
+            quantiles=None if quantiles is None else [*quantiles],
+            kinds=kinds,
+            koopman=koopman,
+        )
+        # The pipeline words its own refusal of too many drivers.
+        return self._forecast(
+            call, asked.model_copy(update={"known": dataset.layout.known_columns})
+        )
 
     @checked
     def backtest(
@@ -346,9 +365,7 @@ class Api(ABC):
         return self._classify(Call(dataset, id, progress, model, store))
 
     @abstractmethod
-    def _forecast(
-        self, call: Call, horizon: int, levels: Sequence[float], events: Events | None
-    ) -> Forecast: ...
+    def _forecast(self, call: Call, options: ForecastOptions) -> Forecast: ...
 
     @abstractmethod
     def _backtest(

@@ -45,7 +45,7 @@ from tvnn.schemas.dynamics import DynamicsResponse
 from tvnn.schemas.forecast import (
     BatchFailure,
     BatchResponse,
-    Events,
+    ForecastOptions,
     ForecastResponse,
 )
 from tvnn.schemas.growth import GrowthResponse
@@ -133,17 +133,9 @@ class Client(Api):
                 raise
             return dict(error.by_series)
 
-    def _forecast(
-        self, call: Call, horizon: int, levels: Sequence[float], events: Events | None
-    ) -> Forecast:
+    def _forecast(self, call: Call, options: ForecastOptions) -> Forecast:
         dataset, frames = call.dataset, call.frames
-        fields = {
-            "model": _model_of(call),
-            "horizon": horizon,
-            "quantiles": [*levels],
-            "known": dataset.layout.known_columns,
-            **dict(events or {}),
-        }
+        fields = {"model": _model_of(call), **dict(options)}
         outcomes: list[ForecastResponse | TvnnError] = []
         with showing("Forecasting", call.progress) as report:
             for start in range(0, len(frames), SERIES_AT_ONCE):

@@ -119,6 +119,13 @@ def test_a_stored_forecaster_opens_whole_and_answers_as_it_did(case):
         np.testing.assert_allclose(matrix, case["matrix"], atol=2e-3)
 
 
+@pytest.mark.parametrize("case", CASES[::2])
+def test_a_stored_forecaster_holds_to_a_columns_kind(case):
+    forecaster, frame = opened(case)
+    made = forecast_one(forecaster, Query(frame, 40, kinds={"a": "total", "b": "percent"}))
+    assert made.grid[..., 0].min() >= frame.values[-1, 0] and made.grid[..., 1].max() <= 100
+
+
 @pytest.mark.parametrize("case", [case for case in CASES if case not in FIRST])
 def test_a_stored_forecaster_still_knows_its_training_rows(case):
     forecaster, new = opened(case)

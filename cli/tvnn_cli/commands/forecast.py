@@ -1,14 +1,14 @@
 """`tvnn forecast`: continues each series of a file past its end."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 
 from tvnn.errors import InputError, quote
 from tvnn.messages import option
 from tvnn.results.result import choose_names
-from tvnn.schemas.forecast import EVENT_PATHS
+from tvnn.schemas.forecast import EVENT_PATHS, Kind
 from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET, check_hubverse, needs_paths
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.write import hubverse_file
@@ -48,6 +48,15 @@ def forecast(
         str | None, typer.Option(metavar="LEVELS", help="Between 0 and 1. Default: 0.1,0.9.")
     ] = None,
     known: KnownOption = None,
+    kinds: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--kind",
+            "--kinds",
+            metavar="NAME=KIND",
+            help=f"A column's kind of quantity: {', '.join(get_args(Kind))}. May be repeated.",
+        ),
+    ] = None,
     samples: Annotated[
         int | None, typer.Option(metavar="N", help="Whole paths, which --seed fixes.")
     ] = None,
@@ -96,6 +105,7 @@ def forecast(
         horizon,
         model=model,
         quantiles=levels,
+        kinds=_kinds(kinds),
         samples=samples,
         thresholds=thresholds,
         peaks=peaks,
@@ -132,6 +142,13 @@ def _thresholds(side: str, texts: list[str] | None) -> Iterator[dict[str, object
             raise InputError(
                 f"--{side} is {quote(text)}. Give a number, or a column and one: glucose=70."
             ) from None
+
+
+def _kinds(texts: list[str] | None) -> dict[str, Any]:
+    pairs = [text.rpartition("=") for text in texts or ()]
+    if not all(name for name, _, _ in pairs):
+        raise InputError("--kind takes a column and its kind, such as spo2=percent.")
+    return {name: kind.strip().lower() for name, _, kind in pairs}
 
 
 def _levels(text: str | None, hubverse: bool) -> list[float] | None:

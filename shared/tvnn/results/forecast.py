@@ -12,7 +12,7 @@ from tvnn.results.dataset import Block, long_form
 from tvnn.results.result import Names, PerSeries, choose_names, columns_cut
 from tvnn.results.text import records_text, table_text
 from tvnn.schemas.common import KoopmanMatrix
-from tvnn.schemas.forecast import Diagnostics, ForecastResponse
+from tvnn.schemas.forecast import Diagnostics, ForecastResponse, Kind
 from tvnn.series.frame import Frame, targets_of
 from tvnn.tables.hubverse import HUBVERSE_TARGET
 from tvnn.tables.write import forecast_csv, hubverse_file
@@ -37,6 +37,16 @@ class Forecast(PerSeries[ForecastResponse]):
     def forecast(self) -> "pd.DataFrame":
         """A column for each variable. The index is time or, for several series, id and time."""
         return self._wide(lambda response: response.forecast.values)
+
+    @cached_property
+    def mean(self) -> "pd.DataFrame":
+        """The expected values, shaped like `forecast`, which holds the medians."""
+        return self._wide(lambda response: response.mean)
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        """Each column's kind of quantity."""
+        return self._only("kinds").kinds
 
     @cached_property
     def quantiles(self) -> "dict[float, pd.DataFrame]":

@@ -123,6 +123,7 @@ def thresholds_of(above: Bound, below: Bound) -> Iterator[dict[str, object]]:
             yield {side: bound}
 
 
+Kind = Literal["count", "amount", "signed", "percent", "fraction", "share", "binary", "total"]
 Level = Annotated[float, Field(strict=True, gt=0, lt=1)]
 
 
@@ -132,11 +133,9 @@ def level_key(level: float) -> str:
     return np.format_float_positional(level)
 
 
-class ForecastRequest(Events):
-    """A series to continue."""
+class ForecastOptions(Events):
+    """What is asked of a series."""
 
-    model: ForecasterChoice = None
-    series: Series
     horizon: int = Field(
         strict=True, ge=1, le=MAX_HORIZON, description="Rows to forecast.", examples=[4]
     )
@@ -153,9 +152,21 @@ class ForecastRequest(Events):
         "`horizon` rows in which only they have values, and the forecast leaves them out.",
         examples=[[]],
     )
+    kinds: dict[str, Kind] | None = Field(
+        default=None,
+        description="By column, where the kind of quantity should not be inferred.",
+        examples=[{}],
+    )
     koopman: bool = Field(
         default=True, strict=True, description="false leaves the matrix out, which is quicker."
     )
+
+
+class ForecastRequest(ForecastOptions):
+    """A series to continue."""
+
+    model: ForecasterChoice = None
+    series: Series
 
 
 class Diagnostics(Payload):
@@ -179,6 +190,8 @@ class ForecastResponse(Payload):
     quantiles: dict[str, Matrix] = Field(
         description="For each level, as an exact decimal, rows shaped like the forecast's."
     )
+    mean: Matrix = Field(description="The expected values, shaped like the forecast's medians.")
+    kinds: dict[str, Kind] = Field(description="Each column's kind, which limits its values.")
     samples: Annotated[
         list[Matrix] | None, if_asked("Whole paths, each shaped like the forecast.")
     ] = None

@@ -100,7 +100,7 @@ def _held(forecaster: Forecaster, query: Query) -> int:
     """The series, or else the reply with the paths behind its events."""
     width = _width(forecaster, query.frame)
     paths = path_cells(query.events, query.horizon, width)
-    return max(_cells([query.frame]), paths + query.horizon * width * (1 + len(query.levels)))
+    return max(_cells([query.frame]), paths + query.horizon * width * (2 + len(query.levels)))
 
 
 def _work(forecaster: Forecaster, query: Query) -> int:

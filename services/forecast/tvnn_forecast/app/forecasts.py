@@ -10,7 +10,7 @@ from fastapi import Response
 from tvnn.errors import TooLargeError, TvnnError
 from tvnn.problems import problem_of
 from tvnn.schemas.common import MAX_BATCH, Notice, Payload
-from tvnn.schemas.forecast import DEFAULT_QUANTILES, Events, ForecastRequest
+from tvnn.schemas.forecast import ForecastRequest
 from tvnn.series.frame import Frame
 from tvnn.server import Cost, Service, Task, json_response, parse_json
 from tvnn.server.bodies import SMALL_BODY_BYTES, validate
@@ -35,12 +35,7 @@ class ParsedRequest(NamedTuple):
     @classmethod
     def of(cls, request: ForecastRequest) -> Self:
         frame, notices = Frame.from_series(request.series)
-        levels = DEFAULT_QUANTILES if request.quantiles is None else request.quantiles
-        events = None
-        if request.wanted:  # Not the request itself, which would keep the series' lists alive.
-            events = Events(**{name: getattr(request, name) for name in Events.model_fields})
-        query = Query(frame, request.horizon, levels, events, tuple(request.known or ()))
-        return cls(request.model, query, notices, request.koopman)
+        return cls(request.model, Query.of(frame, request), notices, request.koopman)
 
 
 class UncheckedBatch(Payload):

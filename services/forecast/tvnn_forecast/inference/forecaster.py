@@ -35,9 +35,12 @@ class Forecaster(ABC):
 
     @abstractmethod
     def run(self, columns: tuple[str, ...], inputs: Arrays, horizon: int, levels: Levels) -> Arrays:
-        """Forecasts a batch. Every input and output has the series first. The outputs include
+        """Forecasts a batch. Every input and output has the series first.
+
+        The pipeline adds the input `signed` [series, columns]. The outputs include
 
         - `quantiles` [series, 1 + levels, horizon, columns], in the user's units, the median first;
+        - `floored` [series, columns]: whether it keeps a column above zero;
         - `local_weight`, the DMD module's share of each forecast;
         - `bounded` and `diverged`: whether its growth was bounded, and whether it is not finite.
         """

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeVar
+from statistics import NormalDist
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -14,15 +15,22 @@ from tvnn.schemas.forecast import (
     MAX_HORIZON,
     MAX_QUANTILES,
     Events,
+    ForecastOptions,
+    Kind,
 )
+from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
-from tvnn_forecast.inference import covariates, ragged, sampling
+from tvnn_forecast.inference import covariates, kinds, ragged, sampling
 from tvnn_forecast.inference.context import CELLS_IN_BATCH, Arrays, Context
 from tvnn_forecast.inference.forecaster import Forecaster, Levels
 from tvnn_forecast.inference.prediction import Prediction
 
 Outcome = Prediction | TvnnError
 T = TypeVar("T")
+
+_SCORES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
+MEAN_LEVELS, MEAN_WEIGHTS = tuple(map(NormalDist().cdf, _SCORES)), _WEIGHTS / _WEIGHTS.sum()
+"""A mean is the weighted sum of the quantiles at these levels: Gauss–Hermite quadrature."""
 
 
 class Query(NamedTuple):
@@ -34,11 +42,21 @@ class Query(NamedTuple):
     """The columns that are covariates, whose future is known. Users call them drivers."""
     origin: int | None = None
     """The row at which a backtest starts every column. No target is read from there on."""
+    kinds: Mapping[str, Kind] = {}
+
+    @classmethod
+    def of(cls, frame: Frame, options: ForecastOptions) -> Self:
+        levels = DEFAULT_QUANTILES if options.quantiles is None else options.quantiles
+        events = None
+        if options.wanted:  # Not a request itself, which would keep the series' lists alive.
+            events = Events(**{name: getattr(options, name) for name in Events.model_fields})
+        known, given = tuple(options.known or ()), options.kinds or {}
+        return cls(frame, options.horizon, levels, events, known, kinds=given)
 
     @property
     def levels_to_run(self) -> Levels:
-        """Those asked for, in order, and then those that sample paths are drawn from."""
-        return (*sorted({*self.levels}), *(sampling.LEVELS if self.events else ()))
+        """Those asked for, in order; those that sample paths are drawn from; and the mean's."""
+        return (*sorted({*self.levels}), *(sampling.LEVELS if self.events else ()), *MEAN_LEVELS)
 
 
 def forecast(forecaster: Forecaster, queries: Iterable[Query]) -> Iterator[Outcome]:
@@ -68,7 +86,10 @@ def forecast(forecaster: Forecaster, queries: Iterable[Query]) -> Iterator[Outco
         # 5. Put the covariates' effects back.
         made = batch.each(lambda _, series, each: series.restore(each), decomposed, made)
 
-        # 6. Draw sample paths, for the queries that ask about whole paths.
+        # 6. Hold each column to the values that its kind allows, and take the means.
+        made = batch.each(_constrain, made)
+
+        # 7. Draw sample paths, for the queries that ask about whole paths.
         made = batch.each(_sample, made)
 
         yield from (batch.errors.get(index) or made[index] for index in range(len(batch.queries)))
@@ -114,6 +135,7 @@ def _batches(forecaster: Forecaster, queries: Iterable[Query]) -> Iterator[_Batc
 
 def _check(forecaster: Forecaster, query: Query) -> None:
     horizon, levels = query.horizon, {*query.levels}
+    kinds.check((*query.frame.columns, *query.frame.left_out), query.kinds)
     if not 1 <= horizon <= MAX_HORIZON:
         raise InputError(f"The horizon is {horizon}. Choose one from 1 to {MAX_HORIZON}.")
     if len(levels) > MAX_QUANTILES or not all(0 < level < 1 for level in levels):
@@ -147,6 +169,8 @@ def _run(
     outputs: dict[int, list[Arrays]] = {i: [{}] * len(cut.steps) for i, cut in origins.items()}
     for (columns, steps, levels, _), members in alike.items():
         inputs = _stack([origins[index].contexts[at] for index, at in members])
+        signed = [kinds.declared_signed(columns, queries[index].kinds) for index, _ in members]
+        inputs["signed"] = np.array(signed)
         made = forecaster.run(columns, inputs, steps, levels)
         for row, (index, at) in enumerate(members):
             outputs[index][at] = {name: array[row] for name, array in made.items()}
@@ -177,6 +201,32 @@ def _predict(
         grid=grid,
         measured=origins.measured,
         extra_notices=origins.notices,
+    )
+
+
+def _constrain(query: Query, made: Prediction) -> Prediction:
+    floored, read = made.outputs["floored"], made.context.columns
+    if read != made.columns:
+        is_floored = dict(zip(read, floored, strict=True))
+        floored = np.array([is_floored.get(name, False) for name in made.columns])
+    past = query.frame.select(made.columns).values[: query.origin]
+    support, asked = kinds.support_of(made.columns, past, floored, query.kinds), -len(MEAN_LEVELS)
+
+    def mean_of(grid: Floats) -> Floats:
+        return np.asarray(MEAN_WEIGHTS @ grid[asked:].swapaxes(0, 1))
+
+    grid = support.project(made.grid, mean_of(made.grid))
+    mean = mean_of(grid)
+    grid, mean = support.rounded(grid[:asked]), support.project(mean, mean)
+    if made.measured is not None:
+        grid = np.where(made.is_measured, made.values, grid)
+        mean = np.where(made.is_measured, made.values, mean)
+    shown = 1 + len({*query.levels})
+    changed = (grid[:shown] != made.grid[:shown]).any(axis=(0, 1))
+    notices = [*made.extra_notices, *(support.notices(changed) if changed.any() else ())]
+    levels = made.levels[:asked]
+    return replace(
+        made, levels=levels, grid=grid, mean=mean, support=support, extra_notices=notices
     )
 
 

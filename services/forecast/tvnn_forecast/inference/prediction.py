@@ -4,14 +4,16 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import orjson
 
 from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import ForecastResponse, level_key
-from tvnn.series.arrays import Floats, Integers
+from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame
 from tvnn_forecast.inference.context import Arrays, Context
 from tvnn_forecast.inference.forecaster import Forecaster, Levels
+from tvnn_forecast.inference.kinds import Support
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,8 @@ class Prediction:
     omitted_notices: Collection[str] = ()
     """The codes of those that are true of what the model read, but not of the series."""
     events: dict[str, Any] = field(default_factory=dict)
+    mean: Floats | None = None
+    support: Support | None = None
 
     @property
     def values(self) -> Floats:
@@ -40,6 +44,12 @@ class Prediction:
     @property
     def quantiles(self) -> Floats:
         return self.grid[1:]
+
+    @property
+    def is_measured(self) -> Flags:
+        """[horizon, columns]: the cells that are no forecast."""
+        steps = np.arange(len(self.values))[:, None]
+        return steps < (0 if self.measured is None else self.measured)
 
     @property
     def notices(self) -> list[Notice]:
@@ -60,6 +70,8 @@ class Prediction:
                 "id": self.frame.id,
             },
             "quantiles": dict(zip(map(level_key, self.levels), self.quantiles, strict=True)),
+            "mean": self.mean,
+            "kinds": self.support and self.support.kinds,
             **self.events,
             **({"koopman": operator.payload(0)} if operator else {}),
             "diagnostics": {

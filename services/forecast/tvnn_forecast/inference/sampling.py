@@ -59,8 +59,8 @@ def answer(asked: Events, made: Prediction, fine: Floats) -> dict[str, Any]:
         drawn = _draw_paths(made, fine, places, EVENT_PATHS, random)
     paths = dict(zip(places, drawn.T, strict=True))
     if made.measured is not None:  # What has been measured is no event to come.
-        steps = np.arange(len(made.values))[:, None]
-        paths = {at: np.where(steps < made.measured[at], np.nan, own) for at, own in paths.items()}
+        measured = made.is_measured
+        paths = {at: np.where(measured[:, [at]], np.nan, own) for at, own in paths.items()}
     if thresholds:
         found["thresholds"] = [
             _chance(each, made.columns[at], paths[at]) for at, each in thresholds
@@ -143,7 +143,16 @@ def _draw_paths(
     rising[integral] = np.rint(rising[integral]) + 0.0
     paths = np.empty(order.shape)
     np.put_along_axis(paths, order, rising, axis=2)
-    return paths.T
+    assert made.support is not None
+    support = made.support.select(places)
+    possible = support.rounded(
+        support.project(paths.T, paths.T if len(places) == len(made.columns) else None)
+    )
+    return (
+        possible
+        if made.measured is None
+        else np.where(made.is_measured[:, places], paths.T, possible)
+    )
 
 
 def _errors(past: Floats, steps: int, count: int, random: np.random.Generator) -> Floats:

@@ -111,6 +111,7 @@ class PointRunner(Forecaster):
         reported = np.fromiter(map(set(columns).__contains__, card.columns), bool)
         return {
             "quantiles": np.ascontiguousarray(grid[..., reported]),
+            "floored": bounds.floor[:, 0, reported] == 0,
             "local_weight": weights,
             "bounded": acted | (clipped > 0),
             "diverged": ~finite,

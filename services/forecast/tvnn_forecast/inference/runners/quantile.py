@@ -40,6 +40,8 @@ from tvnn_forecast.inference.runtime import Graph
 
 GROUP_COLUMNS = 32
 """A wider table is forecast in even groups of neighbouring columns, so its cost stays linear."""
+MAX_OUTLIERS = 3
+"""The graph takes up to this many negative cells for errors."""
 LEARNED_LEVELS = 0.005, 0.995
 BAND = 0.1, 0.9
 """Blending and extrapolation read this band, from the last two levels of a run."""
@@ -113,6 +115,7 @@ class QuantileRunner(Forecaster):
             "local_weight": run.local_weight.sum(axis=1).astype(np.float64) / len(columns),
             "bounded": run.bounded.any(axis=1),
             "diverged": np.zeros(len(run.bounded), dtype=bool),
+            "floored": run.floored[..., 0],
             "inliers": run.inliers,
         }
 
@@ -189,8 +192,16 @@ class QuantileRunner(Forecaster):
         return run._replace(quantiles=quantiles, local_weight=weight)
 
     def _run_network(self, inputs: Arrays, steps: int, levels: Levels) -> _Run:
-        values, calendar = inputs["values"], inputs["calendar"]
+        values, calendar, shift = inputs["values"], inputs["calendar"], None
         series, columns, _ = values.shape
+        if inputs["signed"].any():
+            # The graph keeps above zero what has been so far. Shifted below zero, a column is free.
+            low, high = np.fmin.reduce(values, axis=2), np.fmax.reduce(values, axis=2)
+            near_zero = (
+                inputs["signed"] & (low < high / 2) & ((values < 0).sum(axis=2) <= MAX_OUTLIERS)
+            )
+            shift = np.where(near_zero, high, 0)[..., None]
+            values = values - shift
         shared = {"steps": np.arange(steps, dtype=np.int64), "scores": _normal_scores(levels)}
         groups, size = -(-columns // GROUP_COLUMNS), max(1, GROUP_COLUMNS // columns)
         edges = [columns * group // groups for group in range(groups + 1)]
@@ -204,7 +215,8 @@ class QuantileRunner(Forecaster):
             for start, stop in pairwise(edges)
         ]
         outputs = map(np.concatenate, zip(*parts, strict=True)) if parts[1:] else parts[0]
-        return _Run(*(each.reshape(series, columns, *each.shape[1:]) for each in outputs))
+        run = _Run(*(each.reshape(series, columns, *each.shape[1:]) for each in outputs))
+        return run if shift is None else run._replace(quantiles=run.quantiles + shift[..., None])
 
 
 def calendar_of(frame: Frame, context: int) -> tuple[float, ...]:
