@@ -63,7 +63,7 @@ def test_the_client_and_the_batch_give_what_the_library_gives(visits, client):
     np.testing.assert_allclose(answers["a"].forecast["visits"], expected)
     assert answers["b"].code == "drivers_missing"
     series = tvnn.read(visits, known=KNOWN).frames[0].to_series()
-    with pytest.raises(InputError, match=r"`known` names 'rain'. Choose from 'visits'"):
+    with pytest.raises(InputError, match=r"no column 'rain' for `known`. .*'visits'"):
         client.forecast(series, AHEAD, known="rain")
 
 
@@ -109,7 +109,7 @@ def test_a_file_gives_the_same_however_it_is_saved(visits, save, tmp_path):
 
 def test_empty_cells_of_a_driver_may_mean_zero(visits):
     sparse = visits.assign(holiday=visits.holiday.map({1: "Fair"}))
-    with pytest.raises(InputError, match=r"'Fair'.*`replace`"):
+    with pytest.raises(InputError, match=r"'Fair'.*`replace="):
         median(sparse)
     with pytest.raises(InputError, match='`replace="empty=0"`'):
         median(sparse, replace="Fair=1")

@@ -145,7 +145,7 @@ def test_one_submission_holds_every_target(http, wave):
     assert http.post("/export", json=body | {"target": targets, "peak_weeks": season}).text == text
     with pytest.raises(InputError, match="Add 2 to `horizon`"):
         result.to_hubverse(targets, peak_weeks="2024-09-07,2024-11-23")
-    with pytest.raises(InputError, match="`peak_weeks`"):
+    with pytest.raises(InputError, match="`peak_weeks="):
         result.to_hubverse(targets)
 
 
