@@ -6,7 +6,7 @@ import structlog
 from fastapi import Request
 
 from tvnn.cancellation import check_cancelled
-from tvnn.schemas.common import Series
+from tvnn.schemas.common import Notice, Series
 from tvnn.server import Cost, ServerSettings, Service, Task, json_response, read_json, run
 
 
@@ -16,6 +16,12 @@ def create_app(settings):
     @service.post_json("/echo", Series, Series)
     async def echo(request: Request):
         return json_response(await read_json(request, Series))
+
+    @service.post_task("/count", Series, Notice)
+    def count(series):
+        structlog.get_logger().info("parsed")
+        rows = len(series.values)
+        return Task(Cost(rows, "Send fewer rows."), lambda: Notice(code="rows", message=str(rows)))
 
     @service.post("/upload")
     async def upload(request: Request):
@@ -34,7 +40,11 @@ def create_app(settings):
                 check_cancelled()
                 time.sleep(0.01)
 
-        await service.workers.execute(lambda _: Task(Cost(cost, "Ask for less."), job), b"")
+        def plan(body):
+            structlog.get_logger().info("planned", cost=cost)
+            return Task(Cost(cost, "Ask for less."), job)
+
+        await service.workers.execute(plan, b"")
 
     @service.get("/fail")
     async def fail(word: str):

@@ -69,6 +69,8 @@ def test_long_work_shares_the_limit_and_holds_up_no_short_work(echo):
             assert echo.client.get("/work/100000/0").is_success
             assert not started(echo, 1_000_001)
         assert waiting.result().is_success
+    wait_until(lambda: started(echo, 1_000_001))
+    assert [event["cost"] for event in echo.events("planned")].count(1_000_001) == 1
     in_flight(echo, 0)
 
 
@@ -83,6 +85,22 @@ def test_work_is_dropped_when_its_caller_goes_whether_it_waits_or_runs(echo):
         in_flight(echo, 1)
     in_flight(echo, 0)
     assert not started(echo, 3_000_002) and not echo.events("Exception in ASGI application")
+
+
+def test_a_large_body_is_not_parsed_while_it_waits(echo):
+    before = len(echo.events("parsed"))
+    large = {"columns": ["a"], "values": [[1]] * 60_000}
+    with ThreadPoolExecutor() as pool:
+        with send(echo, "/work/3999999/3600"):
+            wait_until(lambda: started(echo, 3_999_999))
+            waiting = pool.submit(echo.client.post, "/count", json=large)
+            in_flight(echo, 2)
+            assert echo.client.get("/work/9/0").is_success
+            wait_until(lambda: started(echo, 9))
+            assert len(echo.events("parsed")) == before
+        assert waiting.result().json() == {"code": "rows", "message": "60000"}
+    wait_until(lambda: len(echo.events("parsed")) == before + 1)
+    in_flight(echo, 0)
 
 
 def test_a_wait_ends_in_a_503(echo):

@@ -252,9 +252,9 @@ def test_a_store_that_vanishes_is_reported_and_its_loaded_models_serve(store, wa
     with serving("forecast", store.root) as service:
         away = store.root.rename(store.root.with_name("away"))
         wait_until(lambda: service.events("store unreadable"))
-        for model in ("wave", str(only), None):
+        for model in ("wave", str(only)):
             assert ask(model).json()["model"]["version"] == only.version
-        assert ask("tvnn/base").is_success
+        assert ask(None).json()["model"]["name"] == "tvnn/base"
         for reply in (ask("other"), service.client.get("/models")):
             assert (reply.status_code, reply.json()["code"]) == (503, "store_not_readable")
         assert "tvnn_store_readable 0.0" in service.client.get("/metrics").text

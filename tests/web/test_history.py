@@ -6,7 +6,9 @@ import time
 import pytest
 
 from tests.web.files import copy_stored_job
-from tvnn.errors import NotFoundError
+from tvnn.errors import InputError, NotFoundError
+from tvnn.messages import option
+from tvnn.problems import problem_of
 from tvnn_forecast.jobs.folder import MAX_JOBS_KEPT, JobFolder, JobHistory
 
 
@@ -50,6 +52,13 @@ def test_a_record_that_cannot_be_opened_hides_no_other(tmp_path, damage):
     assert len(history.jobs()) == 1
     with pytest.raises(NotFoundError):
         history.open(record.parent.name)
+
+
+def test_a_redacted_record_keeps_no_part_of_its_errors_message(tmp_path):
+    error = InputError("The column 'patient-7' holds text. Use " + option("columns", "patient-8"))
+    record = JobFolder(aged(tmp_path, 1, 0)).read().updated(error=problem_of(error))
+    assert record.model_dump_json().count("patient") == 4
+    assert "patient" not in record.redacted().model_dump_json()
 
 
 def test_an_id_is_never_taken_for_a_path(tmp_path):

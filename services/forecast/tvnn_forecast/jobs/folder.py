@@ -58,7 +58,8 @@ class JobRecord(BaseModel):
     def redacted(self) -> "JobRecord":
         """How the job ended, without any text from its user or its file: each may name a person."""
         job = self.job
-        error = job.error and job.error.model_copy(update={"detail": "The job has been deleted."})
+        deleted = {"detail": "The job has been deleted.", "parts": None}
+        error = job.error and job.error.model_copy(update=deleted)
         name = job.model.name if job.model else ""
         record = self.updated(
             name=name, file="", data_id="", error=error, notices=[], can_run_again=False
