@@ -21,7 +21,7 @@ export async function perform(target, act) {
   const slow = setTimeout(() => showOutcome(hint("Working…")), 500);
   const outcome = await act().then((list) => notices(list?.slice(0, MOST_NOTICES) ?? []), failure);
   clearTimeout(slow);
-  showOutcome(reported);
+  showOutcome(outcome);
   target.ariaBusy = null;
 }
 
