@@ -26,5 +26,8 @@ export async function perform(target, act) {
 }
 
 function showOutcome(message) {
-  put(byId("outcome"), message && [message, button("Close", () => showOutcome(null), { class: "small" })]);
+  put(
+    byId("outcome"),
+    message && [message, button("Close", () => showOutcome(null), { class: "small" })],
+  );
 }

@@ -124,7 +124,11 @@ function describe() {
     : (size?.join(", ") ?? "Drop or choose another file");
   const set = Object.entries(content ? options : {}).map(([option, value]) => {
     const isLong = Array.isArray(value) && value.length > MOST_NAMED;
-    return el("li", {}, setting(option, isLong ? `${value.length} chosen` : [value].flat().join(", ")));
+    return el(
+      "li",
+      {},
+      setting(option, isLong ? `${value.length} chosen` : [value].flat().join(", ")),
+    );
   });
   put(
     byId("options-set"),

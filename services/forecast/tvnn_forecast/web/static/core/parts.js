@@ -25,8 +25,7 @@ export function select(attributes, items, chosen) {
   return el("select", attributes, options);
 }
 
-export const failure = (error, about) =>
-  el("p", { class: "message error" }, about, textOf(error));
+export const failure = (error, about) => el("p", { class: "message error" }, about, textOf(error));
 
 export const waiting = (text) => el("p", { class: "waiting", role: "status" }, text);
 
@@ -54,7 +53,12 @@ export function table(label, header, rows, { textLast = false } = {}) {
   );
   return el(
     "div",
-    { class: textLast ? "table text-last" : "table", tabindex: 0, role: "group", "aria-label": label },
+    {
+      class: textLast ? "table text-last" : "table",
+      tabindex: 0,
+      role: "group",
+      "aria-label": label,
+    },
     el("table", {}, el("thead", {}, head), el("tbody", {}, body)),
   );
 }

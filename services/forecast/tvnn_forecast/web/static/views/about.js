@@ -14,7 +14,11 @@ export function origin() {
   return `From the model “${name}”${source ? `, trained on ${source}` : ""}. ${describeGain(state.model)}`;
 }
 
-export function describeGain({ unchanged, gain_on_columns, validation: { gain, skill, held_out } }) {
+export function describeGain({
+  unchanged,
+  gain_on_columns,
+  validation: { gain, skill, held_out },
+}) {
   const data = held_out === "whole runs" ? "subjects" : "later rows";
   if (gain == null) return skill == null ? "" : compared(data, skill, "repeating the last value");
   if (unchanged)
