@@ -65,6 +65,10 @@ Upload: TypeAlias = "pd.DataFrame | Path | str"
 AS_IT_IS = ReadOptions()
 POLL_SECONDS = 0.25
 SERIES_AT_ONCE = 256
+SEED_UNUSED = Notice(
+    code="option_unused",
+    message="No paths were asked for and a service trains only in a job, so seed has no effect.",
+)
 METHODS = {name: each.replace("tvnn.", "Client.") for name, each in FUNCTIONS.items()} | {
     "inspect": "tvnn.read",
     "finetune": "tvnn.finetune",
@@ -134,6 +138,9 @@ class Client(Api):
             return dict(error.by_series)
 
     def _forecast(self, call: Call, options: ForecastOptions) -> Forecast:
+        if call.training and call.training.model_fields_set == {"horizon", "seed"}:
+            dataset = replace(call.dataset, notices=[*call.dataset.notices, SEED_UNUSED])
+            call = replace(call, dataset=dataset, training=None)
         dataset, frames = call.dataset, call.frames
         fields = {"model": _model_of(call), **dict(options)}
         outcomes: list[ForecastResponse | TvnnError] = []

@@ -9,6 +9,7 @@ import pytest
 
 import tvnn
 from tests.processes import serving
+from tvnn.errors import InputError
 from tvnn.schemas.common import Series
 from tvnn.tables.options import ReadOptions
 from tvnn_cli.output import json_bytes
@@ -82,6 +83,14 @@ def test_both_take_a_series_and_whole_read_options(client, panel, wave_series):
         assert each.forecast(Series(**wave_series), 3).forecast.shape == (3, 2)
         result = each.forecast(panel, 3, options=ReadOptions(id_column="site"), columns="flu")
         assert (result.ids, result.columns, [*result.errors]) == (["01", "NA"], ["flu"], ["B"])
+
+
+def test_the_client_refuses_what_only_this_process_can_do(client, wave):
+    with pytest.raises(InputError, match=r"`Client\.start_job`"):
+        client.backtest(wave, 2, train=True)
+    with pytest.raises(InputError, match="Leave out `store`"):
+        client.dynamics(wave, store="elsewhere")
+    assert [each.code for each in client.forecast(wave, 2, seed=1).notices] == ["option_unused"]
 
 
 def test_a_function_can_be_sent_to_another_process():
