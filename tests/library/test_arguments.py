@@ -29,7 +29,7 @@ from tvnn.tables.options import ReadOptions
         ("read", {"date_order": "dmy"}, "`date_order` is 'dmy'"),
         ("read", {"skip_rows": -1}, "`skip_rows` is -1"),
         ("read", {"transpose": "maybe"}, "`transpose` is 'maybe'"),
-        ("read", {"step": "often"}, "`step`"),
+        ("read", {"step": "often"}, '`step="often"`'),
         ("read", {"data": [1, 2, 3]}, "`data` is of type list"),
         ("backtest", {"horizon": 2, "origins": 0}, "`origins` is 0"),
         ("backtest", {"horizon": 2, "start": pd.NaT}, "`start` is 'NaT'"),
