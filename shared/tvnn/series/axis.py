@@ -6,6 +6,7 @@ grid and the tick of each row.
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from typing import Literal, Protocol, Self
 from zoneinfo import ZoneInfo
 
@@ -241,6 +242,13 @@ class TimeAxis:
 
     def __len__(self) -> int:
         return len(self.ticks)
+
+    @cached_property
+    def key(self) -> bytes:
+        """The same for axes with one step, whose rows lie at the same places in their seasons."""
+        return (
+            repr(vars(self.step)).encode() + self.positions(0, 1).tobytes() + self.ticks.tobytes()
+        )
 
     @property
     def time_zone(self) -> str | None:

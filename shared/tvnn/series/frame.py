@@ -87,11 +87,15 @@ class Frame:
         axis = self.axis.slice(start, stop)
         return Frame(self.columns, self.values[start:stop], axis, self.id, labels, self.left_out)
 
+    def places(self, columns: Sequence[str]) -> Integers:
+        """Of these columns. Those that were left out come after the others."""
+        return _places((*self.columns, *self.left_out), columns)
+
     def select(self, columns: Sequence[str]) -> "Frame":
         """These columns, in this order. One that was left out comes back with no values."""
         if tuple(columns) == self.columns:
             return self
-        places = _places((*self.columns, *self.left_out), columns)
+        places = self.places(columns)
         values = self.values.take(places, axis=1, mode="clip")
         values[:, places >= len(self.columns)] = np.nan
         return replace(self, columns=tuple(columns), values=values, left_out=())

@@ -18,6 +18,17 @@ CELLS_IN_BATCH = 1_000_000
 """Work is done in batches of about this many numbers, so that its memory stays small."""
 
 
+class Block(NamedTuple):
+    """Complete series with the same columns and times. They are forecast as one."""
+
+    frames: list[Frame]
+    past: Floats
+    """[series, rows, columns]: as many of the newest rows as any step reads."""
+
+    def select(self, columns: tuple[str, ...]) -> Floats:
+        return self.past[..., self.frames[0].places(columns)]
+
+
 class Context(NamedTuple):
     """What a model reads for one forecast."""
 
@@ -26,7 +37,7 @@ class Context(NamedTuple):
     columns: tuple[str, ...]
     """Those that get a forecast."""
     inputs: Arrays
-    """This series' part of a batch. `values` is always among them."""
+    """This series' part of a run, or a block's with the series first. `values` is among them."""
     rows_used: int
     notices: list[Notice]
 

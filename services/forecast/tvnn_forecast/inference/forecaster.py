@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
 from tvnn.schemas.common import ModelRef, Notice
+from tvnn.series.arrays import Flags, Floats
 from tvnn.series.frame import Frame
 from tvnn_forecast.inference.card import FINGERPRINTS, GraphSpec, ModelCard
 from tvnn_forecast.inference.context import Arrays, Context
@@ -56,3 +57,15 @@ class Forecaster(ABC):
     @abstractmethod
     def operators(self, frame: Frame, stride: int | None = None) -> Operators:
         """One for each segment with enough rows behind it, from those rows and earlier ones."""
+
+
+class BlockForecaster(Forecaster):
+    """One whose context of a complete series is only a cut, so that a block needs just one."""
+
+    @abstractmethod
+    def block_inputs(self, context: Context, past: Floats) -> Arrays:
+        """From the first series' context, and the newest rows of all: [series, rows, columns]."""
+
+    @abstractmethod
+    def notice_flags(self, context: Context, outputs: Arrays) -> Flags:
+        """[series, any]. In a block, series with the same flags have the same `notices`."""

@@ -11,6 +11,7 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tvnn.errors import InputError, quote_some
 from tvnn.messages import option
@@ -51,63 +52,53 @@ MEANINGS: dict[Kind, str] = {
 
 
 class Support(NamedTuple):
-    """The values that each column of one series can take."""
+    """The values that each column can take. The arrays are [columns], or [series, columns]."""
 
-    kinds: dict[str, Kind]
+    kinds: NDArray[np.str_]
     low: Floats
     high: Floats
     inferred: Flags
 
-    def select(self, places: Sequence[int]) -> "Support":
-        kinds, places = [*self.kinds.items()], [*places]
-        return Support(
-            dict(kinds[at] for at in places),
-            self.low[places],
-            self.high[places],
-            self.inferred[places],
-        )
-
-    def where(self, *kinds: Kind) -> Flags:
-        return np.array([kind in kinds for kind in self.kinds.values()])
+    def select(self, places: int | list[int]) -> "Support":
+        """Some columns of one series, or one series of a block."""
+        return Support(*(each[places] for each in self))
 
     def project(self, values: Floats, summed: Floats | None = None) -> Floats:
-        """The nearest possible values to [..., steps, columns].
+        """The nearest possible values to [..., steps, columns], or [..., steps, series, columns].
 
         Shares are scaled so that those in `summed`, if it is given, add up to their whole.
         """
-        kinds = {*self.kinds.values()}
-        if "share" in kinds and summed is not None:
-            shares, values = self.where("share"), np.maximum(values, self.low)
-            total = np.maximum(summed[..., shares], 0).sum(axis=-1, keepdims=True)
+        if summed is not None and (shares := self.kinds == "share").any():
+            values, parts = np.maximum(values, self.low), shares.sum(axis=-1, keepdims=True)
+            total = (np.maximum(summed, 0) * shares).sum(axis=-1, keepdims=True)
             empty = total == 0  # Then they are all given the same.
-            scaled = (values + empty) * self.high[shares][0] / (total + empty * shares.sum())
+            whole = np.where(shares, self.high, 0)
+            scaled = (values + empty) * whole / (total + empty * np.maximum(parts, 1))
             values = np.where(shares, scaled, values)
-        if "total" in kinds:
-            values = np.where(self.where("total"), np.maximum.accumulate(values, axis=-2), values)
+        if (totals := self.kinds == "total").any():
+            values = np.where(totals, np.maximum.accumulate(values, axis=-1 - totals.ndim), values)
         return np.minimum(np.maximum(values, self.low), self.high)
 
     def rounded(self, values: Floats) -> Floats:
         """A binary column's values as 0 or 1. Its mean, a chance, stays between."""
-        if "binary" not in self.kinds.values():
-            return values
-        return np.where(self.where("binary"), np.rint(values), values)
+        binary = self.kinds == "binary"
+        return np.where(binary, np.rint(values), values) if binary.any() else values
 
-    def notices(self, changed: Flags) -> list[Notice]:
-        """Of the inferred kinds that `changed` a forecast."""
-        return [
-            Notice(
-                code="kind_inferred",
-                message=f"Took {names} for {meaning}. If that is wrong, name its kind with "
-                + option("kinds")
-                + ".",
-            )
-            for kind, meaning in MEANINGS.items()
-            if (
-                names := quote_some(
-                    compress(self.kinds, self.where(kind) & changed & self.inferred)
-                )
-            )
-        ]
+    def imposed(self, changed: Flags) -> NDArray[np.str_]:
+        """The inferred kind of each column whose forecast it `changed`, and "" for the others."""
+        return np.where(changed & self.inferred, self.kinds, "")
+
+
+def notices(columns: Sequence[str], imposed: Sequence[str]) -> list[Notice]:
+    return [
+        Notice(
+            code="kind_inferred",
+            message=f"Took {quote_some(compress(columns, (each == kind for each in imposed)))} for "
+            f"{meaning}. If that is wrong, name its kind with " + option("kinds") + ".",
+        )
+        for kind, meaning in MEANINGS.items()
+        if kind in imposed
+    ]
 
 
 def check(columns: Sequence[str], given: Mapping[str, Kind]) -> None:
@@ -127,38 +118,40 @@ def declared_signed(columns: Sequence[str], given: Mapping[str, Kind]) -> Flags:
 def support_of(
     columns: Sequence[str], past: Floats, floored: Flags, given: Mapping[str, Kind]
 ) -> Support:
-    """`past` is [rows, columns]. `floored` columns are those that the model keeps above zero: it
-    has taken any negative cell of theirs for an error."""
-    past = np.ascontiguousarray(past[-ROWS:].T)
-    if (negative := np.fmin.reduce(past, axis=1) < 0).any():
-        past = np.where(floored[:, None] & (past < 0), np.nan, past)
-    highest = np.fmax.reduce(past, axis=1)
-    integral: Flags = np.logical_not((np.abs(past - np.rint(past)) > 0).any(axis=1))
-    never_falls: Flags = np.logical_not((past[:, 1:] < past[:, :-1]).any(axis=1))
-    signed, whole = negative & ~floored, _whole(past)
-    kinds: dict[str, Kind] = {}
-    low, high = np.zeros(len(columns)), np.full(len(columns), np.inf)
-    for at, name in enumerate(columns):
-        named = _named_kind(name)
-        kinds[name] = kind = given.get(name) or (
-            "signed"
-            if signed[at] or named == "signed"
-            else _bounded_kind(past[at], named, highest[at], integral[at], never_falls[at], whole)
-            or ("count" if integral[at] else "amount" if floored[at] else "signed")
-        )
-        if kind == "signed":
-            low[at] = -np.inf
-        elif kind == "total":
-            low[at] = np.append(0, past[at, past[at] == past[at]])[-1]
-        elif kind in CEILINGS:
-            high[at] = CEILINGS[kind]
-    support = Support(kinds, low, high, np.array([name not in given for name in columns]))
-    if "share" in kinds.values():
-        shares = support.where("share")
-        high[shares] = 100 if (highest[shares] > 1).any() else 1
-        if shares.sum() == 1:  # The rest of the whole is not in the table.
-            kinds[columns[int(shares.argmax())]] = "percent" if high[shares] > 1 else "fraction"
-    return support
+    """`past` is [rows, columns], or [series, rows, columns]. `floored` columns are those that the
+    model keeps above zero: it has taken any negative cell of theirs for an error."""
+    past = np.ascontiguousarray(past[..., -ROWS:, :].swapaxes(-1, -2))
+    if (negative := np.fmin.reduce(past, axis=-1) < 0).any():
+        past = np.where(floored[..., None] & (past < 0), np.nan, past)
+    highest, whole = np.fmax.reduce(past, axis=-1), _whole(past)
+    integral = ~(np.abs(past - np.rint(past)) > 0).any(axis=-1)
+    rising = integral & ~(past[..., 1:] < past[..., :-1]).any(axis=-1)
+    named = [_named_kind(name) for name in columns]
+    signed = negative & ~floored | declared_signed(columns, {})
+    kinds = np.where(
+        signed | ~(integral | floored), "signed", np.where(integral, "count", "amount")
+    )
+    kinds, inferred = kinds.astype("U8"), np.ones_like(signed)
+    # Few columns show any sign of a limit. Those are judged one by one.
+    limited = rising | (highest <= 1) | (highest == 100) | whole | [bool(each) for each in named]
+    for at in zip(*np.nonzero(limited & ~signed), strict=True):
+        signs = named[at[-1]], highest[at], integral[at], rising[at], whole[at]
+        kinds[at] = _bounded_kind(past[at], *signs) or kinds[at]
+    for place, name in enumerate(columns if given else ()):
+        if name in given:
+            kinds[..., place], inferred[..., place] = given[name], False
+    low, high = np.where(kinds == "signed", -np.inf, 0), np.full(kinds.shape, np.inf)
+    if given or limited.any():
+        for at in zip(*np.nonzero(kinds == "total"), strict=True):
+            low[at] = np.append(0, past[at][past[at] == past[at]])[-1]
+        shares = kinds == "share"
+        percent = (shares & (highest > 1)).any(axis=-1, keepdims=True)
+        alone = shares & (shares.sum(axis=-1, keepdims=True) == 1)  # The rest is not in the table.
+        kinds = np.where(alone, np.where(percent, "percent", "fraction"), kinds)
+        high = np.where(shares, np.where(percent, 100, 1), high)
+        for kind, ceiling in CEILINGS.items():
+            high[kinds == kind] = ceiling
+    return Support(kinds, low, high, inferred)
 
 
 def _bounded_kind(
@@ -168,7 +161,7 @@ def _bounded_kind(
     if named == "total":
         falls, rises = (np.count_nonzero(sign * np.diff(values) > 0) for sign in (-1, 1))
         return "total" if falls <= rises / 10 else None  # Totals are corrected now and then.
-    if integral and rising and _is_running_total(values[values == values]):
+    if rising and _is_running_total(values[values == values]):
         return "total"
     if integral and highest <= 1 and (named == "binary" or _is_binary(values[values == values])):
         return "binary"
@@ -203,18 +196,22 @@ def _piles_up(values: Floats, highest: float, ceiling: float) -> bool:
     return bool(TOUCHES <= np.count_nonzero(values == ceiling) < np.count_nonzero(values == values))
 
 
-def _whole(past: Floats) -> bool:
-    """Whether the columns sum to 1, or to 100, in every complete row, and more nearly so than
-    they would by chance."""
-    sums = past.sum(axis=0)
+def _whole(past: Floats) -> Flags:
+    """For each column of [..., columns, rows]: whether they all sum to 1, or to 100, in every
+    complete row, and more nearly so than they would by chance."""
+    whole = np.zeros(past.shape[:-1], dtype=bool)
+    if past.shape[-2] < 2:
+        return whole
+    sums = past.sum(axis=-2)
     complete = sums == sums
-    sums = sums[complete]
-    if len(past) < 2 or len(sums) < TOUCHES:
-        return False
-    miss = np.abs(sums - (1 if sums[0] < 10 else 100)).max()
-    return bool(
-        miss < SUM_TOLERANCE * sums[0] and miss < np.ptp(past[:, complete], axis=1).max() / 4
-    )
+    first = np.take_along_axis(sums, complete.argmax(axis=-1, keepdims=True), axis=-1)
+    miss = np.fmax.reduce(np.abs(sums - np.where(first < 10, 1, 100)), axis=-1, keepdims=True)
+    if not (near := miss < SUM_TOLERANCE * first).any():
+        return whole
+    rows = np.where(complete[..., None, :], past, np.nan)
+    ranges = np.fmax.reduce(rows, axis=-1) - np.fmin.reduce(rows, axis=-1)
+    enough = complete.sum(axis=-1, keepdims=True) >= TOUCHES
+    return np.asarray(whole | near & enough & (miss < ranges.max(axis=-1, keepdims=True) / 4))
 
 
 @lru_cache(maxsize=1024)

@@ -1,8 +1,13 @@
-"""The one path from a series to its forecast. The library, the routes and backtests all take it."""
+"""The one path from a series to its forecast. The library, the routes and backtests all take it.
+
+Its unit is a block: complete series with the same columns and times, which take each step together,
+as arrays. Any other series, and a single request, is a block of one.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from statistics import NormalDist
 from typing import NamedTuple, Self, TypeVar
 
@@ -21,8 +26,8 @@ from tvnn.schemas.forecast import (
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 from tvnn_forecast.inference import covariates, kinds, ragged, sampling
-from tvnn_forecast.inference.context import CELLS_IN_BATCH, Arrays, Context
-from tvnn_forecast.inference.forecaster import Forecaster, Levels
+from tvnn_forecast.inference.context import CELLS_IN_BATCH, Arrays, Block, Context
+from tvnn_forecast.inference.forecaster import BlockForecaster, Forecaster, Levels
 from tvnn_forecast.inference.prediction import Prediction
 
 Outcome = Prediction | TvnnError
@@ -43,6 +48,8 @@ class Query(NamedTuple):
     origin: int | None = None
     """The row at which a backtest starts every column. No target is read from there on."""
     kinds: Mapping[str, Kind] = {}
+    block: Block | None = None
+    """Set by the pipeline, on the query of a block's first series, which then stands for all."""
 
     @classmethod
     def of(cls, frame: Frame, options: ForecastOptions) -> Self:
@@ -59,40 +66,55 @@ class Query(NamedTuple):
         return (*sorted({*self.levels}), *(sampling.LEVELS if self.events else ()), *MEAN_LEVELS)
 
 
+def forecast_batch(
+    forecaster: Forecaster, queries: Sequence[Query]
+) -> list[tuple[list[int], Outcome]]:
+    """For each block, the places of its queries, and its prediction or error."""
+    # Gather the series that are alike into blocks.
+    places, batch = _gather(forecaster, queries)
+
+    # 1. Check each request.
+    batch.each(lambda query: _check(forecaster, query))
+
+    # 2. Take the covariates' effects out of the past.
+    decomposed = batch.each(
+        lambda query: covariates.decompose(
+            forecaster, query.frame, query.horizon, query.known, query.origin
+        )
+    )
+
+    # 3. Cut the rows that the model reads: once for each row at which a column ends.
+    origins = batch.each(
+        lambda query, series: _cut(forecaster, query, series.remainder), decomposed
+    )
+
+    # 4. Run the model on arrays, each of which stacks the contexts of one shape.
+    outputs = _run(forecaster, batch.queries, origins)
+    made = batch.each(
+        lambda query, cut, runs: _predict(forecaster, query, cut, runs), origins, outputs
+    )
+
+    # 5. Put the covariates' effects back.
+    made = batch.each(lambda _, series, each: series.restore(each), decomposed, made)
+
+    # 6. Hold each column to the values that its kind allows, and take the means.
+    made = batch.each(_constrain, made)
+
+    # 7. Draw sample paths, for the queries that ask about whole paths.
+    made = batch.each(_sample, made)
+
+    return [(own, batch.errors.get(index) or made[index]) for index, own in enumerate(places)]
+
+
 def forecast(forecaster: Forecaster, queries: Iterable[Query]) -> Iterator[Outcome]:
     """A prediction or an error for each query, in order. None affects another."""
-    for batch in _batches(forecaster, queries):
-        # 1. Check each request.
-        batch.each(lambda query: _check(forecaster, query))
-
-        # 2. Take the covariates' effects out of the past.
-        decomposed = batch.each(
-            lambda query: covariates.decompose(
-                forecaster, query.frame, query.horizon, query.known, query.origin
-            )
-        )
-
-        # 3. Cut the rows that the model reads: once for each row at which a column ends.
-        origins = batch.each(
-            lambda query, series: _cut(forecaster, query, series.remainder), decomposed
-        )
-
-        # 4. Run the model on arrays, each of which stacks the contexts of one shape.
-        outputs = _run(forecaster, batch.queries, origins)
-        made = batch.each(
-            lambda query, cut, runs: _predict(forecaster, query, cut, runs), origins, outputs
-        )
-
-        # 5. Put the covariates' effects back.
-        made = batch.each(lambda _, series, each: series.restore(each), decomposed, made)
-
-        # 6. Hold each column to the values that its kind allows, and take the means.
-        made = batch.each(_constrain, made)
-
-        # 7. Draw sample paths, for the queries that ask about whole paths.
-        made = batch.each(_sample, made)
-
-        yield from (batch.errors.get(index) or made[index] for index in range(len(batch.queries)))
+    for batch in batches(forecaster, queries):
+        outcomes = {
+            place: outcome if isinstance(outcome, TvnnError) else outcome.series(at)
+            for places, outcome in forecast_batch(forecaster, batch)
+            for at, place in enumerate(places)
+        }
+        yield from (outcomes[place] for place in range(len(batch)))
 
 
 def forecast_one(forecaster: Forecaster, query: Query) -> Prediction:
@@ -120,17 +142,45 @@ class _Batch:
         return results
 
 
-def _batches(forecaster: Forecaster, queries: Iterable[Query]) -> Iterator[_Batch]:
+def batches(forecaster: Forecaster, queries: Iterable[Query]) -> Iterator[list[Query]]:
+    """Each is small enough to be forecast at once."""
     batch, total = list[Query](), 0
     for query in queries:
-        steps = query.horizon * (1 + len(query.levels_to_run)) + forecaster.spec.context
+        levels = (
+            1 + len(query.levels) + len(MEAN_LEVELS) + len((query.events and sampling.LEVELS) or ())
+        )
+        steps = query.horizon * levels + forecaster.spec.context
         cells = steps * len(forecaster.columns_of(query.frame))
         if batch and total + cells > CELLS_IN_BATCH:
-            yield _Batch(batch)
+            yield batch
             batch, total = [], 0
         batch.append(query)
         total += cells
-    yield _Batch(batch)
+    yield batch
+
+
+def _gather(forecaster: Forecaster, queries: Sequence[Query]) -> tuple[list[list[int]], _Batch]:
+    """One query for each block, and the places of those that it stands for."""
+    alike, blocks = defaultdict(list), {}
+    if len(queries) > 1 and isinstance(forecaster, BlockForecaster):
+        for place, query in enumerate(queries):
+            if not (query.known or query.events) and query.origin is None:
+                frame, options = query.frame, (query.horizon, *query.levels, *query.kinds.items())
+                alike[frame.axis.key, frame.columns, frame.left_out, options].append(place)
+    rows, alone = max(forecaster.spec.context, kinds.ROWS), np.ones(len(queries), dtype=bool)
+    for places in alike.values():
+        first = queries[places[0]].frame
+        # A refusal names its series, so those that are too short, or lack a column, go alone.
+        refused = len(first) < forecaster.spec.min_rows or (first.left_out and forecaster.card)
+        if len(places) > 1 and not refused and not len(first.axis.jumps()):
+            past = np.array([queries[place].frame.values[-rows:] for place in places])
+            complete = ~np.isnan(past).any(axis=(1, 2))
+            if places := list(compress(places, complete.tolist())):
+                block = Block([queries[place].frame for place in places], past[complete])
+                blocks[places[0]] = places, queries[places[0]]._replace(block=block)
+                alone[places] = False
+    blocks |= {place: ([place], queries[place]) for place in np.flatnonzero(alone).tolist()}
+    return [own for own, _ in blocks.values()], _Batch([query for _, query in blocks.values()])
 
 
 def _check(forecaster: Forecaster, query: Query) -> None:
@@ -152,6 +202,10 @@ def _cut(forecaster: Forecaster, query: Query, frame: Frame) -> ragged.Origins:
     if query.events:
         targets = len({*origins.columns} - {*query.known})
         sampling.check_path_cells(sampling.path_cells(query.events, origins.steps[0], targets))
+    if query.block and isinstance(forecaster, BlockForecaster):
+        [context] = origins.contexts
+        inputs = forecaster.block_inputs(context, query.block.select(context.columns))
+        return origins._replace(contexts=[context._replace(inputs=inputs)])
     return origins
 
 
@@ -163,28 +217,32 @@ def _run(
     for index, cut in origins.items():
         levels = queries[index].levels_to_run
         for at, (context, steps) in enumerate(zip(cut.contexts, cut.steps, strict=True)):
-            alike[context.columns, steps, levels, context.inputs["values"].shape].append(
-                (index, at)
-            )
+            shape = context.inputs["values"].shape[-2:]
+            alike[context.columns, steps, levels, shape].append((index, at))
     outputs: dict[int, list[Arrays]] = {i: [{}] * len(cut.steps) for i, cut in origins.items()}
     for (columns, steps, levels, _), members in alike.items():
-        inputs = _stack([origins[index].contexts[at] for index, at in members])
-        signed = [kinds.declared_signed(columns, queries[index].kinds) for index, _ in members]
-        inputs["signed"] = np.array(signed)
-        made = forecaster.run(columns, inputs, steps, levels)
-        for row, (index, at) in enumerate(members):
-            outputs[index][at] = {name: array[row] for name, array in made.items()}
+        parts = [_inputs(queries[index], origins[index].contexts[at]) for index, at in members]
+        inputs = {name: np.concatenate([each[name] for each in parts]) for name in parts[0]}
+        made, row = forecaster.run(columns, inputs, steps, levels), 0
+        for (index, at), part in zip(members, parts, strict=True):
+            rows = slice(row, row + len(part["values"])) if queries[index].block else row
+            outputs[index][at] = {name: array[rows] for name, array in made.items()}
+            row += len(part["values"])
     return outputs
 
 
-def _stack(contexts: Sequence[Context]) -> Arrays:
-    return {name: np.array([each.inputs[name] for each in contexts]) for name in contexts[0].inputs}
+def _inputs(query: Query, context: Context) -> Arrays:
+    """With the series first."""
+    signed = kinds.declared_signed(context.columns, query.kinds)
+    if query.block:
+        return context.inputs | {"signed": np.tile(signed, (len(query.block.frames), 1))}
+    return {name: each[None] for name, each in (context.inputs | {"signed": signed}).items()}
 
 
 def _predict(
     forecaster: Forecaster, query: Query, origins: ragged.Origins, outputs: Sequence[Arrays]
 ) -> Prediction:
-    if any(each["diverged"] for each in outputs):
+    if any(each["diverged"].any() for each in outputs):
         raise InputError(
             "The model gives no finite forecast for this series. Shorten the horizon, or train a "
             "model with the default recipe on data like it.",
@@ -198,9 +256,10 @@ def _predict(
         frame=context.frame,
         columns=origins.columns,
         levels=query.levels_to_run,
-        grid=grid,
+        grid=np.moveaxis(grid, 0, 2) if query.block else grid,
         measured=origins.measured,
         extra_notices=origins.notices,
+        block=query.block.frames if query.block else (),
     )
 
 
@@ -209,11 +268,14 @@ def _constrain(query: Query, made: Prediction) -> Prediction:
     if read != made.columns:
         is_floored = dict(zip(read, floored, strict=True))
         floored = np.array([is_floored.get(name, False) for name in made.columns])
-    past = query.frame.select(made.columns).values[: query.origin]
+    if query.block:
+        past = query.block.select(made.columns)
+    else:
+        past = query.frame.select(made.columns).values[: query.origin]
     support, asked = kinds.support_of(made.columns, past, floored, query.kinds), -len(MEAN_LEVELS)
 
     def mean_of(grid: Floats) -> Floats:
-        return np.asarray(MEAN_WEIGHTS @ grid[asked:].swapaxes(0, 1))
+        return np.asarray(np.einsum("l,l...", MEAN_WEIGHTS, grid[asked:]))
 
     grid = support.project(made.grid, mean_of(made.grid))
     mean = mean_of(grid)
@@ -223,10 +285,9 @@ def _constrain(query: Query, made: Prediction) -> Prediction:
         mean = np.where(made.is_measured, made.values, mean)
     shown = 1 + len({*query.levels})
     changed = (grid[:shown] != made.grid[:shown]).any(axis=(0, 1))
-    notices = [*made.extra_notices, *(support.notices(changed) if changed.any() else ())]
-    levels = made.levels[:asked]
+    levels, imposed = made.levels[:asked], support.imposed(changed)
     return replace(
-        made, levels=levels, grid=grid, mean=mean, support=support, extra_notices=notices
+        made, levels=levels, grid=grid, mean=mean, support=support, imposed_kinds=imposed
     )
 
 

@@ -1,23 +1,28 @@
 """One forecast, as arrays. Its notices, Koopman matrix and payload are made when asked for."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import ForecastResponse, level_key
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame
+from tvnn_forecast.inference import kinds
 from tvnn_forecast.inference.context import Arrays, Context
-from tvnn_forecast.inference.forecaster import Forecaster, Levels
+from tvnn_forecast.inference.forecaster import BlockForecaster, Forecaster, Levels
 from tvnn_forecast.inference.kinds import Support
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
+    """Of one series, or of a block. A block's arrays have an axis of series before the columns,
+    and all else is of its first series: take one out with `series` to ask for more."""
+
     forecaster: Forecaster
     context: Context
     outputs: Arrays
@@ -36,6 +41,38 @@ class Prediction:
     events: dict[str, Any] = field(default_factory=dict)
     mean: Floats | None = None
     support: Support | None = None
+    imposed_kinds: NDArray[np.str_] | None = None
+    block: Sequence[Frame] = ()
+
+    def series(self, at: int) -> "Prediction":
+        if not self.block:
+            return self
+        assert self.mean is not None and self.support and self.imposed_kinds is not None
+        inputs = {name: each[at] for name, each in self.context.inputs.items()}
+        return replace(
+            self,
+            context=self.context._replace(frame=self.block[at], inputs=inputs),
+            outputs={name: each[at] for name, each in self.outputs.items()},
+            frame=self.block[at],
+            grid=np.ascontiguousarray(self.grid[:, :, at]),
+            mean=np.ascontiguousarray(self.mean[:, at]),
+            support=self.support.select(at),
+            imposed_kinds=self.imposed_kinds[at],
+            block=(),
+        )
+
+    def notices_by_series(self) -> list[list[Notice]]:
+        """Series that would get the same notices share one list, which is worded once."""
+        if not self.block:
+            return [self.notices]
+        assert isinstance(self.forecaster, BlockForecaster) and self.imposed_kinds is not None
+        flags = [self.imposed_kinds == kind for kind in kinds.MEANINGS]
+        flags.append(self.forecaster.notice_flags(self.context, self.outputs))
+        packed = np.packbits(np.hstack(flags), axis=1)
+        rows = packed.view(f"V{packed.shape[1]}")[:, 0]
+        _, firsts, which = np.unique(rows, return_index=True, return_inverse=True)
+        worded = [self.series(at).notices for at in firsts.tolist()]
+        return [worded[each] for each in which.tolist()]
 
     @property
     def values(self) -> Floats:
@@ -55,7 +92,9 @@ class Prediction:
     def notices(self) -> list[Notice]:
         own = self.forecaster.notices(self.context, self.outputs, self.levels)
         kept = (notice for notice in own if notice.code not in self.omitted_notices)
-        return [*self.extra_notices, *self.context.notices, *kept]
+        imposed = [] if self.imposed_kinds is None else self.imposed_kinds.tolist()
+        inferred = kinds.notices(self.columns, imposed)
+        return [*self.extra_notices, *inferred, *self.context.notices, *kept]
 
     def payload(self, earlier: Iterable[Notice] = (), koopman: bool = True) -> dict[str, Any]:
         """A ForecastResponse with arrays in it, for orjson: far quicker than the model itself."""
@@ -71,7 +110,8 @@ class Prediction:
             },
             "quantiles": dict(zip(map(level_key, self.levels), self.quantiles, strict=True)),
             "mean": self.mean,
-            "kinds": self.support and self.support.kinds,
+            "kinds": self.support
+            and dict(zip(self.columns, self.support.kinds.tolist(), strict=True)),
             **self.events,
             **({"koopman": operator.payload(0)} if operator else {}),
             "diagnostics": {

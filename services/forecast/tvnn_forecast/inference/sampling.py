@@ -144,7 +144,7 @@ def _draw_paths(
     paths = np.empty(order.shape)
     np.put_along_axis(paths, order, rising, axis=2)
     assert made.support is not None
-    support = made.support.select(places)
+    support = made.support.select([*places])
     possible = support.rounded(
         support.project(paths.T, paths.T if len(places) == len(made.columns) else None)
     )

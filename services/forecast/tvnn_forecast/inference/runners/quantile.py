@@ -33,7 +33,7 @@ from tvnn_forecast.inference.card import (
     ModelCard,
 )
 from tvnn_forecast.inference.context import Arrays, Context, matched, spaced_rows, too_few_rows
-from tvnn_forecast.inference.forecaster import Forecaster, Levels
+from tvnn_forecast.inference.forecaster import BlockForecaster, Levels
 from tvnn_forecast.inference.operators import Operators
 from tvnn_forecast.inference.runners.quantile_operators import SEGMENT, Coordinates, OperatorFit
 from tvnn_forecast.inference.runtime import Graph
@@ -64,7 +64,7 @@ class _Run(NamedTuple):
     floored: Flags  # [..., 1]: no value is negative
 
 
-class QuantileRunner(Forecaster):
+class QuantileRunner(BlockForecaster):
     def __init__(self, ref: ModelRef, spec: GraphSpec, files: Mapping[str, bytes]) -> None:
         super().__init__(ref, spec, files)
         card = self.card
@@ -94,6 +94,11 @@ class QuantileRunner(Forecaster):
         calendar = np.array(calendar_of(frame, self.spec.context), dtype=np.float32)
         inputs: Arrays = {"values": values, "calendar": calendar, "aligned": np.array(not midway)}
         return Context(frame, columns, inputs, rows_used, found + left_out)
+
+    def block_inputs(self, context: Context, past: Floats) -> Arrays:
+        inputs = {name: np.repeat(a[None], len(past), axis=0) for name, a in context.inputs.items()}
+        inputs["values"][..., -context.rows_used :] = past[:, -context.rows_used :].swapaxes(1, 2)
+        return inputs
 
     def run(self, columns: tuple[str, ...], inputs: Arrays, horizon: int, levels: Levels) -> Arrays:
         steps = self.spec.graph_steps
@@ -130,6 +135,11 @@ class QuantileRunner(Forecaster):
             *_on_constant_columns(columns, values),
             *[notices.BOUNDED] * bool(outputs["bounded"]),
         ]
+
+    def notice_flags(self, context: Context, outputs: Arrays) -> Flags:
+        values, bounded = context.inputs["values"], outputs["bounded"]
+        ignored = (values == values) > outputs["inliers"]
+        return np.column_stack([ignored.reshape(len(values), -1), _constant(values), bounded])
 
     def newest_operator(self, context: Context, outputs: Arrays) -> Operators:
         frame, fit = context.frame, self._fit
@@ -323,8 +333,12 @@ def _on_missing_cells(columns: tuple[str, ...], values: Floats) -> list[Notice]:
     return [Notice(code="gap_filled", message=message)]
 
 
+def _constant(values: Floats) -> Flags:
+    return np.asarray(np.fmax.reduce(values, axis=-1) == np.fmin.reduce(values, axis=-1))
+
+
 def _on_constant_columns(columns: tuple[str, ...], values: Floats) -> list[Notice]:
-    if not (flat := np.fmax.reduce(values, axis=1) == np.fmin.reduce(values, axis=1)).any():
+    if not (flat := _constant(values)).any():
         return []
     message = (
         f"Nothing has changed in {quote_some(compress(columns, flat))}, so the forecast stays "
