@@ -14,6 +14,7 @@ from numpy.random import Generator
 import tvnn
 from benchmarks.change_points import autoregression
 from benchmarks.report import command_line, print_table
+from tvnn.schemas.rhythms import RhythmsSettings
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 from tvnn_forecast.analysis.rhythms.analyse import find_rhythms
@@ -44,7 +45,7 @@ def every_two_hours(values: Floats) -> Frame:
 
 
 def field(values: Floats, name: str, period: float | None = None) -> Floats:
-    found = find_rhythms([every_two_hours(values)], period).rhythms
+    found = find_rhythms([every_two_hours(values)], RhythmsSettings(period=period)).rhythms
     return np.array([getattr(each, name) for each in found], float)
 
 
@@ -96,7 +97,7 @@ def main() -> None:
     for genes in (2000, 2000, 20_000):
         frame = every_two_hours(red(np.random.default_rng(0), (24, genes)))
         started = time.process_time()
-        find_rhythms([frame])
+        find_rhythms([frame], RhythmsSettings())
         rows.append([genes, time.process_time() - started])
     print_table("Time, for 24 rows", ["Genes", "CPU seconds"], rows[1:])
 

@@ -48,6 +48,18 @@ ShowOption = Annotated[
     list[str] | None,
     typer.Option(metavar="COLUMN", help="A column for the table and the plot. May be repeated."),
 ]
+DesignOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A plate map or sample sheet: what each well or sample is."),
+]
+ByOption = Annotated[
+    str | None,
+    typer.Option(metavar="A,B", help="The columns, of the design or the file, that make groups."),
+]
+ControlOption = Annotated[
+    str | None,
+    typer.Option(metavar="LEVEL", help="Compare each group with this one. Default: every pair."),
+]
 KnownOption = Annotated[
     list[str] | None,
     typer.Option(

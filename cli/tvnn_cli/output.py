@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from tvnn.errors import InputError, quote
 from tvnn.messages import option
 from tvnn.results import Dataset
-from tvnn.results.result import Names, Report, choose_names
+from tvnn.results.result import Experiment, Names, Report, choose_names
 from tvnn.results.text import printable
 from tvnn.schemas.common import Notice
 from tvnn.tables.options import ReadOptions
@@ -73,6 +73,9 @@ def save(
         write_output(out, png(result.plot(show)))
     elif out.suffix.lower() == ".csv":
         write_output(out, (csv or result.to_csv)())
+        if isinstance(result, Experiment) and result.by:
+            for name, text in result.csv_tables().items():
+                write_output(out.with_stem(f"{out.stem}.{name}"), text)
     else:
         write_output(out, json_bytes(result.to_payload()))
 

@@ -1,7 +1,6 @@
 """The work behind `tvnn.forecast` and the others of `tvnn.api`, done in the caller's process."""
 
 from dataclasses import replace
-from typing import Any
 
 from tvnn.api import Api, Call
 from tvnn.arguments import chosen_frames
@@ -12,9 +11,9 @@ from tvnn.schemas.backtest import BacktestPlan
 from tvnn.schemas.common import Notice
 from tvnn.schemas.dynamics import DynamicsResponse
 from tvnn.schemas.forecast import ForecastOptions, ForecastResponse
-from tvnn.schemas.growth import GrowthResponse
+from tvnn.schemas.growth import GrowthResponse, GrowthSettings
 from tvnn.schemas.regimes import RegimesResponse
-from tvnn.schemas.rhythms import RhythmsResponse
+from tvnn.schemas.rhythms import RhythmsResponse, RhythmsSettings
 from tvnn_forecast.analysis.backtest.run import PlannedBacktest
 from tvnn_forecast.analysis.backtest.split import columns_as_subjects
 from tvnn_forecast.analysis.dynamics.analyse import analyse
@@ -96,16 +95,16 @@ class Local(Api):
                 report(len(outcomes) / len(call.frames), f"of {len(call.frames):,} series")
         return outcomes
 
-    def _growth(self, call: Call, **settings: Any) -> GrowthResponse:
+    def _growth(self, call: Call, settings: GrowthSettings) -> GrowthResponse:
         from tvnn_forecast.analysis.growth.analyse import measure_growth
 
         with showing("Measuring", call.progress) as report:
-            return measure_growth(call.frames, **settings, progress=report)
+            return measure_growth(call.frames, settings, progress=report)
 
-    def _rhythms(self, call: Call, **settings: Any) -> RhythmsResponse:
+    def _rhythms(self, call: Call, settings: RhythmsSettings) -> RhythmsResponse:
         from tvnn_forecast.analysis.rhythms.analyse import find_rhythms
 
-        return find_rhythms(call.frames, **settings)
+        return find_rhythms(call.frames, settings)
 
     def _regimes(self, call: Call) -> RegimesResponse:
         with showing("Searching", call.progress) as report:

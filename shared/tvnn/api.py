@@ -25,6 +25,7 @@ from tvnn.arguments import (
     checked,
     chosen_frames,
     dataset_of,
+    experiment_of,
     settings_from,
 )
 from tvnn.errors import InputError, TvnnError
@@ -53,12 +54,12 @@ from tvnn.schemas.forecast import (
     Threshold,
     thresholds_of,
 )
-from tvnn.schemas.growth import GrowthResponse
+from tvnn.schemas.growth import GrowthResponse, GrowthSettings
 from tvnn.schemas.regimes import RegimesResponse
-from tvnn.schemas.rhythms import RhythmsResponse
+from tvnn.schemas.rhythms import RhythmsResponse, RhythmsSettings
 from tvnn.schemas.training import Recipe, TrainSettings
 from tvnn.series.frame import Frame
-from tvnn.tables.options import for_each_column, with_replicates
+from tvnn.tables.options import with_replicates
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -85,6 +86,11 @@ Moment = Annotated[
     Field(description="a date, a time or a number"),
 ]
 Window = Annotated[int | None, Field(ge=3, description="a number of rows from 3 up")]
+Blank = Annotated[
+    FiniteFloat | str | list[str] | None, Field(description="a number, 'none', or wells")
+]
+Design = Annotated[object, Field(description="a file's path, a DataFrame, or a list of rows")]
+Level = Annotated[str | float | None, Field(description="one of the design's levels")]
 Period = Annotated[float | str | None, Field(description="a number, or text such as '24h'")]
 
 
@@ -272,23 +278,32 @@ class Api(ABC):
         self,
         data: Data,
         *,
+        blank: Blank = None,
+        design: Design = None,
+        by: Names = None,
+        control: Level = None,
         window: Window = None,
         id: Names = None,
         progress: ShowProgress = True,
         **options: Any,
     ) -> Growth:
-        """Each column's newest growth rate and, for a curve, its fastest rate, lag and plateau.
+        """Each column's newest growth rate and, for a curve, its doubling time, lag and plateau.
 
-        The newest rate is over `window` rows or, by default, as many as it has held for.
+        `blank` is the background: wells, a number or "none". By default it is taken from blank
+        wells, or fitted. The newest rate is over `window` rows, or as many as it has held for.
+
+        `design` is a plate map, and `by` names its columns, or the data's, that make the groups.
+        Each pair of groups is compared, or each group with the level that `control` names.
 
         >>> days = np.arange(20)
-        >>> table = pd.DataFrame({"day": days, "cases": 100 * 2 ** (days / 5)})
+        >>> table = pd.DataFrame({"day": days, "cases": np.rint(100 * 2 ** (days / 5))})
         >>> round(tvnn.growth(table).growth[0].doubling_time, 1)
         5.0
         """
-        call = Call(dataset := dataset_of(data, options, for_each_column), id, progress)
-        response = self._growth(call, window=window)
-        return Growth.of(response, call.frames, dataset.notices, dataset.like)
+        dataset, groups = experiment_of(data, options, design, by, control)
+        settings = settings_from(GrowthSettings, blank=blank, window=window, **groups)
+        call = Call(dataset, id, progress)
+        return Growth.of(self._growth(call, settings), call.frames, dataset.notices, dataset.like)
 
     @checked
     def rhythms(
@@ -296,22 +311,29 @@ class Api(ABC):
         data: Data,
         *,
         period: Period = None,
+        design: Design = None,
+        by: Names = None,
+        control: Level = None,
         id: Names = None,
         progress: ShowProgress = True,
         **options: Any,
     ) -> Rhythms:
-        """Each column's period, amplitude and peak time, with a p-value and a q-value.
+        """Each column's period, amplitude, peak time and mesor, with a p-value and a q-value.
 
         `period` is in the result's `time_unit`, or text such as "24h". The default is a search.
+
+        `design` is a sample sheet, and `by` names its columns, or the data's, that make the groups.
+        An AnnData's design is its `obs`. Groups are compared in pairs, or each with `control`.
 
         >>> hours = np.arange(0, 48, 2)
         >>> genes = pd.DataFrame({"hour": hours, "Per2": 5 + np.cos((hours - 14) * np.pi / 12)})
         >>> round(tvnn.rhythms(genes, period=24).rhythms[0].peak)
         14
         """
-        call = Call(dataset := dataset_of(data, options, for_each_column), id, progress)
-        response = self._rhythms(call, period=period)
-        return Rhythms.of(response, call.frames, dataset.notices, dataset.like)
+        dataset, groups = experiment_of(data, options, design, by, control)
+        settings = settings_from(RhythmsSettings, period=period, **groups)
+        call = Call(dataset, id, progress)
+        return Rhythms.of(self._rhythms(call, settings), call.frames, dataset.notices, dataset.like)
 
     @checked
     def regimes(
@@ -376,10 +398,10 @@ class Api(ABC):
     def _dynamics(self, call: Call) -> list[DynamicsResponse | TvnnError]: ...
 
     @abstractmethod
-    def _growth(self, call: Call, **settings: Any) -> GrowthResponse: ...
+    def _growth(self, call: Call, settings: GrowthSettings) -> GrowthResponse: ...
 
     @abstractmethod
-    def _rhythms(self, call: Call, **settings: Any) -> RhythmsResponse: ...
+    def _rhythms(self, call: Call, settings: RhythmsSettings) -> RhythmsResponse: ...
 
     @abstractmethod
     def _regimes(self, call: Call) -> RegimesResponse: ...

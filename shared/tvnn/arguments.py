@@ -26,9 +26,10 @@ from tvnn.progress import Progress
 from tvnn.results import Dataset
 from tvnn.results.result import choose_names
 from tvnn.schemas.common import ModelRef, Series
+from tvnn.schemas.experiment import cell_text
 from tvnn.schemas.forecast import MAX_HORIZON
 from tvnn.series.frame import Frame
-from tvnn.tables.options import ReadOptions
+from tvnn.tables.options import ExperimentOptions, ReadOptions
 from tvnn.tables.table import Layout, Table
 from tvnn.wording import Arguments, Returned
 
@@ -182,6 +183,21 @@ def dataset_of(
     return Dataset.of(table).with_drivers(settings.known)
 
 
+def experiment_of(
+    data: Data, options: Mapping[str, Any], design: object, by: Names, control: object
+) -> tuple[Dataset, dict[str, object]]:
+    """The data as it was sampled, and the fields of a request that say what its groups are."""
+    from tvnn.tables.design import experiment_options, unpack_anndata
+
+    data, design = unpack_anndata(data, design)
+    grouping = experiment_options(ReadOptions(), design, by)
+    more = {"design": grouping.design, "by": grouping.by}
+    dataset = dataset_of(data, options, lambda own: ExperimentOptions(**dict(own) | more))
+    if dataset.layout.by or dataset.layout.design:  # The file has its own, or was read with these.
+        more = {"design": dataset.layout.design, "by": grouping.by or dataset.layout.by}
+    return dataset, more | {"by": list(more["by"] or ()), "control": cell_text(control) or None}
+
+
 def _table_of(data: Series | list[Series], settings: ReadOptions) -> Table:
     series = data if isinstance(data, list) else [data]
     if not series or not all(isinstance(each, Series) for each in series):
@@ -189,7 +205,7 @@ def _table_of(data: Series | list[Series], settings: ReadOptions) -> Table:
     ids = [each.id for each in series if each.id is not None]
     if len(set(ids)) < len(ids):
         raise InputError("Two of the series have the same id. Give each its own.")
-    read = [Frame.from_series(each, settings.repeats) for each in series]
+    read = [Frame.from_series(each, settings.repeated_rows) for each in series]
     notices = list(dict.fromkeys(notice for _, own in read for notice in own))
     return Table([frame for frame, _ in read], notices, Layout(header=read[0][0].columns))
 

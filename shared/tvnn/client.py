@@ -48,10 +48,10 @@ from tvnn.schemas.forecast import (
     ForecastOptions,
     ForecastResponse,
 )
-from tvnn.schemas.growth import GrowthResponse
+from tvnn.schemas.growth import GrowthResponse, GrowthSettings
 from tvnn.schemas.pattern import MAX_MATRICES, ClassifierInfo, ClassifierList, ClassifyResponse
 from tvnn.schemas.regimes import RegimesResponse
-from tvnn.schemas.rhythms import RhythmsResponse
+from tvnn.schemas.rhythms import RhythmsResponse, RhythmsSettings
 from tvnn.schemas.training import ForecasterVersion, Job, JobTask, ModelList, Recipe
 from tvnn.series.frame import Frame
 from tvnn.tables.options import ReadOptions
@@ -196,11 +196,11 @@ class Client(Api):
                 report(len(outcomes) / len(call.frames), f"of {len(call.frames):,} series")
         return outcomes
 
-    def _growth(self, call: Call, **settings: Any) -> GrowthResponse:
-        return self._analysis("growth", GrowthResponse, call, **settings)
+    def _growth(self, call: Call, settings: GrowthSettings) -> GrowthResponse:
+        return self._analysis("growth", GrowthResponse, call, **dict(settings))
 
-    def _rhythms(self, call: Call, **settings: Any) -> RhythmsResponse:
-        return self._analysis("rhythms", RhythmsResponse, call, **settings)
+    def _rhythms(self, call: Call, settings: RhythmsSettings) -> RhythmsResponse:
+        return self._analysis("rhythms", RhythmsResponse, call, **dict(settings))
 
     def _regimes(self, call: Call) -> RegimesResponse:
         return self._analysis("regimes/find", RegimesResponse, call)

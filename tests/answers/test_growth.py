@@ -16,7 +16,8 @@ def growth_of(values, **options):
 @pytest.mark.parametrize("shape", CURVES)
 def test_the_fastest_rate_of_a_noisy_curve_is_within_a_tenth(shape):
     table, truth = plate(shape, 97, 5)
-    np.testing.assert_allclose(tvnn.growth(table).to_frame()["max_rate"], truth, rtol=0.1)
+    found = tvnn.growth(table, blank="none").to_frame()
+    np.testing.assert_allclose(found["max_rate"], truth, rtol=0.1)
 
 
 def test_lag_and_plateau_are_in_the_datas_own_units():
@@ -109,7 +110,8 @@ def test_a_column_that_stopped_early_has_a_curve_and_no_newest_rate(client):
     whole, stopped = result.growth
     assert stopped.max_rate == pytest.approx(whole.max_rate, rel=0.01)
     assert stopped.rate is None and "stop at 29" in stopped.reason.replace("'", "")
-    assert not result.notices and client.growth(table).growth == result.growth
+    assert [notice.code for notice in result.notices] == ["blank_fitted"]
+    assert client.growth(table).growth == result.growth
 
 
 def test_repeated_waves_are_no_growth_curve():

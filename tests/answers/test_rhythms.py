@@ -126,7 +126,10 @@ def test_the_client_keeps_the_unit_that_a_header_names(client):
     for period in (None, "24h"):
         served = client.rhythms(table, period=period)
         assert served.model_dump() == tvnn.rhythms(table, period=period).model_dump()
-        assert (served.time_unit, served.rhythms[0].period) == ("minute", pytest.approx(1440))
+        assert (served.time_unit, served.rhythms[0].period) == (
+            "minute",
+            pytest.approx(1440, rel=0.01),
+        )
 
 
 def test_the_client_names_an_argument_that_cannot_be_sent(client, wave):

@@ -4,9 +4,12 @@ from typing import Annotated
 
 import typer
 
-from tvnn.tables.options import ReadOptions, for_each_column
+from tvnn.tables.options import ReadOptions
 from tvnn_cli import output
 from tvnn_cli.options import (
+    ByOption,
+    ControlOption,
+    DesignOption,
     FileArgument,
     IdOption,
     JsonOption,
@@ -26,13 +29,19 @@ def rhythms(
             metavar="P", help="In the answer's time_unit, or as in 24h. Default: searched for."
         ),
     ] = None,
+    design: DesignOption = None,
+    by: ByOption = None,
+    control: ControlOption = None,
     out: OutputOption = None,
     ids: IdOption = None,
     show: ShowOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Test each column for a rhythm, and give its period, amplitude and peak time."""
+    """Test each column for a rhythm, give its period, amplitude and peak, and compare groups."""
+    from tvnn.tables.design import experiment_options
     from tvnn_library.local import local
 
-    data = output.read_file(file, for_each_column(reading), out, show)
-    output.report(local.rhythms(data, period=period, id=ids), data, out, show, as_json)
+    output.check_output(out, output.SUFFIXES, design)
+    data = output.read_file(file, experiment_options(reading, design, by), out, show)
+    result = local.rhythms(data, period=period, control=control, id=ids)
+    output.report(result, data, out, show, as_json)

@@ -13,9 +13,11 @@ from tvnn.problems import problem_of
 from tvnn.results.text import records_text, with_interval
 from tvnn.schemas.common import ColumnAnswer, ModelRef, Notice, Payload
 from tvnn.schemas.dynamics import DynamicsResponse
+from tvnn.schemas.experiment import ExperimentResponse
 from tvnn.schemas.forecast import BatchFailure, ForecastResponse
 from tvnn.series.clock import in_one_unit
 from tvnn.series.frame import Frame
+from tvnn.tables.write import csv_text
 from tvnn.wording import LEFT_OUT, for_python
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 ROWS_SHOWN = 12
 TABLE_ROWS = 100
+DIFFERENCES_CUT = "Only the surest differences are shown. Save all with -o FILE.csv."
 
 Names = str | Sequence[str] | None
 Response = TypeVar("Response", ForecastResponse, DynamicsResponse)
@@ -251,15 +254,33 @@ class Analysis(Report, Payload):
         from tvnn.results.times import timed_table
 
         fields = kind.model_fields
-        table = timed_table(list(map(dict, records)), times, self._like).reindex(columns=[*fields])
+        table = timed_table(list(map(vars, records)), times, self._like).reindex(columns=[*fields])
         return table.astype({n: float for n, f in fields.items() if f.annotation == float | None})
 
-    def _panels(self, answers: Sequence[Answer], columns: Names) -> list[tuple[Frame, Answer]]:
-        """Each answer about one of `columns`, or about any, with its series."""
-        shown = choose_names("`columns`", dict.fromkeys(each.column for each in answers), columns)
-        frames = (frame for frame in self.frames for _ in frame.columns)
-        pairs = zip(frames, answers, strict=True)
-        return [pair for pair in pairs if not shown or pair[1].column in shown]
+
+class Experiment(Analysis, ExperimentResponse):
+    """Growth or rhythms. Each of its tables names the unit of time, in its last column."""
+
+    @abstractmethod
+    def csv_tables(self) -> dict[str, str]:
+        """The tables of groups that its command saves beside the main one, by name."""
+
+    def _table(
+        self, kind: type[Payload], records: Sequence[Payload], times: Sequence[str] = ()
+    ) -> "pd.DataFrame":
+        return super()._table(kind, records, times).assign(time_unit=self.time_unit)
+
+    def _csv(self, kind: type[Payload], records: Sequence[Payload]) -> str:
+        """The names of a pair of groups get a column each."""
+        names = list(kind.model_fields)
+        rows = ([*vars(each).values(), self.time_unit] for each in records)
+        if names[0] == "groups":
+            names[:1] = "first_group", "second_group"
+            rows = ([*row[0], *row[1:]] for row in rows)
+        elif names[1] == "levels":
+            names[1:2] = self.by
+            rows = ([row[0], *row[1], *row[2:]] for row in rows)
+        return csv_text([[*names, "time_unit"], *rows])
 
 
 def columns_text(answers: Sequence[ColumnAnswer], fields: Sequence[str], columns: Names) -> str:

@@ -176,7 +176,7 @@ class SeriesRequest(Payload):
         list[Series],
         Field(fail_fast=True, min_length=1, max_length=MAX_BATCH),
         BeforeValidator(_listed, json_schema_input_type=Series | list[Series]),
-    ] = Field(description="One series, or a list of them. Rows that share a time are averaged.")
+    ] = Field(description="One series, or a list of them. Rows that share a time are replicates.")
     time_unit: TimeUnit = None
 
 

@@ -230,7 +230,10 @@ def first_days(months: Integers) -> Integers:
 
 @dataclass(frozen=True, eq=False)
 class TimeAxis:
-    """Row i lies at tick `ticks[i]` of the grid. Ticks rise by 1, except across a long gap."""
+    """Row i lies at tick `ticks[i]` of the grid. Ticks rise by 1, except across a long gap.
+
+    In an experiment, which is read as it was sampled, they may repeat and rise unevenly.
+    """
 
     step: Step
     grid: Grid

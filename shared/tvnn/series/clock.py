@@ -29,12 +29,12 @@ def cycle_phase(axis: TimeAxis, positions: Floats, periods: Floats | float) -> F
     return np.asarray((positions / periods).round(9) % 1 * periods)
 
 
-def in_one_unit(frames: Sequence[Frame]) -> list[Frame]:
+def in_one_unit(frames: Sequence[Frame], clocks: Sequence[str] = ()) -> list[Frame]:
     """With their steps in the first one's unit, or in hours where a clock runs on for hours."""
     # Sent alone, a series of one row has no step, so it takes that of the others.
     first = next((frame for frame in frames if len(frame) > 1), frames[0]).axis.step
     longest = max(np.ptp(f.axis.ticks) * (f.axis.step.seconds or 0) for f in frames)
-    fine = first.kind != "number" and (first.seconds or HOUR) < HOUR
+    fine = (first.kind != "number" or first.unit in clocks) and (first.seconds or HOUR) < HOUR
     unit = "hour" if fine and longest > 3 * HOUR else first.unit
 
     def converted(frame: Frame) -> Frame:
@@ -49,6 +49,11 @@ def in_one_unit(frames: Sequence[Frame]) -> list[Frame]:
         return replace(frame, axis=replace(frame.axis, step=step))
 
     return list(map(converted, frames))
+
+
+def in_hours(frames: Sequence[Frame]) -> list[Frame]:
+    """The same, with numbers of seconds as a clock too, since plate readers count in them."""
+    return in_one_unit(frames, clocks=("second", "millisecond"))
 
 
 def in_words(step: Step, length: float) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,7 +32,7 @@ class Frame:
 
     @classmethod
     def from_series(
-        cls, series: Series, repeats: Repeats | None = None
+        cls, series: Series, repeats: Repeats | Literal["keep"] | None = None
     ) -> tuple[Self, list[Notice]]:
         values, time = _values(series), series.time
         return cls.from_array(series.columns, values, time, series.id, repeats, series.time_zone)
@@ -44,7 +44,7 @@ class Frame:
         values: Floats,
         time: Sequence[JsonTime] | None = None,
         id: str | None = None,
-        repeats: Repeats | None = None,
+        repeats: Repeats | Literal["keep"] | None = None,
         time_zone: str | None = None,
     ) -> tuple[Self, list[Notice]]:
         """Checks and repairs a series whose values are already [rows, columns]."""

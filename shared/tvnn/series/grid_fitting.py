@@ -76,6 +76,30 @@ def _clock_times(
     return GridFit(step, grid, spacing.ticks, spacing.moved)
 
 
+def fit_sampled(stamps: Timestamps) -> GridFit:
+    """Distinct times on their own grid, but for jitter; or else on one fine enough for all."""
+    with suppress(InputError):
+        fit = fit_grid(stamps)
+        steps, intervals = np.diff(fit.ticks), np.diff(stamps.instants())
+        if len(steps) == 0:
+            return fit
+        off = np.abs(intervals * steps.sum() / intervals.sum() - steps)
+        # A sensor restarts at any moment, so a long gap may be no whole number of steps.
+        if steps.all() and (off < 0.12 + 0.01 * steps).all() and not fit.step.schedule:
+            return fit
+    if stamps.kind == "number":
+        unit = 10.0 ** (np.ceil(np.log10(np.ptp(stamps.values))) - 9)
+        size = unit * np.gcd.reduce(np.rint((stamps.values - stamps.values[0]) / unit).astype(int))
+        return _numbers(stamps, Step(size=float(f"{size:.12g}")))
+    times = np.maximum.accumulate(stamps.values)  # On the wall clock, which may be set back.
+    offsets = (times - times[0]).astype(np.int64)
+    size = float(np.gcd.reduce(offsets) or SECOND)
+    grid: Grid = ClockGrid(stamps.precision, None, times[0], size)
+    if stamps.kind == "elapsed":
+        grid = ElapsedGrid(times[0], size, stamps.precision, stamps.width)
+    return GridFit(Step.of_seconds(stamps.kind, size / SECOND), grid, offsets // int(size))
+
+
 def _numbers(stamps: Timestamps, step: Step | None) -> GridFit:
     if step is None:
         spacing = find_spacing(stamps.values, clock=False)

@@ -13,7 +13,7 @@ from tvnn.messages import Message, count, option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.axis import DAY, HOUR, ROWS, GridFit, TimeAxis
-from tvnn.series.grid_fitting import fit_grid
+from tvnn.series.grid_fitting import fit_grid, fit_sampled
 from tvnn.series.limits import check_shape
 from tvnn.series.step import Step
 from tvnn.series.timestamps import Timestamps
@@ -65,7 +65,7 @@ class Repairs:
     """Arranges series, and counts what it changes so that a panel gets each notice once."""
 
     step: Step | None = None  # To average into.
-    repeats: Repeats | None = None
+    repeats: Repeats | Literal["keep"] | None = None  # To keep them is to keep uneven times too.
     zeros: Zeros | None = None
     drivers: Sequence[int] = ()  # Places of columns whose zeros are always data.
     counts: Counter[str] = field(default_factory=Counter)
@@ -105,9 +105,23 @@ class Repairs:
             values, stamps, source = values[kept], stamps and stamps.take(kept), source[kept]
         if stamps is None:
             return values, TimeAxis.of_rows(len(values)), source
+        if self.repeats == "keep":
+            return self._as_sampled(values, stamps, source)
         if self.repeats or not self.step:
             values, stamps, source = self._merge_repeats(values, stamps, source, names)
         return self._on_grid(values, stamps, source)
+
+    def _as_sampled(
+        self, values: Floats, stamps: Timestamps, source: Integers
+    ) -> tuple[Floats, TimeAxis, Integers]:
+        """Every row at its own time. Rows that share one are replicates, unless all are copies."""
+        with suppress(InputError):
+            values, stamps, source = replace(self, repeats=None)._merge_repeats(
+                values, stamps, source, None
+            )
+        _, firsts, places = np.unique(stamps.instants(), return_index=True, return_inverse=True)
+        fit = fit_sampled(stamps.take(firsts))
+        return values, TimeAxis(fit.step, fit.grid, fit.ticks[places]), source
 
     def _counted_on(self, stamps: Timestamps) -> Timestamps:
         for code, repair in (("cycle_crossed", past_cycle), ("midnight_crossed", past_midnight)):
@@ -210,7 +224,9 @@ class Repairs:
             )
         code = "repeats_combined" if self.repeats else "repeats_merged"
         self.counts[code] += len(values) - len(starts)
-        merged = combine_rows(values, starts, self.repeats) if self.repeats else most
+        merged = (
+            most if self.repeats in (None, "keep") else combine_rows(values, starts, self.repeats)
+        )
         return merged, stamps.take(starts), source[starts]
 
     def _fill_grid(
@@ -234,6 +250,13 @@ class Repairs:
 def _with_count(template: str, rows: int) -> Message:
     parts, text = Message(template).parts, count(rows, "row")
     return Message(*(part.format(rows=text) if isinstance(part, str) else part for part in parts))
+
+
+def occurrence(keys: Integers) -> Integers:
+    """For each key, how often it has come before."""
+    order, counts = np.argsort(keys, kind="stable"), np.empty_like(keys)
+    counts[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+    return counts
 
 
 def combine_rows(values: Floats, starts: Integers, how: Repeats) -> Floats:

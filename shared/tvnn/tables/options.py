@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -26,7 +26,6 @@ class ReadOptions(BaseModel):
     """Names match a header exactly or, failing that, in any letter case."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
-    column_by_column: ClassVar[bool] = False
 
     time_column: str | None = Field(
         default=None,
@@ -95,6 +94,10 @@ class ReadOptions(BaseModel):
         default=None, description="The column that dates each version of a row; the newest is read."
     )
 
+    @property
+    def repeated_rows(self) -> Repeats | Literal["keep"] | None:
+        return self.repeats
+
     @field_validator("rename", "replace", mode="before")
     @classmethod
     def _from_mapping(cls, given: object) -> object:
@@ -103,18 +106,20 @@ class ReadOptions(BaseModel):
         return given
 
 
-class _ColumnByColumn(ReadOptions):
-    column_by_column = True
+class ExperimentOptions(ReadOptions):
+    """For growth and rhythms, which keep replicates, uneven times and columns that stop early."""
+
+    design: list[dict[str, str]] | None = None
+    by: tuple[str, ...] = ()
+
+    @property
+    def repeated_rows(self) -> Repeats | Literal["keep"]:
+        return self.repeats or ("mean" if self.step else "keep")
 
 
 def with_replicates(options: ReadOptions) -> ReadOptions:
     """Rows that share a time are averaged, unless `repeats` says otherwise."""
     return options.model_copy(update={"repeats": options.repeats or "mean"})
-
-
-def for_each_column(options: ReadOptions) -> ReadOptions:
-    """For growth and rhythms, which fill no gap, and can use a column that stopped early."""
-    return _ColumnByColumn(**dict(with_replicates(options)))
 
 
 def items(text: str | None) -> list[str]:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from tvnn.errors import InputError, quote
 from tvnn.schemas.common import Notice
+from tvnn.schemas.experiment import GROUP
 from tvnn.series.axis import ROWS
 from tvnn.series.frame import Frame, check_names, targets_of
 from tvnn.series.gaps import gap_notices, usable_columns
@@ -22,11 +23,20 @@ from tvnn.tables.formats.edf import read_edf
 from tvnn.tables.formats.load import load
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.layout.choice import SeveralTablesError, choose_block
+from tvnn.tables.layout.hints import Hint, hint
 from tvnn.tables.layout.orientation import orient
 from tvnn.tables.layout.records import Records
+from tvnn.tables.layout.replicates import REPLICATE_COLUMN
 from tvnn.tables.layout.roles import Reading
-from tvnn.tables.layout.times import REPLICATES
-from tvnn.tables.options import ReadOptions, find_columns, pairs, parse_step
+from tvnn.tables.layout.samples import read_listed_samples, read_named_samples
+from tvnn.tables.options import (
+    ExperimentOptions,
+    ReadOptions,
+    find_columns,
+    fold,
+    pairs,
+    parse_step,
+)
 from tvnn.tables.table import Layout, Table
 
 __all__ = ["Layout", "SeveralTablesError", "Table", "read_layout", "read_table"]
@@ -47,7 +57,9 @@ def read_table(source: Path | BinaryIO | pd.DataFrame, options: ReadOptions | No
         del loaded
     records, layout, notices = _records(sheets, options, notices)
     del sheets
-    repeats = options.repeats or ("mean" if REPLICATES in notices else None)
+    replicated = any(notice.code == "replicates" for notice in notices)
+    repeats = options.repeated_rows or ("mean" if replicated else None)
+    experiment = isinstance(options, ExperimentOptions)
     drivers = find_columns(records.columns, options.known, "known")
     repairs = Repairs(parse_step(options.step, records.stamps), repeats, options.zeros, drivers)
     frames = _frames(records, repairs)
@@ -55,13 +67,13 @@ def read_table(source: Path | BinaryIO | pd.DataFrame, options: ReadOptions | No
     known = tuple(records.columns[place] for place in drivers)
     if not options.columns:
         targets = [targets_of(frame, known) for frame in frames]
-        usable, unusable = usable_columns(targets, keep_stopped=options.column_by_column)
+        usable, unusable = usable_columns(targets, keep_stopped=experiment)
         left_out = tuple(sorted(set(records.columns) - {*usable, *known}))
         names = tuple(filterfalse(set(left_out).__contains__, records.columns))
         frames = [replace(frame.select(names), left_out=left_out) for frame in frames]
         notices += unusable
     layout = layout.model_copy(update={"value_columns": frames[0].columns, "known_columns": known})
-    if not options.column_by_column:
+    if not experiment:
         notices += gap_notices([targets_of(frame, known) for frame in frames])
     return _renamed(Table(frames, notices, layout), options)
 
@@ -89,10 +101,45 @@ def _records(
     sheets: list[Sheet], options: ReadOptions, notices: list[Notice]
 ) -> tuple[Records, Layout, list[Notice]]:
     block, tables, skipped = choose_block(sheets, options)
-    body, turned = orient(block, options)
-    reading = Reading(body, options, [*notices, *skipped, *turned])
-    records, layout = reading.run()
-    return records, layout.model_copy(update={"tables": tables}), reading.notices
+    experiment = options if isinstance(options, ExperimentOptions) else None
+    turned: list[Notice] = []
+    read = listed = read_listed_samples(block, experiment) if experiment else None
+    if read is None:
+        body, turned = orient(block, options)
+        if (read := read_named_samples(body, options)) is None:
+            reading = Reading(body, options)
+            records, layout = reading.run()
+            read = records, layout, reading.notices
+    records, layout, said = read
+    update: dict[str, object] = {"tables": tables}
+    if experiment:
+        update |= _design(records, experiment, own=bool(listed) or not experiment.design)
+    return records, layout.model_copy(update=update), [*notices, *skipped, *turned, *said]
+
+
+def _design(records: Records, options: ExperimentOptions, own: bool) -> dict[str, object]:
+    """The design and its groups. Where the file has its `own`, they are the columns of its ids."""
+    if not own or not any(records.id_cells):
+        return {
+            "design": None if own else options.design,
+            "by": () if own and options.design else options.by,
+        }
+    names = list(records.id_cells[0])
+    single = len(records.values) <= len(records.ids)  # Each id is one animal, sampled once.
+    replicates = [
+        n
+        for n in names
+        if REPLICATE_COLUMN.fullmatch(n) or (hint(n) is Hint.SUBJECT and (single or options.design))
+    ]
+    factors = [name for name in names if name not in replicates]
+    by = options.by or (
+        factors or [GROUP] if replicates or options.design or names == [GROUP] else []
+    )
+    if not by or (options.by == (GROUP,) and GROUP not in map(fold, names)):
+        return {"by": tuple(by)}
+    pooled = {} if factors or options.by else {GROUP: "all"}
+    rows = zip(records.ids, records.id_cells, strict=True)
+    return {"design": [{"": name or ""} | cells | pooled for name, cells in rows], "by": tuple(by)}
 
 
 def _frames(records: Records, repairs: Repairs) -> list[Frame]:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from pydantic import Field
+
 from tvnn.schemas.common import Notice, Payload
 from tvnn.series.frame import Frame, targets_of
 from tvnn.tables.options import find_columns
@@ -22,6 +24,9 @@ class Layout(Payload):
     label_column: str | None = None
     transposed: bool = False
     tables: tuple[str, ...] = ()  # The title of each table in the file.
+    # Of an experiment: its design, as given or as the file's own columns hold it, and its groups.
+    design: list[dict[str, str]] | None = Field(default=None, exclude_if=lambda rows: not rows)
+    by: tuple[str, ...] = Field(default=(), exclude_if=lambda names: not names)
 
 
 @dataclass(frozen=True)

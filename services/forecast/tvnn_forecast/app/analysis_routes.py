@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Literal
 
 from tvnn.cancellation import check_cancelled
 from tvnn.schemas.common import Notice, SeriesRequest
@@ -42,8 +43,9 @@ def install(service: Service, models: Forecasters) -> None:
     def growth(request: GrowthRequest) -> Task[GrowthResponse]:
         from tvnn_forecast.analysis.growth.analyse import measure_growth
 
-        frames, notices = _read_frames(request)
-        run = partial(measure_growth, frames, request.window, notices, _check_cancelled)
+        frames, notices = _read_frames(request, "keep")
+        settings = request.model_copy(update={"series": []})
+        run = partial(measure_growth, frames, settings, notices, _check_cancelled)
         return Task(costs.GROWTH.cost(frames), run)
 
     @service.post_task(
@@ -56,8 +58,8 @@ def install(service: Service, models: Forecasters) -> None:
     def rhythms(request: RhythmsRequest) -> Task[RhythmsResponse]:
         from tvnn_forecast.analysis.rhythms.analyse import find_rhythms
 
-        frames, notices = _read_frames(request)
-        run = partial(find_rhythms, frames, request.period, notices)
+        frames, notices = _read_frames(request, "keep")
+        run = partial(find_rhythms, frames, request.model_copy(update={"series": []}), notices)
         return Task(costs.RHYTHMS.cost(frames), run)
 
     @service.post_task(
@@ -73,8 +75,10 @@ def install(service: Service, models: Forecasters) -> None:
         return Task(costs.REGIMES.cost(frames), run)
 
 
-def _read_frames(request: SeriesRequest) -> tuple[list[Frame], list[Notice]]:
-    read = [Frame.from_series(series, "mean") for series in request.series]
+def _read_frames(
+    request: SeriesRequest, repeats: Literal["mean", "keep"] = "mean"
+) -> tuple[list[Frame], list[Notice]]:
+    read = [Frame.from_series(series, repeats) for series in request.series]
     frames = [_in_unit(frame, request.time_unit) for frame, _ in read]
     return frames, list(dict.fromkeys(notice for _, own in read for notice in own))
 

@@ -14,6 +14,7 @@ from tvnn.series.limits import MAX_MAGNITUDE, MAX_UNPACKED_BYTES, check_limit, c
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME, Marks, classify
 from tvnn.tables.formats.sheet import Sheet, TypedCells
 from tvnn.tables.layout.hints import Hint, hint
+from tvnn.tables.layout.replicates import are_replicates, number_repeats
 from tvnn.tables.options import ReadOptions
 
 
@@ -56,8 +57,9 @@ def _plain(chunks: pa.ChunkedArray) -> pa.Array:
 
 def to_arrow(data: pd.DataFrame, options: ReadOptions) -> tuple[pa.Table, ReadOptions]:
     """The table, and the options that read it: an index of times is named as the time column."""
-    columns = {_label_text(name): column for name, column in data.items()}
-    check_names([_label_text(name) for name in data.columns])
+    names = [_label_text(name) for name in data.columns]
+    check_names(names := number_repeats(names) if are_replicates(names) else names)
+    columns = dict(zip(names, (column for _, column in data.items()), strict=True))
     index, levels = data.index, {}
     # Unnamed whole numbers are pandas' own row labels, often with holes left by a filter.
     if index.name is not None or index.dtype.kind not in "iu":

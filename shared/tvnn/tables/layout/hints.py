@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 from functools import lru_cache
 
-from tvnn.series.timestamps import UNIT_OF_WORD
+from tvnn.series.timestamps import UNIT_OF_WORD, ZEROED
 
 
 class Hint(Enum):
@@ -90,6 +90,11 @@ def calendar_part(name: str) -> str | None:
 
 
 def hint(name: str) -> Hint:
+    return _hint(name.translate(ZEROED))  # Thousands of gene ids differ only in their digits.
+
+
+@lru_cache(maxsize=4096)
+def _hint(name: str) -> Hint:
     words = words_of(name)
     if not words:
         return Hint.COUNTER if name in ("", "#") else Hint.NONE

@@ -1,5 +1,6 @@
 """Whether time runs down the rows or across the columns."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -13,9 +14,10 @@ from tvnn.tables.layout.blocks import Block
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.hints import TIMELY, Hint, hint, words_of
 from tvnn.tables.layout.ids import combine
+from tvnn.tables.layout.replicates import are_replicates, number_repeats
 from tvnn.tables.layout.row_filters import without_total_columns
 from tvnn.tables.layout.time_columns import find_time_columns, is_time_label, rises_evenly
-from tvnn.tables.options import ReadOptions, fold
+from tvnn.tables.options import ExperimentOptions, ReadOptions, fold
 
 FEWEST_TIMES = 4  # Columns, for a table to be taken for one with variables in rows.
 MOST_NAME_COLUMNS = 24
@@ -29,6 +31,17 @@ FLIPPED = Notice(
 def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
     """The table with its time running down, and no totals among variables that were rows."""
     body, notices = _turn(block if options.header_row is not None else _under_times(block), options)
+    repeated = len(set(body.names)) < len(body.names)
+    if repeated and (
+        body.sheet.flipped or are_replicates(body.names) or isinstance(options, ExperimentOptions)
+    ):
+        names = [name for name, times in Counter(body.names).items() if times > 1]
+        notices.append(
+            Notice(
+                code="names_numbered", message=f"Numbered the repeated names {quote_some(names)}."
+            )
+        )
+        body = replace(body, names=tuple(number_repeats(body.names)))
     if body.sheet.flipped and not options.columns:
         whole, body = body, without_total_columns(body)
         if totals := whole.names[len(body.names) :]:
@@ -123,7 +136,8 @@ def _rows_are_named(body: Body, headed_by_times: list[int]) -> bool:
     if any(body.hints[column] is not Hint.NONE or not body.numeric[column] for column in times):
         return False
     rows = combine([body.sheet.codes(column)[0] for column in naming], len(body))
-    return bool(rows.max() + 1 > 0.75 * len(body))
+    # Under many times, rows with one name are replicate traces.
+    return bool(rows.max() + 1 > 0.75 * len(body)) or len(headed_by_times) >= 2 * FEWEST_TIMES
 
 
 def _name_columns(kinds: Kinds) -> list[int]:

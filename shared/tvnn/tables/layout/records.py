@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from tvnn.errors import InputError, quote
 from tvnn.messages import option
 from tvnn.series.arrays import Floats, Integers, Objects
 from tvnn.series.limits import check_shape
-from tvnn.series.repairs import Repeats, combine_rows
+from tvnn.series.repairs import Repeats, combine_rows, occurrence
 from tvnn.series.timestamps import Timestamps
 from tvnn.tables.layout.ids import combine
 from tvnn.tables.options import find_columns
@@ -25,6 +26,7 @@ class Records:
     labels: Objects | None
     lines: Integers  # For messages.
     unchosen: Floats | None = None  # The variables that the `columns` option left out.
+    id_cells: Sequence[dict[str, str]] = ()  # For each of `ids`, the cells that it was made from.
 
 
 def widen(
@@ -32,12 +34,17 @@ def widen(
     codes: Integers,
     names: list[str],
     wanted: Sequence[str] | None,
-    repeats: Repeats | None,
+    repeats: Repeats | Literal["keep"] | None,
 ) -> Records:
     """One column for each variable of a long table. Row i holds a value of `names[codes[i]]`."""
     assert records.stamps is not None  # Only repeated times make a table long.
     moments = np.unique(records.stamps.instants(), return_inverse=True)[1]
     rows = combine([records.groups, moments], len(codes))
+    if repeats == "keep":
+        rows, repeats = (
+            combine([rows, occurrence(combine([rows, codes], len(codes)))], len(codes)),
+            None,
+        )
     firsts = np.unique(rows, return_index=True)[1]
     check_shape(len(firsts), len(names))
     values, given = np.full((len(firsts), len(names)), np.nan), records.values[:, 0]

@@ -9,7 +9,8 @@ import numpy as np
 from tvnn.errors import InputError, quote_some
 from tvnn.messages import count, option
 from tvnn.schemas.common import Notice
-from tvnn.series.arrays import Flags, Floats, Objects
+from tvnn.schemas.experiment import GROUP
+from tvnn.series.arrays import Flags, Floats, Integers, Objects
 from tvnn.series.frame import check_names
 from tvnn.series.spacing import evenness
 from tvnn.series.timestamps import Timestamps, unit_in
@@ -41,7 +42,7 @@ from tvnn.tables.layout.time_columns import (
 )
 from tvnn.tables.layout.times import read_times, timed_rows
 from tvnn.tables.layout.values import read_values, unmarked
-from tvnn.tables.options import ReadOptions, find_columns
+from tvnn.tables.options import ExperimentOptions, ReadOptions, find_columns, fold
 from tvnn.tables.table import Layout
 
 NESTED_UNITS = ({"week", "day"}, {"hour", "minute"}, {"minute", "second"})
@@ -79,9 +80,11 @@ class Reading:
         self._find_time()
         self._drop_event_columns()
         self._find_series()
+        self._add_groups()
         self._check_variables()
         self._drop_event_rows()
         groups, ids = group_rows(self.body, self.keys)
+        cells = self._id_cells(groups)
         if self.keys and self.stamps is not None:
             groups, notices = respell(groups, ids, self.stamps.instants())
             self.notices += notices
@@ -91,7 +94,7 @@ class Reading:
         self.notices += notices
         names, lines = self._names(self.variables), self.body.sheet.rows + 1
         records = Records(
-            names, values, self.stamps, groups, ids, self._labels(), lines, self._unchosen()
+            names, values, self.stamps, groups, ids, self._labels(), lines, self._unchosen(), cells
         )
         return self._widen(records) if self.spread else records, self._layout()
 
@@ -243,6 +246,23 @@ class Reading:
                 "id_column", f"Took each series' id from {names}; see " + option("id_column") + "."
             )
 
+    def _add_groups(self) -> None:
+        """The file's own columns that an experiment is grouped by tell its series apart too."""
+        options = self.options
+        if isinstance(options, ExperimentOptions) and not options.design:
+            names = set(map(fold, self.body.names))
+            by = [name for name in options.by if fold(name) in names or fold(name) != GROUP]
+            columns = find_columns(self.body.names, by, "by")
+            self.keys = list(dict.fromkeys([*self.keys, *columns]))
+            self.variables = [column for column in self.variables if column not in columns]
+
+    def _id_cells(self, groups: Integers) -> list[dict[str, str]]:
+        if not isinstance(self.options, ExperimentOptions) or not self.keys:
+            return []
+        firsts, names = np.unique(groups, return_index=True)[1], self._names(self.keys)
+        cells = (self.body.sheet.texts(firsts, np.array([key])).to_pylist() for key in self.keys)
+        return [dict(zip(names, row, strict=True)) for row in zip(*cells, strict=True)]
+
     def _check_keys_are_not_time(self) -> None:
         """A second date is no id. Weeks and their days are one time, not a series for each week."""
         dated = [key for key in self.keys if 2 * self.body.counts[TIME][key] > len(self.body)]
@@ -305,7 +325,7 @@ class Reading:
             "long_table",
             f"Made a variable of each name in {name}; see " + option("id_column") + ".",
         )
-        return widen(records, codes, names.to_pylist(), wanted, self.options.repeats)
+        return widen(records, codes, names.to_pylist(), wanted, self.options.repeated_rows)
 
     def _layout(self) -> Layout:
         body = self.body

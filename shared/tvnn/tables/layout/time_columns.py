@@ -13,7 +13,7 @@ from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.dates import CLOCK_PARTS, NUMBERED_PART, clock_in_digits
 from tvnn.tables.layout.hints import TIMELY, Hint, calendar_part, words_of
 from tvnn.tables.layout.ids import combine
-from tvnn.tables.layout.replicates import split_replicate
+from tvnn.tables.layout.replicates import split_replicate, split_sample
 
 SAMPLE = 20_000  # Rows that the choice looks at.
 TIME_PREFIXES = ("t", "tp", "time", "timepoint", "time point", "visit", "step", "cycle")
@@ -56,7 +56,10 @@ def find_time_columns(body: Body, taken: Collection[int], chosen: Collection[int
                     return [column]
         first = numeric[0]
         # Under a header of samples, the first row is a variable like the rest.
-        leading = first in others and body.hints[first] is Hint.NONE
+        # Ids count by ones. Under a corner named id, as BioDare writes it, other steps are times.
+        strides = np.diff(body.sheet.numbers[:, first])
+        cornered = body.names[first] == "id" and (strides > 0).all() and (strides != 1).all()
+        leading = first in others and (body.hints[first] is Hint.NONE or bool(cornered))
         leading &= first == 0 or not body.sheet.flipped
         if leading and is_unnamed_clock(body.sheet.numbers[:, first]):
             return [first]
@@ -73,8 +76,10 @@ def _mostly(body: Body, column: int, pattern: str) -> bool:
 
 
 def is_time_label(text: str) -> bool:
-    """CT18, T1, Day 3, 24h, CT18_rep2."""
-    return any(_is_time_label(each) for each in {text, split_replicate(text)[0]})
+    """CT18, T1, Day 3, 24h, CT18_rep2, HFD_ZT4_2."""
+    return any(map(_is_time_label, {text, split_replicate(text)[0]})) or bool(
+        split_sample(text[:80])
+    )
 
 
 def _is_time_label(text: str) -> bool:

@@ -43,7 +43,7 @@ YEAR_WEEK = r"(?P<year>(?:19|20)\d\d)[-/ ]?[wW]?(?P<week>\d\d?)"
 SEASON = r"(?P<year>\d{4})[-/](?P<end>\d\d)"
 REPLICATES = Notice(
     code="replicates",
-    message="Took the last digit or letter of each time as a replicate, and averaged them.",
+    message="Took the last digit or letter of each time as a replicate.",
 )
 
 SERIAL_OF_EPOCH = 25_569  # 1970-01-01 in a spreadsheet.

@@ -18,8 +18,7 @@ NEIGHBOURS = (8, 24)
 class Wave(NamedTuple):
     weights: Floats  # [columns, terms]: level, slope, cosine, sine and any further term.
     covariance: Floats  # [columns, terms, terms], for noise of variance 1.
-    variance: Floats  # Of the noise, over all frequencies.
-    near_variance: Floats  # At frequencies near the wave's.
+    near_variance: Floats  # Of the noise, at frequencies near the wave's.
     near_freedom: Floats
 
     @property
@@ -37,25 +36,42 @@ class Columns:
     linked: Flags  # [columns, rows - 1]: whether a value follows the last with no unusual gap.
     count: Integers
     centre: Floats
+    mean: Floats
     span: Floats
     spacing: Floats
     scale: Floats  # 0 where nothing is left of a column but its line.
+    independent: bool  # Whether the values are separate samples, with no autocorrelation.
+    trend: bool  # Whether a line is fitted, or only a level.
 
     @classmethod
-    def of(cls, positions: Floats, values: Floats) -> Self:
+    def of(cls, positions: Floats, values: Floats, independent: bool, trend: bool) -> Self:
         """`values` is [columns, rows], with at least three measured in each column."""
         order = np.isnan(values).argsort(axis=1, kind="stable")
         values, times = np.take_along_axis(values, order, axis=1), positions[order]
         valid = values == values
         count, each = valid.sum(axis=1), np.arange(len(values))
-        gaps = np.where(valid[:, 1:], np.diff(times), np.inf)
-        spacing = np.sort(gaps)[each, (count - 2) // 2].clip(1)
+        gaps = np.where(valid[:, 1:] & (np.diff(times) > 0), np.diff(times), np.inf)
+        spacing = np.sort(gaps)[each, ((gaps < np.inf).sum(axis=1) - 1) // 2].clip(1)
         span = times[each, count - 1] - times[:, 0] + spacing
         centre = times.mean(axis=1, where=valid)
         times = (times - centre[:, None]) * valid
-        values, scale = _about_line(times, values, valid)
+        mean = values.mean(axis=1, where=valid)
+        values, scale = _about_line(times * trend, values, valid)
         linked = gaps < 1.5 * spacing[:, None]
-        return cls(times, values, valid, linked, count, centre, span, spacing, scale)
+        return cls(
+            times,
+            values,
+            valid,
+            linked,
+            count,
+            centre,
+            mean,
+            span,
+            spacing,
+            scale,
+            independent,
+            trend,
+        )
 
     def ranked(self) -> Self:
         """With ranks for values, so that a spiky wave counts as much as a round one.
@@ -74,7 +90,7 @@ class Columns:
     def terms(self, frequency: Floats) -> Floats:
         """[columns, 4, rows]."""
         angles = 2 * np.pi * frequency[:, None] * self.times
-        line = [self.valid, self.times / self.span[:, None]]
+        line = [self.valid, self.trend * self.times / self.span[:, None]]
         return np.stack([*line, np.cos(angles) * self.valid, np.sin(angles) * self.valid], axis=1)
 
     def under_memories(self, terms: Floats, memories: Floats) -> tuple[Floats, Floats]:
@@ -101,27 +117,29 @@ class Columns:
 
     def fit(self, terms: Floats, frequency: Floats, memory: Floats) -> Wave:
         """Generalised least squares, with one AR(1) coefficient for each column."""
-        rows = np.concatenate([terms, self.values[:, None]], axis=1)
-        white = rows * np.sqrt(1 - memory**2)[:, None, None]
-        news = rows[..., 1:] - memory[:, None, None] * rows[..., :-1]
-        np.copyto(white[..., 1:], news, where=self.linked[:, None])
+        white = np.concatenate([terms, self.values[:, None]], axis=1)
+        if not self.independent:
+            innovations = white[..., 1:] - memory[:, None, None] * white[..., :-1]
+            white *= np.sqrt(1 - memory**2)[:, None, None]
+            np.copyto(white[..., 1:], innovations, where=self.linked[:, None])
         inputs, size = white[:, :-1], terms.shape[1]
         covariance = np.linalg.inv(inputs @ inputs.mT + 1e-10 * np.eye(size))
         weights = covariance @ (inputs @ white[:, -1:].mT)
         residuals = white[:, -1] - (weights.mT @ inputs)[:, 0]
-        freedom = (self.count - size).astype(float)
+        freedom = (self.count - size + (not self.trend)).astype(float)
         variance = np.vecdot(residuals, residuals) / freedom + 1e-20
+        whole = (self.count <= 2 * NEIGHBOURS[1]) | self.independent
+        if whole.all():
+            return Wave(weights[..., 0], np.asarray(covariance), variance, freedom)
         # Real noise is seldom quite AR(1), so its level is also read beside the wave's frequency.
         power = np.square(np.abs(np.fft.rfft(residuals)))[:, 1:] / self.count[:, None]
         place = frequency * self.spacing * residuals.shape[1] - 1
         near, bins = (2 * place).round().clip(*NEIGHBOURS), np.arange(power.shape[1])
         first = (place - near / 2).round().clip(0, len(bins) - near - 1)[:, None]
         total = power.sum(axis=1, where=(bins >= first) & (bins <= first + near[:, None]))
-        whole = self.count <= 2 * NEIGHBOURS[1]
         return Wave(
             weights[..., 0],
             np.asarray(covariance),
-            variance,
             np.where(whole, variance, total / near + 1e-20),
             np.where(whole, freedom, 2 * near),
         )
@@ -131,7 +149,7 @@ def _about_line(times: Floats, values: Floats, valid: Flags) -> tuple[Floats, Fl
     """Less their least-squares line and at unit variance, and the scale that was taken out."""
     size = np.abs(values).max(axis=1, where=valid, initial=0)
     values = np.where(valid, values - values.mean(axis=1, where=valid, keepdims=True), 0)
-    values -= times * (np.vecdot(times, values) / np.vecdot(times, times))[:, None]
+    values -= times * (np.vecdot(times, values) / np.vecdot(times, times).clip(1e-300))[:, None]
     scale = np.sqrt(np.vecdot(values, values) / valid.sum(axis=1))
     scale[scale <= 1e-12 * size] = 0
     return values / np.where(scale > 0, scale, np.inf)[:, None], scale

@@ -20,6 +20,7 @@ OVERSAMPLING = 4
 KNOWN_SHARE = 2 / 3
 """Of the false alarms, the share that the calendar's cycles may spend. The search has the rest."""
 CERTAIN = 1e-3
+EMPTY = np.empty(0)
 
 
 class Trials(NamedTuple):
@@ -28,12 +29,13 @@ class Trials(NamedTuple):
     frequency: Floats
     share: Floats  # Of the false alarms; 0 where the column cannot show that frequency.
     width: Floats  # The independent frequencies that were searched; 0 for a known one.
-    left: Floats  # [..., memories], as `Columns.under_memories` gives it.
-    likelihood: Floats  # [columns, memories]: the logarithm of that of no rhythm.
-    odds: Floats  # The same shape: the logarithm of the odds on a rhythm.
+    # For an autocorrelated series:
+    left: Floats = EMPTY  # [..., memories], as `Columns.under_memories` gives it.
+    likelihood: Floats = EMPTY  # [columns, memories]: the logarithm of that of no rhythm.
+    odds: Floats = EMPTY  # The same shape: the logarithm of the odds on a rhythm.
 
 
-def try_frequencies(columns: Columns, known: Sequence[float], search: bool) -> Trials:
+def frequencies(columns: Columns, known: Sequence[float], search: bool) -> Trials:
     frequency = np.tile(np.array(known, float), (len(columns.count), 1))
     turns = frequency * columns.span[:, None] / (LEAST_CYCLES if search else 1)
     fits = (turns >= 0.9) & (frequency * columns.spacing[:, None] < 0.49)
@@ -45,6 +47,12 @@ def try_frequencies(columns: Columns, known: Sequence[float], search: bool) -> T
         frequency = np.column_stack([frequency, *_peaks(columns, low, high)])
         share = np.column_stack([KNOWN_SHARE * share, rest, rest])
         width = np.column_stack([width, *[(high - low).clip(0) * spread] * 2])
+    return Trials(frequency, share, width)
+
+
+def try_frequencies(columns: Columns, known: Sequence[float], search: bool) -> Trials:
+    """Those frequencies, under each AR(1) coefficient."""
+    frequency, share, width, *_ = frequencies(columns, known, search)
     left, odds = [], []
     for at, each in enumerate(frequency.T):
         terms, prior = columns.terms(each), np.log(share[:, at] / (1 + width[:, at]) + 1e-300)
@@ -83,20 +91,22 @@ def likely_memories(trials: Sequence[Trials]) -> Floats:
     return np.asarray(posterior / posterior.sum(axis=1, keepdims=True))
 
 
-def choose(columns: Columns, trials: Trials, posterior: Floats) -> tuple[Floats, Floats]:
+def choose(columns: Columns, trials: Trials, posterior: Floats | None) -> tuple[Floats, Floats]:
     """Each column's frequency and p-value. Of several sure rhythms, the largest."""
-    memory, freedom = posterior @ MEMORIES, columns.count[:, None].astype(float) - 4
+    memory = np.zeros(len(columns.count)) if posterior is None else posterior @ MEMORIES
     chances, sizes = np.ones((2, *trials.frequency.shape))
     for at, frequency in enumerate(trials.frequency.T):
-        width, left = trials.width[:, at], trials.left[:, at]
+        width = trials.width[:, at]
         wave = columns.fit(columns.terms(frequency), frequency, memory)
         pair = wave.weights[:, 2:, None]
         gained = (pair.mT @ np.linalg.solve(wave.covariance[:, 2:, 2:], pair))[:, 0, 0]
         near_left = 1 / (1 + gained / (wave.near_freedom * wave.near_variance))
-        chance = np.maximum(
-            np.vecdot(posterior, _tail(left, freedom, width[:, None])),
-            _tail(near_left, wave.near_freedom, width),
-        )
+        chance = _tail(near_left, wave.near_freedom, width)
+        if posterior is not None:
+            tails = _tail(
+                trials.left[:, at], columns.count[:, None].astype(float) - 4, width[:, None]
+            )
+            chance = np.maximum(chance, np.vecdot(posterior, tails))
         share = trials.share[:, at]
         chances[:, at] = np.where(share > 0, chance / share.clip(1e-9), np.inf)
         sizes[:, at] = wave.amplitude
@@ -125,7 +135,7 @@ def _peaks(columns: Columns, low: Floats, high: Floats) -> Iterator[Floats]:
     places -= np.minimum(middle - length // 2, last + 1 - length).clip(0)[:, None]
     kept = columns.valid & (places >= 0) & (places < length)
     even = np.zeros((count, next_fast_len(OVERSAMPLING * length)))
-    even[kept.nonzero()[0], places[kept]] = columns.values[kept]
+    np.add.at(even, (kept.nonzero()[0], places[kept]), columns.values[kept])
     grid = np.fft.rfftfreq(even.shape[1])
     allowed = (grid >= low[:, None]) & (grid <= high[:, None])
     power = np.square(np.abs(np.fft.rfft(even))) * allowed

@@ -7,9 +7,9 @@ from starlette.responses import Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from tvnn.schemas.experiment import FOUND_AT
 from tvnn.schemas.forecast import MAX_HORIZON
 from tvnn.schemas.platform import Platform
-from tvnn.schemas.rhythms import FOUND_AT
 from tvnn.server import Service
 from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET, HUBVERSE_TARGETS
 from tvnn_forecast.app.platform.regimes import NO_PATTERN_SERVICE
