@@ -7,6 +7,7 @@ import argparse
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +18,16 @@ from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 from tvnn_forecast.analysis.dynamics.analyse import modes_and_change_points
 from tvnn_forecast.analysis.dynamics.change_points import find_regimes
+from tvnn_forecast.analysis.dynamics.regimes import describe_regimes
+from tvnn_forecast.analysis.dynamics.standardised import Standardised
 from tvnn_forecast.examples.simulate import lorenz, pendulum
 
 Case = tuple[Floats, Sequence[int]]  # Values, and the first row of each new regime.
+Measure = Callable[[Generator, Floats], Floats]
 
 TOLERANCE = 24
 SEEDS = range(100, 120)  # The rule's constants were chosen on seeds 0 to 9.
+NULL_SEEDS = range(100, 200)
 ROWS = 2000
 
 
@@ -90,6 +95,52 @@ def random_walk(random: Generator) -> Case:
     return random.normal(size=(ROWS, 2)).cumsum(axis=0), []
 
 
+def steps(random: Generator, levels: Sequence[float], measure: Measure) -> Case:
+    """Each level holds for 40 to 150 rows."""
+    lengths = random.integers(40, 150, len(levels))
+    return measure(random, np.repeat(levels, lengths)), lengths.cumsum()[:-1].tolist()
+
+
+def spiky(random: Generator, levels: Floats) -> Floats:
+    return random.normal(levels) + 25 * (random.random(len(levels)) < 0.04)
+
+
+def unchanging(random: Generator, make: Measure) -> Case:
+    """`make` is given a time from 0 to 1, of 80 to 1,000 rows."""
+    return make(random, np.linspace(0, 1, random.choice([80, 120, 200, 400, 1000]))), []
+
+
+def logistic_map(random: Generator, time: Floats) -> Floats:
+    states = accumulate(time[1:], lambda x, _: 3.99 * x * (1 - x), initial=random.uniform(0.1, 0.9))
+    return np.array(list(states))
+
+
+STEPS: dict[str, tuple[Sequence[float], Measure]] = {
+    **{f"a step of {size:g} SD": ([0, size], Generator.normal) for size in (1, 2, 3, 10, 1000)},
+    "steps with no noise": ([5, 11, 2, 5], lambda _, levels: levels),
+    "a staircase of 5 SD": ([0, 5, 10, 15, 20], Generator.normal),
+    "steps of 3 to 5 SD, with spikes": ([0, 3, 0, 4, -1], spiky),
+    "counts, 5 to 15 and back": ([5, 15, 5], Generator.poisson),
+    "counts, 0.2 to 2 and back": ([0.2, 2, 0.2], Generator.poisson),
+}
+NOISE: dict[str, Measure] = {
+    "white noise": lambda r, t: r.normal(size=len(t)),
+    "AR(1) noise": lambda r, t: autoregression(r.normal(size=len(t)), r.uniform(0.5, 0.95)),
+    "short random walk": lambda r, t: r.normal(size=len(t)).cumsum(),
+    "Poisson counts": lambda r, t: r.poisson(r.choice([0.1, 0.5, 2, 50]), len(t)),
+}
+SMOOTH: dict[str, Measure] = {
+    "straight line": lambda r, t: r.normal(t * r.choice([2, 5, 10, 100])),
+    "exponential growth": lambda r, t: r.lognormal(t * r.uniform(1, 6), r.choice([0, 0.02, 0.1])),
+    "logistic growth": lambda r, t: r.normal(
+        np.tanh((t - 0.5) * r.uniform(4, 15)), r.choice([0, 0.02, 0.1])
+    ),
+    "sine wave": lambda r, t: r.normal(np.sin(t * r.uniform(20, 80)), r.choice([0, 0.1, 0.5])),
+    "square wave": lambda r, t: r.normal(np.sign(np.sin(t * r.uniform(40, 60))), 0.1),
+    "logistic map": logistic_map,
+}
+UNCHANGING = {name: partial(unchanging, make=make) for name, make in (NOISE | SMOOTH).items()}
+
 CASES: dict[str, Callable[[Generator], Case]] = {
     **{f"period jumps, noise {n}": partial(oscillator, noise=n) for n in (0, 0.03, 0.1, 0.3)},
     "period jumps, noise 0.1, one column": partial(oscillator, noise=0.1, columns=1),
@@ -104,15 +155,27 @@ CASES: dict[str, Callable[[Generator], Case]] = {
     "yearly epidemics": epidemics,
     "heavy-tailed noise": heavy_tails,
     "random walk": random_walk,
+    **{name: partial(steps, levels=each[0], measure=each[1]) for name, each in STEPS.items()},
 }
 
 
 def score(case: Case) -> tuple[int, int, int]:
     """Changes that there are, changes found within `TOLERANCE` rows, and other change points."""
     values, truth = case
-    standard = (values - values.mean(axis=0)) / values.std(axis=0)
-    points = list(find_regimes(standard, [len(values)], np.ones(len(values), dtype=bool)) or ())[1:]
+    series = Standardised.of(frame_of(values))
+    points = list((series and find_regimes(series)) or ())[1:]
     return len(truth), *hits(points, truth)
+
+
+def claims(case: Case) -> tuple[bool, bool]:
+    """Whether any regime is said to have a cycle, and whether any is said to rise or fall."""
+    words = " ".join(each.description for each in describe_regimes([frame_of(case[0])]).regimes)
+    return "A cycle" in words, " rises " in words or " falls " in words
+
+
+def frame_of(values: Floats) -> Frame:
+    table = values.reshape(len(values), -1).astype(float)
+    return Frame.from_values([f"c{at}" for at in range(table.shape[1])], table)
 
 
 def hits(points: Sequence[int], truth: Sequence[int], within: int = TOLERANCE) -> tuple[int, int]:
@@ -132,6 +195,14 @@ def main() -> None:
         scores = [score(make(np.random.default_rng(seed))) for seed in SEEDS]
         rows.append([name, len(SEEDS), *np.sum(scores, axis=0).tolist()])
     print(table_text(["series", "runs", "changes", "found", "false"], rows))
+
+    rows = []
+    for name, make in UNCHANGING.items():
+        cases = [make(np.random.default_rng(seed)) for seed in NULL_SEEDS]
+        totals = np.sum([(score(case)[2], *claims(case)) for case in cases], axis=0)
+        rows.append([name, len(cases), *totals.tolist()])
+    print()
+    print(table_text(["series", "runs", "false", "with a cycle", "with a trend"], rows))
 
     rows = []
     for regimes in (33, 333):

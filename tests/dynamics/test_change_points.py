@@ -6,6 +6,9 @@ from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
 from tvnn_forecast.analysis.dynamics.analyse import modes_and_change_points
 from tvnn_forecast.analysis.dynamics.break_tests import OperatorFits
+from tvnn_forecast.analysis.dynamics.change_points import find_regimes
+from tvnn_forecast.analysis.dynamics.standardised import Standardised
+from tvnn_forecast.analysis.dynamics.steps import find_steps
 
 
 @pytest.mark.parametrize(
@@ -63,3 +66,67 @@ def test_the_gain_under_no_change_has_the_mean_of_its_chi_square():
     fits = OperatorFits(random.normal(size=(40_000, 5)), random.normal(size=(40_000, 2)), block=4)
     starts = np.arange(0, 10_000, 20)
     assert fits.split_gain(starts, starts + 10, starts + 20).mean() == pytest.approx(10, rel=0.07)
+
+
+def regimes_of(values):
+    return find_regimes(Standardised.of(cases.frame_of(values)))
+
+
+@pytest.mark.parametrize("size", [4, 30, 1e3, 1e6, -1e9])
+@pytest.mark.parametrize("rows", [64, 200, 5000])
+def test_a_step_of_any_size_is_found_at_its_row(size, rows):
+    values = np.random.default_rng(0).normal(size * (np.arange(rows) >= rows // 2))
+    assert regimes_of(values) == {0: 0, rows // 2: 1}
+
+
+@pytest.mark.parametrize("name", [name for name in cases.STEPS if "1 SD" not in name])
+def test_steps_in_level_and_rate_are_found(name):
+    scores = [cases.score(cases.CASES[name](np.random.default_rng(seed))) for seed in range(5)]
+    changes, found, false = np.sum(scores, axis=0)
+    assert found >= 0.8 * changes and false == 0
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_a_level_that_returns_is_the_same_regime(noise):
+    values = np.random.default_rng(0).normal(np.repeat([5, 11, 2, 5, 11], 50), noise)
+    assert regimes_of(values) == {0: 0, 50: 1, 100: 2, 150: 0, 200: 1}
+
+
+@pytest.mark.parametrize(
+    "background",
+    [np.sin(np.arange(300) / 4), np.linspace(0, -10, 300), np.zeros((300, 30))],
+    ids=["wave", "trend", "one of thirty columns"],
+)
+def test_a_step_is_found_on_a_background(background):
+    values = np.random.default_rng(0).normal(background, 0.2).reshape(300, -1)
+    values[180:, -1] += 5
+    assert regimes_of(values) == {0: 0, 180: 1}
+
+
+def test_a_large_step_hides_no_change_of_period():
+    values, _ = cases.oscillator(np.random.default_rng(200), 0.03, columns=1, regimes=2)
+    values[450:] += 1000
+    assert list(regimes_of(values)) == pytest.approx([0, 300, 450], abs=8)
+
+
+def test_a_gap_in_a_trend_is_no_step_but_a_step_in_a_gap_is_one():
+    rows = np.arange(300.0)
+    noise = np.random.default_rng(0).normal(size=300)
+    noise[100:200] = np.nan
+    assert modes_and_change_points(cases.frame_of(noise + rows / 5))[1] == []
+    assert modes_and_change_points(cases.frame_of(noise + 20 * (rows > 150)))[1] == [200]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [np.arange(600) // 25 % 2, np.arange(600) % 140, np.round(np.linspace(0, 15, 600))],
+    ids=["square wave", "sawtooth", "rounded line"],
+)
+def test_jumps_that_belong_to_a_cycle_or_to_rounding_are_no_steps(values):
+    assert find_steps(((values - values.mean()) / values.std())[:, None], np.arange(600)) == []
+
+
+@pytest.mark.parametrize("name", [*cases.NOISE, "exponential growth", "sine wave"])
+def test_noise_and_smooth_curves_have_no_steps(name):
+    runs = [cases.UNCHANGING[name](np.random.default_rng(seed)) for seed in range(20)]
+    assert sum(cases.score(run)[2] for run in runs) == 0

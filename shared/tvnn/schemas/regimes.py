@@ -23,7 +23,7 @@ class Regime(Payload):
     period: float | None = Field(description="Of its largest cycle, in `time_unit`, if it has one.")
     envelope_rate: float | None = Field(
         description="Per `time_unit`: the size of that cycle, or of its trend, goes as "
-        "exp(rate × time). null if it has neither."
+        "exp(rate × time). null if it has neither. Its sign is not the trend's direction."
     )
     amplitude: float = Field(description="The standard deviation of the first of `columns`.")
     relative_size: float = Field(description="How much it varies, over how much the series does.")

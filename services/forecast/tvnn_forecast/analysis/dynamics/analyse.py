@@ -42,7 +42,7 @@ def modes_and_change_points(frame: Frame) -> tuple[list[Mode], list[Time], list[
         message = "No column varies, so there are no modes and no change points."
         return [], [], [Notice(code="no_modes", message=message)]
     modes = leading_modes(series, frame.axis)
-    rows = find_regimes(series.values, series.lengths, series.measured)
+    rows = find_regimes(series)
 
     notices = []
     if series.sparse:

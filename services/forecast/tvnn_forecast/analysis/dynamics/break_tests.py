@@ -28,6 +28,31 @@ def fit_operator(moments: Floats, inputs: int) -> Floats:
     )
 
 
+def ramps(rows: int, centres: Floats, widths: Floats) -> Floats:
+    """[ramps, rows]: for each centre and width, broadcast together, a line from 0 up to 1."""
+    centres, widths = (each.reshape(-1, 1) for each in np.broadcast_arrays(centres, widths))
+    return np.asarray(((np.arange(rows) + 0.5 - centres) / widths + 0.5).clip(0, 1))
+
+
+def ar1_errors(series: Floats, shapes: Floats, weights: Floats) -> Floats:
+    """For each of `shapes`, the least sum of squares of a regression on it with AR(1) errors.
+
+    The coefficient is searched from 0 to 1 (Hildreth and Lu 1960). At 1, the regression's constant
+    is the drift of a random walk. `weights` has one for each row but the first.
+    """
+    both = np.vstack([series, shapes])
+    now, last = (
+        (each - (each @ weights**2)[:, None] / (weights @ weights)) * weights
+        for each in (both[:, 1:], both[:, :-1])
+    )
+    # Each sum of products of (now − ρ · last) is a quadratic in ρ.
+    powers = np.vander(-np.linspace(0, 1, 21), 3)
+    squares = powers @ [(last**2).sum(1), 2 * (now * last).sum(1), (now**2).sum(1)]
+    products = powers @ [last @ last[0], now @ last[0] + last @ now[0], now @ now[0]]
+    errors = squares[:, :1] - products[:, 1:] ** 2 / (squares[:, 1:] + 1e-9)
+    return np.asarray(errors.min(axis=0).clip(0))
+
+
 class OperatorFits:
     """Regresses `targets` on `inputs` over a range of blocks of `block` rows, in constant time."""
 

@@ -1,12 +1,13 @@
-"""Finds the rows where the operator that carries a series forward is replaced by another.
+"""Finds the rows where a series steps, or where the operator that carries it forward changes.
 
-The operator predicts the leading principal components from their recent past and a constant.
-It is tried at two sizes: a small one cannot hide two regimes in one fit and needs few rows, and a
-large one sees through noise. A third test watches its error variance. Splits are proposed at
-every scale, and the weakest is dropped until all that remain pass a test against their neighbours.
-The segments between them are then grouped into regimes.
+Steps are found first and taken out. The operator predicts the leading principal components from
+their recent past and a constant. It is tried at two sizes: a small one cannot hide two regimes in
+one fit and needs few rows, and a large one sees through noise. A third test watches its error
+variance. Splits are proposed at every scale, and the weakest is dropped until all that remain pass
+a test against their neighbours. The segments between them are then grouped into regimes.
 """
 
+import bisect
 import heapq
 import math
 from collections.abc import Sequence
@@ -17,11 +18,19 @@ import numpy as np
 from tvnn.series.arrays import Flags, Floats
 from tvnn_forecast.analysis.dynamics.break_tests import (
     NOISE_FLOOR,
+    VARIANCE_ROWS,
     ChowTest,
     Indices,
     OperatorFits,
     VarianceTest,
     fit_operator,
+)
+from tvnn_forecast.analysis.dynamics.standardised import Standardised
+from tvnn_forecast.analysis.dynamics.steps import (
+    despike,
+    find_steps,
+    group_levels,
+    standardise_between,
 )
 from tvnn_forecast.inference.components import principal_components
 
@@ -32,7 +41,7 @@ LARGE_INPUTS, LARGE_LAG = 12, 16
 LIFTED_INPUTS = 6
 ROWS_PER_INPUT = 50
 CLEARLY_QUADRATIC = 5.0  # Times the gain that chance gives.
-MAX_VARIANCES = 8
+MAX_COLUMNS = 8
 MAX_BLOCKS = 65_536  # Bounds the memory. A longer series is searched in coarser blocks.
 MAX_CLUSTERED = 128
 """The longest segments are grouped among themselves. Each other one joins the nearest of them."""
@@ -43,18 +52,56 @@ TRANSITION = 0.3
 CANNOT_LINK = 1e9
 
 
-def find_regimes(values: Floats, lengths: Sequence[int], measured: Flags) -> dict[int, int] | None:
-    """The first row of each segment, and its regime's number. None if there are too few rows.
+def find_regimes(series: Standardised) -> dict[int, int] | None:
+    """The first row of each segment, and its regime's number. None if there are too few rows."""
+    age = np.concatenate([np.arange(length) for length in series.lengths])
+    if np.count_nonzero(series.measured & (age >= SMALL_LAG)) < MIN_ROWS - SMALL_LAG:
+        return None
+    rows = np.flatnonzero(series.measured)
+    columns = np.column_stack([despike(each) for each in _step_columns(series.values[rows]).T])
+    steps = find_steps(columns, series.rows[rows])
+    if not steps:
+        return _operator_regimes(series.values, age, series.measured)
+    levels = dict(zip([0, *rows[steps].tolist()], group_levels(columns, steps), strict=True))
+    residuals = np.zeros((len(age), columns.shape[1]))
+    residuals[rows] = standardise_between(columns, steps)
+    if np.abs(residuals).max() < 0.5:  # Nothing varies but for the steps.
+        return _overlay(levels, {0: 0})
+    return _overlay(levels, _operator_regimes(residuals, age, series.measured))
 
-    `values` is runs of the given `lengths`, end to end. Only `measured` rows count as evidence.
-    """
+
+def _step_columns(values: Floats) -> Floats:
+    """Of a wide table: the leading components, and the columns that stay longest on one level."""
+    if values.shape[1] <= MAX_COLUMNS:
+        return values
+    components = principal_components(values, MAX_COMPONENTS, 0.01)
+    roughness = np.abs(np.diff(values, axis=0)).sum(axis=0)
+    smoothest = np.argsort(roughness, kind="stable")[: MAX_COLUMNS - MAX_COMPONENTS]
+    return np.hstack([components / components.std(axis=0), values[:, smoothest]])
+
+
+def _overlay(levels: dict[int, int], operators: dict[int, int]) -> dict[int, int]:
+    """A regime is a level with an operator. A change of operator next to a step is that step."""
+    steps = [*levels][1:]
+    moved = {}
+    for row, operator in operators.items():
+        at = bisect.bisect(steps, row)
+        nearest = min(steps[max(0, at - 1) : at + 1], key=lambda step: abs(step - row))
+        moved[nearest if row and abs(nearest - row) <= 2 * VARIANCE_ROWS else row] = operator
+    numbers: dict[tuple[int, int], int] = {}
+    regimes, pair = {}, (0, 0)
+    for row in sorted({*levels, *moved}):
+        pair = levels.get(row, pair[0]), moved.get(row, pair[1])
+        regimes[row] = numbers.setdefault(pair, len(numbers))
+    return regimes
+
+
+def _operator_regimes(values: Floats, age: Indices, measured: Flags) -> dict[int, int]:
+    """`age` is each row's place in its unbroken run. Only `measured` rows count as evidence."""
     sizes = [(SMALL_INPUTS, SMALL_LAG)]
-    age = np.concatenate([np.arange(length) for length in lengths])
     if np.count_nonzero(measured & (age >= LARGE_LAG)) >= max(3 * MIN_ROWS, len(values) // 2):
         sizes.append((LARGE_INPUTS, LARGE_LAG))
     rows = np.flatnonzero(measured & (age >= sizes[-1][1]))
-    if len(rows) < MIN_ROWS - SMALL_LAG:
-        return None
     components = principal_components(values, min(MAX_COMPONENTS, len(rows) // 30), 0.01)
     components /= components.std(axis=0)
     block = max(1 if len(rows) < 512 else 4, math.ceil(len(rows) / MAX_BLOCKS))
@@ -63,7 +110,7 @@ def find_regimes(values: Floats, lengths: Sequence[int], measured: Flags) -> dic
         inputs = _lagged_means(components, rows, lag, max(1, size // components.shape[1]))
         fits = OperatorFits(inputs, _remove_quadratic_terms(inputs, components[rows]), block)
         tests.append(ChowTest(fits, lag))
-    sized = values if values.shape[1] <= MAX_VARIANCES else components
+    sized = values if values.shape[1] <= MAX_COLUMNS else components
     tests.append(_variance_test(inputs, sized[rows], block))
     bounds, labels = _group(tests, _search(tests))
     found = [0]

@@ -230,7 +230,6 @@ def _overlap_add(
     starts: NDArray[np.intp], amplitudes: Floats | Complexes, shape: Floats | Complexes, rows: int
 ) -> Complexes:
     """The sum of `shape`, laid down at each start and scaled by its amount."""
-    places = (starts[:, None] + np.arange(len(shape))).ravel()
-    pieces = np.outer(amplitudes, shape).ravel()
-    real, imaginary = (np.bincount(places, part, rows) for part in (pieces.real, pieces.imag))
-    return np.asarray(real + 1j * imaginary)
+    impulses = np.zeros(rows - len(shape) + 1, dtype=complex)
+    np.add.at(impulses, starts, amplitudes)
+    return np.convolve(impulses, shape)

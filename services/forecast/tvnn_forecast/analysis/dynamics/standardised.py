@@ -20,6 +20,7 @@ class Standardised:
     columns: tuple[str, ...]  # Those that vary and have enough values.
     sparse: tuple[str, ...]  # Those left out for having too few.
     values: Floats
+    means: Floats
     scales: Floats  # Standard deviations, in the columns' own units.
     lengths: tuple[int, ...]  # Of the runs.
     rows: Integers  # Where each row lies in the frame.
@@ -44,6 +45,7 @@ class Standardised:
             columns=tuple(frame.columns[index] for index in kept),
             sparse=tuple(frame.columns[index] for index in np.flatnonzero(~full)),
             values=scaling.apply(values),
+            means=scaling.center,
             scales=scaling.scale,
             lengths=tuple(len(run.values) for run in pieces),
             rows=np.concatenate([np.arange(run.start, run.stop) for run in pieces]),
