@@ -24,11 +24,15 @@ import psutil
 import yaml
 
 from benchmarks.bounded_cases import BASE, Case, cases, series
-from benchmarks.patterns_base import proteomics_classifier
 from benchmarks.report import command_line, print_table
 from tests.pattern.faulty_vllm import faulty_vllm
 from tests.processes import ROOT, Running, serving, wait_until
+from tvnn.schemas.training import TrainSettings
 from tvnn.store import Store
+from tvnn_forecast.examples.simulate import simulate
+from tvnn_forecast.inference.loading import load_forecaster
+from tvnn_forecast.training.train import train
+from tvnn_library.tuning import tune
 from tvnn_pattern.tuning.settings import COMPACT, TuneSettings
 
 MOST_MEMORY, PROMPT_SECONDS, LEAST_ANSWERED = 0.75, 5, 0.9
@@ -153,7 +157,11 @@ def main() -> None:
     only, limits, rows, checks = parser.parse_args().only, pod_limits(), [], []
     with ExitStack() as stack:
         store = Store(Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        stored, matrices, _ = proteomics_classifier(store, TuneSettings(base=COMPACT, steps=10))
+        frames = [simulate("proteomics", 2500, labels=True)]
+        trained = train(frames, TrainSettings(horizon=16, steps=0))
+        forecaster = load_forecaster(trained.publish(store, "f"))
+        stored = tune(store, forecaster, frames, "c", TuneSettings(base=COMPACT, steps=10)).stored
+        matrices = forecaster.operators(frames[0]).koopman()
 
         def start(pod: str, service: str, *options: str) -> Running:
             env = {"TVNN_THREADS": limits[pod]["cpu"], "TVNN_VLLM_TIMEOUT": 15}

@@ -1,4 +1,4 @@
-"""The compact classifier's F1 on later rows, which neither it nor its forecaster has seen.
+"""The compact classifier's F1 on later rows, which it has not seen.
 
 python -m benchmarks.patterns DATA_FOLDER
 """
@@ -6,30 +6,23 @@ python -m benchmarks.patterns DATA_FOLDER
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score
 
+import tvnn
 from benchmarks.report import command_line, print_table
-from tvnn.schemas.training import TrainSettings
+from tvnn.results import Classification
 from tvnn.series.frame import Frame
 from tvnn.store import Store
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.read import read_table
-from tvnn_forecast.examples.simulate import simulate
-from tvnn_forecast.inference.forecaster import Forecaster
-from tvnn_forecast.inference.loading import load_forecaster
-from tvnn_forecast.training.train import train
-from tvnn_library.segments import labelled_examples, labels_of
-from tvnn_library.tuning import tune
-from tvnn_pattern.classifier import log_softmax
-from tvnn_pattern.engines.embedded import EmbeddedClassifier
+from tvnn_forecast.examples.simulate import SystemName, simulate
+from tvnn_library.tuning import Classifier, tune
 from tvnn_pattern.tuning.examples import majority
-from tvnn_pattern.tuning.lessons import Lessons
 from tvnn_pattern.tuning.settings import COMPACT, TuneSettings
 
 
@@ -50,19 +43,19 @@ def two_periods(seed: int) -> Frame:
     return replace(frame, labels=periods.astype(str).astype(object))
 
 
-def publish_forecaster(store: Store, frames: Sequence[Frame]) -> Forecaster:
-    """In closed form: the default recipe's local operator does not depend on gradient steps."""
-    return load_forecaster(train(frames, TrainSettings(horizon=16, steps=0)).publish(store, "f"))
+def truth_of(result: Classification, frames: Sequence[Frame]) -> list[str | None]:
+    """The commonest label in the rows of each pattern."""
+    rows = {
+        f.id: ({time: row for row, time in enumerate(f.axis.times())}, f.labels) for f in frames
+    }
+    return [
+        majority(rows[id][1][rows[id][0][each.start] : rows[id][0][each.end] + 1].tolist())
+        for id, each in zip(result.ids, result.patterns, strict=True)
+    ]
 
 
-def labelled_matrices(forecaster: Forecaster, frames: Sequence[Frame]) -> tuple[list, list]:
-    matrices, truth = [], []
-    for frame in frames:
-        operators, labels = forecaster.operators(frame), labels_of(frame)
-        matrices += operators.koopman()
-        spans = zip(operators.first_rows, operators.last_rows, strict=True)
-        truth += [majority(labels[first : last + 1]) for first, last in spans]
-    return matrices, truth
+def classify(frames: Sequence[Frame], tuned: Classifier) -> Classification:
+    return tvnn.classify([frame.to_series() for frame in frames], tuned, progress=False)
 
 
 def noise_like(frames: Sequence[Frame], seed: int) -> list[Frame]:
@@ -74,37 +67,25 @@ def noise_like(frames: Sequence[Frame], seed: int) -> list[Frame]:
     return [Frame.from_values(frames[0].columns, each) for each in (full, white)]
 
 
-def run(frames: Sequence[Frame], seed: int) -> dict[str, float]:
-    earlier, later = cut(frames)
+def run(earlier: Sequence[Frame], later: Sequence[Frame], seed: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
-        store = Store(Path(folder))
-        forecaster = publish_forecaster(store, earlier)
         started = time.process_time()
-        tuned = tune(store, forecaster, earlier, "c", TuneSettings(base=COMPACT, seed=seed))
+        tuned = tune(Store(Path(folder)), None, earlier, "c", TuneSettings(base=COMPACT, seed=seed))
         seconds = time.process_time() - started
-        classifier = EmbeddedClassifier.load(tuned.stored)
-    matrices, truth = labelled_matrices(forecaster, later)
-    patterns = classifier.classify(matrices).patterns
-    protocol, labels = classifier.classifier.protocol, tuned.card.labels
-    mirror = any(notice.code == "mirror_images" for notice in tuned.notices)
-    lessons = Lessons.of(labelled_examples(forecaster, earlier)[0], protocol.format, labels, mirror)
-    forest = RandomForestClassifier(random_state=seed)
-    forest.fit(lessons.numbers, lessons.targets, sample_weight=lessons.weights)
-    guesses = [labels[at] for at in forest.predict(protocol.format.numbers(matrices))]
-    calibrated = np.log([list(each.probabilities.values()) for each in patterns])
-    right = np.arange(len(truth)), [labels.index(label) for label in truth]
-    full, white = (
-        np.mean(protocol.familiar.unfamiliar(forecaster.operators(noise).koopman()))
-        for noise in noise_like(earlier, seed)
-    )
+        result = classify(later, tuned)
+        full, white = (classify([noise], tuned).patterns for noise in noise_like(earlier, seed))
+    truth, patterns = truth_of(result, later), result.patterns
     return {
         "Macro-F1": f1_score(truth, [each.label for each in patterns], average="macro"),
-        "Forest's": f1_score(truth, guesses, average="macro"),
-        "Log loss": -calibrated[right].mean(),
-        "Uncalibrated": -log_softmax(calibrated * protocol.temperature)[right].mean(),
+        "As it says": result.f1,
+        "Accuracy": np.mean(
+            [each.label == label for each, label in zip(patterns, truth, strict=True)]
+        ),
+        "Confidence": np.mean([each.probabilities[each.label] for each in patterns]),
+        "Window": tuned.card.window,
         "Unfamiliar: real": np.mean([each.unfamiliar for each in patterns]),
-        "Full-scale noise": full,
-        "White noise": white,
+        "Full-scale noise": np.mean([each.unfamiliar for each in full]),
+        "White noise": np.mean([each.unfamiliar for each in white]),
         "Tuning, CPU seconds": seconds,
     }
 
@@ -117,18 +98,27 @@ def main() -> None:
     reading = ReadOptions(id_column="recording", label_column="label")
     gestures = read_table(options.data / "series" / "emg_myo_gestures.csv", reading).frames
     wrist = options.data / "series" / "actigraphy_rest_sleep.csv"
+    actigraphy = read_table(wrist, ReadOptions(label_column="label")).frames
+
+    def simulated(name: SystemName, rows: int) -> Callable:
+        return lambda seed: cut([simulate(name, rows, seed, labels=True)])
+
+    def new_recording(seed: int) -> tuple[list[Frame], list[Frame]]:
+        held_out = gestures[seed // 100 % len(gestures)]
+        return [each for each in gestures if each is not held_out], [held_out]
+
     sets = {
-        "Proteomics, 3,600 rows": lambda seed: [simulate("proteomics", 3600, seed, labels=True)],
-        "Gene, 3,600 rows": lambda seed: [simulate("gene", 3600, seed, labels=True)],
-        "Gene, 2,000 rows": lambda seed: [simulate("gene", 2000, seed, labels=True)],
-        "Period 12 or 15": lambda seed: [two_periods(seed)],
-        "Forearm gestures": lambda seed: gestures,
-        "Actigraphy": lambda seed: read_table(wrist, ReadOptions(label_column="label")).frames,
+        "Proteomics, 3,600 rows": simulated("proteomics", 3600),
+        "Gene, 3,600 rows": simulated("gene", 3600),
+        "Gene, 2,000 rows": simulated("gene", 2000),
+        "Period 12 or 15": lambda seed: cut([two_periods(seed)]),
+        "Forearm gestures": lambda seed: cut(gestures),
+        "Forearm gestures, a new recording": new_recording,
+        "Actigraphy": lambda seed: cut(actigraphy),
     }
-    # The compact base was designed on seeds 0 to 7. `tvnn simulate` uses 0.
     seeds, rows = range(0, 100 * options.seeds, 100), []
-    for name, frames in ((name, frames) for name, frames in sets.items() if options.only in name):
-        runs = [run(frames(seed), seed) for seed in seeds]
+    for name, split in ((name, split) for name, split in sets.items() if options.only in name):
+        runs = [run(*split(seed), seed) for seed in seeds]
         each = ", ".join(f"{scores['Macro-F1']:.3f}" for scores in runs)
         print(f"Finished {name}: {each}", file=sys.stderr)
         rows.append([name, each, *(f"{np.mean([r[k] for r in runs]):.3f}" for k in runs[0])])

@@ -16,21 +16,19 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import f1_score
 
-from benchmarks.patterns import cut, labelled_matrices, publish_forecaster
+from benchmarks.patterns import classify, cut, truth_of
 from benchmarks.report import print_table
 from tests.pattern.made_up import probabilities
 from tests.pattern.vllm_server import vllm_server
 from tests.processes import Running, free_port, serving
 from tvnn.progress import showing
+from tvnn.series.frame import Frame
 from tvnn.store import Store, StoredModel
 from tvnn_forecast.examples.simulate import simulate
-from tvnn_forecast.inference.loading import load_forecaster
 from tvnn_library.tuning import Classifier, tune
-from tvnn_pattern.card import ClassifierCard
-from tvnn_pattern.engines.embedded import EmbeddedClassifier
+from tvnn_pattern.classifier import card_of
 from tvnn_pattern.tuning.settings import DEFAULT_STEPS, TuneSettings
 
-COMPARED = 24
 TOLERANCE = 1e-3
 
 
@@ -40,22 +38,15 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--store", type=Path, help="keeps the tuned model, to tune it only once")
 
 
-def proteomics_classifier(store: Store, settings: TuneSettings) -> tuple[StoredModel, list, list]:
-    """The classifier, and the matrices and true labels of the rows after those that it saw."""
-    earlier, later = cut([simulate("proteomics", 3600, labels=True)])
-    name = "base-check"
-    wanted = {"base": settings.base, "steps": settings.steps}
-    kept = [
-        each for each in store.versions("classifier", name) if wanted.items() <= each.meta.items()
-    ]
-    if kept:
-        stored = kept[-1]
-    else:
-        with showing(f"Tuning {settings.base}") as report:
-            forecaster = publish_forecaster(store, earlier)
-            stored = tune(store, forecaster, earlier, name, settings, report).stored
-    forecaster = load_forecaster(store.open("forecaster", str(stored.needs)))
-    return stored, *labelled_matrices(forecaster, later)
+def proteomics_classifier(store: Store, settings: TuneSettings) -> tuple[Classifier, Frame]:
+    """The classifier, and the rows after those that it saw."""
+    earlier, [later] = cut([simulate("proteomics", 3600, labels=True)])
+    name, wanted = "base-check", {"base": settings.base, "steps": settings.steps}
+    for each in store.versions("classifier", name):
+        if wanted.items() <= each.meta.items():
+            return Classifier(store, each, card_of(each), []), later
+    with showing(f"Tuning {settings.base}") as report:
+        return tune(store, None, earlier, name, settings, report), later
 
 
 @contextmanager
@@ -82,24 +73,20 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         store = Store(options.store or Path(scratch))
         settings = TuneSettings(base=options.base, steps=options.steps)
-        stored, matrices, truth = proteomics_classifier(store, settings)
-        print(Classifier(store, stored, stored.needs, ClassifierCard(**stored.meta), []).to_text())
-        embedded = EmbeddedClassifier.load(stored).classify(matrices[:COMPARED]).model_dump()
-        with behind_gateway(options.program, store, stored, TVNN_VLLM_TIMEOUT=120) as (gateway, _):
-            request = {"matrices": [matrix.model_dump(mode="json") for matrix in matrices]}
+        tuned, later = proteomics_classifier(store, settings)
+        print(tuned.to_text())
+        embedded, request = classify([later], tuned), {"series": later.to_series().model_dump()}
+        with behind_gateway(options.program, store, tuned.stored, TVNN_VLLM_TIMEOUT=120) as (
+            gateway,
+            _,
+        ):
             reply = gateway.client.post("/classify-pattern", json=request, timeout=None)
-    served = reply.raise_for_status().json()["patterns"]
+    served, truth = reply.raise_for_status().json()["patterns"], truth_of(embedded, [later])
     f1 = f1_score(truth, [each["label"] for each in served], average="macro")
-    error = np.abs(probabilities(served[:COMPARED]) - probabilities(embedded["patterns"])).max()
+    error = np.abs(probabilities(served) - probabilities(map(dict, embedded.patterns))).max()
     print_table(
         "\nThrough vLLM, on later rows",
-        [
-            "Base",
-            "Steps",
-            "Segments",
-            "Macro-F1",
-            f"Largest difference from embedded, of {COMPARED}",
-        ],
+        ["Base", "Steps", "Segments", "Macro-F1", "Largest difference from embedded"],
         [[options.base, options.steps, len(truth), f"{f1:.3f}", f"{error:.1e}"]],
     )
     sys.exit(int(error > TOLERANCE))

@@ -2,7 +2,7 @@
 
 python -m benchmarks.patterns_gateway
 
-The compact base is the hardest case: vLLM answers soonest, so the gateway's share is largest.
+`tvnn/patterns` is the hardest case: vLLM answers soonest, so the gateway's share is largest.
 """
 
 import tempfile
@@ -11,13 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.patterns_base import add_options, behind_gateway, proteomics_classifier
+from benchmarks.patterns_base import add_options, behind_gateway
 from benchmarks.report import command_line, print_table
 from benchmarks.served import Caller, on_the_wire
+from tvnn.series.frame import Frame
 from tvnn.store import Store
-from tvnn_pattern.classifier import Classifier
+from tvnn_pattern.classifier import Classifier, built_in
 from tvnn_pattern.engines.vllm import completion_body
-from tvnn_pattern.tuning.settings import COMPACT, TuneSettings
 
 ROUNDS_OF_BATCH = {1: 300, 32: 30}
 
@@ -29,33 +29,29 @@ def main() -> None:
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
         store = Store(options.store or Path(scratch))
-        stored, matrices, _ = proteomics_classifier(store, TuneSettings(base=COMPACT))
+        stored, random = built_in(), np.random.default_rng(0)
         classifier = Classifier.load(stored)
-        random = np.random.default_rng(0)
 
-        def fresh(count: int) -> list:
-            """No prompt comes twice, so that no cache can favour the second caller."""
-            return [
-                matrices[index].model_copy(
-                    update={"matrix": random.normal(matrices[index].matrix, 0.3).tolist()}
-                )
-                for index in random.integers(len(matrices), size=count)
-            ]
+        def fresh(count: int) -> Frame:
+            """A window in each column. None comes twice, so no cache can favour either caller."""
+            return Frame.from_values(
+                map(str, range(count)), random.normal(size=(256, count)).round(2)
+            )
 
         with behind_gateway(options.program, store, stored) as (gateway, port):
             callers = Caller(port), Caller(gateway.port)
             for batch, rounds in ROUNDS_OF_BATCH.items():
                 seconds = np.empty((rounds, 2))
                 for turn in range(rounds):
-                    prompts = classifier.prompts(fresh(batch))
+                    encoded = classifier.of_series([fresh(batch)]).encoded
+                    prompts = classifier.protocol.format.write(encoded)
                     body = completion_body(
                         str(stored.ref), prompts, classifier.protocol.label_tokens
                     )
                     requests = (
                         on_the_wire("/v1/completions", body),
                         on_the_wire(
-                            "/classify-pattern",
-                            {"matrices": [m.model_dump() for m in fresh(batch)]},
+                            "/classify-pattern", {"series": fresh(batch).to_series().model_dump()}
                         ),
                     )
                     for side in random.permutation(2):
@@ -64,7 +60,7 @@ def main() -> None:
                         seconds[turn, side] = time.perf_counter() - started
                 direct, fronted = 1000 * np.median(seconds, axis=0)
                 rows.append([batch, direct, fronted, fronted / direct])
-    print_table("Median latency", ["Matrices", "vLLM, ms", "Gateway, ms", "Ratio"], rows)
+    print_table("Median latency", ["Windows", "vLLM, ms", "Gateway, ms", "Ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ import tvnn_forecast
 import tvnn_pattern
 from benchmarks.cache import cached, source_hash
 from benchmarks.report import command_line, print_table
+from tvnn.schemas.common import KoopmanMatrix
 from tvnn.schemas.training import Recipe, TrainSettings
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
@@ -22,8 +23,8 @@ from tvnn_forecast.examples.simulate import SystemName, simulate
 from tvnn_forecast.inference.card import SERVING_ARRAYS
 from tvnn_forecast.inference.runners.point_arrays import ServingArrays
 from tvnn_forecast.training.train import TrainedModel, train
-from tvnn_library.segments import labelled_examples
-from tvnn_pattern.tuning.examples import Example
+from tvnn_library.segments import labelled_matrices
+from tvnn_pattern.prompt import Form
 from tvnn_pattern.tuning.settings import COMPACT, TuneSettings
 from tvnn_pattern.tuning.tune import tune_classifier
 
@@ -35,13 +36,10 @@ MEASURES = ("precision", "recall", "f1", "auprc")
 TITLES = ("Precision", "Recall", "F1", "AUPRC")
 
 
-def plus(example: Example, operator: Floats) -> Example:
-    matrix = np.add(example.matrix.matrix, operator)
+def plus(koopman: KoopmanMatrix, operator: Floats) -> KoopmanMatrix:
+    matrix = np.add(koopman.matrix, operator)
     radius = float(np.abs(np.linalg.eigvals(matrix)).max())
-    changed = example.matrix.model_copy(
-        update={"matrix": matrix.tolist(), "spectral_radius": radius}
-    )
-    return replace(example, matrix=changed)
+    return koopman.model_copy(update={"matrix": matrix.tolist(), "spectral_radius": radius})
 
 
 def global_operator(model: TrainedModel, training: Frame) -> Floats:
@@ -58,14 +56,18 @@ def run(name: SystemName, recipe: Recipe, seed: int, epochs: int) -> dict[str, F
     training = frame.head(int(0.7 * ROWS))
     model = train([training], settings)
     forecaster = model.forecaster()
-    # The paper teaches no mirror images.
-    local = [replace(each, mirrored=None) for each in labelled_examples(forecaster, [frame])[0]]
-    operator = global_operator(model, training)
-    summed = [plus(example, operator) for example in local]
+    local, operator = (
+        forecaster.operators(frame, 1).koopman(described=False),
+        global_operator(model, training),
+    )
+    summed = [plus(matrix, operator) for matrix in local]
 
-    def scores(examples: Sequence[Example], prompt: str) -> list[list[float]]:
-        tuning = TuneSettings(base=COMPACT, prompt=prompt, seed=seed, refit=False)
-        methods = tune_classifier(examples, tuning).card.report.methods
+    def scores(matrices: Sequence[KoopmanMatrix], form: Form) -> list[list[float]]:
+        data = labelled_matrices(forecaster, [frame], form)  # One for each row, as `local` is.
+        # The paper teaches no mirror images.
+        data = replace(data, features=data.format.of_matrices(matrices), mirrored=None)
+        tuning = TuneSettings(base=COMPACT, seed=seed, refit=False)
+        methods = tune_classifier(data, tuning).card.report.methods
         return [[getattr(methods[method], each) for each in MEASURES] for method in METHODS]
 
     return {form: np.array([scores(local, form), scores(summed, form)]) for form in PROMPTS[recipe]}

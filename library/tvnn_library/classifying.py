@@ -1,69 +1,66 @@
-"""The work behind `tvnn.classify`. It needs the `finetune` extra."""
+"""The work behind `tvnn.classify`. Only a pretrained base, or an older classifier, needs torch."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+
+import numpy as np
 
 from tvnn.api import Call
 from tvnn.arguments import ModelChoice, name_of
+from tvnn.errors import InputError
 from tvnn.progress import Progress, showing
 from tvnn.results import Classification
 from tvnn.schemas.common import KoopmanMatrix
-from tvnn.schemas.pattern import Pattern
-from tvnn.store import StoredModel
-from tvnn_library.models import forecaster_of, open_store
-from tvnn_library.segments import operators_of
+from tvnn.schemas.pattern import BUILT_IN, ClassifierInfo, ClassifyResponse
+from tvnn.store import Store
+from tvnn_library.models import open_store
 from tvnn_library.tuning import Classifier
-from tvnn_pattern.classifier import describe
+from tvnn_pattern.classifier import Batch, default_for, describe, find
+from tvnn_pattern.engines.embedded import EmbeddedClassifier
 
 SEGMENTS_AT_ONCE = 256
 
 
-def classify_series(call: Call) -> Classification:
+def choose_classifier(call: Call) -> tuple[Call, ClassifierInfo]:
     store = _store_of(call.model, call.store)
-    stored = open_store(store).open("classifier", name_of(call.model))
-    forecaster = forecaster_of(describe(stored).forecaster, store)
-    notices = list(call.dataset.notices)
-    series = list(operators_of(forecaster, call.frames, None, notices))
-    matrices = [matrix for _, operators in series for matrix in operators.koopman()]
-    return replace(
-        _labelled(stored, matrices, call.progress),
-        ids=[frame.id for frame, operators in series for _ in operators.last_rows],
-        notices=list(dict.fromkeys(notices)),
-        frames=[frame for frame, _ in series],
-        like=call.dataset.like,
-        with_ids=len(call.dataset.frames) > 1,
-    )
+    stored = find(store, name_of(call.model) or BUILT_IN, verify=False)
+    return replace(call, model=stored.ref, store=store.root), describe(stored)
+
+
+def classify_series(call: Call, window: int | None) -> Classification:
+    with showing("Classifying", call.progress) as report:
+        loaded = _load(_store_of(call.model, call.store).root, name_of(call.model))
+        batch = loaded.classifier.of_series(call.frames, window)
+        response = _answer(loaded, batch, report)
+    return Classification.of([response], [batch.ids[place.series] for place in batch.places])
 
 
 def classify_matrices(
     matrices: Sequence[KoopmanMatrix], model: ModelChoice, store: str | Path | None
 ) -> Classification:
-    stored = open_store(_store_of(model, store)).open("classifier", name_of(model))
-    return _labelled(stored, list(matrices), progress=False)
+    if not matrices:
+        raise InputError("The list of matrices is empty.")
+    models = _store_of(model, store)
+    stored = find(models, name_of(model) or default_for(models, matrices), verify=False)
+    loaded = _load(models.root, str(stored.ref))
+    return Classification.of([loaded.answer(loaded.classifier.of_matrices(matrices))])
 
 
-def _store_of(model: ModelChoice, store: str | Path | None) -> str | Path | None:
-    return store or (model.store.root if isinstance(model, Classifier) else None)
+def _store_of(model: ModelChoice, store: str | Path | None) -> Store:
+    return model.store if store is None and isinstance(model, Classifier) else open_store(store)
 
 
-def _labelled(
-    stored: StoredModel, matrices: list[KoopmanMatrix], progress: bool | Progress
-) -> Classification:
-    info = describe(stored)
-    patterns: list[Pattern] = []
-    with showing("Classifying", progress) as report:
-        from tvnn_pattern.engines.embedded import EmbeddedClassifier
+@lru_cache(maxsize=2)
+def _load(root: Path, version: str | None) -> EmbeddedClassifier:
+    """A version never changes, so the newest ones in use are kept."""
+    return EmbeddedClassifier.load(find(Store(root), version))
 
-        classifier = EmbeddedClassifier.load(stored)
-        for start in range(0, len(matrices), SEGMENTS_AT_ONCE):
-            patterns += classifier.classify(matrices[start : start + SEGMENTS_AT_ONCE]).patterns
-            report(len(patterns) / len(matrices), f"of {len(matrices):,} segments")
-    return Classification(
-        stored.ref,
-        patterns,
-        [None] * len(patterns),
-        f1=info.f1,
-        tested=info.tested,
-        by_subject=info.by_subject,
-    )
+
+def _answer(loaded: EmbeddedClassifier, batch: Batch, progress: Progress) -> ClassifyResponse:
+    parts, total = [], len(batch.places)
+    for start in range(0, total, SEGMENTS_AT_ONCE):
+        progress(start / total, f"of {total:,} segments")
+        parts.append(loaded.engine.logits(batch.encoded[start : start + SEGMENTS_AT_ONCE]))
+    return loaded.classifier.response(batch, np.concatenate(parts))

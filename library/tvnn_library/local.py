@@ -110,7 +110,8 @@ class Local(Api):
         with showing("Searching", call.progress) as report:
             return describe_regimes(call.frames, progress=report)
 
-    _classify = staticmethod(classifying.classify_series)
+    _choose_classifier = staticmethod(classifying.choose_classifier)
+    _classify_series = staticmethod(classifying.classify_series)
     _classify_matrices = staticmethod(classifying.classify_matrices)
 
 

@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from tvnn.errors import TvnnError, UnavailableError
@@ -112,9 +112,7 @@ class Work:
         self._wait_for_leave()
         new_name_only = not self.record.new_version
         self.store.check_can_publish("classifier", job.name, new_name_only=new_name_only)
-        own = scratch.read("forecaster", tuned.forecaster)
-        needs = self.store.publish_copy(replace(own, meta=own.meta | {"source": job.file})).ref
-        ref = self.store.publish_copy(replace(tuned.stored, needs=needs)).ref
+        ref = self.store.publish_copy(tuned.stored).ref
         return Report(kind="succeeded", model=ref, notices=tuned.notices)
 
     def _progress(self, done: float, stage: str) -> None:

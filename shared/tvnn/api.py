@@ -28,6 +28,7 @@ from tvnn.arguments import (
     experiment_of,
     settings_from,
 )
+from tvnn.descriptor import MIN_ROWS, too_few_rows
 from tvnn.errors import InputError, TvnnError
 from tvnn.messages import option
 from tvnn.progress import Progress
@@ -55,6 +56,7 @@ from tvnn.schemas.forecast import (
     thresholds_of,
 )
 from tvnn.schemas.growth import GrowthResponse, GrowthSettings
+from tvnn.schemas.pattern import ClassifierInfo
 from tvnn.schemas.regimes import RegimesResponse
 from tvnn.schemas.rhythms import RhythmsResponse, RhythmsSettings
 from tvnn.schemas.training import Recipe, TrainSettings
@@ -91,6 +93,9 @@ Blank = Annotated[
 ]
 Design = Annotated[object, Field(description="a file's path, a DataFrame, or a list of rows")]
 Level = Annotated[str | float | None, Field(description="one of the design's levels")]
+LabelWindow = Annotated[
+    int | None, Field(ge=MIN_ROWS, description=f"a number of rows from {MIN_ROWS} up")
+]
 Period = Annotated[float | str | None, Field(description="a number, or text such as '24h'")]
 
 
@@ -372,19 +377,58 @@ class Api(ABC):
         data: "Data | Sequence[KoopmanMatrix]",
         model: ModelChoice = None,
         *,
+        window: LabelWindow = None,
         id: Names = None,
         store: StoreFolder = None,
         progress: ShowProgress = True,
         **options: Any,
     ) -> Classification:
-        """Labels each segment of the data, or each of a list of Koopman matrices, with its regime.
+        """Names the regime of each window of the data, or of each of a list of Koopman matrices.
 
-        `model` may be left out where there is one classifier.
+        Without a `model`, `tvnn/patterns` labels each column apart, in windows of `window` rows:
+        by default the whole series, up to 256.
+
+        >>> rows = np.arange(100)
+        >>> table = pd.DataFrame({"pulse": np.sin(rows / 2), "weight": 60 + rows / 10})
+        >>> tvnn.classify(table).to_frame()["label"].tolist()
+        ['oscillating', 'rising']
         """
         if isinstance(data, list | tuple) and all(isinstance(m, KoopmanMatrix) for m in data):
             return self._classify_matrices(cast(list[KoopmanMatrix], data), model, store)
         dataset = dataset_of(cast(Data, data), options)
-        return self._classify(Call(dataset, id, progress, model, store))
+        return self._classify(Call(dataset, id, progress, model, store), window)
+
+    def _classify(self, call: Call, window: int | None = None) -> Classification:
+        """A classifier that is bound to a forecaster gets that version's matrices."""
+        call, classifier = self._choose_classifier(call)
+        if classifier.forecaster is None:
+            labelled = self._classify_series(call, window)
+            ids, notices = labelled.ids, [*call.dataset.notices, *labelled.notices]
+        elif window is not None:
+            raise InputError(
+                f"The classifier {classifier.name} labels the segments of the forecaster "
+                f"{classifier.forecaster}, and takes no " + option("window") + ".",
+                code="invalid_window",
+            )
+        else:
+            outcomes = self._dynamics(replace(call, model=classifier.forecaster))
+            for at, frame in enumerate(call.frames):
+                if len(frame) < MIN_ROWS:  # Enough for a matrix, but not for a label.
+                    outcomes[at] = too_few_rows(frame)
+            dynamics = Dynamics(call.frames, outcomes, call.dataset.notices)
+            matrices = [matrix for each in dynamics.responses for matrix in each.matrices]
+            labelled = self._classify_matrices(matrices, call.model, call.store)
+            ids = [each.id for each in dynamics.responses for _ in each.matrices]
+            notices = dynamics.notices
+        answered = set(ids)
+        return replace(
+            labelled,
+            ids=ids,
+            notices=list(dict.fromkeys(notices)),
+            frames=[frame for frame in call.frames if frame.id in answered],
+            like=call.dataset.like,
+            with_ids=len(call.dataset.frames) > 1,
+        )
 
     @abstractmethod
     def _forecast(self, call: Call, options: ForecastOptions) -> Forecast: ...
@@ -407,7 +451,11 @@ class Api(ABC):
     def _regimes(self, call: Call) -> RegimesResponse: ...
 
     @abstractmethod
-    def _classify(self, call: Call) -> Classification: ...
+    def _choose_classifier(self, call: Call) -> tuple[Call, ClassifierInfo]:
+        """The classifier that the call means, and the call with that very version named."""
+
+    @abstractmethod
+    def _classify_series(self, call: Call, window: int | None) -> Classification: ...
 
     @abstractmethod
     def _classify_matrices(

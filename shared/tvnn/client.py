@@ -35,7 +35,6 @@ from tvnn.progress import showing
 from tvnn.results import (
     Backtest,
     Classification,
-    Dynamics,
     Forecast,
 )
 from tvnn.results.result import Response
@@ -49,13 +48,19 @@ from tvnn.schemas.forecast import (
     ForecastResponse,
 )
 from tvnn.schemas.growth import GrowthResponse, GrowthSettings
-from tvnn.schemas.pattern import MAX_MATRICES, ClassifierInfo, ClassifierList, ClassifyResponse
+from tvnn.schemas.pattern import (
+    BUILT_IN,
+    MAX_MATRICES,
+    ClassifierInfo,
+    ClassifierList,
+    ClassifyResponse,
+)
 from tvnn.schemas.regimes import RegimesResponse
 from tvnn.schemas.rhythms import RhythmsResponse, RhythmsSettings
 from tvnn.schemas.training import ForecasterVersion, Job, JobTask, ModelList, Recipe
 from tvnn.series.frame import Frame
 from tvnn.tables.options import ReadOptions
-from tvnn.wording import FUNCTIONS, Arguments, Returned, for_python
+from tvnn.wording import FUNCTIONS, Arguments, Returned, for_python, left_out
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -210,19 +215,34 @@ class Client(Api):
         fields = settings | _time_unit(call.frames[0])
         return self._service.post(path, reply, series=series, **fields)
 
-    def _classify(self, call: Call) -> Classification:
-        """From the matrices of the forecaster version that the classifier was tuned on."""
+    def _choose_classifier(self, call: Call) -> tuple[Call, ClassifierInfo]:
         chosen = _served(self.classifiers(), _model_of(call))
-        dataset, outcomes = call.dataset, self._dynamics(replace(call, model=chosen.forecaster))
-        dynamics = Dynamics(call.frames, outcomes, dataset.notices)
-        matrices = [matrix for each in dynamics.responses for matrix in each.matrices]
+        return replace(call, model=f"{chosen.name}@{chosen.version}"), chosen
+
+    def _classify_series(self, call: Call, window: int | None) -> Classification:
+        responses: list[ClassifyResponse] = []
+        ids: list[str | None] = []
+        failures: list[tuple[Frame, TvnnError]] = []
+        with showing("Classifying", call.progress) as report:
+            for done, frame in enumerate(call.frames, 1):
+                fields = {
+                    "model": name_of(call.model),
+                    "series": frame.to_series(),
+                    "window": window,
+                }
+                try:
+                    responses.append(
+                        self._pattern.post("classify-pattern", ClassifyResponse, **fields)
+                    )
+                    ids += [frame.id] * len(responses[-1].patterns)
+                except (InputError, TooLargeError) as error:
+                    failures.append((frame, error))
+                report(done / len(call.frames), f"of {len(call.frames):,} series")
+        if not responses:
+            raise failures[0][1]
+        labelled = Classification.of(responses, ids)
         return replace(
-            self._classify_matrices(matrices, f"{chosen.name}@{chosen.version}", None),
-            ids=[each.id for each in dynamics.responses for _ in each.matrices],
-            notices=dynamics.notices,
-            frames=dynamics.frames,
-            like=dataset.like,
-            with_ids=len(dataset.frames) > 1,
+            labelled, notices=labelled.notices + [left_out(f.id, e) for f, e in failures]
         )
 
     def _classify_matrices(
@@ -236,15 +256,7 @@ class Client(Api):
                 "matrices": [*matrices[start : start + MAX_MATRICES]],
             }
             parts.append(self._pattern.post("classify-pattern", ClassifyResponse, **fields))
-        patterns = [pattern for part in parts for pattern in part.patterns]
-        return Classification(
-            parts[0].model,
-            patterns,
-            [None] * len(patterns),
-            f1=parts[0].f1,
-            tested=parts[0].tested,
-            by_subject=parts[0].subject is not None,
-        )
+        return Classification.of(parts)
 
     @_worded
     def start_job(
@@ -323,7 +335,7 @@ def _with_notices(outcome: Response | TvnnError, notices: list[Notice]) -> Respo
 
 def _served(classifiers: list[ClassifierInfo], choice: str | None) -> ClassifierInfo:
     for each in classifiers:
-        if choice in (each.name, f"{each.name}@{each.version}"):
+        if (choice or BUILT_IN) in (each.name, f"{each.name}@{each.version}"):
             return each
     names = dict.fromkeys(each.name for each in classifiers)
     if choice is None and len(names) == 1:

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable, Iterable, Mapping
 from typing import ParamSpec, TypeVar
 
-from tvnn.errors import TvnnError
+from tvnn.errors import TvnnError, quote
 from tvnn.extras import naming_the_extra
 from tvnn.messages import Command, Message, Option
 from tvnn.schemas.common import Notice
@@ -25,6 +25,10 @@ FUNCTIONS = {"inspect": "tvnn.read"} | {
     )
 }
 """What Python calls in place of each command."""
+
+
+def left_out(id: str | None, error: TvnnError) -> Notice:
+    return Notice(code=LEFT_OUT, message=f"Left out the series {quote(id)}. " + error.message)
 
 
 def in_python(message: Message, functions: Mapping[str, str] = FUNCTIONS) -> str:

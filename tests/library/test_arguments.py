@@ -38,7 +38,8 @@ from tvnn.tables.options import ReadOptions
         ("train", {"horizon": 2, "alpha": 1}, "`alpha` is 1"),
         ("train", {"horizon": 2, "recipe": "best"}, "`recipe` is 'best'"),
         ("finetune", {"label_column": "x", "name": "c", "forecaster": "f", "steps": 0}, "`steps`"),
-        ("classify", {}, "`tvnn.finetune`"),
+        ("classify", {"model": "absent"}, "`tvnn.finetune`"),
+        ("classify", {"window": 8}, "`window` is 8"),
     ],
 )
 def test_a_wrong_argument_is_named(wave, function, arguments, words):

@@ -14,7 +14,7 @@ from tvnn.errors import InputError, NotFoundError
 from tvnn.tables.hubverse import HUBVERSE_LEVELS
 from tvnn_cli.main import build_app
 from tvnn_library.models import forecaster_of
-from tvnn_library.segments import operators_of
+from tvnn_library.segments import labelled_matrices
 
 
 def printed(*arguments):
@@ -158,9 +158,9 @@ def test_segments_of_a_panel_do_not_report_its_gaps_series_by_series(trained_sto
             for gap in (1, 2, 3)
         ]
     )
-    data = tvnn.read(panel, id_column="site")
-    notices = list(data.notices)
+    panel["half"] = np.where(panel.index < 150, "early", "late")
+    data = tvnn.read(panel, id_column="site", label_column="half")
     forecaster = forecaster_of("wave", trained_store)
-    assert len(list(operators_of(forecaster, data.frames, None, notices))) == 3
+    notices = [*data.notices, *labelled_matrices(forecaster, data.frames, "paper").notices]
     [said] = [notice.message for notice in notices if notice.code == "missing_values"]
     assert "12 missing values" in said

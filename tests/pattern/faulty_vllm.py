@@ -1,4 +1,4 @@
-"""A server that speaks vLLM's protocol over the embedded engine, and fails in ways that a test
+"""A server that speaks vLLM's protocol over transformers, and fails in ways that a test
 chooses. test_real_vllm.py holds the gateway to the real one."""
 
 import json
@@ -7,8 +7,8 @@ import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tvnn_pattern.classifier import log_softmax
-from tvnn_pattern.engines.embedded import EmbeddedClassifier
+from tvnn_pattern.classifier import Classifier, log_softmax
+from tvnn_pattern.engines.transformers import TransformersEngine
 
 
 class FaultyVllm(ThreadingHTTPServer):
@@ -19,7 +19,8 @@ class FaultyVllm(ThreadingHTTPServer):
         self.serve(stored)
 
     def serve(self, stored, name=None, fault=None):
-        self.state = EmbeddedClassifier.load(stored).engine, name or str(stored.ref), fault
+        engine = TransformersEngine.load(stored.path, Classifier.load(stored).protocol)
+        self.state = engine, name or str(stored.ref), fault
 
 
 class Handler(BaseHTTPRequestHandler):

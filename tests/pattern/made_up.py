@@ -1,9 +1,15 @@
-"""Matrices with a known rule, so that a classifier can be tuned without a forecaster."""
+"""Matrices and series whose labels follow a known rule."""
 
 import numpy as np
+import pandas as pd
 
 from tvnn.schemas.common import KoopmanMatrix, ModelRef
-from tvnn_pattern.tuning.examples import Example
+from tvnn.schemas.pattern import ClassifyRequest
+from tvnn.series.frame import Frame
+from tvnn_pattern.app.query import Query
+from tvnn_pattern.engines.embedded import EmbeddedClassifier
+from tvnn_pattern.prompt import MatrixFormat
+from tvnn_pattern.tuning.examples import Example, LabelledData
 
 SOURCE = ModelRef(name="wave", version="1-00000000")
 
@@ -23,7 +29,7 @@ def koopman(matrix, source=SOURCE, start=0, level=(0.5, -1), amplitude=(0.2, 0.1
     )
 
 
-def examples(labels, source=SOURCE, seed=0):
+def matrices(labels, source=SOURCE, seed=0):
     """One segment for each label. Only the first amplitude tells the labels apart."""
     random, names = np.random.default_rng(seed), sorted(set(labels))
     found = []
@@ -31,11 +37,20 @@ def examples(labels, source=SOURCE, seed=0):
         start = 16 + 8 * index
         amplitude = (names.index(label) + random.uniform(0, 0.6), random.uniform())
         level, change = random.normal(size=(2, 2))
-        matrix = koopman(random.normal(size=(3, 3)), source, start, level, amplitude, change)
-        found.append(
-            Example(0, range(start, start + 8), range(start - 15, start + 8), matrix, label)
-        )
+        found.append(koopman(random.normal(size=(3, 3)), source, start, level, amplitude, change))
     return found
+
+
+def labelled(labels, source=SOURCE, form="default", given=None):
+    """Those matrices, or the `given` ones, as what tuning takes."""
+    given = given or matrices(labels, source)
+    examples = [
+        Example(at, 0, range(m.start, m.end + 1), range(m.start - 15, m.end + 1), label)
+        for at, (m, label) in enumerate(zip(given, labels, strict=True))
+    ]
+    format = MatrixFormat.like(given[0], form)
+    frame = Frame.from_values("ab", np.zeros((given[-1].end + 1, 2)))
+    return LabelledData([frame], format, examples, format.of_matrices(given), forecaster=source)
 
 
 def publish_classifier(store, name="regimes", labels=("high", "low", "mid"), seed=0):
@@ -47,12 +62,27 @@ def publish_classifier(store, name="regimes", labels=("high", "low", "mid"), see
         store.publish("forecaster", "wave", lambda folder: None, {})
     source = store.refs("forecaster", "wave")[-1]
     settings = TuneSettings(base="compact", steps=60, seed=seed, refit=False)
-    return tune_classifier(examples(labels * 50, source), settings).publish(store, name)
+    return tune_classifier(labelled(labels * 50, source), settings).publish(store, name)
 
 
 def request_for(stored, labels=("high", "low", "mid"), **fields):
-    unseen = examples(labels, stored.needs, seed=1)
-    return {"matrices": [each.matrix.model_dump(mode="json") for each in unseen], **fields}
+    unseen = matrices(labels, stored.needs, seed=1)
+    return {"matrices": [each.model_dump(mode="json") for each in unseen], **fields}
+
+
+def efforts(seed, rows=1200, swing=1.0, level=0.0):
+    """A noisy wave that is quick in `run` and slow in `rest`, by turns of 150 rows."""
+    random, running = np.random.default_rng(seed), np.arange(rows) // 150 % 2 == 1
+    wave = np.sin(np.cumsum(np.where(running, 1.2, 0.4)))
+    pulse = 70 + level + swing * random.normal(wave, 0.2)
+    return pd.DataFrame(
+        {"step": range(rows), "pulse": pulse, "state": np.where(running, "run", "rest")}
+    )
+
+
+def embedded_answer(stored, request):
+    loaded, query = EmbeddedClassifier.load(stored), Query.of(ClassifyRequest(**request))
+    return loaded.answer(query.batch(loaded.classifier)).model_dump()
 
 
 def probabilities(patterns):

@@ -20,7 +20,7 @@ from tvnn.store import Store
 from tvnn_cli.main import build_app
 from tvnn_forecast.inference.loading import load_forecaster
 from tvnn_forecast.training.train import train
-from tvnn_library.segments import labelled_examples
+from tvnn_library.segments import labelled_matrices
 from tvnn_pattern.tuning.examples import majority
 
 
@@ -57,10 +57,9 @@ def test_finetune_publishes_and_reports_beside_the_baselines(tuned):
 
 
 def test_classify_labels_each_segment_after_the_forecaster_is_retrained(copy, wave, wave_file):
+    classify = "classify", wave_file, "--model", "trend"
     train([wave.head(200)], TrainSettings(horizon=4, steps=0)).publish(copy, "wave")
-    answer = ClassifyResponse.model_validate_json(
-        tvnn(copy, "classify", wave_file, "--json").stdout
-    )
+    answer = ClassifyResponse.model_validate_json(tvnn(copy, *classify, "--json").stdout)
     times = wave.axis.times()
     right = [
         each.label == majority(wave.labels[times.index(each.start) : times.index(each.end) + 1])
@@ -68,10 +67,8 @@ def test_classify_labels_each_segment_after_the_forecaster_is_retrained(copy, wa
     ]
     assert len(right) > 15
     assert np.mean(right) > 0.9
-    assert len(tvnn(copy, "classify", wave_file).stdout.splitlines()) == 1 + len(right)
-    spans = [
-        line.split()[2] for line in tvnn(copy, "classify", wave_file, "--spans").stdout.splitlines()
-    ]
+    assert len(tvnn(copy, *classify).stdout.splitlines()) == 1 + len(right)
+    spans = [line.split()[2] for line in tvnn(copy, *classify, "--spans").stdout.splitlines()]
     assert all(first != second for first, second in pairwise(spans))
 
 
@@ -98,20 +95,21 @@ def test_a_matrix_depends_on_no_row_outside_those_that_the_split_counts(forecast
     values = wave.values.copy()
     if gaps:
         values[np.arange(300) % 20 < 6, 0] = np.nan
-    before, _ = labelled_examples(forecaster, [replace(wave, values=values)])
+    before = labelled_matrices(forecaster, [replace(wave, values=values)], "default")
     for index in range(100, 120, 3):
-        reads, changed = before[index].reads, 3 * values
+        reads, changed = before.examples[index].reads, 3 * values
         changed[reads] = values[reads]
-        after, _ = labelled_examples(forecaster, [replace(wave, values=changed)])
+        after = labelled_matrices(forecaster, [replace(wave, values=changed)], "default")
         np.testing.assert_allclose(
-            after[index].matrix.matrix, before[index].matrix.matrix, atol=1e-5
+            after.features.numbers[index], before.features.numbers[index], atol=1e-5
         )
 
 
 def test_a_label_that_fills_no_segment_is_reported(forecaster, wave):
     labels = wave.labels.copy()
     labels[:100], labels[150] = None, "blip"
-    examples, notices = labelled_examples(forecaster, [replace(wave, labels=labels)])
+    data = labelled_matrices(forecaster, [replace(wave, labels=labels)], "default")
+    examples, notices = data.examples, data.notices
     assert min(example.rows[-1] for example in examples) >= 100
     assert any(each.code == "label_left_out" and "'blip'" in each.message for each in notices)
 

@@ -43,7 +43,8 @@ def test_unseen_matrices_get_their_labels_times_and_probabilities(client, regime
 
 
 def test_every_stored_classifier_is_listed_with_its_forecaster_and_served(client, store, regimes):
-    listed = client.get("/models").json()["models"]
+    *listed, built_in = client.get("/models").json()["models"]
+    assert (built_in["name"], built_in["forecaster"]) == ("tvnn/patterns", None)
     assert [(each["name"], each["version"][0]) for each in listed] == [
         ("other", "1"),
         ("regimes", "2"),
@@ -123,12 +124,12 @@ def test_truncated_weights_are_skipped_for_the_version_before(copy, regimes):
     with serve(copy) as client:
         reply = client.post("/classify-pattern", json=request_for(regimes, model="regimes"))
         assert reply.json()["model"]["version"].startswith("1-")
-        assert len(client.get("/models").json()["models"]) == 2
+        assert len(client.get("/models").json()["models"]) == 3
 
 
 def test_weights_that_answer_differently_are_not_loaded(copy):
     first, second = copy.versions("classifier", "regimes")
-    shutil.copy(first.path / "model.safetensors", second.path)
+    shutil.copy(first.path / "classifier.onnx", second.path)
     with pytest.raises(DamagedModelError, match="do not give the answers"):
         EmbeddedClassifier.load(second)
 

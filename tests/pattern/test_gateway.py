@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from tests.pattern.faulty_vllm import faulty_vllm
-from tests.pattern.made_up import probabilities, request_for
+from tests.pattern.made_up import embedded_answer, probabilities, request_for
 from tests.processes import free_port, serving, wait_until
 from tvnn.errors import InputError, UnavailableError
-from tvnn.schemas.pattern import ClassifyRequest
-from tvnn_pattern.app.allowance import Allowance
-from tvnn_pattern.engines.embedded import EmbeddedClassifier
+from tvnn.server import ServerSettings
+from tvnn.server.budget import Capacity, RequestBudget
+from tvnn_pattern.app.limiter import ConcurrencyLimiter
 from tvnn_pattern.engines.vllm import VllmEngine
 
 
@@ -50,8 +50,7 @@ def test_prompts_go_in_batches_and_come_back_in_order(client, vllm, regimes):
     request = request_for(regimes, ("high", "low", "mid") * 50)
     vllm.batches.clear()
     patterns = client.post("/classify-pattern", json=request).json()["patterns"]
-    direct = EmbeddedClassifier.load(regimes).classify(ClassifyRequest(**request).matrices)
-    expected = probabilities(direct.model_dump()["patterns"])
+    expected = probabilities(embedded_answer(regimes, request)["patterns"])
     np.testing.assert_allclose(probabilities(patterns), expected, atol=1e-5)
     assert 1 < max(vllm.batches) <= 64
     assert vllm.keys == {"Bearer key"}
@@ -133,17 +132,20 @@ def test_an_address_that_cannot_work_is_refused_at_once(url):
 
 def test_a_crowd_waits_its_turn_or_is_told_to_come_back():
     async def crowd():
-        allowance, passed = Allowance(timeout=0.2), []
-        allowance.total, allowance.learn = 4, lambda prompts, seconds: None
-        staying = asyncio.Future()
+        limiter, passed = ConcurrencyLimiter(timeout=0.2), []
+        limiter.total, limiter.learn = 4, lambda prompts, seconds: None
+
+        def taking(prompts):
+            RequestBudget.current.set(RequestBudget(Capacity(ServerSettings()), {}, asyncio.Future))
+            return limiter.taking(prompts)
 
         async def ask(prompts):
-            async with allowance.taking(prompts, staying):
+            async with taking(prompts):
                 passed.append(prompts)
                 await asyncio.sleep(0)
 
         await asyncio.gather(ask(3), ask(4), ask(1))
-        async with allowance.taking(4, staying):
+        async with taking(4):
             with pytest.raises(UnavailableError, match="busy"):
                 await ask(1)
         await ask(4)
@@ -152,9 +154,9 @@ def test_a_crowd_waits_its_turn_or_is_told_to_come_back():
     assert asyncio.run(crowd()) == [3, 4, 1, 4]
 
 
-def test_the_allowance_follows_vllms_speed():
-    allowance, totals = Allowance(timeout=4), []
+def test_the_limiter_follows_vllms_speed():
+    limiter, totals = ConcurrencyLimiter(timeout=4), []
     for prompts, seconds in [(1, 1.5), (1, 0.125), (8, 0.25), (1, 0.5), (32, 3), (16, 1e-3)]:
-        allowance.learn(prompts, seconds)
-        totals.append(allowance.total)
+        limiter.learn(prompts, seconds)
+        totals.append(limiter.total)
     assert totals == [1, 8, 32, 32, 16, 512]

@@ -9,15 +9,14 @@ import pandas as pd
 import pytest
 
 import tvnn
-from tests.pattern.made_up import examples
+from tests.pattern.made_up import labelled, matrices
 from tvnn.errors import InputError
 from tvnn.schemas.pattern import ClassifyRequest
 from tvnn.store import Store
 from tvnn_pattern.card import Subjects
 from tvnn_pattern.classifier import Classifier
-from tvnn_pattern.prompt import PromptFormat
-from tvnn_pattern.tuning.limits import temperature
-from tvnn_pattern.tuning.mirror import mirror_keeps_labels
+from tvnn_pattern.tuning.calibration import temperature
+from tvnn_pattern.tuning.classical import mirror_keeps_labels
 
 
 def patients(seed, count=6):
@@ -48,8 +47,8 @@ def tuned(tmp_path_factory):
     return tvnn.finetune(patients(0), label_column="diagnosis", name="dx", **options)
 
 
-def test_with_no_forecaster_one_is_trained_and_whole_subjects_are_scored(tuned):
-    assert tuned.store.names("forecaster") == [tuned.forecaster.name] == ["dx-forecaster"]
+def test_no_forecaster_is_needed_and_whole_subjects_are_scored(tuned):
+    assert (tuned.store.names("forecaster"), tuned.forecaster) == ([], None)
     assert tuned.card.report.subjects == Subjects(held_out=2, right=2, commonest=1)
     best = tuned.marks().groupby("label").first()
     assert best.loc["ill"].tolist() == ["amplitude", "pulse", True, pytest.approx(1, abs=0.02)]
@@ -59,7 +58,7 @@ def test_with_no_forecaster_one_is_trained_and_whole_subjects_are_scored(tuned):
 def test_a_failed_tuning_leaves_no_forecaster(tmp_path):
     alike = patients(0, 1)
     with pytest.raises(InputError, match="two or more"):
-        tvnn.finetune(alike, label_column="diagnosis", name="dx", base="compact", store=tmp_path)
+        tvnn.finetune(alike, label_column="diagnosis", name="dx", prompt="paper", store=tmp_path)
     assert Store(tmp_path).names("forecaster") == []
 
 
@@ -69,7 +68,7 @@ def test_new_subjects_are_named_and_noise_is_unfamiliar_in_every_output(tuned, c
     data.loc[data["id"] == "P2", ["pulse", "skin"]] = noise
     result = tvnn.classify(data, tuned)
     shares = result.to_frame().groupby("id")["unfamiliar"].mean()
-    assert shares["P2"] >= 17 / 18 and shares[["P0", "P1"]].mean() <= 0.05
+    assert shares["P2"] == 1 and shares[["P0", "P1"]].mean() <= 0.05
     named = [(each.label, each.unfamiliar) for each in result.subjects().values()]
     assert named[:2] == [("well", False), ("ill", False)] and named[2][1]
     assert "2 of 2 held-out subjects" in repr(result) and "unfamiliar" in repr(result)
@@ -87,7 +86,9 @@ def test_a_format_1_classifier_cannot_tell_and_says_its_score():
         **json.loads((root / "expected.json").read_text())["request"]
     ).matrices
     classifier = Classifier.load(Store(root).open("classifier", "kept"))
-    answer = classifier.response(matrices, np.zeros((3, len(classifier.info.labels))))
+    answer = classifier.response(
+        classifier.of_matrices(matrices), np.zeros((3, len(classifier.info.labels)))
+    )
     assert [each.unfamiliar for each in answer.patterns] == [None] * 3
     assert answer.tested.startswith(f"Macro-F1 {answer.f1:.3f} on ")
 
@@ -100,16 +101,13 @@ def test_logits_four_times_too_sure_are_divided_by_four():
 
 
 def test_mirror_images_are_taught_unless_a_label_is_a_sign():
-    def with_images(some):
-        return [
-            replace(e, mirrored=e.matrix.model_copy(update={"level": [-x for x in e.matrix.level]}))
-            for e in some
-        ]
-
-    by_size = with_images(examples(["a", "b"] * 150))
-    by_sign = [replace(each, label="ab"[each.matrix.level[0] > 0]) for each in by_size]
-    format = PromptFormat.like(by_size[0].matrix, "default")
-    assert mirror_keeps_labels(by_size, format) and not mirror_keeps_labels(by_sign, format)
+    labels = ["a", "b"] * 150
+    given = matrices(labels)
+    images = [each.model_copy(update={"level": [-x for x in each.level]}) for each in given]
+    for names, expected in ((labels, True), (["ab"[m.level[0] > 0] for m in given], False)):
+        data = labelled(names, given=given)
+        data = replace(data, mirrored=data.format.of_matrices(images))
+        assert mirror_keeps_labels(data, data.examples) == expected
 
 
 def test_a_score_on_one_label_travels_as_untested(tuned):

@@ -8,12 +8,12 @@ from hypothesis.extra.numpy import arrays
 
 from tests.pattern.made_up import koopman
 from tvnn.errors import InputError
-from tvnn_pattern.prompt import RANKS, ROLE, WIDEST_NUMBER, PromptFormat
+from tvnn_pattern.prompt import RANKS, ROLE, WIDEST_NUMBER, MatrixFormat, WindowFormat
 
 
 def prompt(matrix, form):
-    format = PromptFormat.like(matrix, form)
-    return format.write(format.numbers([matrix]))[0]
+    format = MatrixFormat.like(matrix, form)
+    return format.write(format.of_matrices([matrix]).numbers)[0]
 
 
 def test_the_paper_form_is_the_normalised_matrix_in_two_decimals():
@@ -55,31 +55,41 @@ def test_only_the_default_form_tells_growth_from_decay():
 )
 def test_every_number_is_written_and_fits_the_room_kept_for_it(matrix, form):
     payload = koopman(matrix)
-    count = PromptFormat.like(payload, form).numbers([payload]).shape[1]
+    count = MatrixFormat.like(payload, form).of_matrices([payload]).numbers.shape[1]
     written = re.findall(r"-?\d[\d.e+]*", prompt(payload, form))
     assert len(written) == count
     assert max(map(len, written)) < WIDEST_NUMBER
 
 
-def test_ranks_keep_order_skip_constants_and_split_a_gap_in_the_middle():
+def test_ranks_keep_order_and_split_a_gap_in_the_middle():
     values = np.r_[np.linspace(0, 1, 640), np.linspace(9, 10, 640)]
     numbers = np.column_stack([np.ones_like(values), values])
-    format = PromptFormat(form="paper", size=2, components=0).ranked(numbers, np.ones(1280))
-    assert format.write(np.array([[1, -1e9], [7, 4.9], [1, 5.1], [1, 1e9]])) == [
-        f"<1:{rank}>Output:" for rank in (0, RANKS // 2 - 1, RANKS // 2, RANKS - 1)
+    format = WindowFormat().ranked(numbers, np.ones(1280), [1])
+    prompts = format.write(format.ranks(np.array([[1, -1e9], [7, 4.9], [1, 5.1], [1, 1e9]])))
+    assert prompts == [f"<1:{rank}>Output:" for rank in (0, RANKS // 2 - 1, RANKS // 2, RANKS - 1)]
+    assert format.ranks_in(prompts[:2]).tolist() == [[0], [RANKS // 2 - 1]]
+    reloaded = WindowFormat.model_validate_json(format.model_dump_json())
+    np.testing.assert_array_equal(reloaded.ranks(numbers), format.ranks(numbers))
+
+
+def test_a_rank_counts_the_edges_below_a_value_and_half_of_those_that_equal_it():
+    numbers = np.random.default_rng(0).poisson([0.3, 3, 300], (500, 3)).astype(float)
+    format = WindowFormat().ranked(numbers, np.ones(500), [0, 1, 2])
+    values, edges = numbers[..., None], np.array(list(format.edges.values()))
+    expected = ((values > edges).sum(-1) + (values >= edges).sum(-1)) // 2
+    np.testing.assert_array_equal(format.ranks(numbers), expected)
+
+
+def test_a_pretrained_base_reads_the_ranks_as_text():
+    numbers = np.arange(128.0).reshape(64, 2)
+    format = WindowFormat().ranked(numbers, np.ones(64), [0, 1], in_digits=True)
+    assert format.write(format.encode(np.array([[-1.0, 999]]))) == [
+        f"{ROLE}\nInput: descriptor, in ranks of 32: 00 31\nOutput:"
     ]
-    assert (np.diff(format.ranks(numbers)[:, 0]) >= 0).all()
-    reloaded = PromptFormat.model_validate_json(format.model_dump_json())
-    assert reloaded.write(numbers) == format.write(numbers)
-
-
-def test_segments_that_all_look_alike_are_refused():
-    with pytest.raises(InputError, match="same prompt"):
-        PromptFormat(form="paper", size=1, components=0).ranked(np.ones((9, 1)), np.ones(9))
 
 
 def test_only_the_default_form_needs_the_statistics():
     whole, bare = koopman(np.eye(2)), koopman(np.eye(2), level=(), amplitude=(), change=())
-    assert PromptFormat.like(whole, "paper").numbers([bare]).shape == (1, 4)
+    assert MatrixFormat.like(whole, "paper").of_matrices([bare]).numbers.shape == (1, 4)
     with pytest.raises(InputError, match=r"matrices\[1\].level is missing"):
-        PromptFormat.like(whole, "default").numbers([whole, bare])
+        MatrixFormat.like(whole, "default").of_matrices([whole, bare])

@@ -10,12 +10,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from tests.pattern.made_up import probabilities
+from tests.pattern.made_up import embedded_answer, probabilities
 from tests.pattern.vllm_server import vllm_server
 from tests.processes import free_port, serving, wait_until
 from tvnn.errors import InputError
-from tvnn.schemas.pattern import ClassifyRequest
-from tvnn_pattern.engines.embedded import EmbeddedClassifier
 from tvnn_pattern.engines.vllm import VllmEngine
 
 PROGRAM = os.environ.get("TVNN_TEST_VLLM")
@@ -54,8 +52,7 @@ def classify(system):
 
 
 def test_probabilities_are_within_a_thousandth_of_the_embedded_engines(system, tuned):
-    embedded = EmbeddedClassifier.load(tuned[0].open("classifier", "trend"))
-    expected = embedded.classify(ClassifyRequest(**system.request).matrices).model_dump()
+    expected = embedded_answer(tuned[0].open("classifier", "trend"), system.request)
     answer = classify(system).json()
     assert answer["model"] == expected["model"]
     assert {each["label"] for each in answer["patterns"]} == {"Rising", "Falling"}

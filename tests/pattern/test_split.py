@@ -2,14 +2,21 @@ import numpy as np
 import pytest
 
 from tvnn.errors import InputError, TooLargeError
-from tvnn_pattern.tuning.checks import check_labels, check_split
-from tvnn_pattern.tuning.examples import Example, labels_of, majority, split_by_time, thin
+from tvnn_pattern.tuning.examples import (
+    Example,
+    check_labels,
+    check_split,
+    labels_of,
+    majority,
+    split_by_time,
+    thin,
+)
 
 
 def windows(labels, series=0):
     """A segment of 8 rows ending at every row, each reading 23."""
     return [
-        Example(series, range(stop - 8, stop), range(stop - 23, stop), None, labels[stop - 4])
+        Example(stop - 23, series, range(stop - 8, stop), range(stop - 23, stop), labels[stop - 4])
         for stop in range(23, len(labels) + 1)
     ]
 

@@ -6,20 +6,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.pattern.made_up import probabilities
-from tvnn.schemas.pattern import ClassifyRequest
+from tests.pattern.made_up import embedded_answer, probabilities
 from tvnn.store import Store
-from tvnn_pattern.engines.embedded import EmbeddedClassifier
 
 
 @pytest.mark.parametrize("folder", ["format-1", "format-2"])
 def test_a_stored_classifier_gives_the_answers_that_it_gave_then(folder):
     root = Path(__file__).parent / folder
     kept = json.loads((root / "expected.json").read_text())
-    classifier = EmbeddedClassifier.load(Store(root).open("classifier", "kept"))
-    patterns = classifier.classify(ClassifyRequest(**kept["request"]).matrices).model_dump()[
-        "patterns"
-    ]
+    patterns = embedded_answer(Store(root).open("classifier", "kept"), kept["request"])["patterns"]
     assert [each["label"] for each in patterns] == ["calm", "wild", "wild"]
     expected = probabilities(kept["response"]["patterns"])
     np.testing.assert_allclose(probabilities(patterns), expected, atol=1e-4)

@@ -21,7 +21,14 @@ def classify(
     reading: ReadOptions,
     model: Annotated[
         str | None,
-        typer.Option(metavar="NAME[@VERSION]", help="The classifier, if the store has several."),
+        typer.Option(metavar="NAME[@VERSION]", help="The classifier. Default: tvnn/patterns."),
+    ] = None,
+    window: Annotated[
+        int | None,
+        typer.Option(
+            metavar="ROWS",
+            help="The rows that get one label. Default for tvnn/patterns: all, up to 256.",
+        ),
     ] = None,
     out: OutputOption = None,
     spans: Annotated[
@@ -30,11 +37,11 @@ def classify(
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Label each segment of a series with its regime."""
+    """Name the regime of each window of a series."""
     from tvnn_library.local import local
 
     data = output.read_file(file, reading, out)
-    result = local.classify(data, model, store=store)
+    result = local.classify(data, model, window=window, store=store)
     output.save(result, data, out, None)
     output.say(result.summary())
     if as_json:

@@ -27,7 +27,7 @@ def finetune(
         str | None,
         typer.Option(
             metavar="NAME[@VERSION]",
-            help="The forecaster whose matrices it reads. Default: one is trained on the file.",
+            help="Read this forecaster's matrices, as the paper does. Default: none is needed.",
         ),
     ] = None,
     base: Annotated[
@@ -39,7 +39,11 @@ def finetune(
     ] = DEFAULT_BASE,
     prompt: Annotated[
         Literal["default", "paper"] | None,
-        typer.Option(help="The prompt's form. Default: as the forecaster's recipe."),
+        typer.Option(help="A matrix's prompt. `paper` trains a forecaster if none is named."),
+    ] = None,
+    window: Annotated[
+        int | None,
+        typer.Option(metavar="ROWS", help="The rows that get one label. Default: the best length."),
     ] = None,
     steps: Annotated[int, typer.Option(min=1, help="Gradient steps.")] = DEFAULT_STEPS,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Fixes the result.")] = 0,
@@ -64,6 +68,7 @@ def finetune(
         forecaster=forecaster,
         base=base,
         prompt=prompt,
+        window=window,
         steps=steps,
         seed=seed,
         refit=refit,
@@ -74,5 +79,5 @@ def finetune(
         refs = {"model": tuned.ref, "forecaster": tuned.forecaster}
         output.print_json(refs | dict(tuned.card) | {"notices": tuned.notices})
     else:
-        print(f"Published {tuned.ref}, for the forecaster {tuned.forecaster}.\n")
+        print(f"Published {tuned.ref}, {tuned.reads}.\n")
         print(tuned.to_text())

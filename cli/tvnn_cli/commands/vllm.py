@@ -1,4 +1,4 @@
-"""`tvnn vllm`: becomes a vLLM server for one stored classifier."""
+"""`tvnn vllm`: becomes a vLLM server for one classifier."""
 
 import os
 import shlex
@@ -26,7 +26,7 @@ def vllm(
         typer.Option(
             envvar="TVNN_MODEL",
             metavar="NAME[@VERSION]",
-            help="The classifier, if the store has several.",
+            help="Default: the store's only classifier, or tvnn/patterns if it has none.",
         ),
     ] = None,
     store: StoreOption = None,
@@ -41,10 +41,11 @@ def vllm(
         bool, typer.Option("--print", help="Print the command instead of running it.")
     ] = False,
 ) -> None:
-    """Start vLLM on a stored classifier, for `tvnn serve pattern --vllm-url`."""
+    """Start vLLM on a classifier, for `tvnn serve pattern --vllm-url`."""
+    from tvnn_pattern.classifier import find
     from tvnn_pattern.engines.launch import VARIABLES, vllm_arguments
 
-    stored = Store(store).open("classifier", model)
+    stored = find(Store(store), model)
     command = [program, *vllm_arguments(stored, host, port), *(flags or ())]
     if only_print:
         print(*(f"{name}={value}" for name, value in VARIABLES.items()), shlex.join(command))

@@ -1,3 +1,3 @@
-"""The pattern service: a language model that labels Koopman matrices."""
+"""The pattern service: a language model that names regimes from Koopman operators."""
 
 import tvnn  # noqa: F401  # Turns the libraries' telemetry off before any of them loads.

@@ -6,10 +6,11 @@ from pydantic import Field
 
 from tvnn.messages import count
 from tvnn.schemas.common import Payload
-from tvnn_pattern.prompt import Form
 
 Method = Literal["language model", "random forest", "MLP", "majority class"]
-SplitKind = Literal["newest rows", "newest rows of each label", "last series", "whole subjects"]
+SplitKind = Literal[
+    "newest rows", "newest rows of each label", "last series", "whole subjects", "simulations"
+]
 
 
 class Scores(Payload):
@@ -54,9 +55,19 @@ class Report(Payload):
     def in_words(self) -> str:
         if self.f1 is None:
             return "Untested: only one label could be held out."
-        segments = count(sum(self.held_out.values()), "held-out segment")
+        noun = "new simulation" if self.split == "simulations" else "held-out segment"
+        segments = count(sum(self.held_out.values()), noun)
         named = f" {self.subjects.in_words()}" if self.subjects else ""
         return f"Macro-F1 {self.f1:.3f} on {segments}.{named}"
+
+
+class NewSubjects(Payload):
+    """Scores on series of which no row was tuned on, where `Report` has only their later rows."""
+
+    subjects: int
+    segments: int
+    scores: Scores
+    labels: dict[str, Scores]
 
 
 class Mark(Payload):
@@ -74,11 +85,27 @@ class ClassifierCard(Payload):
 
     labels: list[str]
     base: str
-    prompt: Form
-    matrix_size: int
+    prompt: Literal["descriptor", "default", "paper"]
+    matrix_size: int | None
+    columns: list[str] | None = None
+    window: int | None = None
+    whole: bool = False
     steps: int
     seed: int
     refitted: bool
     report: Report
+    new_subjects: NewSubjects | None = None
     summary: str
     marks: dict[str, list[Mark]] = Field(default_factory=dict)
+
+    def f1(self, new_subject: bool) -> float | None:
+        return self.new_subjects.scores.f1 if new_subject and self.new_subjects else self.report.f1
+
+    def tested(self, new_subject: bool) -> str:
+        """The score that fits an answer, in words, and after it the other one."""
+        if (new := self.new_subjects) is None or (later := self.report.f1) is None:
+            return self.report.in_words()
+        on_new = f"{new.scores.f1:.3f} on new subjects ({new.subjects:,} held out)"
+        on_later = f"{later:.3f} on later rows of the subjects that it was tuned on"
+        first, second = (on_new, on_later) if new_subject else (on_later, on_new)
+        return f"Macro-F1 {first}, and {second}."

@@ -18,10 +18,10 @@ SHADE = 0.25
 def series_figure(
     frames: Sequence[Frame],
     columns: Sequence[str] = (),
-    spans: Sequence[tuple[str | None, Time, Time, str]] = (),
+    spans: Sequence[tuple[str | None, Time, Time, str, str | None]] = (),
     note: str = "",
 ) -> Figure:
-    """A span is a series' id, a first and a last time, and a label."""
+    """A span is a series' id, a first and a last time, a label, and its column if it has one."""
     names = frames[0].columns
     shown = canvas.varying_first(frames[0], columns or names, MAX_PANELS // min(len(frames), 3))
     chosen = frames[: MAX_PANELS // len(shown)]
@@ -38,7 +38,7 @@ def series_figure(
         for index, (frame, column) in enumerate(panels, 1):
             axes, timeline = figure.add_subplot(len(panels), 1, index), canvas.Timeline(frame.axis)
             canvas.draw_history(axes, frame, column)
-            own = [span for span in spans if span[0] == frame.id]
+            own = [span for span in spans if span[0] == frame.id and span[4] in (None, column)]
             edges = timeline.at_times(time for span in own for time in span[1:3]).reshape(-1, 2)
             for span, (start, end) in zip(own, edges, strict=True):
                 axes.axvspan(start, end, color=colours[span[3]], alpha=SHADE, linewidth=0)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from statistics import fmean
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from tvnn.messages import count
 from tvnn.results.result import Names, Report, choose_names
 from tvnn.results.text import table_text
 from tvnn.schemas.common import ModelRef, Notice, Time
-from tvnn.schemas.pattern import UNFAMILIAR, Pattern, Subject
+from tvnn.schemas.pattern import UNFAMILIAR, ClassifyResponse, Pattern, Subject
 from tvnn.series.frame import Frame
 from tvnn.tables.write import csv_text
 
@@ -26,6 +26,7 @@ class Span(NamedTuple):
     label: str
     probability: float
     unfamiliar: bool | None = None
+    column: str | None = None
 
     @property
     def shown(self) -> str:
@@ -36,7 +37,7 @@ class Span(NamedTuple):
 class Classification(Report):
     model: ModelRef
     patterns: list[Pattern]
-    """By series, oldest first."""
+    """By series and column, oldest first."""
     ids: list[str | None]
     """The series of each pattern."""
     notices: list[Notice] = field(default_factory=list)
@@ -49,6 +50,26 @@ class Classification(Report):
     with_ids: bool = False
     """Whether the data had several series."""
 
+    @classmethod
+    def of(cls, responses: Sequence[ClassifyResponse], ids: Sequence[str | None] = ()) -> Self:
+        """With the lowest of their scores, which is that on new subjects if there are any."""
+        patterns = [pattern for response in responses for pattern in response.patterns]
+        worst = min(responses, key=lambda response: response.f1 or 0)
+        return cls(
+            worst.model,
+            patterns,
+            list(ids) or [None] * len(patterns),
+            list(dict.fromkeys(notice for response in responses for notice in response.notices)),
+            f1=worst.f1,
+            tested=worst.tested,
+            by_subject=worst.subject is not None,
+        )
+
+    @property
+    def by_column(self) -> bool:
+        """Whether each column was labelled apart."""
+        return self.patterns[0].column is not None
+
     @property
     def labels(self) -> list[str]:
         return list(self.patterns[0].probabilities)
@@ -56,7 +77,7 @@ class Classification(Report):
     def segments(self) -> list[Span]:
         pairs = zip(self.ids, self.patterns, strict=True)
         return [
-            Span(id, p.start, p.end, p.label, p.probabilities[p.label], p.unfamiliar)
+            Span(id, p.start, p.end, p.label, p.probabilities[p.label], p.unfamiliar, p.column)
             for id, p in pairs
         ]
 
@@ -64,7 +85,9 @@ class Classification(Report):
         """Neighbouring segments that share a label, joined, with their mean probability."""
         runs = (
             list(run)
-            for _, run in groupby(self.segments(), lambda s: (s.id, s.label, s.unfamiliar))
+            for _, run in groupby(
+                self.segments(), lambda s: (s.id, s.column, s.label, s.unfamiliar)
+            )
         )
         return [
             run[0]._replace(end=run[-1].end, probability=fmean(s.probability for s in run))
@@ -84,7 +107,10 @@ class Classification(Report):
         return said
 
     def to_frame(self) -> "pd.DataFrame":
-        """For each segment: `id`, `start`, `end`, `label`, `unfamiliar` and each `p_LABEL`."""
+        """For each segment: `id`, `start`, `end`, `label`, `unfamiliar` and each `p_LABEL`.
+
+        There is a `column` too, where each was labelled apart.
+        """
         import pandas as pd
 
         chances = pd.DataFrame([pattern.probabilities for pattern in self.patterns])
@@ -108,20 +134,21 @@ class Classification(Report):
 
         from tvnn.results.times import time_index
 
-        return pd.DataFrame(spans).assign(
+        table = pd.DataFrame(spans).drop(columns=[] if self.by_column else "column")
+        return table.assign(
             start=time_index([span.start for span in spans], self.like),
             end=time_index([span.end for span in spans], self.like),
         )
 
     def to_text(self, columns: Names = None, spans: bool = False) -> str:
         """A line for each segment or, with `spans`, for each run of one label."""
-        first = int(not self.with_ids)
         rows = [
-            [s.id, str(s.start), str(s.end), *_verdict(s.label, s.probability, s.unfamiliar)]
+            [*self._keys(s.id, s.column), str(s.start), str(s.end), *_verdict(*s[3:6])]
             for s in (self.spans() if spans else self.segments())
         ]
-        header = ["id", "start", "end", "label", "probability"]
-        text = table_text(header[first:], [row[first:] for row in rows])
+        text = table_text(
+            [*self._keys("id", "column"), "start", "end", "label", "probability"], rows
+        )
         if not self.by_subject:
             return text
         rows = [
@@ -132,23 +159,28 @@ class Classification(Report):
         return f"{text}\n\nFor each series as a whole:\n{subjects}"
 
     def to_csv(self) -> str:
-        rows: list[list[object]] = [
-            ["id", "start", "end", "label", *(f"p({each})" for each in self.labels)]
-        ]
-        rows[0] += [UNFAMILIAR, "classifier_f1", *["subject_label"] * self.by_subject]
-        subjects = self.subjects()
+        keys = self._keys("id", "column")
+        rows: list[list[object]] = [[*keys, "start", "end", "label"]]
+        rows[0] += [*(f"p({each})" for each in self.labels), UNFAMILIAR, "classifier_f1"]
+        rows[0] += ["subject_label"] * self.by_subject
+        subjects = self.subjects() if self.by_subject else {}
         for id, each in zip(self.ids, self.patterns, strict=True):
-            rows.append([id, each.start, each.end, each.label, *each.probabilities.values()])
-            rows[-1] += [each.unfamiliar, "untested" if self.f1 is None else self.f1]
+            rows.append([*self._keys(id, each.column), each.start, each.end, each.label])
+            rows[-1] += [*each.probabilities.values(), each.unfamiliar]
+            rows[-1].append("untested" if self.f1 is None else self.f1)
             if self.by_subject:
                 rows[-1].append(UNFAMILIAR if subjects[id].unfamiliar else subjects[id].label)
-        return csv_text(row[not self.with_ids :] for row in rows)
+        return csv_text(rows)
+
+    def _keys(self, id: str | None, column: str | None) -> list[str | None]:
+        return [id] * self.with_ids + [column] * self.by_column
 
     def to_payload(self) -> dict[str, object]:
         pairs = zip(self.ids, self.patterns, strict=True)
         patterns = [dict(each) | ({"id": id} if self.with_ids else {}) for id, each in pairs]
         subjects = self.subjects() if self.by_subject else {}
         document = {"model": self.model, "patterns": patterns, "f1": self.f1, "tested": self.tested}
+        document["notices"] = self.notices
         if self.with_ids:
             return document | {"subjects": [{"id": id, **dict(s)} for id, s in subjects.items()]}
         return document | {"subject": next(iter(subjects.values()), None)}
@@ -160,7 +192,7 @@ class Classification(Report):
         if not self.frames:
             return probabilities_figure(self.patterns, self.tested)
         shown = choose_names("`columns`", self.frames[0].columns, columns)
-        spans = [(*span[:3], span.shown) for span in self.spans()]
+        spans = [(*span[:3], span.shown, span.column) for span in self.spans()]
         return series_figure(self.frames, shown, spans, self.tested)
 
 

@@ -46,5 +46,5 @@ class Regimes(Analysis, RegimesResponse):
         """The series, shaded by regime."""
         from tvnn.plots.series import series_figure
 
-        frames, spans = self.frames, [(s.id, s.start, s.end, s.label) for s in self.spans]
+        frames, spans = self.frames, [(s.id, s.start, s.end, s.label, None) for s in self.spans]
         return series_figure(frames, choose_names("`columns`", frames[0].columns, columns), spans)

@@ -85,6 +85,16 @@ class ModelRef(Payload):
         return f"{self.name}@{self.version}"
 
 
+class Descriptor(Payload):
+    """Koopman operators at several time scales, in no units. `tvnn/patterns` reads it."""
+
+    version: StrictInt = Field(description="Which numbers these are.", examples=[1])
+    rows: StrictInt = Field(description="How many rows they describe.", examples=[256])
+    values: Annotated[list[Number], Field(fail_fast=True)] = Field(
+        description="In the order of `tvnn.descriptor.NAMES`.", examples=[[-0.12, 0.93]]
+    )
+
+
 class KoopmanMatrix(Payload):
     """The local operator that leads into one segment, in its forecaster's coordinates."""
 
@@ -116,6 +126,11 @@ class KoopmanMatrix(Payload):
         default=[],
         description="The rise of a straight line through the segment, on the same scale.",
         examples=[[0.6, -0.1]],
+    )
+    descriptor: Descriptor | None = Field(
+        default=None,
+        description="Of the table's leading component, over up to 256 rows that end with the "
+        "segment. null if the series has fewer than 16 rows.",
     )
 
 

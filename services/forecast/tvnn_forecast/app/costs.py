@@ -24,6 +24,7 @@ SERIES = 100
 COLUMN_RUN = 50
 """One column in one run of a graph."""
 DRIVER_CELL = 2
+DESCRIPTOR = 200
 MODEL_BYTES_IN_CELL = 2**16
 INLINE_WORK, INLINE_CELLS = 2_000, 20_000
 
@@ -62,7 +63,7 @@ MODES = Rates(series=4_000, row=4, column=40)
 def dynamics(forecaster: Forecaster, frame: Frame) -> Cost:
     """Most of it is the reply's matrices, one for each segment."""
     size = forecaster.spec.operator_size
-    matrices = len(frame) // forecaster.spec.segment * (size * (size + 4) + 24)
+    matrices = len(frame) // forecaster.spec.segment * (size * (size + 4) + 24 + DESCRIPTOR)
     return Cost(matrices + MODES.cost([frame]).cells, LESS_ANALYSIS)
 
 

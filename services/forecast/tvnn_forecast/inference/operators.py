@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice
+from tvnn import descriptor
+from tvnn.schemas.common import Descriptor, KoopmanMatrix, ModelRef, Notice
 from tvnn.series.arrays import Floats, Integers
-from tvnn.series.axis import JsonTime, TimeAxis
+from tvnn.series.axis import JsonTime
+from tvnn.series.frame import Frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,7 @@ class Operators(OperatorSummaries):
     """Those of one series, with their places in it."""
 
     source: ModelRef
-    axis: TimeAxis
+    frame: Frame
     first_rows: Integers
     last_rows: Integers
     notices: list[Notice]
@@ -63,15 +65,20 @@ class Operators(OperatorSummaries):
     def payload(self, index: int) -> dict[str, Any]:
         """A KoopmanMatrix with arrays in it, for orjson."""
         start, end = self._times[index]
-        return {"source": vars(self.source), **self._numbers(index), "start": start, "end": end}
+        place = {"source": vars(self.source), "start": start, "end": end}
+        return {**place, **self._numbers(index), "descriptor": self._descriptors[index]}
 
-    def koopman(self) -> list[KoopmanMatrix]:
+    def koopman(self, described: bool = True) -> list[KoopmanMatrix]:
         found = []
         for index, (start, end) in enumerate(self._times):
             fields = {
                 name: np.asarray(each).tolist() for name, each in self._numbers(index).items()
             }
             fields["eigenvalues"] = [tuple(pair) for pair in fields["eigenvalues"]]
+            if described and (own := self._descriptors[index]):
+                fields["descriptor"] = Descriptor.model_construct(
+                    **own | {"values": own["values"].tolist()}
+                )
             found.append(
                 KoopmanMatrix.model_construct(**fields, source=self.source, start=start, end=end)
             )
@@ -80,9 +87,25 @@ class Operators(OperatorSummaries):
     @cached_property
     def _times(self) -> list[tuple[JsonTime, JsonTime]]:
         """Each segment's first and last."""
-        rows = np.concatenate([self.first_rows, self.last_rows])
-        times, segments = self.axis.grid.times(self.axis.ticks[rows]), len(self.last_rows)
+        axis, rows = self.frame.axis, np.concatenate([self.first_rows, self.last_rows])
+        times, segments = axis.grid.times(axis.ticks[rows]), len(self.last_rows)
         return list(zip(times[:segments], times[segments:], strict=True))
+
+    @cached_property
+    def _descriptors(self) -> list[dict[str, Any] | None]:
+        """Of the rows up to each segment's end, since the last long gap if those are enough."""
+        least, frame = descriptor.MIN_ROWS, self.frame
+        if len(frame) < least:
+            return [None] * len(self.last_rows)
+        stops = np.maximum(self.last_rows + 1, least)
+        runs = np.append(0, frame.axis.jumps())
+        run_starts = runs[runs.searchsorted(stops - least, side="right") - 1]
+        starts = np.maximum(stops - descriptor.DEFAULT_ROWS, run_starts)
+        values = descriptor.describe_leading(frame.values, starts, stops)
+        return [
+            {"version": descriptor.VERSION, "rows": rows, "values": each}
+            for rows, each in zip((stops - starts).tolist(), values, strict=True)
+        ]
 
     def _numbers(self, index: int) -> dict[str, Any]:
         return {

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import os
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
@@ -13,15 +13,14 @@ import structlog
 from pydantic import PositiveFloat
 
 from tvnn.errors import TvnnError, UnavailableError, quote
-from tvnn.schemas.common import KoopmanMatrix, ModelRef
 from tvnn.schemas.pattern import ClassifierInfo, ClassifyResponse
 from tvnn.series.arrays import Floats
 from tvnn.server import Service
 from tvnn.server.settings import EnvironmentSettings
 from tvnn.store import Store
-from tvnn_pattern.app.allowance import Allowance
-from tvnn_pattern.app.choice import covers, not_served
-from tvnn_pattern.classifier import Classifier, Probe, describe
+from tvnn_pattern.app.limiter import ConcurrencyLimiter
+from tvnn_pattern.app.query import Query, covers, not_served
+from tvnn_pattern.classifier import Batch, Classifier, Probe, built_in, describe, find
 from tvnn_pattern.engines.vllm import VllmEngine, failed
 
 WATCH_SECONDS = 0.5
@@ -41,7 +40,7 @@ class Link:
 
     name: str
     classifier: Classifier
-    allowance: Allowance
+    limiter: ConcurrencyLimiter
     prompt_seconds: float
 
 
@@ -56,31 +55,34 @@ class Gateway:
         app.lifespans.append(self._watching)
         app.ready_checks.append(self._check_ready)
 
-    async def classify(
-        self, choice: str | None, matrices: Sequence[KoopmanMatrix]
-    ) -> ClassifyResponse:
+    async def classify(self, query: Query) -> ClassifyResponse:
         link = self._sound_link()
         classifier = link.classifier
-        if not covers(choice, classifier.ref):
-            raise not_served(choice, classifier.ref)
-        if len(matrices) <= BATCH:
-            prompts = classifier.prompts(matrices)
+        if not covers(query.model, classifier.ref):
+            raise not_served(query.model, classifier.ref)
+
+        def prepare() -> tuple[Batch, list[str]]:
+            batch = query.batch(classifier)
+            return batch, classifier.protocol.format.write(batch.encoded)
+
+        if 0 < len(query.matrices) <= BATCH:
+            batch, prompts = prepare()
         else:
-            prompts = await self._workers.run(classifier.prompts, matrices, cost=0)
+            self._workers.check(cost := query.cost(classifier, prompt_cost=0))
+            batch, prompts = await self._workers.run(prepare, cost=cost.cells)
         parts = []
         while prompts:
-            size = int(min(BATCH, link.allowance.total))
+            size = int(min(BATCH, link.limiter.total))
             parts.append(await self._ask(link, prompts[:size]))
             prompts = prompts[size:]
-        return classifier.response(matrices, np.concatenate(parts))
+        return classifier.response(batch, np.concatenate(parts))
 
     def models(self) -> list[ClassifierInfo]:
         """What vLLM serves or last served or, until it has answered, what it should."""
         if self._known is not None:
             return [self._known.info]
         try:
-            ref = self._store.resolve("classifier", self._model)[0]
-            return [describe(self._store.read("classifier", ref, verify=False))]
+            return [describe(find(self._store, self._model, verify=False))]
         except TvnnError:
             return []
 
@@ -93,7 +95,7 @@ class Gateway:
         return self._link
 
     async def _ask(self, link: Link, prompts: list[str]) -> Floats:
-        async with link.allowance.taking(len(prompts)):
+        async with link.limiter.taking(len(prompts)):
             self._sound_link()
             try:
                 tokens = link.classifier.protocol.label_tokens
@@ -131,7 +133,7 @@ class Gateway:
         name = await self._engine.served_name()
         classifier = await asyncio.to_thread(self._open, name)
         seconds = min([await self._probe(name, classifier, p) for p in classifier.protocol.probes])
-        return Link(name, classifier, Allowance(self._engine.timeout), seconds)
+        return Link(name, classifier, ConcurrencyLimiter(self._engine.timeout), seconds)
 
     async def _keep_checking(self, link: Link) -> None:
         """Returns when a request has found a fault. `/health` can pass with the engine dead, and
@@ -159,19 +161,17 @@ class Gateway:
         return time.perf_counter() - started
 
     def _open(self, name: str) -> Classifier:
-        ref = self._stored_as(name)
-        if self._known is None or self._known.ref != ref:
-            self._known = Classifier.load(self._store.read("classifier", ref))
-        return self._known
-
-    def _stored_as(self, name: str) -> ModelRef:
         """The version that vLLM names or, if it was started by hand, the one expected of it."""
-        for ref in self._store.refs("classifier"):
-            if str(ref) == name:
-                if not covers(self._model, ref):
-                    raise failed(f"serves {ref}, not {quote(self._model, 90)}", "vllm_wrong_model")
-                return ref
-        return self._store.resolve("classifier", self._model)[0]
+        refs = (*self._store.refs("classifier"), built_in().ref)
+        if named := [ref for ref in refs if str(ref) == name]:
+            if not covers(self._model, named[0]):
+                raise failed(f"serves {name}, not {quote(self._model, 90)}", "vllm_wrong_model")
+            choice: str | None = name
+        else:
+            choice = self._model
+        if self._known is None or self._known.ref != find(self._store, choice, verify=False).ref:
+            self._known = Classifier.load(find(self._store, choice))
+        return self._known
 
     def _drop(self, fault: TvnnError) -> None:
         if self._link is not None or str(fault) != str(self._fault):

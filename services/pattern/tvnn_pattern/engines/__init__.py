@@ -1,1 +1,1 @@
-"""What runs the weights: transformers in this process, or a vLLM server."""
+"""What runs the weights: ONNX Runtime or transformers in this process, or a vLLM server."""

@@ -1,37 +1,46 @@
-"""Runs a language model in this process, with transformers."""
+"""A stored classifier with its weights loaded in this process."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-import torch
-import transformers
-
-from tvnn.cancellation import check_cancelled
-from tvnn.errors import DamagedModelError, InputError
-from tvnn.schemas.common import KoopmanMatrix
+from tvnn.errors import DamagedModelError
+from tvnn.extras import naming_the_extra
 from tvnn.schemas.pattern import ClassifyResponse
 from tvnn.series.arrays import Floats
 from tvnn.store import StoredModel
-from tvnn_pattern.classifier import Classifier, Protocol
-
-TOKENS_AT_ONCE = 4096
+from tvnn_pattern.classifier import Batch, Classifier, Protocol
+from tvnn_pattern.engines.onnx import GRAPH_FILE, OnnxEngine
 
 
 @dataclass(frozen=True, eq=False)
 class EmbeddedEngine:
-    model: Any
-    tokenizer: Any
-    label_tokens: list[int]
-    context: int
+    """ONNX Runtime where the classifier has a graph, and otherwise transformers."""
+
+    logits: Callable[[Any], Floats]
+    """Of encoded prompts."""
+    nbytes: int
+    prompt_cost: int
+    """In the server's cells."""
 
     @classmethod
-    def load(cls, folder: Path, protocol: Protocol) -> Self:
+    def load(cls, folder: Path, protocol: Protocol, threads: int | None = None) -> Self:
         """Refuses weights that do not answer the stored probes as they did when tuned."""
-        engine = cls(*load_weights(str(folder)), protocol.label_tokens, protocol.context)
-        answers = engine.logits([probe.prompt for probe in protocol.probes])
+        format, prompts = protocol.format, [probe.prompt for probe in protocol.probes]
+        if (folder / GRAPH_FILE).exists():
+            graph = OnnxEngine((folder / GRAPH_FILE).read_bytes())
+            engine, answers = (
+                cls(graph.logits, graph.nbytes, 20),
+                graph.logits(format.ranks_in(prompts)),
+            )
+        else:
+            with naming_the_extra():
+                from tvnn_pattern.engines.transformers import TransformersEngine
+            model = TransformersEngine.load(folder, protocol, threads)
+            # A prompt takes 0.4 s of one core for 135 million weights.
+            nbytes, answers = int(model.model.get_memory_footprint()), model.logits(prompts)
+            engine = cls(lambda encoded: model.logits(format.write(encoded)), nbytes, nbytes >> 13)
         if not all(probe.agrees(row) for probe, row in zip(protocol.probes, answers, strict=True)):
             raise DamagedModelError(
                 "The classifier's weights do not give the answers that were stored with them. "
@@ -39,68 +48,16 @@ class EmbeddedEngine:
             )
         return engine
 
-    def encode(self, prompts: Sequence[str]) -> list[list[int]]:
-        encoded: list[list[int]] = self.tokenizer(list(prompts))["input_ids"]
-        if (longest := max(map(len, encoded))) >= self.context:
-            raise InputError(
-                f"A matrix makes a prompt of {longest:,} tokens, and the model reads "
-                f"{self.context - 1:,}. Prompts are never cut: tune a base with a longer context.",
-                code="prompt_too_long",
-            )
-        return encoded
-
-    def forward(self, encoded: Sequence[list[int]]) -> torch.Tensor:
-        """The labels' logits after each prompt's last token."""
-        check_cancelled()
-        # Attention is causal, so padding on the right needs no mask.
-        rows = [torch.tensor(tokens) for tokens in encoded]
-        batch = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True).to(self.model.device)
-        ends = torch.tensor([len(tokens) - 1 for tokens in encoded], device=batch.device)
-        kept, which = torch.unique(ends, return_inverse=True)
-        logits: torch.Tensor = self.model(batch, logits_to_keep=kept, use_cache=False).logits
-        return logits[torch.arange(len(rows)), which][:, self.label_tokens].float()
-
-    def logits(self, prompts: Sequence[str]) -> Floats:
-        encoded = self.encode(prompts)
-        size = max(1, TOKENS_AT_ONCE // max(map(len, encoded)))
-        with torch.inference_mode():
-            parts = [self.forward(encoded[i : i + size]) for i in range(0, len(encoded), size)]
-        return torch.cat(parts).cpu().numpy().astype(np.float64)
-
 
 @dataclass(frozen=True, eq=False)
 class EmbeddedClassifier:
-    """A stored classifier with its weights loaded."""
-
     classifier: Classifier
     engine: EmbeddedEngine
 
     @classmethod
-    def load(cls, stored: StoredModel) -> Self:
+    def load(cls, stored: StoredModel, threads: int | None = None) -> Self:
         classifier = Classifier.load(stored)
-        return cls(classifier, EmbeddedEngine.load(stored.path, classifier.protocol))
+        return cls(classifier, EmbeddedEngine.load(stored.path, classifier.protocol, threads))
 
-    @property
-    def nbytes(self) -> int:
-        return int(self.engine.model.get_memory_footprint())
-
-    def classify(self, matrices: Sequence[KoopmanMatrix]) -> ClassifyResponse:
-        logits = self.engine.logits(self.classifier.prompts(matrices))
-        return self.classifier.response(matrices, logits)
-
-
-def load_weights(source: str) -> tuple[Any, Any]:
-    """A model and its tokenizer. No code or pickle from the source is run."""
-    silence_transformers()
-    model: Any = transformers.AutoModelForCausalLM.from_pretrained(
-        source, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
-    )
-    tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-    return model.to("cuda" if torch.cuda.is_available() else "cpu").eval(), tokenizer
-
-
-def silence_transformers() -> None:
-    """Its progress bars would break the JSON log and the commands' own bar."""
-    logging: Any = transformers.logging
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
+    def answer(self, batch: Batch) -> ClassifyResponse:
+        return self.classifier.response(batch, self.engine.logits(batch.encoded))

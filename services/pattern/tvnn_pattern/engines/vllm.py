@@ -9,6 +9,7 @@ import numpy as np
 import orjson
 
 from tvnn.errors import InputError, UnavailableError, quote
+from tvnn.messages import option
 from tvnn.series.arrays import Floats
 
 UNEXPECTED_REPLY = (ValueError, LookupError, TypeError)
@@ -24,7 +25,8 @@ class VllmEngine:
             base = httpx.URL()
         if base.scheme not in ("http", "https") or not base.host:
             raise InputError(
-                f"--vllm-url is {quote(url)}. Give an address such as http://127.0.0.1:8002."
+                option("vllm_url")
+                + f" is {quote(url)}. Give an address such as http://127.0.0.1:8002."
             )
         self.timeout = timeout
         self._models, self._completions = base.join("v1/models"), base.join("v1/completions")
@@ -75,7 +77,7 @@ class VllmEngine:
             raise failed(f"cannot be reached ({type(error).__name__})") from None
         if response.status_code == 400 and any(words in reply for words in TOO_LONG):
             raise InputError(
-                "A matrix makes a prompt longer than vLLM's --max-model-len. Prompts are never "
+                "A segment makes a prompt longer than vLLM's --max-model-len. Prompts are never "
                 "cut: start it with `tvnn vllm`, or tune a base with a longer context.",
                 code="prompt_too_long",
             )

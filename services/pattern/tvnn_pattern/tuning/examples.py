@@ -1,4 +1,4 @@
-"""Labelled segments, and their split by time."""
+"""Labelled segments, what must hold of them, and their splits by time and by subject."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
@@ -6,24 +6,50 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tvnn.schemas.common import KoopmanMatrix
+from tvnn.errors import InputError, TooLargeError, quote_some
+from tvnn.messages import option
+from tvnn.schemas.common import ModelRef, Notice
+from tvnn.series.arrays import Floats
+from tvnn.series.frame import Frame
 from tvnn_pattern.card import SplitKind
+from tvnn_pattern.prompt import Features, Format
 
+MAX_LABELS = 128  # vLLM returns the probabilities of no more tokens.
+MAX_LABEL_LENGTH = 200
 TUNING_SHARE = 0.7
 LEAST_SHARE = 0.25  # Of a label's segments, that a split must leave for tuning.
 
 
 @dataclass(frozen=True)
 class Example:
-    """`rows` is the segment, and `reads` every row of the series that its matrix depends on."""
+    """`rows` is the segment, and `reads` every row of the series that its numbers depend on."""
 
+    index: int
+    """Its row in the data's features."""
     series: int
     rows: range
     reads: range
-    matrix: KoopmanMatrix
     label: str
-    mirrored: KoopmanMatrix | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledData:
+    frames: Sequence[Frame]
+    format: Format
+    examples: list[Example]
+    """In time order within each series."""
+    features: Features
+    mirrored: Features | None = None
     """Of the same rows, with the columns that swing about zero negated."""
+    notices: Sequence[Notice] = ()
+    forecaster: ModelRef | None = None
+
+    def mirror_numbers(self, mirror: bool) -> Floats | None:
+        return self.mirrored.numbers if mirror and self.mirrored else None
+
+    def traits(self, examples: Sequence[Example], mirror: bool) -> Floats:
+        sides = (self.features, self.mirrored) if mirror and self.mirrored else (self.features,)
+        return np.vstack([side.traits[[each.index for each in examples]] for side in sides])
 
 
 @dataclass(frozen=True)
@@ -35,8 +61,29 @@ class Split:
 
 def majority(labels: Sequence[object]) -> str | None:
     """The commonest label, or the earlier of a tie. None unless most of the rows have a label."""
-    counts = Counter(str(label) for label in labels if label is not None)
-    return counts.most_common(1)[0][0] if 2 * counts.total() > len(labels) else None
+    counts = Counter(labels)
+    del counts[None]
+    return str(counts.most_common(1)[0][0]) if 2 * counts.total() > len(labels) else None
+
+
+def row_labels(frame: Frame) -> list[object]:
+    return [None] * len(frame) if frame.labels is None else list(frame.labels.tolist())
+
+
+def mirror_signs(frames: Sequence[Frame]) -> Floats | None:
+    """−1 for each column that goes about as far below zero as above it, if there is one."""
+    low = np.fmin.reduce([np.fmin.reduce(frame.values) for frame in frames])
+    high = np.fmax.reduce([np.fmax.reduce(frame.values) for frame in frames])
+    even = np.minimum(-low, high) > np.maximum(-low, high) / 3
+    return np.where(even, -1.0, 1.0) if even.any() else None
+
+
+def lost_labels(frames: Sequence[Frame], examples: Sequence[Example]) -> list[Notice]:
+    given = {label for frame in frames for label in set(row_labels(frame))} - {None}
+    if lost := sorted(set(map(str, given)) - set(labels_of(examples))):
+        message = f"Left out {quote_some(lost)}: in no segment is it the commonest label."
+        return [Notice(code="label_left_out", message=message)]
+    return []
 
 
 def split_by_time(examples: Sequence[Example]) -> Split:
@@ -71,10 +118,20 @@ def labels_of(examples: Sequence[Example]) -> list[str]:
     return sorted({example.label for example in examples})
 
 
-def matrices_of(examples: Sequence[Example], mirror: bool) -> list[KoopmanMatrix]:
-    """In time order, each followed by its mirror image if that is asked for."""
-    pairs = ((each.matrix, each.mirrored or each.matrix) for each in examples)
-    return [matrix for pair in pairs for matrix in pair[: 1 + mirror]]
+def subject_folds(split: Split, examples: Sequence[Example], most: int) -> list[Split]:
+    """Splits that each hold out other series, where `split` holds out only later rows.
+
+    A fold that would take all of some label from tuning is dropped.
+    """
+    series = sorted({example.series for example in examples})
+    if not split.kind.startswith("newest") or len(series) < 2:
+        return []
+    groups = [set(series[fold::most]) for fold in range(min(most, len(series)))]
+    folds = [
+        _split("whole subjects", [each for each in examples if each.series not in group], examples)
+        for group in groups
+    ]
+    return [fold for fold in folds if labels_of(fold.tuning) == labels_of(examples)]
 
 
 def thin(examples: Sequence[Example], most: int) -> list[Example]:
@@ -90,6 +147,69 @@ def thin(examples: Sequence[Example], most: int) -> list[Example]:
     present = set(labels_of(kept))
     lost = {example.label: example for example in examples if example.label not in present}
     return [*kept, *lost.values()]
+
+
+def check_labels(examples: Sequence[Example]) -> list[str]:
+    labels = labels_of(examples)
+    if len(labels) < 2:
+        found = f"Every segment has the label {quote_some(labels)}" if labels else None
+        raise InputError(
+            f"{found or 'No segment has a label'}, and a classifier needs two or more. A segment "
+            "takes the label that most of its rows have: check " + option("label_column") + ".",
+            code="too_few_labels",
+        )
+    if len(labels) > MAX_LABELS:
+        raise TooLargeError(
+            f"The segments have {len(labels):,} different labels, such as {quote_some(labels[:3])}."
+            f" The limit is {MAX_LABELS}: check that "
+            + option("label_column")
+            + " names regimes, not values.",
+            code="too_many_labels",
+        )
+    if long := [label for label in labels if len(label) > MAX_LABEL_LENGTH]:
+        raise TooLargeError(
+            f"The label {quote_some(long[:1])} has more than {MAX_LABEL_LENGTH} characters. "
+            "Shorten it.",
+            code="label_too_long",
+        )
+    return labels
+
+
+def check_split(split: Split, labels: Sequence[str]) -> list[Notice]:
+    if not split.held_out:
+        reach = len(split.tuning[-1].reads)
+        raise InputError(
+            f"No segment is left to score on. Each one reads {reach} rows, and held-out ones "
+            f"share none with the others: give about {5 * reach} rows in a run for each label.",
+            code="too_few_rows",
+        )
+    messages = {}
+    if split.kind == "newest rows of each label":
+        messages["split_by_label"] = (
+            "Some labels occur only early or only late, so the newest rows of each label were "
+            "held out. A drift over time can pass for a regime in these scores."
+        )
+    if split.kind == "last series":
+        messages["split_by_series"] = (
+            "The series are too short to cut in time, so the last 30% of them were held out whole."
+        )
+    if split.kind == "whole subjects":
+        messages["split_by_subject"] = (
+            "Each series has one label, so the last 30% of each label's series were held out "
+            "whole, and the classifier will also answer for each series."
+        )
+    if unscored := sorted(set(labels) - set(labels_of(split.held_out))):
+        messages["label_not_scored"] = (
+            f"Too few rows are labelled {quote_some(unscored)} to hold any out. The classifier "
+            "learns them, and the scores say nothing about them."
+        )
+    pairs = {(example.series, example.label) for example in (*split.tuning, *split.held_out)}
+    if split.kind.startswith("newest") and len(pairs) == len({series for series, _ in pairs}):
+        messages["one_label_a_series"] = (
+            "Each series has a single label, and the scores are on later rows of the same "
+            "series. Expect less on new subjects: scoring those needs two series for each label."
+        )
+    return [Notice(code=code, message=message) for code, message in messages.items()]
 
 
 def _oldest(examples: Sequence[Example], key: Callable[[Example], Hashable]) -> list[Example]:

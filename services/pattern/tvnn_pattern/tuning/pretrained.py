@@ -1,6 +1,7 @@
 """Tunes a pretrained language model, from a hub or a folder, on prompts in digits."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -8,24 +9,42 @@ import torch
 from safetensors import SafetensorError
 
 from tvnn.errors import InputError, quote
-from tvnn_pattern.engines.embedded import EmbeddedEngine, load_weights
-from tvnn_pattern.prompt import WIDEST_NUMBER, PromptFormat
-from tvnn_pattern.tuning.lessons import Lessons
-from tvnn_pattern.tuning.lora import Progress, tune_and_merge
+from tvnn.messages import option
+from tvnn.progress import Progress
+from tvnn.series.arrays import Floats
+from tvnn_pattern.engines.transformers import TransformersEngine, load_weights
+from tvnn_pattern.prompt import WIDEST_NUMBER, Format
+from tvnn_pattern.tuning.classical import TrainingSet
+from tvnn_pattern.tuning.lora import tune_and_merge
 
 BATCH = 4
 RATE = 5e-4
 
 
+@dataclass(frozen=True, eq=False)
+class PretrainedModel(TransformersEngine):
+    format: Format
+
+    def logits_of(self, encoded: Any) -> Floats:
+        return self.logits(self.format.write(encoded))
+
+    def save(self, folder: Path) -> None:
+        self.tokenizer.save_pretrained(folder)
+        self.model.save_pretrained(folder)
+
+
 def tune_pretrained(
-    base: str, format: PromptFormat, lessons: Lessons, steps: int, progress: Progress
-) -> tuple[PromptFormat, EmbeddedEngine]:
+    base: str, format: Format, data: TrainingSet, steps: int, progress: Progress
+) -> PretrainedModel:
+    """`data` holds what the prompts say."""
     model, tokenizer = load_base(base)
-    prompts = format.write(lessons.numbers)
-    # Room for any matrix that serving accepts: no token is shorter than a character.
-    context = len(prompts[0]) + WIDEST_NUMBER * lessons.numbers.shape[1]
+    prompts = format.write(data.numbers)
+    # Room for any segment that serving accepts: no token is shorter than a character.
+    context = len(prompts[0]) + WIDEST_NUMBER * data.numbers.shape[1]
     context = min(context, getattr(model.config, "max_position_embeddings", context))
-    engine = EmbeddedEngine(model, tokenizer, label_tokens(tokenizer, lessons.labels), context)
+    engine = PretrainedModel(
+        model, tokenizer, label_tokens(tokenizer, data.labels), context, format
+    )
     encoded = engine.encode(prompts)
     device = model.device.type
 
@@ -34,9 +53,16 @@ def tune_pretrained(
             return engine.forward([encoded[index] for index in chosen.tolist()])
 
     tune_and_merge(
-        model, logits_of, lessons, steps=steps, batch=BATCH, rate=RATE, progress=progress
+        model,
+        logits_of,
+        data.one_hot,
+        data.weights,
+        steps=steps,
+        batch=BATCH,
+        rate=RATE,
+        progress=progress,
     )
-    return format, engine
+    return engine
 
 
 def load_base(base: str) -> tuple[Any, Any]:
@@ -47,8 +73,9 @@ def load_base(base: str) -> tuple[Any, Any]:
         reason = quote(str(error).strip().partition("\n")[0], 160)
         raise InputError(
             f"The base {quote(base, 120)} cannot be loaded: {reason}. Name a causal language "
-            "model with safetensors weights, by hub id or folder, or use --base compact, which "
-            "needs no download.",
+            "model with safetensors weights, by hub id or folder, or use "
+            + option("base", "compact")
+            + ", which needs no download.",
             code="base_unavailable",
         ) from None
 

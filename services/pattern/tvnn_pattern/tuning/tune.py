@@ -1,8 +1,8 @@
-"""Splits, tunes, scores beside the baselines, and publishes."""
+"""Splits, tunes, scores beside the baselines, calibrates and publishes."""
 
 import errno
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,35 +10,63 @@ import numpy as np
 import torch
 from safetensors import SafetensorError
 
+from tvnn.progress import Progress, between
 from tvnn.schemas.common import ModelRef, Notice
+from tvnn.series.arrays import Floats, Integers
 from tvnn.store import Store, StoredModel
-from tvnn_pattern.card import ClassifierCard, Report
+from tvnn_pattern.card import ClassifierCard, NewSubjects, Report, SplitKind
 from tvnn_pattern.classifier import PROTOCOL_FILE, Probe, Protocol, log_softmax
-from tvnn_pattern.engines.embedded import EmbeddedEngine, silence_transformers
-from tvnn_pattern.prompt import PromptFormat
-from tvnn_pattern.tuning.baselines import baseline_probabilities
-from tvnn_pattern.tuning.checks import check_labels, check_split
-from tvnn_pattern.tuning.compact import tune_compact
-from tvnn_pattern.tuning.examples import Example, matrices_of, split_by_time, thin
-from tvnn_pattern.tuning.lessons import Lessons
-from tvnn_pattern.tuning.limits import familiar, temperature
-from tvnn_pattern.tuning.lora import Progress
-from tvnn_pattern.tuning.mirror import mirror_keeps_labels
-from tvnn_pattern.tuning.pretrained import tune_pretrained
-from tvnn_pattern.tuning.scores import macro, score_labels, score_subjects, verdict
+from tvnn_pattern.engines.embedded import EmbeddedEngine
+from tvnn_pattern.engines.transformers import silence_transformers
+from tvnn_pattern.prompt import Format, MatrixFormat, WindowFormat
+from tvnn_pattern.tuning import calibration, evaluation
+from tvnn_pattern.tuning.classical import (
+    MIXTURES,
+    TrainingSet,
+    baseline_probabilities,
+    best_numbers,
+    distil,
+    mirror_keeps_labels,
+)
+from tvnn_pattern.tuning.compact import SMALL, CompactModel, Size, tune_compact
+from tvnn_pattern.tuning.examples import (
+    Example,
+    LabelledData,
+    Split,
+    check_labels,
+    check_split,
+    split_by_time,
+    subject_folds,
+    thin,
+)
+from tvnn_pattern.tuning.pretrained import PretrainedModel, tune_pretrained
 from tvnn_pattern.tuning.settings import COMPACT, TuneSettings
 
 MOST_SCORED = 1000
+MOST_NUMBERS = 384
+MOST_IN_DIGITS = 32  # Each takes three tokens, and a pretrained base's time grows with them.
+SUBJECT_FOLDS = 3
 PROBES = 3
+MIRRORED = Notice(
+    code="mirror_images",
+    message="Some columns swing evenly about zero, and the labels do not depend on their sign. "
+    "Each segment's mirror image was taught too, with the same label.",
+)
+NOT_PRETRAINED = Notice(
+    code="compact_base",
+    message="The compact base has Qwen2's architecture and none of its pretrained weights.",
+)
+
+Model = CompactModel | PretrainedModel
 
 
 @dataclass(frozen=True, eq=False)
 class Tuned:
     card: ClassifierCard
-    notices: list[Notice]
-    forecaster: ModelRef
     protocol: Protocol
-    engine: EmbeddedEngine
+    model: Model
+    forecaster: ModelRef | None = None
+    notices: Sequence[Notice] = ()
 
     def publish(self, store: Store, name: str) -> StoredModel:
         meta = self.card.model_dump(mode="json")
@@ -46,121 +74,180 @@ class Tuned:
 
     def _write(self, folder: Path) -> None:
         (folder / PROTOCOL_FILE).write_text(self.protocol.model_dump_json(), encoding="utf-8")
-        self.engine.tokenizer.save_pretrained(folder)
         try:
-            self.engine.model.save_pretrained(folder)
+            self.model.save(folder)
         except SafetensorError as error:
             raise OSError(errno.ENOSPC, str(error)) from error
         EmbeddedEngine.load(folder, self.protocol)
 
 
 def tune_classifier(
-    examples: Sequence[Example],
-    settings: TuneSettings,
-    progress: Callable[[float, str], None] | None = None,
+    data: LabelledData, settings: TuneSettings, progress: Progress | None = None
 ) -> Tuned:
-    """`examples` are in time order within each series, and from one forecaster."""
-    labels = check_labels(examples)
+    examples, labels = data.examples, check_labels(data.examples)
     split = split_by_time(examples)
-    notices = check_split(split, labels)
+    notices = [*data.notices, *check_split(split, labels)]
     compact = settings.base == COMPACT
     refit = compact if settings.refit is None else settings.refit
-    rounds = 1 + refit
+    folds = subject_folds(split, examples, SUBJECT_FOLDS)[: None if compact else 1]
+    mirror = mirror_keeps_labels(data, split.tuning)
+    fits = 1 + len(folds) + refit
 
-    def stage(title: str, done: int) -> Progress:
-        report = progress or (lambda fraction, title: None)
-        return lambda fraction: report((done + fraction) / rounds, title)
+    def fit_to(some: Sequence[Example], done: int, stage: str) -> Model:
+        part = between(progress, done / fits, (done + 1) / fits)
+        training = TrainingSet.of(some, data.features.numbers, labels, data.mirror_numbers(mirror))
+        return fit(data.format, training, settings, lambda fraction, _: part(fraction, stage))
 
-    plain = PromptFormat.like(examples[0].matrix, settings.prompt or "default")
-    mirror = plain.form == "default" and mirror_keeps_labels(split.tuning, plain)
-    lessons, scored = (
-        Lessons.of(split.tuning, plain, labels, mirror),
-        thin(split.held_out, MOST_SCORED),
+    def test_set(some: Sequence[Example]) -> TrainingSet:
+        return TrainingSet.of(some, data.features.numbers, labels)
+
+    new_subjects, new_temperature = None, None
+    if folds:
+        tests = [test_set(thin(fold.held_out, MOST_SCORED)) for fold in folds]
+        parts = [
+            held_out_logits(fit_to(fold.tuning, done, "tuning, with some subjects held out"), test)
+            for done, (fold, test) in enumerate(zip(folds, tests, strict=True))
+        ]
+        targets = np.concatenate([test.targets for test in tests])
+        new_temperature = calibration.temperature(np.concatenate(parts), targets)
+        new_subjects = _new_subjects(folds, labels, np.concatenate(parts), targets)
+
+    scored = thin(split.held_out, MOST_SCORED)
+    model, held_out = fit_to(split.tuning, len(folds), "tuning"), test_set(scored)
+    logits = held_out_logits(model, held_out)
+    temperature = calibration.temperature(logits, held_out.targets)
+    training = TrainingSet.of(
+        split.tuning, data.features.numbers, labels, data.mirror_numbers(mirror)
     )
-    held_out = Lessons.of(scored, plain, labels)
-    format, engine = _fit(plain, lessons, settings, stage("tuning", 0))
-    logits = engine.logits(format.write(held_out.numbers))
-    divisor = temperature(logits, held_out.targets) if len(set(held_out.targets)) > 1 else 1.0
-    answers = np.exp(log_softmax(logits / divisor))
-    by_label = score_labels(labels, held_out.targets, answers)
-    report = Report(
-        split=split.kind,
-        tuned_on=len(split.tuning),
-        held_out=Counter(labels[target] for target in sorted(held_out.targets)),
-        labels=by_label,
-        subjects=score_subjects([each.series for each in scored], held_out.targets, answers)
-        if split.kind == "whole subjects"
-        else None,
-        methods={"language model": macro(by_label)}
-        | {
-            method: macro(score_labels(labels, held_out.targets, guesses))
-            for method, guesses in baseline_probabilities(
-                lessons, held_out.numbers, settings.seed
-            ).items()
-        },
-    )
+    subjects = [each.series for each in scored] if split.kind == "whole subjects" else None
+    report = report_on(model, split.kind, training, held_out, logits / temperature, subjects)
+    report = report.model_copy(update={"tuned_on": len(split.tuning)})
     if refit:
-        del engine
-        lessons = Lessons.of(examples, plain, labels, mirror)
-        format, engine = _fit(plain, lessons, settings, stage("tuning again, on every row", 1))
-    if mirror:
-        message = (
-            "Some columns swing evenly about zero, and the labels do not depend on their sign. "
-            "Each segment's mirror image was taught too, with the same label."
-        )
-        notices.append(Notice(code="mirror_images", message=message))
-    if compact:
-        message = "The compact base has Qwen2's architecture and none of its pretrained weights."
-        notices.append(Notice(code="compact_base", message=message))
-    folder = Path(settings.base).expanduser()
-    card = ClassifierCard(
-        labels=labels,
-        # `GET /models` shows this, so a folder keeps only its last name.
-        base=f"folder {folder.resolve().name}"
-        if folder.is_dir() and not compact
-        else settings.base,
-        prompt=format.form,
-        matrix_size=format.size,
-        steps=settings.steps,
-        seed=settings.seed,
-        refitted=refit,
-        report=report,
-        summary=verdict(report.methods, len(held_out.targets)),
+        del model
+        model = fit_to(examples, fits - 1, "tuning again, on every row")
+
+    published = examples if refit else split.tuning
+    card = card_for(model, settings, report, labels, refit).model_copy(
+        update={"new_subjects": new_subjects, "marks": evaluation.marks(data)}
     )
-    protocol = Protocol(
-        format=format,
-        label_tokens=engine.label_tokens,
-        context=engine.context,
-        probes=_probes(format, engine, lessons),
-        temperature=divisor,
-        familiar=familiar(
-            matrices_of(split.tuning, mirror),
-            matrices_of(split.held_out, False),
-            matrices_of(examples if refit else split.tuning, mirror),
-        ),
+    protocol = protocol_for(model, training).model_copy(
+        update={
+            "temperature": temperature,
+            "familiar": calibration.novelty_detector(
+                data.traits(split.tuning, mirror),
+                data.traits(split.held_out, False),
+                data.traits(published, mirror),
+            ),
+            "new_subject_temperature": new_temperature,
+            "known_subjects": calibration.known_subjects(data, published) if folds else None,
+        }
     )
-    return Tuned(card, notices, examples[0].matrix.source, protocol, engine)
+    notices += [MIRRORED] * mirror + [NOT_PRETRAINED] * compact
+    return Tuned(card, protocol, model, data.forecaster, notices)
 
 
-def _fit(
-    format: PromptFormat, lessons: Lessons, settings: TuneSettings, progress: Progress
-) -> tuple[PromptFormat, EmbeddedEngine]:
+def fit(
+    format: Format,
+    data: TrainingSet,
+    settings: TuneSettings,
+    progress: Progress,
+    size: Size = SMALL,
+) -> Model:
+    """Chooses and ranks the prompt's numbers, tunes adapters on the base, and merges them."""
     silence_transformers()
-    progress(0)
+    progress(0, "tuning")
+    compact = settings.base == COMPACT
+    if compact or isinstance(format, WindowFormat):
+        places = best_numbers(data, MOST_NUMBERS if compact else MOST_IN_DIGITS, settings.seed)
+        format = format.ranked(data.numbers, data.weights, places, in_digits=not compact)
+    data = TrainingSet(data.labels, format.encode(data.numbers), data.targets)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
-        if settings.base == COMPACT:
-            return tune_compact(format, lessons, settings.steps, progress)
-        return tune_pretrained(settings.base, format, lessons, settings.steps, progress)
+        if not compact:
+            return tune_pretrained(settings.base, format, data, settings.steps, progress)
+        ranks, targets, weights = data.numbers, data.one_hot, data.weights
+        if len(ranks) < MIXTURES:
+            (ranks, targets), weights = distil(data, settings.seed), np.ones(MIXTURES)
+        return tune_compact(format, ranks, targets, weights, settings.steps, progress, size)
 
 
-def _probes(format: PromptFormat, engine: EmbeddedEngine, lessons: Lessons) -> list[Probe]:
-    """Numbers drawn from different segments: no stored prompt is anybody's data, and on such
-    unfamiliar input two models that agree on real segments still differ."""
-    shuffled = np.random.default_rng(0).permuted(lessons.numbers, axis=0)
-    prompts = format.write(shuffled[:PROBES])
-    answers = log_softmax(engine.logits(prompts)).tolist()
-    return [
+def held_out_logits(model: Model, data: TrainingSet) -> Floats:
+    return model.logits_of(model.format.encode(data.numbers))
+
+
+def report_on(
+    model: Model,
+    split: SplitKind,
+    training: TrainingSet,
+    held_out: TrainingSet,
+    logits: Floats,
+    subjects: Sequence[int] | None = None,
+) -> Report:
+    """The baselines get what the prompts say. `subjects` has one for each held-out segment."""
+    labels, targets, answers = held_out.labels, held_out.targets, np.exp(log_softmax(logits))
+    by_label = evaluation.score_labels(labels, targets, answers)
+    encoded = TrainingSet(labels, model.format.encode(training.numbers), training.targets)
+    baselines = baseline_probabilities(encoded, model.format.encode(held_out.numbers))
+    return Report(
+        split=split,
+        tuned_on=len(training.targets),
+        held_out=Counter(labels[target] for target in sorted(targets)),
+        labels=by_label,
+        subjects=evaluation.score_subjects(subjects, targets, answers) if subjects else None,
+        methods={"language model": evaluation.macro(by_label)}
+        | {
+            method: evaluation.macro(evaluation.score_labels(labels, targets, guesses))
+            for method, guesses in baselines.items()
+        },
+    )
+
+
+def card_for(
+    model: Model, settings: TuneSettings, report: Report, labels: list[str], refitted: bool
+) -> ClassifierCard:
+    format, folder = model.format, Path(settings.base).expanduser()
+    # `GET /models` shows the base, so a folder keeps only its last name.
+    is_folder = settings.base != COMPACT and folder.is_dir()
+    return ClassifierCard(
+        labels=labels,
+        base=f"folder {folder.resolve().name}" if is_folder else settings.base,
+        prompt=format.form,
+        matrix_size=format.size if isinstance(format, MatrixFormat) else None,
+        columns=format.columns if isinstance(format, WindowFormat) else None,
+        window=format.window if isinstance(format, WindowFormat) else None,
+        whole=isinstance(format, WindowFormat) and format.whole,
+        steps=settings.steps,
+        seed=settings.seed,
+        refitted=refitted,
+        report=report,
+        summary=evaluation.verdict(report.methods, sum(report.held_out.values())),
+    )
+
+
+def protocol_for(model: Model, data: TrainingSet) -> Protocol:
+    """Each probe has numbers from different segments. So no stored prompt is anybody's data, and
+    on such unfamiliar input two models that agree on real segments still differ."""
+    rows = np.random.default_rng(0).integers(
+        len(data.numbers), size=(PROBES, data.numbers.shape[1])
+    )
+    encoded = model.format.encode(np.take_along_axis(data.numbers, rows, axis=0))
+    answers = log_softmax(model.logits_of(encoded)).tolist()
+    probes = [
         Probe(prompt=prompt, log_probabilities=answer)
-        for prompt, answer in zip(prompts, answers, strict=True)
+        for prompt, answer in zip(model.format.write(encoded), answers, strict=True)
     ]
+    return Protocol(
+        format=model.format, label_tokens=model.label_tokens, context=model.context, probes=probes
+    )
+
+
+def _new_subjects(
+    folds: Sequence[Split], labels: list[str], logits: Floats, targets: Integers
+) -> NewSubjects:
+    by_label = evaluation.score_labels(labels, targets, np.exp(log_softmax(logits)))
+    return NewSubjects(
+        subjects=len({each.series for fold in folds for each in fold.held_out}),
+        segments=len(targets),
+        scores=evaluation.macro(by_label),
+        labels=by_label,
+    )

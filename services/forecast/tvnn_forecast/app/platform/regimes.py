@@ -15,7 +15,7 @@ from tvnn.errors import (
     quote,
     quote_some,
 )
-from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice
+from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice, Series
 from tvnn.schemas.pattern import MAX_MATRICES, ClassifierInfo, Subject
 from tvnn.schemas.platform import Regimes, RegimesRequest
 from tvnn.series.frame import Frame
@@ -68,26 +68,35 @@ def install(app: Service, models: ModelRegistry[Forecaster], pattern_url: str | 
             except TvnnError as error:
                 raise _upstream(error) from error
             readers = {m.ref: m for m in await app.workers.run(able_to_read, models.store, frame)}
-            choices = [each for each in served if each.forecaster in readers]
+            choices = [
+                each
+                for each in served
+                if each.forecaster in readers
+                or (each.columns and {*each.columns} <= {*frame.columns})
+            ]
             if named is None:
                 classifier = await app.workers.run(_usual, served, asked, readers, frame)
             else:
                 classifier = _named(served, named)
             if classifier is None:
                 return _none("No classifier has been tuned on this data or this model.", choices)
-            forecaster = await models.fetch(str(classifier.forecaster))
-            cost = costs.dynamics(forecaster, frame).cells
-            matrices, notices = await app.workers.run(_matrices, forecaster, frame, cost=cost)
+            given: Series | list[KoopmanMatrix]
+            if classifier.forecaster is None:
+                given, notices = frame.to_series(), list[Notice]()
+            else:
+                forecaster = await models.fetch(str(classifier.forecaster))
+                cost = costs.dynamics(forecaster, frame).cells
+                given, notices = await app.workers.run(_matrices, forecaster, frame, cost=cost)
             name = f"{classifier.name}@{classifier.version}"
             try:
-                labelled = await asyncio.to_thread(client.classify, matrices, model=name)
+                labelled = await asyncio.to_thread(client.classify, given, name, progress=False)
             except TvnnError as error:
                 raise _upstream(error) from error
         return json_response(
             Regimes(
                 classifier=labelled.model,
                 choices=choices,
-                forecaster=forecaster.ref,
+                forecaster=classifier.forecaster,
                 labels=classifier.labels,
                 patterns=labelled.patterns,
                 subject=Subject.of(labelled.patterns) if labelled.by_subject else None,
@@ -111,7 +120,9 @@ def _usual(
     frame: Frame,
 ) -> ClassifierInfo | None:
     """One tuned on this very version, on another of the same forecaster, or on this series."""
-    if related := [each for each in served if each.forecaster.name == asked.name]:
+    if related := [
+        each for each in served if each.forecaster and each.forecaster.name == asked.name
+    ]:
         return min(related, key=lambda each: each.forecaster != asked)
     own = (
         each

@@ -174,7 +174,7 @@ class PointRunner(Forecaster):
         return Operators(
             **vars(summaries),
             source=self.ref,
-            axis=frame.axis,
+            frame=frame,
             first_rows=last_rows - self.card.segment + 1,
             last_rows=last_rows,
             notices=found,

@@ -97,7 +97,7 @@ class OperatorFit:
         return Operators(
             **vars(concatenate(parts) if parts[1:] else parts[0]),
             source=self.source,
-            axis=frame.axis,
+            frame=frame,
             first_rows=self.first_rows(frame, last_rows),
             last_rows=last_rows,
             notices=[],

@@ -10,7 +10,7 @@ from tvnn.server.workers import WeightedSemaphore
 MOST_PROMPTS = 512
 
 
-class Allowance(WeightedSemaphore):
+class ConcurrencyLimiter(WeightedSemaphore):
     """At most `total` prompts at vLLM at once.
 
     A prompt takes a millisecond on one server and seconds on another, so `total` starts at 1 and

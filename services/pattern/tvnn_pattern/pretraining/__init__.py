@@ -1,0 +1,1 @@
+"""Makes `tvnn/patterns` from simulations alone."""
