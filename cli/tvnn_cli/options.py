@@ -67,6 +67,12 @@ KnownOption = Annotated[
         help="Drivers whose future is known, such as holidays. They are not forecast.",
     ),
 ]
+NoNowcastOption = Annotated[
+    bool,
+    typer.Option(
+        "--no-nowcast", help="Take the newest rows of a file with versions as they stand."
+    ),
+]
 
 
 HorizonOption = Annotated[

@@ -61,6 +61,7 @@ from tvnn.schemas.regimes import RegimesResponse
 from tvnn.schemas.rhythms import RhythmsResponse, RhythmsSettings
 from tvnn.schemas.training import Recipe, TrainSettings
 from tvnn.series.frame import Frame
+from tvnn.series.nowcast import corrected
 from tvnn.tables.options import with_replicates
 
 if TYPE_CHECKING:
@@ -129,6 +130,7 @@ class Api(ABC):
         known: Names = None,
         kinds: Kinds = None,
         koopman: bool = True,
+        nowcast: bool = True,
         samples: int | None = None,
         above: Limit = None,
         below: Limit = None,
@@ -152,6 +154,9 @@ class Api(ABC):
 
         `kinds` sets a column's kind of quantity, such as `{"spo2": "percent"}`, where it should not
         be inferred. `koopman=False` leaves out the Koopman matrix, which is quicker.
+
+        Where the data has versions (`as_of`), its newest rows are first corrected for the reports
+        that are still to come. `nowcast=False` takes them as they stand.
 
         `samples` asks for whole paths, and `peaks` for each column's peak. `above` and `below` ask
         for the chance of passing a value, as do `thresholds`, which are written as the service
@@ -180,6 +185,7 @@ class Api(ABC):
             quantiles=None if quantiles is None else [*quantiles],
             kinds=kinds,
             koopman=koopman,
+            nowcast=nowcast,
         )
         # The pipeline words its own refusal of too many drivers.
         return self._forecast(
@@ -199,6 +205,7 @@ class Api(ABC):
         end: Moment = None,
         hold_out: HoldOut = "rows",
         known: Names = None,
+        nowcast: bool = True,
         complete: bool = False,
         id: Names = None,
         show: Names = None,
@@ -219,6 +226,8 @@ class Api(ABC):
         Only rows from `start` to `end` are scored. `season` is the seasonal baseline's period in
         rows. A large backtest keeps the past forecasts and the scores of only some series and
         columns, those in `show` first, unless it is to be `complete`.
+
+        Where the data has versions, each origin sees only those that existed then.
 
         >>> table = pd.DataFrame({"hour": range(96), "glucose": [90, 120, 150, 110] * 24})
         >>> scores = tvnn.backtest(table, horizon=2, origins=5)
@@ -246,6 +255,7 @@ class Api(ABC):
             end=last,
             hold_out=hold_out,
             known=dataset.layout.known_columns,
+            nowcast=nowcast,
         )
         dataset = replace(dataset, notices=dataset.notices + unused)
         call = Call(dataset, id, progress, model, store, settings if trains else None)
@@ -288,6 +298,7 @@ class Api(ABC):
         by: Names = None,
         control: Level = None,
         window: Window = None,
+        nowcast: bool = True,
         id: Names = None,
         progress: ShowProgress = True,
         **options: Any,
@@ -296,6 +307,7 @@ class Api(ABC):
 
         `blank` is the background: wells, a number or "none". By default it is taken from blank
         wells, or fitted. The newest rate is over `window` rows, or as many as it has held for.
+        Data with versions is nowcast first, unless `nowcast=False`.
 
         `design` is a plate map, and `by` names its columns, or the data's, that make the groups.
         Each pair of groups is compared, or each group with the level that `control` names.
@@ -307,8 +319,9 @@ class Api(ABC):
         """
         dataset, groups = experiment_of(data, options, design, by, control)
         settings = settings_from(GrowthSettings, blank=blank, window=window, **groups)
-        call = Call(dataset, id, progress)
-        return Growth.of(self._growth(call, settings), call.frames, dataset.notices, dataset.like)
+        frames, notices = corrected(chosen_frames(dataset, id), nowcast)
+        response = self._growth(Call(replace(dataset, frames=frames), None, progress), settings)
+        return Growth.of(response, frames, dataset.notices + notices, dataset.like)
 
     @checked
     def rhythms(

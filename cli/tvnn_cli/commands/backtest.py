@@ -16,6 +16,7 @@ from tvnn_cli.options import (
     JsonOption,
     KnownOption,
     ModelOption,
+    NoNowcastOption,
     OutputOption,
     RecipeOption,
     SeedOption,
@@ -54,6 +55,7 @@ def backtest(
         ),
     ] = "rows",
     known: KnownOption = None,
+    no_nowcast: NoNowcastOption = False,
     out: OutputOption = None,
     form: Annotated[
         CsvForm | None,
@@ -90,6 +92,7 @@ def backtest(
         end=end,
         hold_out=hold_out,
         complete=form in ("series", "forecasts"),
+        nowcast=not no_nowcast,
         id=ids,
         show=show,
         train=train,

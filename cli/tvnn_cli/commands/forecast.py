@@ -20,6 +20,7 @@ from tvnn_cli.options import (
     JsonOption,
     KnownOption,
     ModelOption,
+    NoNowcastOption,
     OutputOption,
     RecipeOption,
     SeedOption,
@@ -57,6 +58,7 @@ def forecast(
             help=f"A column's kind of quantity: {', '.join(get_args(Kind))}. May be repeated.",
         ),
     ] = None,
+    no_nowcast: NoNowcastOption = False,
     samples: Annotated[
         int | None, typer.Option(metavar="N", help="Whole paths, which --seed fixes.")
     ] = None,
@@ -109,6 +111,7 @@ def forecast(
         samples=samples,
         thresholds=thresholds,
         peaks=peaks,
+        nowcast=not no_nowcast,
         id=ids,
         recipe=recipe,
         seed=seed,

@@ -13,6 +13,7 @@ from tvnn_cli.options import (
     FileArgument,
     IdOption,
     JsonOption,
+    NoNowcastOption,
     OutputOption,
     ShowOption,
     with_read_options,
@@ -37,6 +38,7 @@ def growth(
     design: DesignOption = None,
     by: ByOption = None,
     control: ControlOption = None,
+    no_nowcast: NoNowcastOption = False,
     out: OutputOption = None,
     ids: IdOption = None,
     show: ShowOption = None,
@@ -48,5 +50,7 @@ def growth(
 
     output.check_output(out, output.SUFFIXES, design)
     data = output.read_file(file, experiment_options(reading, design, by), out, show)
-    result = local.growth(data, blank=blank, window=window, control=control, id=ids)
+    result = local.growth(
+        data, blank=blank, window=window, control=control, nowcast=not no_nowcast, id=ids
+    )
     output.report(result, data, out, show, as_json)

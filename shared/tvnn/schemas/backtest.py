@@ -4,7 +4,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tvnn.schemas.common import ForecasterChoice, ModelRef, Notice, Payload, Series, Time
+from tvnn.schemas.common import (
+    ForecasterChoice,
+    ModelRef,
+    Notice,
+    Payload,
+    Series,
+    Time,
+    UseNowcast,
+)
 from tvnn.schemas.forecast import MAX_HORIZON
 
 Method = Literal["tvnn", "last_value", "seasonal", "base"]
@@ -43,6 +51,7 @@ class BacktestPlan(Payload):
     known: Annotated[list[str], Field(fail_fast=True)] = Field(
         default=[], description="Drivers: each forecast is given their values over its horizon."
     )
+    nowcast: UseNowcast = True
 
 
 class BacktestRequest(BacktestPlan):

@@ -31,6 +31,10 @@ TimeUnit = Annotated[
     Literal["year", "month", "week", "day", "hour", "minute", "second", "millisecond"] | None,
     Field(description="The unit of times that are plain numbers.", examples=["hour"]),
 ]
+UseNowcast = Annotated[
+    bool,
+    Field(strict=True, description="false takes a series with `versions` as it stands."),
+]
 Parts = Annotated[
     tuple[Part, ...] | None,
     Field(
@@ -47,19 +51,29 @@ class Payload(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
+Times = Annotated[list[Time], Field(fail_fast=True)]
+Rows = Annotated[list[Annotated[list[Number | None], Field(fail_fast=True)]], Field(fail_fast=True)]
+
+
+class SeriesVersions(Payload):
+    """What a series' rows stood at on earlier dates. A value holds until it is restated."""
+
+    time: Times = Field(min_length=1, description="Each entry's row.", examples=[["2025-01-04"]])
+    as_of: Times = Field(description="The date of each entry's version.", examples=[["2025-01-08"]])
+    values: Rows = Field(description="Each entry's totals as of that date.", examples=[[[9, 3]]])
+
+
 class Series(Payload):
     """Rows are time and columns are variables, in the user's own units."""
 
     columns: Annotated[list[str], Field(fail_fast=True)] = Field(
         min_length=1, description="The variables' names.", examples=[["flu", "rsv"]]
     )
-    values: Annotated[
-        list[Annotated[list[Number | None], Field(fail_fast=True)]], Field(fail_fast=True)
-    ] = Field(
+    values: Rows = Field(
         description="One row for each time. null is a missing value.",
         examples=[[[12, 3], [15, None]]],
     )
-    time: Annotated[list[Time], Field(fail_fast=True)] | None = Field(
+    time: Times | None = Field(
         default=None,
         description="One ISO 8601 time or number for each row. Without it, rows are numbered.",
         examples=[["2025-01-04", "2025-01-11"]],
@@ -73,6 +87,12 @@ class Series(Payload):
         exclude_if=lambda name: name is None,
     )
     id: str | None = Field(default=None, description="The subject or location.", examples=["US"])
+    versions: SeriesVersions | None = Field(
+        default=None,
+        description="Every version of its rows, the newest included, for nowcasts and backtests.",
+        examples=[None],
+        exclude_if=lambda versions: versions is None,
+    )
 
 
 class ModelRef(Payload):

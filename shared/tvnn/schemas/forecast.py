@@ -17,7 +17,10 @@ from tvnn.schemas.common import (
     Number,
     Payload,
     Problem,
+    Rows,
     Series,
+    Times,
+    UseNowcast,
 )
 
 MAX_HORIZON = 1000
@@ -160,6 +163,7 @@ class ForecastOptions(Events):
     koopman: bool = Field(
         default=True, strict=True, description="false leaves the matrix out, which is quicker."
     )
+    nowcast: UseNowcast = True
 
 
 class ForecastRequest(ForecastOptions):
@@ -182,6 +186,16 @@ class Diagnostics(Payload):
     rows_used: int = Field(description="How many of the newest rows the model read.")
 
 
+class NowcastRows(Payload):
+    """The newest rows of the columns that are revised, as they are expected to end up."""
+
+    columns: list[str] = Field(description="Their names.", examples=[["flu"]])
+    time: Times = Field(description="The rows that have not settled.", examples=[["2025-01-04"]])
+    reported: Rows = Field(description="As they stand.", examples=[[[12]]])
+    values: Rows = Field(description="As they are expected to end up.", examples=[[[19]]])
+    quantiles: dict[str, Rows] = Field(description="Of `values`, at the forecast's levels.")
+
+
 class ForecastResponse(Payload):
     """A forecast in the series' own units and times."""
 
@@ -192,6 +206,7 @@ class ForecastResponse(Payload):
     )
     mean: Matrix = Field(description="The expected values, shaped like the forecast's medians.")
     kinds: dict[str, Kind] = Field(description="Each column's kind, which limits its values.")
+    nowcast: Annotated[NowcastRows | None, if_asked("Where the series has `versions`.")] = None
     samples: Annotated[
         list[Matrix] | None, if_asked("Whole paths, each shaped like the forecast.")
     ] = None

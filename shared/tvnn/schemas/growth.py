@@ -4,7 +4,15 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from tvnn.schemas.common import ColumnAnswer, Number, Payload, SeriesRequest, Time, measure
+from tvnn.schemas.common import (
+    ColumnAnswer,
+    Number,
+    Payload,
+    SeriesRequest,
+    Time,
+    UseNowcast,
+    measure,
+)
 from tvnn.schemas.experiment import Comparison, ExperimentResponse, Grouping, bound, comma_separated
 
 
@@ -38,6 +46,8 @@ class GrowthSettings(Grouping):
 
 class GrowthRequest(GrowthSettings, SeriesRequest):
     """Series whose columns grow or shrink."""
+
+    nowcast: UseNowcast = True
 
 
 class Measures(Payload):

@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.messages import count, option
-from tvnn.schemas.common import Notice, Series
+from tvnn.schemas.common import Notice, Series, SeriesVersions
 from tvnn.series.arrays import Floats, Integers, Objects
 from tvnn.series.axis import JsonTime, TimeAxis
 from tvnn.series.limits import MAX_MAGNITUDE, check_shape
 from tvnn.series.repairs import Repairs, Repeats
-from tvnn.series.timestamps import parse_times
+from tvnn.series.timestamps import Timestamps, parse_times
+from tvnn.series.versions import Reports, Versions
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +30,16 @@ class Frame:
     id: str | None = None
     labels: Objects | None = None  # One for each row; None marks an unlabelled row.
     left_out: tuple[str, ...] = ()  # In the file, but empty or no longer reported.
+    versions: Versions | None = None  # A cut keeps them all, those of later rows too.
 
     @classmethod
     def from_series(
         cls, series: Series, repeats: Repeats | Literal["keep"] | None = None
     ) -> tuple[Self, list[Notice]]:
-        values, time = _values(series), series.time
-        return cls.from_array(series.columns, values, time, series.id, repeats, series.time_zone)
+        columns, values = series.columns, _values(series.values, len(series.columns))
+        return cls.from_array(
+            columns, values, series.time, series.id, repeats, series.time_zone, series.versions
+        )
 
     @classmethod
     def from_array(
@@ -46,6 +50,7 @@ class Frame:
         id: str | None = None,
         repeats: Repeats | Literal["keep"] | None = None,
         time_zone: str | None = None,
+        versions: SeriesVersions | None = None,
     ) -> tuple[Self, list[Notice]]:
         """Checks and repairs a series whose values are already [rows, columns]."""
         check_names(columns)
@@ -54,8 +59,11 @@ class Frame:
         if stamps is not None and time_zone is not None:
             stamps = stamps.in_zone(time_zone)
         repairs = Repairs(repeats=repeats)
-        values, axis, _ = repairs.arrange(values, stamps)
-        return cls(tuple(columns), values, axis, id), repairs.notices()
+        values, axis, source = repairs.arrange(values, stamps)
+        frame = cls(tuple(columns), values, axis, id)
+        if versions:
+            frame = replace(frame, versions=_versions(frame, versions, stamps, source))
+        return frame, repairs.notices()
 
     @classmethod
     def from_values(cls, columns: Iterable[str], values: ArrayLike, id: str | None = None) -> Self:
@@ -68,15 +76,21 @@ class Frame:
         return len(self.values)
 
     def to_series(self) -> Series:
-        cells = self.values.astype(object)
-        cells[np.isnan(self.values)] = None
         numbered = self.axis.step.kind == "rows" and self.axis.times(0, 1) == [0]
+        versions = None
+        if (own := self.versions) and (kept := np.isin(own.ticks, self.axis.ticks)).any():
+            versions = SeriesVersions.model_construct(
+                time=self.axis.grid.times(own.ticks[kept]),
+                as_of=[own.labels[number] for number in own.numbers[kept].tolist()],
+                values=with_nulls(own.values[kept]),
+            )
         return Series.model_construct(
             columns=list(self.columns),
-            values=cells.tolist(),
+            values=with_nulls(self.values),
             time=None if numbered else self.axis.times(),
             time_zone=self.axis.time_zone,
             id=self.id,
+            versions=versions,
         )
 
     def head(self, rows: int) -> "Frame":
@@ -84,8 +98,8 @@ class Frame:
 
     def slice(self, start: int, stop: int) -> "Frame":
         labels = None if self.labels is None else self.labels[start:stop]
-        axis = self.axis.slice(start, stop)
-        return Frame(self.columns, self.values[start:stop], axis, self.id, labels, self.left_out)
+        values, axis = self.values[start:stop], self.axis.slice(start, stop)
+        return Frame(self.columns, values, axis, self.id, labels, self.left_out, self.versions)
 
     def places(self, columns: Sequence[str]) -> Integers:
         """Of these columns. Those that were left out come after the others."""
@@ -96,9 +110,52 @@ class Frame:
         if tuple(columns) == self.columns:
             return self
         places = self.places(columns)
-        values = self.values.take(places, axis=1, mode="clip")
-        values[:, places >= len(self.columns)] = np.nan
-        return replace(self, columns=tuple(columns), values=values, left_out=())
+        values, versions = _take(self.values, places), self.versions
+        versions = versions and replace(versions, values=_take(versions.values, places))
+        return replace(self, columns=tuple(columns), values=values, left_out=(), versions=versions)
+
+    def as_of(self, number: int) -> "Frame":
+        """As it stood in one of its versions, with none after it. Later rows are left empty."""
+        assert self.versions is not None
+        values = self.versions.at(self.axis.ticks, number)
+        values[np.isnan(self.values)] = np.nan  # Placeholders, and columns that are not scored.
+        return replace(self, values=values, versions=self.versions.until(number))
+
+
+def with_nulls(values: Floats) -> list[list[float | None]]:
+    cells = values.astype(object)
+    cells[np.isnan(values)] = None
+    return cells.tolist()  # type: ignore[no-any-return]
+
+
+def _take(values: Floats, places: Integers) -> Floats:
+    taken = values.take(places, axis=1, mode="clip")
+    taken[:, places >= values.shape[1]] = np.nan
+    return taken
+
+
+def _versions(
+    frame: Frame, given: SeriesVersions, stamps: Timestamps | None, source: Integers
+) -> Versions | None:
+    try:
+        values, entries = _values(given.values, len(frame.columns)), len(given.time)
+        _check_values(frame.columns, values, given.time)
+        if stamps is None or len(given.as_of) != entries:
+            raise InputError("Give each entry an `as_of`, and the series its `time`.")
+        times, as_of = parse_times(given.time), parse_times(given.as_of)
+        reports = Reports(np.zeros(entries, np.int64), times, as_of, values, np.arange(entries) + 1)
+        reports = reports.in_order().merged().carried_forward()
+        versions = Versions.of(reports, stamps, source, frame.axis)
+        newest = versions.at(frame.axis.ticks, len(versions.dates) - 1) if versions else np.nan
+        if len(rows := np.flatnonzero((np.abs(newest - frame.values) > 0).any(axis=1))):
+            raise InputError(
+                f"The newest version of {quote_some(map(frame.axis.time, rows.tolist()))} differs "
+                "from the series' `values`. Include the version that those are from.",
+                code="conflicting_versions",
+            )
+    except InputError as error:
+        raise InputError("In `versions`: " + error.message, code=error.code) from None
+    return versions
 
 
 def _places(names: Sequence[str], wanted: Sequence[str]) -> Integers:
@@ -135,16 +192,15 @@ def check_names(columns: Sequence[str]) -> None:
         )
 
 
-def _values(series: Series) -> Floats:
-    rows, width = len(series.values), len(series.columns)
-    if rows and set(map(len, series.values)) != {width}:
-        index = next(i for i, row in enumerate(series.values) if len(row) != width)
+def _values(given: Sequence[Sequence[float | None]], width: int) -> Floats:
+    if (rows := len(given)) and set(map(len, given)) != {width}:
+        index = next(i for i, row in enumerate(given) if len(row) != width)
         raise InputError(
-            f"Row {index + 1} has {count(len(series.values[index]), 'value')}, but the series has "
+            f"Row {index + 1} has {count(len(given[index]), 'value')}, but the series has "
             f"{count(width, 'column')}. Use null for a missing value.",
             code="ragged_rows",
         )
-    cells = chain.from_iterable(series.values)
+    cells = chain.from_iterable(given)
     return np.fromiter(cells, np.float64, rows * width).reshape(rows, width)
 
 

@@ -91,7 +91,11 @@ class ReadOptions(BaseModel):
         default=None, description="Whether rows of zeros are data or mean 'not reported'."
     )
     as_of: str | None = Field(
-        default=None, description="The column that dates each version of a row; the newest is read."
+        default=None, description="The column that dates each version of a row, such as as_of."
+    )
+    versions: Literal["totals", "increments"] | None = Field(
+        default=None,
+        description="Whether a version holds a row's total so far, or what it adds to it.",
     )
 
     @property

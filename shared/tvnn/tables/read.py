@@ -17,6 +17,7 @@ from tvnn.series.frame import Frame, check_names, targets_of
 from tvnn.series.gaps import gap_notices, usable_columns
 from tvnn.series.limits import MAX_SERIES, check_limit, check_shape
 from tvnn.series.repairs import Repairs
+from tvnn.series.versions import Versions
 from tvnn.tables.formats.cells import Marks
 from tvnn.tables.formats.columnar import to_arrow, typed_sheet
 from tvnn.tables.formats.edf import read_edf
@@ -156,6 +157,12 @@ def _frames(records: Records, repairs: Repairs) -> list[Frame]:
         unchosen = None if records.unchosen is None else records.unchosen[rows]
         try:
             values, axis, source = repairs.arrange(values, stamps, records.lines[rows], unchosen)
+            versions = None
+            if (reports := records.reports) and stamps:
+                own = np.arange(
+                    *reports.series.searchsorted(records.groups[rows[0]] + np.arange(2))
+                )
+                versions = Versions.of(reports.take(own), stamps, source, axis)
         except InputError as error:
             if name is None:
                 raise
@@ -167,7 +174,7 @@ def _frames(records: Records, repairs: Repairs) -> list[Frame]:
         labels = None
         if records.labels is not None:
             labels = np.where(source >= 0, records.labels[rows][source], np.array(None))
-        frames.append(Frame(records.columns, values, axis, name, labels))
+        frames.append(Frame(records.columns, values, axis, name, labels, versions=versions))
     return _share_step(frames)
 
 

@@ -11,6 +11,7 @@ from tvnn.schemas.growth import GrowthRequest, GrowthResponse
 from tvnn.schemas.regimes import RegimesResponse
 from tvnn.schemas.rhythms import RhythmsRequest, RhythmsResponse
 from tvnn.series.frame import Frame
+from tvnn.series.nowcast import corrected
 from tvnn.server import Service, Task, problems
 from tvnn_forecast.analysis.dynamics.analyse import analyse
 from tvnn_forecast.analysis.dynamics.regimes import describe_regimes
@@ -45,7 +46,11 @@ def install(service: Service, models: Forecasters) -> None:
 
         frames, notices = _read_frames(request, "keep")
         settings = request.model_copy(update={"series": []})
-        run = partial(measure_growth, frames, settings, notices, _check_cancelled)
+
+        def run() -> GrowthResponse:
+            rows, nowcast = corrected(frames, settings.nowcast)
+            return measure_growth(rows, settings, notices + nowcast, _check_cancelled)
+
         return Task(costs.GROWTH.cost(frames), run)
 
     @service.post_task(

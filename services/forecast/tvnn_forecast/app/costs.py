@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tvnn.series.chain_ladder import SNAPSHOTS
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import LONGEST_DELAY
 from tvnn.server import Cost
@@ -25,6 +26,8 @@ COLUMN_RUN = 50
 """One column in one run of a graph."""
 DRIVER_CELL = 2
 DESCRIPTOR = 200
+NOWCAST_SNAPSHOT = 12
+"""One column in one snapshot of a reporting triangle."""
 MODEL_BYTES_IN_CELL = 2**16
 INLINE_WORK, INLINE_CELLS = 2_000, 20_000
 
@@ -51,7 +54,7 @@ class Rates(NamedTuple):
 
     def cost(self, frames: Sequence[Frame]) -> Cost:
         work = sum(self.series + self.row * len(f) + self.column * len(f.columns) for f in frames)
-        return Cost(work + _cells(frames), LESS_ANALYSIS)
+        return Cost(work + _cells(frames) + sum(map(_nowcast, frames)), LESS_ANALYSIS)
 
 
 GROWTH = Rates(series=SERIES, row=2, column=1_500)
@@ -82,6 +85,7 @@ def backtest(planned: PlannedBacktest, complete: bool) -> Cost:
         width = len(frame.columns)
         fits = fit_cells(replace(frame, columns=frame.columns + known), known)
         each = sum(_runs(model, horizon, width) + DRIVER_CELL * fits for model in models)
+        each += 2 * each * bool(frame.versions) + len(models) * _nowcast(frame)
         work += len(origins) * (each + horizon * width + frame.values.size // 500)
         shown += (len(origins) + SCORES_AS_CELLS) * horizon * width
     reply = 3 * (shown if complete else min(shown, SHOWN_CELLS))
@@ -93,8 +97,16 @@ def _width(forecaster: Forecaster, frame: Frame) -> int:
 
 
 def _cells(frames: Sequence[Frame]) -> int:
-    """With the rows that fill gaps, and each row's time."""
-    return sum(frame.values.size + len(frame) for frame in frames)
+    """With the rows that fill gaps, each row's time, and its versions."""
+    versions = (frame.versions.values for frame in frames if frame.versions)
+    return sum(each.size + len(each) for each in (*(frame.values for frame in frames), *versions))
+
+
+def _nowcast(frame: Frame) -> int:
+    if (versions := frame.versions) is None:
+        return 0
+    snapshots = 24 + min(SNAPSHOTS, int(np.ptp(versions.dates)))
+    return len(frame.columns) * (NOWCAST_SNAPSHOT * snapshots + len(versions.ticks) // 50)
 
 
 def _held(forecaster: Forecaster, query: Query) -> int:
@@ -109,7 +121,8 @@ def _work(forecaster: Forecaster, query: Query) -> int:
     if np.isnan(values[-1]).any():  # Columns that end apart take a forecast from each end.
         forecasts += len(np.unique((values == values)[::-1].argmax(axis=0)))
     runs = forecasts * _runs(forecaster, query.horizon, _width(forecaster, query.frame))
-    return (runs + DRIVER_CELL * fit_cells(query.frame, query.known)) * (2 if query.events else 1)
+    once = runs + DRIVER_CELL * fit_cells(query.frame, query.known)
+    return once * (1 + bool(query.events) + 2 * bool(query.frame.versions)) + _nowcast(query.frame)
 
 
 def _runs(forecaster: Forecaster, horizon: int, width: int) -> int:

@@ -25,7 +25,8 @@ from tvnn.schemas.forecast import (
 )
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
-from tvnn_forecast.inference import covariates, kinds, ragged, sampling
+from tvnn.series.nowcast import Nowcast
+from tvnn_forecast.inference import covariates, kinds, ragged, revisions, sampling
 from tvnn_forecast.inference.context import CELLS_IN_BATCH, Arrays, Block, Context
 from tvnn_forecast.inference.forecaster import BlockForecaster, Forecaster, Levels
 from tvnn_forecast.inference.prediction import Prediction
@@ -50,6 +51,7 @@ class Query(NamedTuple):
     kinds: Mapping[str, Kind] = {}
     block: Block | None = None
     """Set by the pipeline, on the query of a block's first series, which then stands for all."""
+    nowcast: bool = True
 
     @classmethod
     def of(cls, frame: Frame, options: ForecastOptions) -> Self:
@@ -58,7 +60,9 @@ class Query(NamedTuple):
         if options.wanted:  # Not a request itself, which would keep the series' lists alive.
             events = Events(**{name: getattr(options, name) for name in Events.model_fields})
         known, given = tuple(options.known or ()), options.kinds or {}
-        return cls(frame, options.horizon, levels, events, known, kinds=given)
+        return cls(
+            frame, options.horizon, levels, events, known, kinds=given, nowcast=options.nowcast
+        )
 
     @property
     def levels_to_run(self) -> Levels:
@@ -76,31 +80,37 @@ def forecast_batch(
     # 1. Check each request.
     batch.each(lambda query: _check(forecaster, query))
 
-    # 2. Take the covariates' effects out of the past.
+    # 2. Nowcast the newest rows of each series that has versions.
+    nowcasts = _nowcast(batch)
+
+    # 3. Take the covariates' effects out of the past.
     decomposed = batch.each(
         lambda query: covariates.decompose(
             forecaster, query.frame, query.horizon, query.known, query.origin
         )
     )
 
-    # 3. Cut the rows that the model reads: once for each row at which a column ends.
+    # 4. Cut the rows that the model reads: once for each row at which a column ends.
     origins = batch.each(
         lambda query, series: _cut(forecaster, query, series.remainder), decomposed
     )
 
-    # 4. Run the model on arrays, each of which stacks the contexts of one shape.
+    # 5. Run the model on arrays, each of which stacks the contexts of one shape.
     outputs = _run(forecaster, batch.queries, origins)
     made = batch.each(
         lambda query, cut, runs: _predict(forecaster, query, cut, runs), origins, outputs
     )
 
-    # 5. Put the covariates' effects back.
+    # 6. Put the covariates' effects back.
     made = batch.each(lambda _, series, each: series.restore(each), decomposed, made)
 
-    # 6. Hold each column to the values that its kind allows, and take the means.
+    # 7. Widen the quantiles by the nowcasts' doubt.
+    made |= _widen(forecaster, batch, nowcasts, made)
+
+    # 8. Hold each column to the values that its kind allows, and take the means.
     made = batch.each(_constrain, made)
 
-    # 7. Draw sample paths, for the queries that ask about whole paths.
+    # 9. Draw sample paths, for the queries that ask about whole paths.
     made = batch.each(_sample, made)
 
     return [(own, batch.errors.get(index) or made[index]) for index, own in enumerate(places)]
@@ -164,7 +174,7 @@ def _gather(forecaster: Forecaster, queries: Sequence[Query]) -> tuple[list[list
     alike, blocks = defaultdict(list), {}
     if len(queries) > 1 and isinstance(forecaster, BlockForecaster):
         for place, query in enumerate(queries):
-            if not (query.known or query.events) and query.origin is None:
+            if not (query.known or query.events or query.frame.versions) and query.origin is None:
                 frame, options = query.frame, (query.horizon, *query.levels, *query.kinds.items())
                 alike[frame.axis.key, frame.columns, frame.left_out, options].append(place)
     rows, alone = max(forecaster.spec.context, kinds.ROWS), np.ones(len(queries), dtype=bool)
@@ -195,6 +205,35 @@ def _check(forecaster: Forecaster, query: Query) -> None:
             f"The answer would hold over {MAX_FORECAST_CELLS:,} numbers. "
             "Ask for a shorter horizon or fewer quantiles."
         )
+
+
+def _nowcast(batch: _Batch) -> dict[int, Nowcast]:
+    """Gives each query its series as it was known at the origin, and as it was expected to end."""
+    nowcasts = {}
+    for index, query in enumerate(batch.queries):
+        if query.frame.versions and index not in batch.errors:
+            frame = revisions.known_at(query.frame, query.origin, query.known)
+            if query.nowcast and (found := Nowcast.of(frame, query.known)):
+                nowcasts[index], frame = found, found.frame()
+            batch.queries[index] = query._replace(frame=replace(frame, versions=None))
+    return nowcasts
+
+
+def _widen(
+    forecaster: Forecaster, batch: _Batch, nowcasts: dict[int, Nowcast], made: dict[int, Prediction]
+) -> dict[int, Prediction]:
+    """Each is forecast again, from a low nowcast and from a high one."""
+    if not (indices := [index for index in nowcasts if index in made]):
+        return {}
+    frames = ((i, nowcasts[i].frame(score, together=True)) for i in indices for score in (-1, 1))
+    queries = (batch.queries[i]._replace(frame=f, levels=(), events=None) for i, f in frames)
+    others, widened = forecast(forecaster, queries), {}
+    for index, low, high in zip(indices, others, others, strict=True):
+        if isinstance(low, Prediction) and isinstance(high, Prediction):
+            widened[index] = revisions.widened(made[index], nowcasts[index], low, high)
+        else:
+            batch.errors[index] = next(e for e in (low, high) if isinstance(e, TvnnError))
+    return widened
 
 
 def _cut(forecaster: Forecaster, query: Query, frame: Frame) -> ragged.Origins:

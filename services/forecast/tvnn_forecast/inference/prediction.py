@@ -12,6 +12,7 @@ from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import ForecastResponse, level_key
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame
+from tvnn.series.nowcast import Nowcast
 from tvnn_forecast.inference import kinds
 from tvnn_forecast.inference.context import Arrays, Context
 from tvnn_forecast.inference.forecaster import BlockForecaster, Forecaster, Levels
@@ -42,6 +43,7 @@ class Prediction:
     mean: Floats | None = None
     support: Support | None = None
     imposed_kinds: NDArray[np.str_] | None = None
+    nowcast: Nowcast | None = None
     block: Sequence[Frame] = ()
 
     def series(self, at: int) -> "Prediction":
@@ -112,6 +114,7 @@ class Prediction:
             "mean": self.mean,
             "kinds": self.support
             and dict(zip(self.columns, self.support.kinds.tolist(), strict=True)),
+            **({"nowcast": self.nowcast.payload(self.levels)} if self.nowcast else {}),
             **self.events,
             **({"koopman": operator.payload(0)} if operator else {}),
             "diagnostics": {

@@ -10,6 +10,7 @@ from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame, targets_of
 from tvnn_forecast.analysis.backtest.run import DEFAULT_PLAN, PlannedBacktest
 from tvnn_forecast.analysis.backtest.split import first_row, split_subjects, training_part, until
+from tvnn_forecast.inference.revisions import known_at
 from tvnn_forecast.training.train import train
 
 
@@ -29,7 +30,8 @@ def train_and_backtest(
     until(scored, plan.start, plan.end)  # A wrong window is refused before any training.
     training = [targets_of(frame, plan.known) for frame in others]
     if by_time:
-        training = _older_rows(training, settings.horizon, plan)
+        older = _older_rows(training, settings.horizon, plan)
+        training = [known_at(frame, len(frame), ()) for frame in older]
     split = (
         f"A backtest keeps {'the newest rows' if by_time else 'some subjects'} for scoring, and "
         f"trains on the other {sum(map(len, training)):,} of {sum(map(len, frames)):,} rows."

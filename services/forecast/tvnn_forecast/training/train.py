@@ -14,6 +14,7 @@ from tvnn.schemas.common import ModelRef, Notice
 from tvnn.schemas.training import TrainSettings
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import gap_notices, runs, usable_columns
+from tvnn.series.nowcast import corrected
 from tvnn.store import Store, StoredModel
 from tvnn_forecast.inference.card import FINGERPRINTS, ModelCard
 from tvnn_forecast.inference.fingerprints import Fingerprints
@@ -52,7 +53,8 @@ def train(
     frames: Sequence[Frame], settings: TrainSettings, progress: Progress | None = None
 ) -> TrainedModel:
     report = between(progress, 0, 1)
-    frames, notices = _gather(frames, settings)
+    reported, notices = _gather(frames, settings)
+    frames = corrected(reported)[0]
     screened = [without_outliers(frame) for frame in frames]
     with _repeatable(settings.seed):
         coordinates = fit_coordinates(screened)
@@ -60,7 +62,7 @@ def train(
             files, fields = adapt(frames, screened, coordinates, settings, report)
         else:
             files, fields = fit_as_published(frames, coordinates, settings, report)
-    files[FINGERPRINTS] = Fingerprints.of(frames).dump()
+    files[FINGERPRINTS] = Fingerprints.of(reported).dump()
     card = ModelCard(
         recipe=settings.recipe,
         columns=frames[0].columns,

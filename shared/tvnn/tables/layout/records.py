@@ -12,6 +12,7 @@ from tvnn.series.arrays import Floats, Integers, Objects
 from tvnn.series.limits import check_shape
 from tvnn.series.repairs import Repeats, combine_rows, occurrence
 from tvnn.series.timestamps import Timestamps
+from tvnn.series.versions import Reports
 from tvnn.tables.layout.ids import combine
 from tvnn.tables.options import find_columns
 
@@ -27,6 +28,8 @@ class Records:
     lines: Integers  # For messages.
     unchosen: Floats | None = None  # The variables that the `columns` option left out.
     id_cells: Sequence[dict[str, str]] = ()  # For each of `ids`, the cells that it was made from.
+    as_of: Timestamps | None = None  # Each row's version, while a time may have several.
+    reports: Reports | None = None  # Every version, once the rows are the newest alone.
 
 
 def widen(
@@ -38,8 +41,9 @@ def widen(
 ) -> Records:
     """One column for each variable of a long table. Row i holds a value of `names[codes[i]]`."""
     assert records.stamps is not None  # Only repeated times make a table long.
-    moments = np.unique(records.stamps.instants(), return_inverse=True)[1]
-    rows = combine([records.groups, moments], len(codes))
+    clocks = filter(None, (records.stamps, records.as_of))
+    moments = [np.unique(each.instants(), return_inverse=True)[1] for each in clocks]
+    rows = combine([records.groups, *moments], len(codes))
     if repeats == "keep":
         rows, repeats = (
             combine([rows, occurrence(combine([rows, codes], len(codes)))], len(codes)),
@@ -73,6 +77,7 @@ def widen(
         columns=tuple(names[index] for index in picked),
         values=values[:, picked],
         stamps=records.stamps.take(firsts),
+        as_of=records.as_of and records.as_of.take(firsts),
         groups=records.groups[firsts],
         labels=None if records.labels is None else records.labels[firsts],
         lines=records.lines[firsts],

@@ -1,7 +1,7 @@
 """Gives each column its role: time, id, label, driver or variable."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 import numpy as np
@@ -16,14 +16,11 @@ from tvnn.series.spacing import evenness
 from tvnn.series.timestamps import Timestamps, unit_in
 from tvnn.tables.formats.cells import NUMBER, TEXT, TIME
 from tvnn.tables.layout.body import Body
-from tvnn.tables.layout.hints import Hint
+from tvnn.tables.layout.hints import Hint, words_of
 from tvnn.tables.layout.ids import (
-    end_to_end,
     find_keys,
-    find_version,
     group_rows,
     respell,
-    superseded,
 )
 from tvnn.tables.layout.records import Records, widen
 from tvnn.tables.layout.row_filters import (
@@ -42,6 +39,7 @@ from tvnn.tables.layout.time_columns import (
 )
 from tvnn.tables.layout.times import read_times, timed_rows
 from tvnn.tables.layout.values import read_values, unmarked
+from tvnn.tables.layout.versions import end_to_end, find_report_date, find_version, newest_rows
 from tvnn.tables.options import ExperimentOptions, ReadOptions, find_columns, fold
 from tvnn.tables.table import Layout
 
@@ -59,6 +57,7 @@ class Reading:
     options: ReadOptions
     notices: list[Notice] = field(default_factory=list)
     stamps: Timestamps | None = None
+    as_of: Timestamps | None = None
     time: list[int] = field(default_factory=list)
     keys: list[int] = field(default_factory=list)
     label: list[int] = field(default_factory=list)
@@ -96,7 +95,12 @@ class Reading:
         records = Records(
             names, values, self.stamps, groups, ids, self._labels(), lines, self._unchosen(), cells
         )
-        return self._widen(records) if self.spread else records, self._layout()
+        records = replace(records, as_of=self.as_of)
+        records = self._widen(records) if self.spread else records
+        if self.as_of is not None:
+            records, notices = newest_rows(records, self._names(self.version)[0], self.options)
+            self.notices += notices
+        return records, self._layout()
 
     def _given(self, wanted: str | None, option_name: str) -> list[int]:
         return [] if self._is_none(wanted) else find_columns(self.body.names, wanted, option_name)
@@ -136,6 +140,7 @@ class Reading:
         if rows.any():
             self.body = self.body.keep(~rows)
             self.stamps = self.stamps and self.stamps.take(~rows)
+            self.as_of = self.as_of and self.as_of.take(~rows)
 
     def _filled(self) -> Flags:
         return np.equal(self.body.sheet.kinds[:, self.variables], NUMBER)
@@ -145,6 +150,9 @@ class Reading:
 
     def _find_time(self) -> None:
         chosen, options = self._chosen(), self.options
+        if not options.as_of:
+            taken = {*self._given(options.time_column, "time_column"), *self.keys}
+            self.version = [c for c in find_report_date(self.body) if c not in taken]
         if options.time_column:
             self.time = self._given(options.time_column, "time_column")
         else:
@@ -208,19 +216,15 @@ class Reading:
 
     def _find_series(self) -> None:
         times = self.stamps.instants() if self.stamps else None
-        if times is not None and not self.options.as_of:
+        if times is not None and not self.options.as_of and not self.version:
             self.version = find_version(self.body, times, self._roles())
         if times is None or not self.version:
             return self._find_keys(times)
-        self.variables = [column for column in self.variables if column not in self.version]
-        dates = read_times(self.body, self.version, self.options)[0].instants()
-        ranks = np.unique(dates, return_inverse=True)[1]
-        self._find_keys(end_to_end(times, ranks))
-        old = superseded(self.body, self.keys + self.spread, times, ranks)
-        name = quote_some(self._names(self.version))
-        return self._drop(
-            old, "old_versions", f"with a newer version by {name}; see " + option("as_of")
-        )
+        delays = [c for c in self.variables if words_of(self.body.names[c]) == ("delay",)]
+        others = [column for column in self.variables if column not in self.version]
+        self.variables = [column for column in others if column not in delays] or others
+        self.as_of = read_times(self.body, self.version, self.options)[0]
+        return self._find_keys(end_to_end(times, self.as_of))
 
     def _find_keys(self, times: Floats | None) -> None:
         if self._is_none(self.options.id_column):

@@ -64,6 +64,12 @@ def schedule(
     def default_start(frame: Frame, is_new: bool) -> int:
         if is_new or plan.hold_out == "subjects" or not len(frame):
             return int(WARM_UP * len(frame))
+        if (
+            frame.versions
+        ):  # The first third show how rows fill in, and the newest cannot be scored.
+            newest = frame.versions.newest_ticks()
+            first, last = newest[0], min(newest[-1], frame.axis.ticks[-1])
+            return int(frame.axis.ticks.searchsorted(first + (last - first) // 3))
         return rows_until(frame, default_cut([frame], horizon))
 
     def from_start(is_new: bool) -> list[Integers]:
@@ -97,6 +103,8 @@ def choose_origins(
     if excluded is not None:
         so_far = np.append(0, excluded.cumsum())
         possible = possible[so_far[possible] == so_far[possible + horizon]]
+    if frame.versions:  # A forecast follows the newest row of some version.
+        possible = possible[np.isin(frame.axis.ticks[possible - 1], frame.versions.newest_ticks())]
     if len(possible) <= count:
         return possible
     return possible[np.linspace(0, len(possible) - 1, count).round().astype(np.int64)]

@@ -1,6 +1,9 @@
 """Scores a forecaster from rolling origins, each forecast seeing only the rows before it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from tvnn.errors import InputError, TooLargeError, quote_some
 from tvnn.messages import count
@@ -8,10 +11,12 @@ from tvnn.progress import Progress
 from tvnn.schemas.backtest import BacktestPlan, BacktestResponse, Scores
 from tvnn.schemas.common import Notice
 from tvnn.series.frame import Frame, targets_of
+from tvnn.series.nowcast import settled_values
 from tvnn_forecast.analysis.backtest.metrics import choose_season
 from tvnn_forecast.analysis.backtest.origins import count_independent, schedule
 from tvnn_forecast.analysis.backtest.scorer import Scorer
 from tvnn_forecast.inference.forecaster import Forecaster
+from tvnn_forecast.inference.revisions import known_at
 
 DEFAULT_PLAN = BacktestPlan()
 SHOWN_COLUMNS = 12
@@ -31,6 +36,11 @@ IN_SAMPLE = {
 BY_DATES = (
     "Which rows it has seen is judged by their dates or row numbers alone, since it was stored "
     "without fingerprints of them. Train it again to be sure."
+)
+AS_OF = Notice(
+    code="as_of_origins",
+    message="Each origin saw only the versions that existed then. It is scored against the newest "
+    "values, in the rows that have had time to settle.",
 )
 
 
@@ -61,6 +71,7 @@ class PlannedBacktest:
         targets = [targets_of(frame, self._known) for frame in self._given]
         self.schedule = schedule(forecaster, targets, horizon, plan, after_training)
         self.frames = self.schedule.frames
+        self._versioned = any(frame.versions for frame in frames)
 
     def run(
         self,
@@ -70,17 +81,22 @@ class PlannedBacktest:
     ) -> BacktestResponse:
         """With `complete`, the answer shows every series and column, and otherwise what fits."""
         work = list(zip(self.frames, self._given, self.schedule.origins, strict=True))
-        histories = [frame.head(origins[0]) for frame, _, origins in work if len(origins)]
+        histories = [known_at(f, o[0], ()).head(o[0]) for f, _, o in work if len(o)]
         if not histories:
             raise self._too_few_rows()
         season, columns = self.plan.season or choose_season(histories), self.frames[0].columns
         sizes = [self.horizon * (len(o) + SCORES_AS_CELLS) * bool(len(o)) for *_, o in work]
         room = _room(sum(sizes), len(columns), complete)
         shown = _columns_to_show(shown_columns, columns, room // sum(sizes))
-        scorer = Scorer(self.forecaster, self.horizon, season, columns, shown, self._known)
+        scorer = Scorer(
+            self.forecaster, self.horizon, season, columns, shown, self._known, self.plan.nowcast
+        )
         scored: list[tuple[Frame, list[int]]] = []
         complete = len(shown) == len(columns)
         for (frame, given, origins), size in zip(work, sizes, strict=True):
+            if frame.versions:
+                settled = settled_values(given.select(columns))[: len(frame)]
+                frame = replace(frame, values=np.where(np.isnan(settled), np.nan, frame.values))
             scored.append((frame, scorer.add(frame, given, origins.tolist(), show=room > 0)))
             complete &= room > 0 or not size
             room -= size * len(shown)
@@ -109,11 +125,22 @@ class PlannedBacktest:
             forecast_columns=shown,
             by_series=scorer.by_series,
             forecasts=scorer.forecasts,
-            notices=[*self.schedule.notices, *_notices(scorer, unscored, season)],
+            notices=[
+                *[AS_OF] * self._versioned,
+                *self.schedule.notices,
+                *_notices(scorer, unscored, season),
+            ],
         )
         return report.model_copy(update={"verdict": verdict(report)})
 
     def _too_few_rows(self) -> InputError:
+        if self._versioned:
+            return InputError(
+                f"A backtest needs versions that are followed by {count(self.horizon, 'row')}, "
+                "which have had time to settle. Add versions, or use a shorter horizon or a wider "
+                "window. A file of the newest version alone can be scored, but flatters the model.",
+                code="too_few_rows",
+            )
         where, more = "at the end of the data", "more rows"
         if self.plan.start is not None or self.plan.end is not None:
             where, more = "in the window", "a wider window"

@@ -8,6 +8,7 @@ from tvnn.errors import TvnnError
 from tvnn.schemas.backtest import Method, MethodScores, PastForecast, Scores, SeriesScores
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
+from tvnn.series.nowcast import Nowcast
 from tvnn_forecast.analysis.backtest import metrics
 from tvnn_forecast.analysis.backtest.metrics import (
     INTERVAL_80,
@@ -22,9 +23,12 @@ from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.loading import load_base
 from tvnn_forecast.inference.pipeline import Query
 from tvnn_forecast.inference.prediction import Prediction
+from tvnn_forecast.inference.revisions import known_at
 
 CELLS_IN_BATCH = 20_000
 """Forecast cells, each of which has a number for every level."""
+FromOrigin = tuple[int, dict[Method, Forecast], Frame]
+"""An origin, each model's forecast from it, and the series as it was then."""
 
 
 class Scorer:
@@ -38,8 +42,10 @@ class Scorer:
         columns: Sequence[str],
         shown: Sequence[str],
         known: tuple[str, ...],
+        nowcast: bool,
     ) -> None:
         self._horizon, self._columns, self._known = horizon, columns, known
+        self._nowcast = nowcast
         place = {name: index for index, name in enumerate(columns)}
         self._shown = np.array([place[name] for name in shown], dtype=np.int64)
         self._models: dict[Method, Forecaster] = {"tvnn": forecaster}
@@ -60,12 +66,14 @@ class Scorer:
         """`given` is the frame with its drivers. Gives the origins that could be scored."""
         if not origins:
             return []
-        baselines = {method: SeasonalNaive(frame, lag) for method, lag in self._lags.items()}
+        baselines = self._baselines(frame)
         # Only a unit for the scores: no forecast sees it, so it may span the whole series.
         ranges = metrics.column_ranges(frame.values)
         own = np.zeros((len(self._methods), TERMS, self._horizon, len(self._shown)))
         scored = []
-        for origin, made in self._predictions(given, origins):
+        for origin, made, seen in self._predictions(given, origins):
+            if frame.versions:  # The baselines read what the model read.
+                baselines = self._baselines(seen)
             cells = 0
             for part, terms in self._terms(frame, origin, made, baselines, ranges):
                 self._by_column[..., part] += terms.sum(axis=2)
@@ -95,18 +103,21 @@ class Scorer:
             if (overall := _together(self._by_horizon, at))
         ]
 
-    def _predictions(
-        self, frame: Frame, origins: list[int]
-    ) -> Iterator[tuple[int, dict[Method, Forecast]]]:
+    def _baselines(self, frame: Frame) -> dict[Method, SeasonalNaive]:
+        return {method: SeasonalNaive(frame, lag) for method, lag in self._lags.items()}
+
+    def _predictions(self, frame: Frame, origins: list[int]) -> Iterator[FromOrigin]:
         size = max(1, CELLS_IN_BATCH // (self._horizon * len(self._columns)))
         for first in range(0, len(origins), size):
             yield from self._batch(frame, origins[first : first + size])
 
-    def _batch(self, frame: Frame, origins: list[int]) -> list[tuple[int, dict[Method, Forecast]]]:
+    def _batch(self, frame: Frame, origins: list[int]) -> list[FromOrigin]:
         """Less any origin that one of the models refuses."""
         queries = [
-            Query(frame, self._horizon, LEVELS, known=self._known, origin=o) for o in origins
+            Query(frame, self._horizon, LEVELS, None, self._known, origin, nowcast=self._nowcast)
+            for origin in origins
         ]
+        nowcasts: dict[int, Nowcast | None] = {}
         made: dict[int, dict[Method, Forecast]] = {origin: {} for origin in origins}
         for method, model in self._models.items():
             outcomes = pipeline.forecast(model, queries)
@@ -117,7 +128,14 @@ class Scorer:
                     del made[origin]
                 elif origin in made and isinstance(outcome, Prediction):
                     made[origin][method] = _for_every_column(outcome, self._columns)
-        return list(made.items())
+                    nowcasts[origin] = outcome.nowcast
+        return [(o, own, self._seen(frame, o, nowcasts[o])) for o, own in made.items()]
+
+    def _seen(self, frame: Frame, origin: int, nowcast: Nowcast | None) -> Frame:
+        if frame.versions is None:
+            return frame
+        seen = nowcast.frame() if nowcast else known_at(frame, origin, self._known)
+        return seen.select(self._columns)
 
     def _terms(
         self,

@@ -10,6 +10,7 @@ const NAME_COLUMNS = [
   "label_column",
   "known",
   "as_of",
+  "versions",
   "rename",
   "columns",
 ];

@@ -22,6 +22,7 @@ export const OPTION_LABELS = {
   repeats: "Rows with one time",
   zeros: "Rows of zeros",
   as_of: "Version column",
+  versions: "Versions hold",
 };
 
 const CONTROLS = {

@@ -67,6 +67,10 @@ function moreOptions() {
       ["missing", "Missing: nothing was reported"],
     ]),
     choice("as_of", "Find it for me", [...header(), ["none", "None"]]),
+    choice("versions", "Find it for me", [
+      ["totals", "Totals so far"],
+      ["increments", "Increments"],
+    ]),
     typed("replace", "For example Low=40,empty=0"),
     typed("strip", "For example mg,*"),
     typed("rename", "For example ILI=flu"),
