@@ -35,13 +35,13 @@ def read(tmp_path):
 
 
 @pytest.fixture
-def refusal(read):
+def read_error(read):
     """The error that reading raises."""
 
-    def refusal(content, **options):
+    def read_error(content, **options):
         with pytest.raises(InputError) as caught:
             read(content, **options)
         check_options_are_fields(caught.value.message)
         return caught.value
 
-    return refusal
+    return read_error

@@ -23,18 +23,18 @@ def minutes(count, apart, start=0):
     return [(first + timedelta(minutes=apart * n)).isoformat() for n in range(count)]
 
 
-def only(table):
+def only_series(table):
     (frame,) = table.frames
     return frame.to_series()
 
 
 def column(table, index=0):
-    return [row[index] for row in only(table).values]
+    return [row[index] for row in only_series(table).values]
 
 
 def codes(table):
     return {notice.code for notice in table.notices}
 
 
-def said(table):
+def notice_text(table):
     return " ".join(notice.message for notice in table.notices)

@@ -21,7 +21,7 @@ def rows_of(text):
 @pytest.mark.parametrize("separator", ",;\t|")
 @pytest.mark.parametrize("piece", [1, 40, 2**18])
 def test_ragged_and_quoted_rows_in_pieces_of_any_size(monkeypatch, separator, piece):
-    monkeypatch.setattr(delimited, "PIECE", piece)
+    monkeypatch.setattr(delimited, "CHUNK", piece)
     pick, out = random.Random(piece), io.StringIO()
     rows = [["101", "202", *pick.choices(AWKWARD, k=pick.randrange(5))] for _ in range(80)]
     csv.writer(out, delimiter=separator).writerows(rows)
@@ -39,6 +39,6 @@ def test_spaces_before_a_quote_and_between_columns():
 
 @pytest.mark.parametrize("piece", [1, 2**18])
 def test_an_unclosed_quote_is_placed(monkeypatch, piece):
-    monkeypatch.setattr(delimited, "PIECE", piece)
+    monkeypatch.setattr(delimited, "CHUNK", piece)
     with pytest.raises(InputError, match="in row 31 is never closed"):
         rows_of("1,2\n" * 30 + '3,"4\n' + "1,2\n" * 30)

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.tables.series import column, only, said
+from tests.tables.series import column, notice_text, only_series
 from tvnn.errors import TooLargeError, TvnnError
 from tvnn.series import limits
 from tvnn.tables.read import read_table
@@ -52,19 +52,19 @@ def test_random_tables_in_random_dialects_read_back_equal(read, seed):
         quoting=pick.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     ).writerows([*title, header, *rows, *footer])
     encoding = pick.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-    series = only(read(out.getvalue().encode(encoding)))
+    series = only_series(read(out.getvalue().encode(encoding)))
     assert (series.columns, series.time, series.values) == (names, list(map(str, days)), values)
 
 
-def test_a_mark_that_could_be_either_is_not_guessed_silently(read, refusal):
+def test_a_mark_that_could_be_either_is_not_guessed_silently(read, read_error):
     lines = ["day;n", "0;1.234", "1;2.500"]
-    assert "--decimal" in str(refusal(lines))
+    assert "--decimal" in str(read_error(lines))
     assert column(read(lines, decimal="comma")) == [1234, 2500]
     assert column(read(lines, decimal="point")) == [1.234, 2.5]
     table = read(["day,n", '0,"1,234"', '1,"2,500"'])
     assert column(table) == [1234, 2500]
-    assert "--decimal" in said(table)
-    assert "mixes" in str(refusal(["day;a;b", "0;1,5;2.5", "1;1,25;2.75", "2;0,5;3.5"]))
+    assert "--decimal" in notice_text(table)
+    assert "mixes" in str(read_error(["day;a;b", "0;1,5;2.5", "1;1,25;2.75", "2;0,5;3.5"]))
     assert column(read(["dose", "1,5", "2,25", "3"])) == [1.5, 2.25, 3]
 
 
@@ -96,20 +96,20 @@ def edf(*rates):
 DAILY = [["date", "a"], *([datetime(2024, 1, n), n + 0.125] for n in (1, 2, 3))]
 
 
-def test_workbooks(read, refusal):
+def test_workbooks(read, read_error):
     reads = [
         ["Time", "A1"],
         [time(23, 45), 1],
         [timedelta(hours=24), 2.5],
         [timedelta(hours=24.25), 4],
     ]
-    series = only(read(workbook(notes=[["Read me"]], data=[["Title"], [], *DAILY])))
+    series = only_series(read(workbook(notes=[["Read me"]], data=[["Title"], [], *DAILY])))
     assert (series.time[0], series.values[0]) == ("2024-01-01", [1.125])
     pasted = [["day", "a"], [0, "1,5"], [1, "1.200,25"], [2, "0,5"], [3, 1.125]]
     assert column(read(workbook(data=pasted))) == [1.5, 1200.25, 0.5, 1.125]
     both = workbook(daily=DAILY, plate=reads)
-    assert "1: 'daily'" in str(refusal(both))
-    assert only(read(both, table="plate")).time == ["23:45:00", "24:00:00", "24:15:00"]
+    assert "1: 'daily'" in str(read_error(both))
+    assert only_series(read(both, table="plate")).time == ["23:45:00", "24:00:00", "24:15:00"]
 
 
 def test_a_workbooks_clock_runs_past_24_hours(read):
@@ -119,9 +119,11 @@ def test_a_workbooks_clock_runs_past_24_hours(read):
         book.active.append([hours / 24, row * row])
         book.active.cell(row, 1).number_format = "h:mm:ss"
     book.save(out := io.BytesIO())
-    assert only(read(out.getvalue())).time == [f"{hours}:00:00" for hours in range(12, 49, 6)]
+    assert only_series(read(out.getvalue())).time == [
+        f"{hours}:00:00" for hours in range(12, 49, 6)
+    ]
     weeks = [["week", "a"], *([date(1900, 1, 6) + timedelta(7 * n), n * n] for n in range(12))]
-    assert only(read(workbook(data=weeks))).time[-1] == "1900-03-24"
+    assert only_series(read(workbook(data=weeks))).time[-1] == "1900-03-24"
 
 
 def test_parquet(read):
@@ -137,20 +139,20 @@ def test_gzip(read):
     assert column(read(gzip.compress(b"day,a\n0,4\n1,6\n"))) == [4, 6]
 
 
-def test_edf(read, refusal):
-    assert "1: 8 Hz ('C0', 'C1'); 2: 1 Hz ('C2')" in str(refusal(edf(8, 8, 1)))
+def test_edf(read, read_error):
+    assert "1: 8 Hz ('C0', 'C1'); 2: 1 Hz ('C2')" in str(read_error(edf(8, 8, 1)))
     table = read(edf(8, 8, 1), table="1")
     (frame,) = table.frames
     assert (frame.columns, len(frame), frame.axis.time(32)) == (("C0", "C1"), 32, 4.0)
     np.testing.assert_allclose(frame.values[:, 0], np.sin(np.arange(32)), atol=1e-4)
     assert read(edf(8, 8, 1), table="1 Hz").frames[0].columns == ("C2",)
-    assert "Zebedee" not in said(table) + table.layout.model_dump_json() + str(frame.id)
+    assert "Zebedee" not in notice_text(table) + table.layout.model_dump_json() + str(frame.id)
     assert len(read(edf(8, 8, 1), columns=("C2",)).frames[0]) == 4
     assert len(read(edf(8), step="0.5s").frames[0]) == 8
     contiguous = edf(8).replace(b"EDF+C", b"EDF+D")
-    assert only(read(contiguous)) == only(read(edf(8)))
-    assert "discontinuous" in str(refusal(contiguous.replace(b"+3\x14", b"+7\x14")))
-    assert "cut-off" in str(refusal(edf(8)[:-5]))
+    assert only_series(read(contiguous)) == only_series(read(edf(8)))
+    assert "discontinuous" in str(read_error(contiguous.replace(b"+3\x14", b"+7\x14")))
+    assert "cut-off" in str(read_error(edf(8)[:-5]))
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -265,11 +267,11 @@ def test_workbooks_past_a_limit_are_refused_before_they_are_loaded(read):
 @pytest.mark.parametrize("rows", [3, 12, 40])
 def test_names_survive_their_encoding(read, name, encoding, rows):
     lines = [f"day,{name},IL-6", *(f"{n},{n * 7 % 11}.5,{n * 3 % 7}.25" for n in range(rows))]
-    assert only(read("\n".join(lines).encode(encoding))).columns == [name, "IL-6"]
+    assert only_series(read("\n".join(lines).encode(encoding))).columns == [name, "IL-6"]
 
 
-def test_bytes_in_no_known_encoding_are_refused_not_guessed(refusal):
+def test_bytes_in_no_known_encoding_are_refused_not_guessed(read_error):
     japanese = "日付,患者数、合計\n" + "".join(f"{n},{n % 7}\n" for n in range(40))
-    assert refusal(japanese.encode("shift_jis")).code == "unreadable_file"
-    assert refusal(bytes(range(256)) * 8).code == "unreadable_file"
-    assert refusal(b"").code == "no_table"
+    assert read_error(japanese.encode("shift_jis")).code == "unreadable_file"
+    assert read_error(bytes(range(256)) * 8).code == "unreadable_file"
+    assert read_error(b"").code == "no_table"

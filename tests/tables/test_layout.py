@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.tables.series import codes, column, minutes, only, said, saturdays
+from tests.tables.series import codes, column, minutes, notice_text, only_series, saturdays
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.read import read_layout
 
@@ -33,7 +33,7 @@ ROWS = [f"{week},{10 + n * n},{2.5 + n % 2}" for n, week in enumerate(WEEKS)]
     ],
 )
 def test_what_surrounds_a_table_changes_nothing(read, lines):
-    assert only(read(lines)) == only(read([HEADER, *ROWS]))
+    assert only_series(read(lines)) == only_series(read([HEADER, *ROWS]))
 
 
 def test_a_clean_file_needs_no_repair(read):
@@ -41,14 +41,18 @@ def test_a_clean_file_needs_no_repair(read):
 
 
 def test_a_file_without_a_header_keeps_its_first_row(read):
-    series = only(read(ROWS))
+    series = only_series(read(ROWS))
     assert (series.columns, series.time) == (["column 2", "column 3"], WEEKS)
 
 
 def test_names_that_look_like_values(read):
-    assert only(read(["t,x,y", "0,5,1", "1,3,2", "2,4,9"])).columns == ["x", "y"]
+    assert only_series(read(["t,x,y", "0,5,1", "1,3,2", "2,4,9"])).columns == ["x", "y"]
     assert column(read(["X", "4", "NA", "", "7"])) == [4, None, None, 7]
-    assert only(read(["Plate 1", "time,1,2,3", "0,5,6,7", "1,6,7,9"])).columns == ["1", "2", "3"]
+    assert only_series(read(["Plate 1", "time,1,2,3", "0,5,6,7", "1,6,7,9"])).columns == [
+        "1",
+        "2",
+        "3",
+    ]
 
 
 @pytest.mark.parametrize("mark", ["", "NA", "X", "-", "n/a", "NaN", "#N/A"])
@@ -59,15 +63,15 @@ def test_missing_marks(read, mark):
 
 
 @pytest.mark.parametrize("word", ["oops", "high", "inf", "1e999", "12 mg", "1.2.3", "<5"])
-def test_one_stray_word_names_its_cell(read, refusal, word):
+def test_one_stray_word_names_its_cell(read, read_error, word):
     lines = [HEADER, *ROWS[:2], f"{WEEKS[2]},{word},1", *ROWS[3:]]
-    assert f"{word!r} in row 4, column 'flu'" in str(refusal(lines))
+    assert f"{word!r} in row 4, column 'flu'" in str(read_error(lines))
     assert column(read(lines, missing=word))[2] is None
-    assert only(read(lines, columns=("rsv",))).columns == ["rsv"]
+    assert only_series(read(lines, columns=("rsv",))).columns == ["rsv"]
 
 
-def test_a_stray_word_in_a_lone_column_is_not_a_header(refusal):
-    assert "row 4" in str(refusal(["a", "4", "5", "oops", "7", "8", "9"]))
+def test_a_stray_word_in_a_lone_column_is_not_a_header(read_error):
+    assert "row 4" in str(read_error(["a", "4", "5", "oops", "7", "8", "9"]))
 
 
 def test_readings_out_of_range(read):
@@ -76,29 +80,32 @@ def test_readings_out_of_range(read):
     assert "out_of_range" in codes(table)
 
 
-def test_ragged_rows_and_repeated_names_are_refused(refusal):
-    assert "Row 3 has 2 cells" in str(refusal([HEADER, ROWS[0], f"{WEEKS[1]},4", *ROWS[2:]]))
-    assert "Row 3 has more values" in str(refusal([HEADER, ROWS[0], f"{WEEKS[1]},1,204,3"]))
-    assert "repeated: 'flu'" in str(refusal(["date,flu,flu", *ROWS]))
-    assert "never closed" in str(refusal([HEADER, ROWS[0], f'"{ROWS[1]}', *ROWS[2:]]))
+def test_ragged_rows_and_repeated_names_are_refused(read_error):
+    assert "Row 3 has 2 cells" in str(read_error([HEADER, ROWS[0], f"{WEEKS[1]},4", *ROWS[2:]]))
+    assert "Row 3 has more values" in str(read_error([HEADER, ROWS[0], f"{WEEKS[1]},1,204,3"]))
+    assert "repeated: 'flu'" in str(read_error(["date,flu,flu", *ROWS]))
+    assert "never closed" in str(read_error([HEADER, ROWS[0], f'"{ROWS[1]}', *ROWS[2:]]))
 
 
 @pytest.mark.parametrize("content", ["", "\n\n", HEADER, "just some words"])
-def test_a_file_with_no_rows(refusal, content):
-    assert refusal(content).code == "no_table"
+def test_a_file_with_no_rows(read_error, content):
+    assert read_error(content).code == "no_table"
 
 
-def test_columns_are_chosen_by_name_even_with_commas(read, refusal):
+def test_columns_are_chosen_by_name_even_with_commas(read, read_error):
     lines = ['date,"Deaths, all",Deaths,cases', *(f"{row},7" for row in ROWS)]
-    assert only(read(lines, columns=("CASES,Deaths, all",))).columns == ["cases", "Deaths, all"]
-    assert only(read(lines, columns=("Deaths", "cases"))).columns == ["Deaths", "cases"]
-    assert "no column 'dates'" in str(refusal(lines, columns=("cases,dates",)))
+    assert only_series(read(lines, columns=("CASES,Deaths, all",))).columns == [
+        "cases",
+        "Deaths, all",
+    ]
+    assert only_series(read(lines, columns=("Deaths", "cases"))).columns == ["Deaths", "cases"]
+    assert "no column 'dates'" in str(read_error(lines, columns=("cases,dates",)))
 
 
 def test_empty_and_stopped_columns_are_left_out(read):
     rows = [f"{n},{n % 7 + 1},,{5 if n < 10 else 'X'}" for n in range(40)]
     table = read(["day,a,b,c", *rows])
-    assert (only(table).columns, len(only(table).values)) == (["a"], 40)
+    assert (only_series(table).columns, len(only_series(table).values)) == (["a"], 40)
     assert {"empty_column", "stopped_column"} <= codes(table)
     # A model that was trained while 'c' was reported still takes the file.
     assert table.frames[0].head(1).select(["c", "a"]).to_series().values == [[None, 1]]
@@ -154,12 +161,12 @@ def test_two_columns_can_make_an_id(read):
     ]
 
 
-def test_labels_and_notes_do_not_split_a_series(read, refusal):
+def test_labels_and_notes_do_not_split_a_series(read, read_error):
     states = ["home"] * 3 + ["away"] * 3
     lines = [f"{HEADER},state", *(f"{row},{s}" for row, s in zip(ROWS, states, strict=True))]
     assert ids(read(lines)) == [None]
     assert read(lines, label_column="state").frames[0].labels.tolist() == states
-    assert refusal([*lines, f"{WEEKS[0]},99,1,corrected"]).code == "duplicate_time"
+    assert read_error([*lines, f"{WEEKS[0]},99,1,corrected"]).code == "duplicate_time"
 
 
 def test_regional_surveillance_export(read):
@@ -198,9 +205,9 @@ def test_a_glucose_export_keeps_readings_only_and_echoes_no_one(read):
     rows = [",FirstName,Zebedee,,,", ",DateOfBirth,1961-02-03,,,", ",Alert,,55,,", *rows]
     header = "Index,Timestamp,Event Type,Patient Info,Glucose,Carbs,Transmitter Time"
     table = read([header, *(f"{n + 1},{row}" for n, row in enumerate(rows))])
-    assert (only(table).columns, only(table).time) == (["Glucose"], times)
+    assert (only_series(table).columns, only_series(table).time) == (["Glucose"], times)
     assert column(table) == [40 if n in (20, 21) else 100 + n for n in range(30)]
-    shown = said(table) + table.layout.model_dump_json()
+    shown = notice_text(table) + table.layout.model_dump_json()
     assert "Zebedee" not in shown
     assert "1961" not in shown
 
@@ -214,8 +221,11 @@ def test_a_flash_monitors_scans_are_not_its_readings(read):
     ]
     header = "Device,Serial Number,Device Timestamp,Record Type,Historic Glucose,Scan Glucose,Notes"
     table = read([*title, header, *rows])
-    assert (only(table).columns, column(table)) == (["Historic Glucose"], list(range(100, 120)))
-    assert "Zebedee" not in said(table) + table.layout.model_dump_json()
+    assert (only_series(table).columns, column(table)) == (
+        ["Historic Glucose"],
+        list(range(100, 120)),
+    )
+    assert "Zebedee" not in notice_text(table) + table.layout.model_dump_json()
 
 
 def plate(title, first):
@@ -225,7 +235,7 @@ def plate(title, first):
 
 def test_a_stopped_plate_run_and_its_results_block(read):
     lines = ["Reader,Epoch", "Serial,2105", "", *plate("600", 1)[:-1], ",0:00:00,,,", ",0:00:00,,,"]
-    series = only(read([*lines, "", "Results", ",Max V", "A1,0.5"]))
+    series = only_series(read([*lines, "", "Results", ",Max V", "A1,0.5"]))
     assert (series.columns, series.time[0], len(series.time)) == (
         ["T° 600", "A1", "A2"],
         "0:14:16",
@@ -233,9 +243,9 @@ def test_a_stopped_plate_run_and_its_results_block(read):
     )
 
 
-def test_several_tables_are_listed_and_one_can_be_picked(read, refusal, tmp_path):
+def test_several_tables_are_listed_and_one_can_be_picked(read, read_error, tmp_path):
     lines = [*plate("OD", 1), *plate("GFP", 100)]
-    message = str(refusal(lines))
+    message = str(read_error(lines))
     assert all(part in message for part in ("1: 'OD'", "2: 'GFP'", "--table"))
     assert len(read_layout(tmp_path / "upload").tables) == 2
     assert read_layout(tmp_path / "upload", ReadOptions(table="2")).header[0] == "Time"
@@ -268,7 +278,7 @@ def test_a_header_of_times_puts_variables_in_rows(read, header, following):
 
 
 @pytest.mark.parametrize("names", [["a_at", "b_at", "c_at"], ["7892501", "7892502", "7892503"]])
-def test_a_matrix_of_samples_asks_for_transpose(read, refusal, names):
+def test_a_matrix_of_samples_asks_for_transpose(read, read_error, names):
     rows = [f"{name},{gene.partition(',')[2]}" for name, gene in zip(names, GENES, strict=True)]
     lines = [
         "!Sample_count,9,9,9,9,9",
@@ -277,32 +287,34 @@ def test_a_matrix_of_samples_asks_for_transpose(read, refusal, names):
         *rows,
         "!table_end",
     ]
-    assert "--transpose" in str(refusal(lines))
-    series = only(read(lines, transpose=True))
+    assert "--transpose" in str(read_error(lines))
+    series = only_series(read(lines, transpose=True))
     assert (series.columns, series.time, series.values[0]) == (names, None, [5, 2.5, 1])
 
 
 def test_names_may_follow_the_values_and_times_may_fall(read):
     lines = [",".join(line.split(",")[::-1]) for line in ["gene,T1,T2,T3,T4,T5", *GENES]]
-    assert only(read(lines)) == only(read(["gene,T1,T2,T3,T4,T5", *GENES]))
+    assert only_series(read(lines)) == only_series(read(["gene,T1,T2,T3,T4,T5", *GENES]))
 
 
 def test_probes_named_like_times_do_not_turn_a_table(read):
     rows = [f"{n},5,6,7,{n * n},run {n}" for n in range(5)]
-    assert only(read(["step,T1,T2,T3,T4,note", *rows])).columns == ["T1", "T2", "T3", "T4"]
+    assert only_series(read(["step,T1,T2,T3,T4,note", *rows])).columns == ["T1", "T2", "T3", "T4"]
 
 
 def test_a_header_from_r_has_no_corner(read):
-    full = only(read(["gene,T1,T2,T3,T4,T5", *GENES]))
-    assert only(read(["T1,T2,T3,T4,T5", *GENES])) == full
-    series = only(read(['"date" "a"', *(f'"{n + 1}" {week} 4' for n, week in enumerate(WEEKS))]))
+    full = only_series(read(["gene,T1,T2,T3,T4,T5", *GENES]))
+    assert only_series(read(["T1,T2,T3,T4,T5", *GENES])) == full
+    series = only_series(
+        read(['"date" "a"', *(f'"{n + 1}" {week} 4' for n, week in enumerate(WEEKS))])
+    )
     assert (series.columns, series.time) == (["a"], WEEKS)
 
 
 def test_rows_may_be_named_by_two_columns(read):
     places = [",Peru", "Ontario,Canada", "Quebec,Canada"]
     rows = [f"{place},{gene[5:]}" for place, gene in zip(places, GENES, strict=True)]
-    series = only(read(["Province,Country," + ",".join(WEEKS[:5]), *rows]))
+    series = only_series(read(["Province,Country," + ",".join(WEEKS[:5]), *rows]))
     assert series.columns == ["Peru", "Ontario / Canada", "Quebec / Canada"]
 
 
@@ -312,15 +324,16 @@ def test_totals_and_footers_under_numeric_times(read):
         assert column(read(["od,Time [s]", *rows, *footer])) == [5, 7, 4]
 
 
-def test_a_row_of_words_never_costs_the_rows_above_it(refusal):
+def test_a_row_of_words_never_costs_the_rows_above_it(read_error):
     assert (
-        refusal(["a,b", *["1.5,2"] * 3, "sensor,fault", *["3,4.5"] * 30]).code == "several_tables"
+        read_error(["a,b", *["1.5,2"] * 3, "sensor,fault", *["3,4.5"] * 30]).code
+        == "several_tables"
     )
 
 
 def test_annotation_columns_beside_a_matrix(read):
     rows = [gene.replace(",", f",clock gene,{40.5 + n},", 1) for n, gene in enumerate(GENES)]
-    series = only(read(["gene,about,Lat," + ",".join(WEEKS[:5]), *rows]))
+    series = only_series(read(["gene,about,Lat," + ",".join(WEEKS[:5]), *rows]))
     assert (series.columns, series.time) == (["Per1", "Per2", "Cry1"], WEEKS[:5])
 
 

@@ -5,7 +5,7 @@ from itertools import takewhile
 import pandas as pd
 import pytest
 
-from tests.tables.series import codes, column, only, said, saturdays
+from tests.tables.series import codes, column, notice_text, only_series, saturdays
 
 VALUES = [50 + n * n % 23 for n in range(60)]
 WEEKS = saturdays(12)
@@ -53,13 +53,16 @@ def test_a_time_of_day_in_any_spelling_or_column(read, header, spelling, step):
 
 
 def test_an_offset_after_the_zones_name(read):
-    assert only(read(lines("t,y", stamped("%F %H:%M GMT+2")))).time[0] == "2025-03-14T20:00+02:00"
+    assert (
+        only_series(read(lines("t,y", stamped("%F %H:%M GMT+2")))).time[0]
+        == "2025-03-14T20:00+02:00"
+    )
 
 
-def test_an_unreadable_time_is_reported_whatever_its_columns_name(read, refusal):
+def test_an_unreadable_time_is_reported_whatever_its_columns_name(read, read_error):
     content = lines("ds,y", stamped("%F %H:%M (local)"))
-    assert "row 2, column 'ds'" in str(refusal(content))
-    assert only(read(content, strip="(local)")).time[0] == "2025-03-14T20:00"
+    assert "row 2, column 'ds'" in str(read_error(content))
+    assert only_series(read(content, strip="(local)")).time[0] == "2025-03-14T20:00"
 
 
 def test_a_duration_beside_a_date_is_no_time_of_day(read):
@@ -70,14 +73,14 @@ def test_a_duration_beside_a_date_is_no_time_of_day(read):
 
 @pytest.mark.parametrize(("name", "step"), [("time", "15min"), ("klo", "30min"), ("Zeit", "10min")])
 def test_a_dotted_clock(read, name, step):
-    series = only(read(lines(f"{name},y", stamped("%H.%M", step, 30))))
+    series = only_series(read(lines(f"{name},y", stamped("%H.%M", step, 30))))
     assert (series.time[0], series.values) == ("20:00", [[value] for value in VALUES[:30]])
 
 
 @pytest.mark.parametrize("apart", [0.25, 0.5, 0.1, 0.05])
 def test_decimal_hours_are_no_dotted_clock(read, apart):
     times = [round(8 + n * apart, 2) for n in range(11)]
-    assert only(read(lines("time,y", [f"{time:.2f}" for time in times]))).time == times
+    assert only_series(read(lines("time,y", [f"{time:.2f}" for time in times]))).time == times
 
 
 @pytest.mark.parametrize("start", ["2025-01-30 18:00", "2025-02-27 18:00", "2025-04-29 18:00"])
@@ -90,8 +93,8 @@ def test_days_and_hours_pass_the_end_of_a_month(read, start, spelling):
 def test_weeks_in_other_spellings(read, week):
     header = ",".join(["disease", *(week.format(n) for n in range(33, 39))])
     table = read([header, "A,1,,2,,,1", "B,5,6,7,5,6,9"])
-    assert (only(table).time[0], only(table).columns) == ("2024-08-18", ["A", "B"])
-    assert "--replace empty=0" in said(table)
+    assert (only_series(table).time[0], only_series(table).columns) == ("2024-08-18", ["A", "B"])
+    assert "--replace empty=0" in notice_text(table)
 
 
 @pytest.mark.parametrize(
@@ -103,14 +106,14 @@ def test_weeks_in_other_spellings(read, week):
         [f"01/{month:02}/2024 {hour}:00" for month in range(1, 5) for hour in (8, 12, 16)],
     ],
 )
-def test_a_date_order_that_the_file_leaves_open_is_asked_for(refusal, times):
-    assert refusal(lines("date,y", times)).code == "ambiguous_date"
+def test_a_date_order_that_the_file_leaves_open_is_asked_for(read_error, times):
+    assert read_error(lines("date,y", times)).code == "ambiguous_date"
 
 
 @pytest.mark.parametrize("name", ["timestamps", "TimesH", "lsl", "Timepoints"])
 def test_a_clock_under_an_unknown_name(read, name):
     times = [f"{1_700_000_000 + n + n * n % 3 / 20:.2f}" for n in range(30)]
-    assert only(read(lines(f"{name},y", times))).columns == ["y"]
+    assert only_series(read(lines(f"{name},y", times))).columns == ["y"]
 
 
 @pytest.mark.parametrize("header", ["Line,when,y", "Lfd,when,y", None])
@@ -118,14 +121,14 @@ def test_a_clock_under_an_unknown_name(read, name):
 def test_a_first_column_that_counts_rows_is_no_variable(read, header, way):
     top, *rows = lines(header, [f"{500 + n},{t}" for n, t in enumerate(stamped("%F %T"))])
     table = read([*filter(None, [top]), *rows[::way]])
-    assert only(table).values == [[value] for value in VALUES]
+    assert only_series(table).values == [[value] for value in VALUES]
 
 
 @pytest.mark.parametrize(("first", "top", "rows"), [(236, 256, 40), (0, 256, 700), (180, 201, 500)])
 @pytest.mark.parametrize("header", [[], ["Sample Index,a"]])
 def test_a_counter_that_wraps_is_neither_time_nor_variable(read, first, top, rows, header):
     table = read([*header, *(f"{(first + n) % top},{n * n}.5" for n in range(rows))])
-    assert only(table).values == [[n * n + 0.5] for n in range(rows)]
+    assert only_series(table).values == [[n * n + 0.5] for n in range(rows)]
 
 
 @pytest.mark.parametrize(
@@ -140,14 +143,14 @@ def test_replicates_of_a_time_are_averaged(read, suffixes, label):
         for gene, first in (("Per1", 0), ("Cry1", 9))
     ]
     table = read([",".join(["gene", *header]), *rows])
-    assert only(table).time == [label.format(hour) for hour in (0, 4, 8, 12)]
+    assert only_series(table).time == [label.format(hour) for hour in (0, 4, 8, 12)]
     assert column(table) == [1, 4, 7, 10]
 
 
 def test_tenths_are_no_replicates(read):
     times = [f"{n / 10:g}" for n in range(34)]
     rows = [",".join([gene, *map(str, VALUES[:34])]) for gene in ("Per1", "Cry1")]
-    assert len(only(read([",".join(["gene", *times]), *rows])).time) == 34
+    assert len(only_series(read([",".join(["gene", *times]), *rows])).time) == 34
 
 
 @pytest.mark.parametrize(("name", "pause"), [("item_id", 0), ("TankID", 2), ("culture", 2)])
@@ -188,7 +191,9 @@ def test_an_id_with_a_slip_joins_its_series(read, usual, stray):
 
 def test_any_other_id_of_one_row_is_pointed_out(read):
     rows = [f"{place},{week}" for place in ("CA", "US") for week in WEEKS]
-    assert "the id 'USA'" in said(read(lines("location,date,y", [*rows[:-1], f"USA,{WEEKS[-1]}"])))
+    assert "the id 'USA'" in notice_text(
+        read(lines("location,date,y", [*rows[:-1], f"USA,{WEEKS[-1]}"]))
+    )
 
 
 def versions(name):
@@ -209,8 +214,8 @@ def test_the_newest_version_of_each_row_is_read(read, name):
         assert table.frames[1].values.ravel().tolist() == list(range(900, 909))
 
 
-def test_a_second_date_of_another_name_is_asked_about(read, refusal):
-    assert "--as-of" in str(refusal(versions("gemeldet")))
+def test_a_second_date_of_another_name_is_asked_about(read, read_error):
+    assert "--as-of" in str(read_error(versions("gemeldet")))
     assert read(versions("gemeldet"), as_of="gemeldet").frames[0].values[0, 0] == 900
 
 
@@ -249,7 +254,7 @@ def test_a_last_value_may_equal_the_sum_by_chance(read, values):
 
 def test_a_last_line_that_is_cut_short_is_dropped(read):
     table = read([*lines("t,a,b", [f"{n},4.5" for n in range(9)]), "9,4"])
-    assert (len(only(table).values), "cut short" in said(table)) == (9, True)
+    assert (len(only_series(table).values), "cut short" in notice_text(table)) == (9, True)
 
 
 @pytest.mark.parametrize(
@@ -263,77 +268,77 @@ def test_a_last_line_that_is_cut_short_is_dropped(read):
         ["day,weight", *(f"{n},{value}.25{'*' * (n % 9 == 3)}" for n, value in enumerate(VALUES))],
     ],
 )
-def test_the_advice_about_settings_and_markers_works(read, refusal, content):
-    assert column(read(content, **advised(refusal(content)))) == [v + 0.25 for v in VALUES]
+def test_the_advice_about_settings_and_markers_works(read, read_error, content):
+    assert column(read(content, **advised(read_error(content)))) == [v + 0.25 for v in VALUES]
 
 
-def test_rows_can_be_skipped_and_the_header_named(read, refusal):
+def test_rows_can_be_skipped_and_the_header_named(read, read_error):
     rows = [f"{10 * n},{value},7.5" for n, value in enumerate(VALUES[:8])]
     content = ["1,2,3", "0,600,700", *rows, "9,9,9", ""]
-    series = only(read(content, header_row=2, skip_footer=1))
+    series = only_series(read(content, header_row=2, skip_footer=1))
     assert (series.columns, series.time[-1]) == (["600", "700"], 70)
     assert column(read(content, skip_rows=2, skip_footer=1)) == VALUES[:8]
-    assert only(read(["a,b,c", *rows], header_row=0)).columns == ["column 2", "column 3"]
+    assert only_series(read(["a,b,c", *rows], header_row=0)).columns == ["column 2", "column 3"]
     for options in ({"skip_rows": 10**20}, {"skip_footer": 99}, {"header_row": 10**20}):
-        assert refusal(content, **options).code == "no_table"
+        assert read_error(content, **options).code == "no_table"
 
 
-def test_a_variable_can_be_renamed(read, refusal):
+def test_a_variable_can_be_renamed(read, read_error):
     content = ['date,"ILI, %",rsv', *(f"{week},4,5" for week in WEEKS)]
-    assert only(read(content, rename="ili, %=flu")).columns == ["flu", "rsv"]
-    assert only(read(content, rename={"rsv": "x", "ILI, %": "rsv"})).columns == ["rsv", "x"]
-    assert refusal(content, rename="ILI, %=rsv").code == "duplicate_column"
-    assert refusal(content, rename="covid=flu").code == "unknown_column"
+    assert only_series(read(content, rename="ili, %=flu")).columns == ["flu", "rsv"]
+    assert only_series(read(content, rename={"rsv": "x", "ILI, %": "rsv"})).columns == ["rsv", "x"]
+    assert read_error(content, rename="ILI, %=rsv").code == "duplicate_column"
+    assert read_error(content, rename="covid=flu").code == "unknown_column"
 
 
-def test_a_mostly_suppressed_column_is_still_a_variable(read, refusal):
+def test_a_mostly_suppressed_column_is_still_a_variable(read, read_error):
     rows = [f"{week},{40 + n if n % 4 == 3 else 'suppressed'}" for n, week in enumerate(WEEKS)]
-    assert "'suppressed'" in str(refusal(lines("date,flu,rsv", rows)))
+    assert "'suppressed'" in str(read_error(lines("date,flu,rsv", rows)))
     assert column(read(lines("date,flu,rsv", rows), missing="suppressed"))[2:4] == [None, 43]
 
 
 def test_names_that_span_replicates(read):
     rows = [f"{n},1,2,{n * n},4,5" for n in range(6)]
     names = ["WT 1", "WT 2", "WT 3", "KO 1", "KO 2"]
-    assert only(read(["Hours,WT,,,KO,", *rows])).columns == names
-    assert only(read(["Time,WT,,,,", *rows])).columns[-1] == "WT 5"
+    assert only_series(read(["Hours,WT,,,KO,", *rows])).columns == names
+    assert only_series(read(["Time,WT,,,,", *rows])).columns[-1] == "WT 5"
 
 
 def test_the_time_among_several_header_rows(read):
     top = [",Cycle,1,2,3,4,5", ",Plate,0,0,0,0,0", "Well,Time(s),0,90,180,270,360"]
-    series = only(read([*top, "A1,,0.1,0.2,0.4,0.7,0.9", "A2,,0.1,0.1,0.3,0.4,0.8"]))
+    series = only_series(read([*top, "A1,,0.1,0.2,0.4,0.7,0.9", "A2,,0.1,0.1,0.3,0.4,0.8"]))
     assert (series.columns, series.time) == (["A1", "A2"], [0, 90, 180, 270, 360])
 
 
-def test_plate_grids_are_named(refusal):
+def test_plate_grids_are_named(read_error):
     columns, wells = ",".join(map(str, range(1, 13))), ",".join(["0.25"] * 12)
     timed = [f"{time * (row == 0)},{wells}" for time in ("0:00", "0:05") for row in range(8)]
     lettered = [f"<>,{columns}", *(f"{row},{wells}" for row in "ABCDEFGH"), ""]
     for content in ([f"Time,{columns}", *timed], ["Read 1", *lettered, "Read 2", *lettered]):
-        assert refusal(content).code == "plate_grids"
+        assert read_error(content).code == "plate_grids"
 
 
 @pytest.mark.parametrize(
     "header", ["date,flu,,week,rsv", "date,flu,date,rsv", "date_flu,flu,date_rsv,rsv"]
 )
-def test_tables_side_by_side(read, refusal, header):
+def test_tables_side_by_side(read, read_error, header):
     later, gap = saturdays(30)[20:], ",," if ",," in header else ","
     rows = [
         f"{week},{n}{gap}" + (f"{later[n]},{50 + n}" if n < 10 else ",")
         for n, week in enumerate(WEEKS)
     ]
-    assert refusal([header, *rows]).code == "several_tables"
-    series = only(read([header, *rows], table="2"))
+    assert read_error([header, *rows]).code == "several_tables"
+    series = only_series(read([header, *rows], table="2"))
     assert (series.columns, series.time) == (["rsv"], later)
     same = [f"{week},{n}{gap}{week},{50 + n}" for n, week in enumerate(WEEKS)]
-    assert only(read([header, *same])).columns == ["flu", "rsv"]
+    assert only_series(read([header, *same])).columns == ["flu", "rsv"]
 
 
-def test_tables_that_repeat_their_header_and_their_times(read, refusal):
+def test_tables_that_repeat_their_header_and_their_times(read, read_error):
     first, second = ([f"{week},{n + base}" for n, week in enumerate(WEEKS)] for base in (0, 50))
     for between in ([""], []):
         content = ["date,cases", *first, *between, "date,cases", *second]
-        assert refusal(content).code == "several_tables"
+        assert read_error(content).code == "several_tables"
         assert column(read(content, table="2"))[0] == 50
     sites = [
         ["site,date,cases", *(f"{s},{row}" for row in rows)]
@@ -343,27 +348,27 @@ def test_tables_that_repeat_their_header_and_their_times(read, refusal):
 
 
 @pytest.mark.parametrize("spelling", ["%b %d", "%d.%m.", "%d.%m"])
-def test_days_with_no_year_are_not_sorted_as_something_else(read, refusal, spelling):
+def test_days_with_no_year_are_not_sorted_as_something_else(read, read_error, spelling):
     content = lines("date,y", stamped(spelling, "D"))
-    assert "has no year" in str(refusal(content))
+    assert "has no year" in str(read_error(content))
     assert column(read(content, time_column="none")) == VALUES
 
 
 def test_times_in_digits(read):
     weeks = [f"{2024 + n // 52}.{n % 52 + 1:02}" for n in range(40, 70)]
-    assert only(read(lines("week,y", weeks))).time[11:13] == ["2024-12-28", "2025-01-04"]
-    assert only(read(lines("month,y", stamped("%Y.%m", "MS")))).time[-1] == "2030-03"
-    assert only(read(lines("month,y", stamped("%b-%y", "MS")))).time[-1] == "2030-03"
-    assert only(read(lines("at,y", stamped("%Y%m%dT%H%M%S")))).time[1] == "2025-03-14T20:15"
+    assert only_series(read(lines("week,y", weeks))).time[11:13] == ["2024-12-28", "2025-01-04"]
+    assert only_series(read(lines("month,y", stamped("%Y.%m", "MS")))).time[-1] == "2030-03"
+    assert only_series(read(lines("month,y", stamped("%b-%y", "MS")))).time[-1] == "2030-03"
+    assert only_series(read(lines("at,y", stamped("%Y%m%dT%H%M%S")))).time[1] == "2025-03-14T20:15"
     rows = [f"{value},{1_700_000_000 + n}" for n, value in enumerate(VALUES)]
-    assert only(read(["eeg,lsl", *rows])).columns == ["eeg"]
+    assert only_series(read(["eeg,lsl", *rows])).columns == ["eeg"]
 
 
 def test_a_loggers_rows_of_units_under_its_header(read):
     rows = [f"{time},{n}" for n, time in enumerate(stamped("%F %T"))]
-    assert only(read(["TIMESTAMP,RECORD,AirT", *lines("TS,RN,Deg C\n,,Avg", rows)])).columns == [
-        "AirT"
-    ]
+    assert only_series(
+        read(["TIMESTAMP,RECORD,AirT", *lines("TS,RN,Deg C\n,,Avg", rows)])
+    ).columns == ["AirT"]
 
 
 @pytest.mark.parametrize(
@@ -375,36 +380,36 @@ def test_a_loggers_rows_of_units_under_its_header(read):
     ],
 )
 def test_names_above_several_rows_of_units(read, top):
-    series = only(read([*top, *(f"{n},{value},4.5" for n, value in enumerate(VALUES))]))
+    series = only_series(read([*top, *(f"{n},{value},4.5" for n, value in enumerate(VALUES))]))
     assert (series.columns, len(series.values)) == (["a", "b"], 60)
 
 
-def test_numbered_time_columns_side_by_side(read, refusal):
+def test_numbered_time_columns_side_by_side(read, read_error):
     content = ["time1,a,time2,b", *(f"{n},{v},{100 + 2 * n},{v}.5" for n, v in enumerate(VALUES))]
-    assert refusal(content).code == "several_tables"
-    assert only(read(content, table="2")).time[:2] == [100, 102]
+    assert read_error(content).code == "several_tables"
+    assert only_series(read(content, table="2")).time[:2] == [100, 102]
 
 
 def test_figures_beside_a_table_are_no_replicates(read):
     header, first, *rows = lines("date,flu,,,", WEEKS)
-    series = only(read([header, f"{first},,Mean,61.5", *(f"{row},,," for row in rows)]))
+    series = only_series(read([header, f"{first},,Mean,61.5", *(f"{row},,," for row in rows)]))
     assert series.columns == ["flu"]
 
 
-def test_flagged_readings_under_the_newest_times_are_not_lost(read, refusal):
+def test_flagged_readings_under_the_newest_times_are_not_lost(read, read_error):
     cells = ",".join(f"{value} p" if n > 8 else str(value) for n, value in enumerate(VALUES[:12]))
     content = [",".join(["land", *WEEKS]), f"AT,{cells}", f"BE,{cells}"]
-    assert column(read(content, **advised(refusal(content)))) == VALUES[:12]
+    assert column(read(content, **advised(read_error(content)))) == VALUES[:12]
 
 
 def test_a_counter_that_wraps_in_twos(read):
     rows = [f"{(200 + 2 * n) % 256},{value}.5" for n, value in enumerate(VALUES)]
-    assert only(read(rows)).values == [[value + 0.5] for value in VALUES]
+    assert only_series(read(rows)).values == [[value + 0.5] for value in VALUES]
 
 
 def test_the_issue_and_lag_of_a_report_are_no_variables(read):
     rows = [f"{week},202520,{20 - n}" for n, week in enumerate(WEEKS)]
-    assert only(read(lines("date,issue,lag,ili", rows))).columns == ["ili"]
+    assert only_series(read(lines("date,issue,lag,ili", rows))).columns == ["ili"]
 
 
 @pytest.mark.parametrize("later", ["2024-04-01", "2025-03-11"])

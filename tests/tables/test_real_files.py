@@ -9,7 +9,7 @@ import orjson
 import pytest
 from typer.testing import CliRunner
 
-from tests.tables.series import codes, said
+from tests.tables.series import codes, notice_text
 from tvnn.errors import InputError
 from tvnn.schemas.common import Notice, Series
 from tvnn.series.frame import Frame
@@ -62,7 +62,7 @@ def test_dexcom(real):
     (frame,) = table.frames
     assert (frame.columns, frame.axis.step.describe()) == (("Glucose Value (mg/dL)",), "5 minutes")
     assert np.isfinite(frame.values).sum() == 1411
-    shown = said(table) + table.layout.model_dump_json()
+    shown = notice_text(table) + table.layout.model_dump_json()
     assert not any(detail in shown for detail in ("Testerson", "1234567", "1/1/00", "11AAAA"))
 
 

@@ -4,7 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.tables.series import codes, column, frame_of, minutes, only, said, saturdays
+from tests.tables.series import (
+    codes,
+    column,
+    frame_of,
+    minutes,
+    notice_text,
+    only_series,
+    saturdays,
+)
 from tvnn.series.frame import Frame
 
 
@@ -51,7 +59,7 @@ def test_placeholders_are_judged_on_the_whole_file_and_can_be_overruled(read):
 def test_zeros_in_a_lone_column_are_kept_and_questioned(read):
     pulse = [0 if n in (4, 5) else 70 + n % 3 for n in range(30)]
     table = read(lines(range(30), pulse))
-    assert (column(table), "--zeros missing" in said(table)) == (pulse, True)
+    assert (column(table), "--zeros missing" in notice_text(table)) == (pulse, True)
 
 
 @pytest.mark.parametrize(("closed", "options"), [("", {}), ("NA", {}), ("0", {"zeros": "missing"})])
@@ -153,18 +161,18 @@ def test_a_glucose_monitors_words_are_its_limits(read, name, cells, values):
         assert column(read([name, *cells])) == values
 
 
-def test_other_words_take_their_number_from_the_user(read, refusal):
+def test_other_words_take_their_number_from_the_user(read, read_error):
     content = lines(range(7), [5, "Low", "", "Low", 7, "High", 6], "day,lactate")
-    assert "--replace" in str(refusal(content))
+    assert "--replace" in str(read_error(content))
     assert column(read(content, replace="Low=0.5,HIGH=25,empty=0")) == [5, 0.5, 0, 0.5, 7, 25, 6]
     assert column(read(content, replace={"Low": 1, "High": 9})) == [5, 1, None, 1, 7, 9, 6]
     for wrong in ("Low", "Low=some"):
-        assert "--replace" in str(refusal(content, replace=wrong))
+        assert "--replace" in str(read_error(content, replace=wrong))
 
 
 def test_a_missing_mark_is_compared_as_a_number_and_only_among_values(read):
     content = lines(range(5), ["4.00", "-999.00", "0.00", "-9.99e2", "5.00"])
-    assert "--missing -999" in said(read(content))
+    assert "--missing -999" in notice_text(read(content))
     assert column(read(content, missing="-999")) == [4, None, 0, None, 5]
     assert column(read(content, missing="-999,0")) == [4, None, None, None, 5]
     assert column(read(["t;n", "0;0,00", "1;-999,00", "2;1,50"], missing="-999,00")) == [
@@ -185,27 +193,27 @@ def test_a_missing_mark_is_compared_as_a_number_and_only_among_values(read):
         ([1, 3, 5, 7, 9, 11, 13, 15], "2"),
     ],
 )
-def test_one_time_twice_is_combined_on_the_datas_own_anchor(read, refusal, times, step):
+def test_one_time_twice_is_combined_on_the_datas_own_anchor(read, read_error, times, step):
     content = lines([*times, times[3]], [*range(8), 9])
-    assert "--repeats mean" in str(refusal(content))
+    assert "--repeats mean" in str(read_error(content))
     ways = [
         ({"step": step}, 6),
         *(({"repeats": r}, v) for r, v in [("mean", 6), ("sum", 12), ("last", 9)]),
     ]
     for options, value in ways:
         table = read(content, **options)
-        assert (only(table).time, column(table)) == (times, [0, 1, 2, value, 4, 5, 6, 7])
+        assert (only_series(table).time, column(table)) == (times, [0, 1, 2, value, 4, 5, 6, 7])
 
 
 def test_repeats_in_a_long_table(read):
     rows = [f"{day},{name},{day + 1}" for day in range(4) for name in ("a", "b")]
     table = read(["day,variable,value", *rows, "2,b,4"], repeats="sum")
-    assert only(table).values[2] == [3, 7]
+    assert only_series(table).values[2] == [3, 7]
 
 
 def test_days_are_averaged_into_weeks_and_months(read):
     content = lines(DAYS.date, range(42))
-    weeks, months = only(read(content, step="1w")), only(read(content, step="1month"))
+    weeks, months = only_series(read(content, step="1w")), only_series(read(content, step="1month"))
     assert (weeks.time[:2], weeks.values[:2]) == (["2025-02-03", "2025-02-10"], [[3], [10]])
     assert (months.time, months.values) == (["2025-02-01", "2025-03-01"], [[12.5], [33.5]])
 
@@ -235,7 +243,7 @@ def test_a_rounded_clock_with_lost_packets_and_jitter(read, rate):
 def test_rounds_at_set_hours_keep_their_times(read, hours):
     times = [f"{day}T{hour}:00" for day in DAYS.date[:10] for hour in hours]
     table = read(lines(times))
-    assert (only(table).time, following(table)) == (times, [f"2025-02-13T{hours[0]}:00"])
+    assert (only_series(table).time, following(table)) == (times, [f"2025-02-13T{hours[0]}:00"])
 
 
 @pytest.mark.parametrize(
@@ -248,7 +256,10 @@ def test_rounds_at_set_hours_keep_their_times(read, hours):
 )
 def test_staged_samples_keep_their_early_course(read, times, kept):
     content = ["time_h,conc", *(f"{time},{2 * time + 1}" for time in times)]
-    assert (only(read(content)).time, column(read(content))) == (kept, [2 * t + 1 for t in kept])
+    assert (only_series(read(content)).time, column(read(content))) == (
+        kept,
+        [2 * t + 1 for t in kept],
+    )
     finest = column(read(content, step=str(times[1])))
     assert [value for value in finest if value is not None] == [2 * time + 1 for time in times]
 

@@ -57,8 +57,8 @@ def test_two_parts_joined_in_the_wrong_order_are_still_sorted(read, header, time
     assert frame.axis.times(0, len(times)) == sorted(times)
 
 
-def test_months_and_days_with_no_year_are_not_a_panel(refusal):
-    error = refusal(lines("month,day", stamped("2025-01-01", 90, "D", "%m,%d")))
+def test_months_and_days_with_no_year_are_not_a_panel(read_error):
+    error = read_error(lines("month,day", stamped("2025-01-01", 90, "D", "%m,%d")))
     assert "a year, a month and a day" in str(error)
 
 
@@ -68,9 +68,9 @@ def test_an_unnamed_index_of_durations_in_parquet_is_the_time(read):
     assert (frame.columns, frame.axis.times(4, 5)) == (("v",), [240])
 
 
-def test_periods_in_parquet_are_not_read_as_counts(refusal):
+def test_periods_in_parquet_are_not_read_as_counts(read_error):
     table = pd.DataFrame({"month": pd.period_range("2025-01", periods=3, freq="M"), "v": [3, 1, 4]})
-    assert "to_timestamp" in str(refusal(table.to_parquet()))
+    assert "to_timestamp" in str(read_error(table.to_parquet()))
 
 
 def test_weeks_that_pass_a_new_year_may_be_newest_first(read):
@@ -86,7 +86,7 @@ def test_the_clock_time_of_a_daily_reading_is_not_the_time(read):
 
 
 @pytest.mark.parametrize("header", ["week,day", "hour,minute", "min,sec"])
-def test_a_part_of_the_time_is_an_id_only_when_named(read, refusal, header):
+def test_a_part_of_the_time_is_an_id_only_when_named(read, read_error, header):
     content = lines(header, [f"{n // 7},{n % 7}" for n in range(35)])
-    assert refusal(content).code == "ambiguous_time"
+    assert read_error(content).code == "ambiguous_time"
     assert len(read(content, id_column=header.split(",")[0]).frames) == 5

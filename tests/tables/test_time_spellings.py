@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.tables.series import codes, column, only
+from tests.tables.series import codes, column, only_series
 from tests.tables.test_misreads import VALUES, lines, stamped
 
 SECONDS = range(0, 4500, 75)
@@ -22,7 +22,7 @@ SECONDS = range(0, 4500, 75)
 )
 def test_minutes_and_seconds(read, name, spell):
     table = read(lines(f"{name},y", [spell(*divmod(second, 60)) for second in SECONDS]))
-    assert (table.frames[0].axis.step.seconds, only(table).time[-1]) == (75, "1:13:45")
+    assert (table.frames[0].axis.step.seconds, only_series(table).time[-1]) == (75, "1:13:45")
     assert column(table) == VALUES
 
 
@@ -50,34 +50,34 @@ def test_hours_and_minutes_are_pointed_out_where_they_may_be_neither(read, name,
 )
 def test_newest_first_in_any_spelling(read, header, spelling, step, expected):
     table = read(lines(f"{header},y", stamped(spelling, step)[::-1]))
-    assert (only(table).time, column(table)) == (stamped(expected, step), VALUES[::-1])
+    assert (only_series(table).time, column(table)) == (stamped(expected, step), VALUES[::-1])
 
 
-def test_six_digits_of_a_date_are_asked_about(read, refusal):
+def test_six_digits_of_a_date_are_asked_about(read, read_error):
     content = lines("date,y", stamped("%y%m%d", "D", 40))
-    assert refusal(content).code == "ambiguous_date"
-    assert only(read(content, date_order="year-first")).time == stamped("%F", "D", 40)
+    assert read_error(content).code == "ambiguous_date"
+    assert only_series(read(content, date_order="year-first")).time == stamped("%F", "D", 40)
 
 
 def test_durations_in_days(read):
     times = [f"{n // 24} days {n % 24:02}:00:00" for n in range(0, 60, 2)]
-    assert only(read(lines("t,y", times))).time[-1] == "58:00:00"
+    assert only_series(read(lines("t,y", times))).time[-1] == "58:00:00"
 
 
 def test_year_and_week_under_any_name(read):
     weeks = [f"{2023 + n // 52}{n % 52 + 1:02}" for n in range(40, 70)]
-    assert only(read(lines("SE,y", weeks))).time[11:13] == ["2023-12-30", "2024-01-06"]
+    assert only_series(read(lines("SE,y", weeks))).time[11:13] == ["2023-12-30", "2024-01-06"]
 
 
 def test_seasons_are_not_months(read):
     seasons = [f"{year}/{year - 1999:02}" for year in range(2001, 2011)]
-    assert only(read(lines("winter,y", seasons))).time == list(range(2001, 2011))
+    assert only_series(read(lines("winter,y", seasons))).time == list(range(2001, 2011))
 
 
 @pytest.mark.parametrize(("part", "first", "each"), [("week", 39, 52), ("month", 3, 12)])
-def test_the_year_of_a_season_is_no_calendar_year(read, refusal, part, first, each):
+def test_the_year_of_a_season_is_no_calendar_year(read, read_error, part, first, each):
     rows = [f"{2021 + n // each},{(first + n) % each + 1}" for n in range(60)]
-    assert "as if years were seasons" in str(refusal(lines(f"year,{part},y", rows)))
+    assert "as if years were seasons" in str(read_error(lines(f"year,{part},y", rows)))
     assert column(read(lines(f"year,{part},y", rows), time_column="none")) == VALUES
 
 
@@ -88,7 +88,7 @@ def test_months_that_start_again_in_a_panel_or_by_chance(read):
     assert len(column(read(lines("year,month,y", [f"2021,{month}" for month in months])))) == 12
 
 
-def test_dates_in_unknown_words_are_reported(read, refusal):
+def test_dates_in_unknown_words_are_reported(read, read_error):
     months = [f"{month} de 2024" for month in ("junio", "mayo", "abril", "marzo", "febrero")]
-    assert "--time-column none" in str(refusal(lines("periodo,y", months)))
+    assert "--time-column none" in str(read_error(lines("periodo,y", months)))
     assert column(read(lines("source,y", ["Census 2021"] * 9))) == VALUES[:9]

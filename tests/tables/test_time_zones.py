@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import tvnn
-from tests.tables.series import codes, only
+from tests.tables.series import codes, only_series
 from tvnn.errors import InputError
 from tvnn.schemas.common import Series
 from tvnn.series.frame import Frame
@@ -43,7 +43,9 @@ def written(index):
 def test_times_follow_the_zone(zone, day, step, rows):
     times = around(day, zone, step)
     table = read_table(wave(times[:rows]))
-    sent, notices = Frame.from_series(Series.model_validate_json(only(table).model_dump_json()))
+    sent, notices = Frame.from_series(
+        Series.model_validate_json(only_series(table).model_dump_json())
+    )
     assert (table.notices, notices) == ([], [])
     for axis in (table.frames[0].axis, sent.axis):
         assert axis.times(0, len(times)) == written(times)
@@ -93,7 +95,7 @@ def test_a_parquet_file_keeps_its_zone(read):
 
 @pytest.mark.parametrize(("zone", "suffix"), [("UTC", "Z"), ("+05:30", "+05:30")])
 def test_a_fixed_offset_names_no_zone(zone, suffix):
-    series = only(read_table(wave(pd.date_range("2025-10-20", periods=9, tz=zone))))
+    series = only_series(read_table(wave(pd.date_range("2025-10-20", periods=9, tz=zone))))
     assert (series.time[-1], series.time_zone) == (f"2025-10-28T00:00:00{suffix}", None)
 
 

@@ -3,7 +3,7 @@ import io
 
 import numpy as np
 
-from tests.tables.series import frame_of, only, saturdays
+from tests.tables.series import frame_of, only_series, saturdays
 from tvnn.schemas.common import Series
 from tvnn.schemas.forecast import ForecastResponse
 from tvnn.tables.write import forecast_csv, frame_csv
@@ -34,4 +34,4 @@ def test_forecasts_stay_under_their_own_names_and_text_stays_text():
 def test_a_written_frame_reads_back_equal(read):
     values = [[1e-9, -2.5], [None, 1e12], [0.1 + 0.2, 4]]
     frame, _ = frame_of(values, saturdays(3), columns=["=1+1", "a, b"])
-    assert only(read(frame_csv(frame))) == frame.to_series()
+    assert only_series(read(frame_csv(frame))) == frame.to_series()

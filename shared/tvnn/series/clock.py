@@ -1,4 +1,4 @@
-"""The series' own clock, on which peaks and rates are given."""
+"""Phases and durations in a series' own unit of time, as peaks and rates are reported."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -82,23 +82,25 @@ class Repairs:
         values: Floats,
         stamps: Timestamps | None,
         names: Integers | None = None,
-        unchosen: Floats | None = None,
+        unselected: Floats | None = None,
     ) -> tuple[Floats, TimeAxis, Integers]:
         """The values, their axis, and the given row behind each new one (-1 for none).
 
-        `names` are the rows' numbers in messages; by default they count from 1. `unchosen` are
+        `names` are the rows' numbers in messages; by default they count from 1. `unselected` are
         the file's other variables, which help to judge its zeros.
         """
         source = np.arange(len(values), dtype=np.int64)
         if stamps is not None:
-            stamps = self._counted_on(stamps)
+            stamps = self._unwrap(stamps)
             instants = stamps.instants()
             if (instants[1:] < instants[:-1]).any():
                 source = np.argsort(instants, kind="stable")
                 values, stamps = values[source], stamps.take(source)
                 self.counts["rows_sorted"] += 1
         if self.zeros != "keep" and not values.all():
-            values = self._judge_zeros(values, None if unchosen is None else unchosen[source])
+            values = self._mask_placeholder_zeros(
+                values, None if unselected is None else unselected[source]
+            )
         if np.isnan(values[-1]).all() and (reported := _reported(values)).any():
             kept = np.arange(len(values) - reported[::-1].argmax())
             self.counts["empty_end"] += len(values) - len(kept)
@@ -123,18 +125,21 @@ class Repairs:
         fit = fit_sampled(stamps.take(firsts))
         return values, TimeAxis(fit.step, fit.grid, fit.ticks[places]), source
 
-    def _counted_on(self, stamps: Timestamps) -> Timestamps:
-        for code, repair in (("cycle_crossed", past_cycle), ("midnight_crossed", past_midnight)):
+    def _unwrap(self, stamps: Timestamps) -> Timestamps:
+        for code, repair in (
+            ("cycle_crossed", unwrap_cycle),
+            ("midnight_crossed", unwrap_midnight),
+        ):
             if (repaired := repair(stamps)) is not None:
                 self.counts[code] += 1
                 return repaired
         return stamps
 
-    def _judge_zeros(self, values: Floats, unchosen: Floats | None) -> Floats:
+    def _mask_placeholder_zeros(self, values: Floats, unselected: Floats | None) -> Floats:
         measures = np.ones(values.shape[1], dtype=bool)
         measures[[*self.drivers]] = False
         own = values[:, measures] if self.drivers else values
-        whole = own if unchosen is None else np.hstack([own, unchosen])
+        whole = own if unselected is None else np.hstack([own, unselected])
         rows = zero_rows(own) if self.zeros == "missing" else placeholder_rows(whole)
         if rows is None:
             return values
@@ -162,7 +167,7 @@ class Repairs:
         return values, TimeAxis(fit.step if known else ROWS, fit.grid, ticks), source
 
     def _check_drivers_keep_step(self, values: Floats, stamps: Timestamps, step: Step) -> None:
-        """Meals that are logged between readings must not bend the readings' grid."""
+        """Meals that are logged between readings must not change the readings' step."""
         rows = np.flatnonzero(~np.isnan(np.delete(values, self.drivers, axis=1)).all(axis=1))
         if len(rows) < FEWEST_EMPTY or rows[-1] - rows[0] < len(rows):
             return
@@ -277,7 +282,7 @@ def _reported(values: Floats) -> Flags:
     return first if first.all() else np.asarray((values == values).any(axis=1))
 
 
-def past_midnight(stamps: Timestamps) -> Timestamps | None:
+def unwrap_midnight(stamps: Timestamps) -> Timestamps | None:
     """23:55, 00:00 is five minutes on, if the times otherwise rise by about as much.
 
     Minutes and seconds start again each hour.
@@ -293,7 +298,7 @@ def past_midnight(stamps: Timestamps) -> Timestamps | None:
     return replace(stamps, values=stamps.values + cycle * np.append(0, np.cumsum(back)))
 
 
-def past_cycle(stamps: Timestamps) -> Timestamps | None:
+def unwrap_cycle(stamps: Timestamps) -> Timestamps | None:
     """Weeks 51, 52, 1, 2 are in order already. Sorting would put the newest rows first."""
     if stamps.unit not in CYCLES:
         return None

@@ -97,7 +97,7 @@ def _rounded(times: Floats, intervals: Floats, noise: float, clock: bool) -> Spa
 
 
 def _typical(intervals: Floats, noise: float, clock: bool) -> float:
-    """The shortest interval that is common. Longer ones are gaps, and shorter ones strays."""
+    """The shortest common interval. Longer ones are gaps; shorter ones, extra readings."""
     positive = np.sort(intervals[intervals > noise])
     if len(positive) == 0:
         return float(intervals.sum())

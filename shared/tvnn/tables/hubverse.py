@@ -44,7 +44,7 @@ RATE_LIMITS = ((0.3, 1.7), (0.5, 3.0), (0.7, 4.0), (1.0, 5.0))
 STABLE_COUNT = 10
 WEEK = timedelta(weeks=1)
 
-Course = dict[date, Floats]
+WeeklyPaths = dict[date, Floats]
 """For each week that is measured or forecast, its admissions in every path."""
 
 
@@ -58,7 +58,7 @@ def check_hubverse(
     targets = _targets(target)
     variable = _variable([frame.columns for frame in frames], column)
     _locations([frame.id for frame in frames])
-    if set(targets) & set(PEAK_TARGETS):
+    if _has_peak(targets):
         season_weeks(peak_weeks)
     for frame in frames:
         if len(frame) > 1:
@@ -115,25 +115,25 @@ def hubverse_rows(
                 ]
     for code in bands if needs_paths(target) else ():
         if horizons[code][-1] >= HORIZONS[0]:
-            course = _course(by_code[code], measured.get(code), variable, weeks[code])
+            weekly_paths = _weekly_paths(by_code[code], measured.get(code), variable, weeks[code])
             if RATE_CHANGE in targets:
                 people = population(measured[code], variable)
                 rows += [
                     (reference, RATE_CHANGE, horizon, day, code, "pmf", name, chance)
-                    for horizon, day, name, chance in rate_changes(course, reference, people)
+                    for horizon, day, name, chance in rate_changes(weekly_paths, reference, people)
                 ]
-            rows += _peak_rows(course, targets, peak_weeks, reference, code)
+            rows += _peak_rows(weekly_paths, targets, peak_weeks, reference, code)
     notices = _notices(by_code, horizons)
-    if set(targets) & set(PEAK_TARGETS):
+    if _has_peak(targets):
         notices = [each for each in notices if each.code != "horizons_left_out"]
     return rows, notices
 
 
-def _course(
+def _weekly_paths(
     response: ForecastResponse, frame: Frame | None, variable: str, weeks: list[date]
-) -> Course:
+) -> WeeklyPaths:
     if frame is None or not response.samples:
-        raise refusal(
+        raise _not_hubverse(
             f"the series and {EVENT_PATHS:,} or so samples of its forecast for the rate-change and "
             f"peak targets, and {quote(response.forecast.id)} lacks one. Ask for "
             + option("samples")
@@ -148,12 +148,16 @@ def _course(
 
 
 def _peak_rows(
-    course: Course, targets: list[str], peak_weeks: str | None, reference: date, code: str
+    weekly_paths: WeeklyPaths,
+    targets: list[str],
+    peak_weeks: str | None,
+    reference: date,
+    code: str,
 ) -> list[Sequence[object]]:
-    if not set(targets) & set(PEAK_TARGETS):
+    if not _has_peak(targets):
         return []
     season = season_weeks(peak_weeks)
-    chances, heights = season_peak(course, season, code)
+    chances, heights = season_peak(weekly_paths, season, code)
     sizes = map(round, np.quantile(heights, HUBVERSE_LEVELS).tolist())
     answers: dict[str, tuple[str, Iterable[tuple[object, float]]]] = {
         PEAK_WEEK: ("pmf", zip(season, chances, strict=True)),
@@ -178,7 +182,7 @@ def _first_forecast_row(
         after = str(frame.axis.time(int(known.max(initial=-1)) + 1))[:10]
         if after in (labels := list(map(str, days))):
             return labels.index(after)
-    raise refusal(
+    raise _not_hubverse(
         f"the series behind the forecast of {quote(response.forecast.id)}, whose columns end in "
         "different weeks. Send it in `series`"
     )
@@ -213,14 +217,18 @@ def _notices(by_code: dict[str, ForecastResponse], horizons: dict[str, list[int]
 def _targets(target: str) -> list[str]:
     targets, known = items(target) or [target], (*HUBVERSE_TARGETS, *PATH_TARGETS)
     if unknown := [each for each in targets if each not in known]:
-        raise refusal(
+        raise _not_hubverse(
             f"one of the hubs' targets, and {quote(unknown[0])} is not one. Set "
             + option("target")
             + f" to one of {quote_some(known, len(known))}"
         )
     if len({_weekly_target([each]) for each in targets}) > 1:
-        raise refusal(f"targets that one series can give, but found {quote_some(targets)}")
+        raise _not_hubverse(f"targets that one series can give, but found {quote_some(targets)}")
     return targets
+
+
+def _has_peak(targets: list[str]) -> bool:
+    return any(each in PEAK_TARGETS for each in targets)
 
 
 def _weekly_target(targets: list[str]) -> str:
@@ -245,13 +253,13 @@ def _check_forecast(bands: Floats, variable: str, target: str) -> None:
 
 def _wrong_units(found: str, target: str) -> InputError:
     if target in PROPORTION_OF_COUNT:
-        return refusal(
+        return _not_hubverse(
             f"whole numbers of admissions for the target {quote(target)}, but {found}. For a "
             "proportion of visits, use "
             + option("target", PROPORTION_OF_COUNT[target])
             + ". If these are estimates of admissions, round them first"
         )
-    return refusal(
+    return _not_hubverse(
         f"proportions from 0 to 1 for the target {quote(target)}, but {found}. Divide percentages "
         "by 100, or set " + option("target") + " to one of admissions"
     )
@@ -260,17 +268,19 @@ def _wrong_units(found: str, target: str) -> InputError:
 def _locations(ids: Sequence[str | None]) -> list[str]:
     """A spreadsheet saves 01 as 1, which can mean nothing else."""
     if None in ids:
-        raise refusal("a location for each series. Name its column with " + option("id_column"))
+        raise _not_hubverse(
+            "a location for each series. Name its column with " + option("id_column")
+        )
     codes = [str(name).strip().upper().zfill(2) for name in ids]
     if unknown := [name for name, code in zip(ids, codes, strict=True) if code not in LOCATIONS]:
-        raise refusal(
+        raise _not_hubverse(
             "each location as US or a state's FIPS code, such as 06, but found "
             f"{quote_some(unknown)}. Name the column of codes with "
             + option("id_column")
             + ", or leave these out"
         )
     if repeated := [code for code, times in Counter(codes).items() if times > 1]:
-        raise refusal(f"one series for each location, but {quote(repeated[0])} has several")
+        raise _not_hubverse(f"one series for each location, but {quote(repeated[0])} has several")
     return codes
 
 
@@ -280,7 +290,9 @@ def _variable(columns_of_series: Sequence[Sequence[str]], column: str | None) ->
         named = [name for name in columns if name.lower() in ("value", "observation")] or columns
         column = named[0] if len(named) == 1 else None
     if column is None or column not in columns:
-        raise refusal(f"one variable. Choose among {quote_some(columns)} with " + option("columns"))
+        raise _not_hubverse(
+            f"one variable. Choose among {quote_some(columns)} with " + option("columns")
+        )
     return column
 
 
@@ -291,7 +303,7 @@ def _saturdays(times: Sequence[object]) -> list[date]:
         dates = []
     weekly = all(day - dates[0] == timedelta(weeks=n) for n, day in enumerate(dates))
     if not dates or not weekly or dates[0].weekday() != SATURDAY:
-        raise refusal(
+        raise _not_hubverse(
             f"weekly data dated on Saturdays, but the forecast is for {quote_some(times, 2)}. "
             "Date each week by the Saturday that ends it"
         )
@@ -301,13 +313,13 @@ def _saturdays(times: Sequence[object]) -> list[date]:
 def _bands(response: ForecastResponse, variable: str) -> Floats:
     """[weeks, levels], non-negative and ordered."""
     if missing := [level for level in HUBVERSE_LEVELS if str(level) not in response.quantiles]:
-        raise refusal(f"its 23 quantile levels, but the forecast lacks {quote(missing[0])}")
+        raise _not_hubverse(f"its 23 quantile levels, but the forecast lacks {quote(missing[0])}")
     bands = np.array([response.quantiles[str(level)] for level in HUBVERSE_LEVELS])
     place = response.forecast.columns.index(variable)
     return np.sort(np.maximum(bands[:, :, place].T, 0.0), axis=1)
 
 
-def refusal(need: str) -> InputError:
+def _not_hubverse(need: str) -> InputError:
     return InputError("The hubverse format needs " + need + ".", code="not_hubverse")
 
 
@@ -319,7 +331,7 @@ def population(frame: Frame, variable: str) -> float:
         rates = columns["weekly_rate"]
         people = 1e5 * columns[variable.lower()][rates > 0] / rates[rates > 0]
     if not len(people := people[people > 0]):
-        raise refusal(
+        raise _not_hubverse(
             f"the population of {quote(frame.id)} for {quote(RATE_CHANGE)}. Keep the hub's "
             "column weekly_rate in the data, or add a column named population"
         )
@@ -327,12 +339,14 @@ def population(frame: Frame, variable: str) -> float:
 
 
 def rate_changes(
-    course: Course, reference: date, people: float
+    weekly_paths: WeeklyPaths, reference: date, people: float
 ) -> Iterator[tuple[int, date, str, float]]:
     """Horizon, week, category and chance. Changes are from the week before the reference date."""
     for horizon, (stable, large) in enumerate(RATE_LIMITS):
-        if (week := reference + horizon * WEEK) in course and reference - WEEK in course:
-            change = course[week] - course[reference - WEEK]
+        if (
+            week := reference + horizon * WEEK
+        ) in weekly_paths and reference - WEEK in weekly_paths:
+            change = weekly_paths[week] - weekly_paths[reference - WEEK]
             rate = np.abs(change) * 1e5 / people
             size = np.where(
                 (rate < stable) | (np.abs(change) < STABLE_COUNT), 0, 1 + (rate >= large)
@@ -349,24 +363,26 @@ def season_weeks(given: str | None) -> list[date]:
     except ValueError:
         first = last = date.min
     if first.strftime("%w") + last.strftime("%w") != "66" or not WEEK <= last - first <= 52 * WEEK:
-        raise refusal(
+        raise _not_hubverse(
             "the season's first and last Saturday for a peak target, as the hub lists them. Give "
             "them as in " + option("peak_weeks", "2025-11-22,2026-05-23")
         )
     return [first + n * WEEK for n in range((last - first) // WEEK + 1)]
 
 
-def season_peak(course: Course, weeks: Sequence[date], location: str) -> tuple[list[float], Floats]:
+def season_peak(
+    weekly_paths: WeeklyPaths, weeks: Sequence[date], location: str
+) -> tuple[list[float], Floats]:
     """Each week's chance of being the highest, measured weeks included, and each path's height."""
-    if (short := (weeks[-1] - max(course)) // WEEK) > 0:
-        raise refusal(
+    if (short := (weeks[-1] - max(weekly_paths)) // WEEK) > 0:
+        raise _not_hubverse(
             f"a forecast up to {weeks[-1]} for a peak target, and that of {quote(location)} ends "
-            f"on {max(course)}. Add {short} to " + option("horizon")
+            f"on {max(weekly_paths)}. Add {short} to " + option("horizon")
         )
-    unknown = np.full_like(course[max(course)], -1)
-    season = np.array([course.get(week, unknown) for week in weeks])
+    unknown = np.full_like(weekly_paths[max(weekly_paths)], -1)
+    season = np.array([weekly_paths.get(week, unknown) for week in weeks])
     if (heights := season.max(axis=0)).min() < 0:
-        raise refusal(f"a value of {quote(location)} within " + option("peak_weeks"))
+        raise _not_hubverse(f"a value of {quote(location)} within " + option("peak_weeks"))
     highest = season == heights
     return _chances((highest / highest.sum(axis=0)).sum(axis=1)), heights
 

@@ -18,7 +18,7 @@ from tvnn.series.gaps import gap_notices, usable_columns
 from tvnn.series.limits import MAX_SERIES, check_limit, check_shape
 from tvnn.series.repairs import Repairs
 from tvnn.series.versions import Versions
-from tvnn.tables.formats.cells import Marks
+from tvnn.tables.formats.cells import Markers
 from tvnn.tables.formats.columnar import to_arrow, typed_sheet
 from tvnn.tables.formats.edf import read_edf
 from tvnn.tables.formats.load import load
@@ -28,7 +28,7 @@ from tvnn.tables.layout.hints import Hint, hint
 from tvnn.tables.layout.orientation import orient
 from tvnn.tables.layout.records import Records
 from tvnn.tables.layout.replicates import REPLICATE_COLUMN
-from tvnn.tables.layout.roles import Reading
+from tvnn.tables.layout.roles import RoleAssignment
 from tvnn.tables.layout.samples import read_listed_samples, read_named_samples
 from tvnn.tables.options import (
     ExperimentOptions,
@@ -50,7 +50,7 @@ def read_table(source: Path | BinaryIO | pd.DataFrame, options: ReadOptions | No
         options = options.model_copy(update={"columns": (*options.columns, *options.known)})
     if isinstance(source, pd.DataFrame):
         columns, options = to_arrow(source, options)
-        sheets, notices = [typed_sheet(columns, Marks.of(options))], list[Notice]()
+        sheets, notices = [typed_sheet(columns, Markers.of(options))], list[Notice]()
     elif isinstance(loaded := load(source, options), bytes):
         return _renamed(read_edf(loaded, options).with_drivers(options.known), options)
     else:
@@ -103,19 +103,19 @@ def _records(
 ) -> tuple[Records, Layout, list[Notice]]:
     block, tables, skipped = choose_block(sheets, options)
     experiment = options if isinstance(options, ExperimentOptions) else None
-    turned: list[Notice] = []
+    transposed: list[Notice] = []
     read = listed = read_listed_samples(block, experiment) if experiment else None
     if read is None:
-        body, turned = orient(block, options)
+        body, transposed = orient(block, options)
         if (read := read_named_samples(body, options)) is None:
-            reading = Reading(body, options)
-            records, layout = reading.run()
-            read = records, layout, reading.notices
-    records, layout, said = read
+            roles = RoleAssignment(body, options)
+            records, layout = roles.run()
+            read = records, layout, roles.notices
+    records, layout, assigned = read
     update: dict[str, object] = {"tables": tables}
     if experiment:
         update |= _design(records, experiment, own=bool(listed) or not experiment.design)
-    return records, layout.model_copy(update=update), [*notices, *skipped, *turned, *said]
+    return records, layout.model_copy(update=update), [*notices, *skipped, *transposed, *assigned]
 
 
 def _design(records: Records, options: ExperimentOptions, own: bool) -> dict[str, object]:
@@ -154,9 +154,9 @@ def _frames(records: Records, repairs: Repairs) -> list[Frame]:
         whole = len(rows) == len(order)
         values = np.ascontiguousarray(records.values if whole else records.values[rows])
         stamps = records.stamps if whole or not records.stamps else records.stamps.take(rows)
-        unchosen = None if records.unchosen is None else records.unchosen[rows]
+        unselected = None if records.unselected is None else records.unselected[rows]
         try:
-            values, axis, source = repairs.arrange(values, stamps, records.lines[rows], unchosen)
+            values, axis, source = repairs.arrange(values, stamps, records.lines[rows], unselected)
             versions = None
             if (reports := records.reports) and stamps:
                 own = np.arange(

@@ -1,4 +1,4 @@
-"""What each cell holds: nothing, a mark for a missing value, a number, a time or text."""
+"""What each cell holds: nothing, a marker for a missing value, a number, a time or text."""
 
 import re
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from tvnn.tables.options import DecimalMark, ReadOptions, items
 Kinds = NDArray[np.uint8]
 EMPTY, MISSING, NUMBER, TIME, TEXT = range(5)
 
-MISSING_MARKS = (
+MISSING_MARKERS = (
     *("na", "n/a", "n.a.", "nan", "null", "none", "nd", "n.d.", "missing", "<na>", "x"),
     *("-", "--", "---", "–", "—", ".", "..", "...", ":", "?", "*", "\\n"),
     *("#n/a", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
@@ -34,20 +34,20 @@ CLOCK = r"\d{1,6}:\d\d(?::\d\d(?:[.,]\d+|:\d\d\d)?)?(?: ?[ap]\.?m\.?)?"
 # After a date, more spellings can only be a time of day: 8, 08.15, 8h15.
 CLOCK_AFTER_DATE = rf"(?:{CLOCK}|(?:[01]?\d|2[0-4])(?:[.h][0-5]\d(?:\.[0-5]\d)?)?(?: ?[ap]m)?)"
 ZONE = r"(?: ?(?:z|utc|gmt|(?:utc|gmt)?[+-]\d\d?(?::?\d\d)?)| [a-z]{1,3}t)?"
-MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
+MONTH_NAME = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
 WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
-DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
-WEEK = "(?:w|wk|week|kw|cw)"
+DAY_OF_MONTH = r"\d\d?(?:st|nd|rd|th|\.)?"
+WEEK_WORD = "(?:w|wk|week|kw|cw)"
 DATES = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?",
     r"\d{4}[年년] ?\d\d?[月월](?: ?\d\d?[日일])?",
     r"\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)",
-    rf"{DAY}[-/ ]?{MONTH},?[-/ ]?(?:\d{{4}}|\d\d)",
-    rf"{MONTH}[-/ ]{DAY},?[-/ ](?:\d{{4}}|\d\d)",
-    rf"\d{{4}}[-/ ]{MONTH}(?:[-/ ]\d\d?)?",
-    rf"{MONTH},?[-/ ](?:\d{{4}}|\d\d)",
+    rf"{DAY_OF_MONTH}[-/ ]?{MONTH_NAME},?[-/ ]?(?:\d{{4}}|\d\d)",
+    rf"{MONTH_NAME}[-/ ]{DAY_OF_MONTH},?[-/ ](?:\d{{4}}|\d\d)",
+    rf"\d{{4}}[-/ ]{MONTH_NAME}(?:[-/ ]\d\d?)?",
+    rf"{MONTH_NAME},?[-/ ](?:\d{{4}}|\d\d)",
     r"\d{4}[-/]\d\d?|\d\d?[-/]\d{4}|\d{4}[-/ ]?[qm]\d\d?|q\d[-/ ]\d{4}",
-    rf"\d{{4}}[-/ ]?{WEEK} ?\d\d?(?:-\d)?|{WEEK} ?\d\d?,?[-/ ]\d{{4}}",
+    rf"\d{{4}}[-/ ]?{WEEK_WORD} ?\d\d?(?:-\d)?|{WEEK_WORD} ?\d\d?,?[-/ ]\d{{4}}",
 )
 DATE = f"{WEEKDAY}(?:{'|'.join(DATES)})"
 # Elapsed time: 1.02:30:00, 1 days 02:30:00, 2 h 15 min, or minutes and seconds as 02:30.5.
@@ -55,12 +55,12 @@ DURATION = (
     r"\d{1,4}(?:\.| days?,? )\d\d?:\d\d:\d\d|\d{1,6}:\d\d\.\d{1,9}"
     r"|\d{1,6} ?h ?\d\d? ?min(?: ?\d\d? ?s)?|\d{1,6} ?min ?\d\d? ?s"
 )
-MOMENT = rf"(?:{DATE}(?:(?:[t:]|,? +){CLOCK_AFTER_DATE}{ZONE})?|-?{CLOCK}|{DURATION})"
-VALUE = "|".join([*NUMBERS.values(), MOMENT])
+TIME_PATTERN = rf"(?:{DATE}(?:(?:[t:]|,? +){CLOCK_AFTER_DATE}{ZONE})?|-?{CLOCK}|{DURATION})"
+VALUE = "|".join([*NUMBERS.values(), TIME_PATTERN])
 
 
 @dataclass(frozen=True)
-class Marks:
+class Markers:
     """The user's words for a missing value, and the text to ignore at either end of a value."""
 
     missing: tuple[str, ...] = ()
@@ -75,8 +75,8 @@ class Marks:
         if not self.ignored:
             return cells
         mark = "|".join(re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text) for text in self.ignored)
-        bare = pc.replace_substring_regex(tidy(cells), f"^(?:{mark}) *| *(?:{mark})$", "")
-        return pc.if_else(matches(plain(bare), VALUE), bare, cells)
+        bare = pc.replace_substring_regex(trim(cells), f"^(?:{mark}) *| *(?:{mark})$", "")
+        return pc.if_else(matches(normalise(bare), VALUE), bare, cells)
 
 
 def matches(cells: pa.Array, pattern: str) -> Flags:
@@ -85,17 +85,17 @@ def matches(cells: pa.Array, pattern: str) -> Flags:
     return np.asarray(found.to_numpy(zero_copy_only=False), dtype=bool)
 
 
-def tidy(cells: pa.Array) -> pa.Array:
+def trim(cells: pa.Array) -> pa.Array:
     return pc.utf8_trim(cells, SPACES)
 
 
-def plain(cells: pa.Array) -> pa.Array:
+def normalise(cells: pa.Array) -> pa.Array:
     """Trimmed, with full-width digits and no-break spaces in their ordinary forms."""
-    cells = tidy(cells)
+    cells = trim(cells)
     return cells if pc.all(pc.string_is_ascii(cells)).as_py() else pc.utf8_normalize(cells, "NFKC")
 
 
-def classify(cells: pa.Array, decimal: DecimalMark, marks: Marks) -> tuple[Kinds, Floats]:
+def classify(cells: pa.Array, decimal: DecimalMark, markers: Markers) -> tuple[Kinds, Floats]:
     """The kind of each cell, and its value where it is a number."""
     # Most batches are all plain numbers or all ISO times, and a cast is the quickest test of that.
     if decimal == "point" and (cast := _cast(cells, pa.float64())) is not None:
@@ -103,7 +103,7 @@ def classify(cells: pa.Array, decimal: DecimalMark, marks: Marks) -> tuple[Kinds
             return np.full(len(cells), NUMBER, dtype=np.uint8), cast.to_numpy()
     elif _cast(cells, pa.timestamp("us")) is not None:
         return np.full(len(cells), TIME, dtype=np.uint8), np.full(len(cells), np.nan)
-    cells = plain(marks.strip(cells))
+    cells = normalise(markers.strip(cells))
     kinds, numbers = np.full(len(cells), TEXT, dtype=np.uint8), np.full(len(cells), np.nan)
     numeric = matches(cells, NUMBERS[decimal])
     numbers[numeric] = to_numbers(cells.filter(numeric), decimal)
@@ -111,12 +111,23 @@ def classify(cells: pa.Array, decimal: DecimalMark, marks: Marks) -> tuple[Kinds
     rest = np.flatnonzero(kinds != NUMBER)
     others = cells.take(rest)
     if matches(others, r".*\d.*").any():
-        kinds[rest[matches(others, MOMENT)]] = TIME
-    known = pa.array([*MISSING_MARKS, *marks.missing], cells.type)
+        kinds[rest[matches(others, TIME_PATTERN)]] = TIME
+    known = pa.array([*MISSING_MARKERS, *markers.missing], cells.type)
     kinds[rest[pc.is_in(pc.utf8_lower(others), known).to_numpy(zero_copy_only=False)]] = MISSING
     kinds[pc.binary_length(cells).to_numpy() == 0] = EMPTY
     numbers[kinds != NUMBER] = np.nan
     return kinds, numbers
+
+
+def classify_numbers(numbers: Floats) -> tuple[Kinds, Floats]:
+    """As `classify`, for stored numbers. One that is too large is text, and so is reported."""
+    usable = np.abs(numbers) <= MAX_MAGNITUDE
+    kinds = np.where(usable, NUMBER, np.where(np.isnan(numbers), EMPTY, TEXT))
+    return kinds.astype(np.uint8), np.where(usable, numbers, np.nan)
+
+
+def is_value(kinds: Kinds) -> Flags:
+    return np.asarray((kinds == NUMBER) | (kinds == TIME))
 
 
 def to_numbers(cells: pa.Array, decimal: DecimalMark) -> Floats:

@@ -10,39 +10,36 @@ import pyarrow.parquet as pq
 
 from tvnn.errors import InputError, quote
 from tvnn.series.frame import check_names
-from tvnn.series.limits import MAX_MAGNITUDE, MAX_UNPACKED_BYTES, check_limit, check_shape
-from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME, Marks, classify
-from tvnn.tables.formats.sheet import Sheet, TypedCells
+from tvnn.series.limits import MAX_UNPACKED_BYTES, check_limit, check_shape
+from tvnn.tables.formats.cells import EMPTY, TIME, Markers, classify, classify_numbers
+from tvnn.tables.formats.sheet import ColumnCells, Sheet
 from tvnn.tables.layout.hints import Hint, hint
 from tvnn.tables.layout.replicates import are_replicates, number_repeats
 from tvnn.tables.options import ReadOptions
 
 
-def typed_sheet(table: pa.Table, marks: Marks) -> Sheet:
-    """The sheet that a CSV of the table would give. Columns of lists or records are passed over."""
+def typed_sheet(table: pa.Table, markers: Markers) -> Sheet:
+    """The sheet that a CSV of the table would give. Columns of lists or records are skipped."""
     flat = [at for at, kind in enumerate(table.schema.types) if not pa.types.is_nested(kind)]
-    names, arrays = [table.field(at).name for at in flat], [_plain(table[at]) for at in flat]
+    names, arrays = [table.field(at).name for at in flat], [_simple_array(table[at]) for at in flat]
     height, width = table.num_rows + 1, len(flat)
     check_shape(height - 1, width)
     kinds, numbers = np.empty((width, height), np.uint8), np.full((width, height), np.nan)
-    kinds[:, 0], numbers[:, 0] = classify(pa.array(names, pa.large_string()), "point", marks)
+    kinds[:, 0], numbers[:, 0] = classify(pa.array(names, pa.large_string()), "point", markers)
     for array, own, values in zip(arrays, kinds[:, 1:], numbers[:, 1:], strict=True):
         if pa.types.is_integer(array.type) or pa.types.is_floating(array.type):
             given = array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-            usable = np.abs(given) <= MAX_MAGNITUDE
-            own[:] = np.where(usable, NUMBER, np.where(np.isnan(given), EMPTY, TEXT))
-            np.copyto(values, given, where=usable)
+            own[:], values[:] = classify_numbers(given)
         elif pa.types.is_timestamp(array.type):
             own[:] = np.where(array.is_valid(), TIME, EMPTY)
         else:
             own[:], values[:] = classify(
-                array.cast(pa.large_string()).fill_null(""), "point", marks
+                array.cast(pa.large_string()).fill_null(""), "point", markers
             )
-    cells = TypedCells(names, arrays)
-    return Sheet(cells, kinds.T, numbers.T, np.arange(height), np.arange(width), "point", marks)
+    return Sheet.of(ColumnCells(names, arrays), kinds.T, numbers.T, "point", markers)
 
 
-def _plain(chunks: pa.ChunkedArray) -> pa.Array:
+def _simple_array(chunks: pa.ChunkedArray) -> pa.Array:
     """Categories as their values, times in microseconds, and durations as seconds."""
     array = chunks.combine_chunks()
     if pa.types.is_dictionary(array.type):
@@ -66,10 +63,10 @@ def to_arrow(data: pd.DataFrame, options: ReadOptions) -> tuple[pa.Table, ReadOp
         for level, given in enumerate(index.names):
             name = f"index{level or ''}" if given is None else _label_text(given)
             levels[name] = index.get_level_values(level).to_series()
-        timely = index.dtype.kind in "Mm" or isinstance(index, pd.PeriodIndex)
+        time_like = index.dtype.kind in "Mm" or isinstance(index, pd.PeriodIndex)
         if index.dtype.kind in "if" and hint(name) not in (Hint.SUBJECT, Hint.PLACE):
-            timely = all(kind.kind != "M" for kind in data.dtypes)
-        if timely and not (options.time_column or options.transpose):
+            time_like = all(kind.kind != "M" for kind in data.dtypes)
+        if time_like and not (options.time_column or options.transpose):
             options = options.model_copy(update={"time_column": name})
     return pa.table({name: _array(each) for name, each in (levels | columns).items()}), options
 
@@ -90,7 +87,7 @@ def _array(column: "pd.Series[Any]") -> pa.Array:
     return array
 
 
-def parquet_sheet(data: bytes, marks: Marks) -> Sheet:
+def parquet_sheet(data: bytes, markers: Markers) -> Sheet:
     try:
         table = _load(data)
         table.validate(full=True)
@@ -99,7 +96,7 @@ def parquet_sheet(data: bytes, marks: Marks) -> Sheet:
         # pandas stores an unnamed index last, and a CSV has it first.
         table = table.rename_columns([_field_name(name) for name in table.column_names])
         order = sorted(range(table.num_columns), key=lambda at: bool(table.field(at).name))
-        return typed_sheet(table.select(order), marks)
+        return typed_sheet(table.select(order), markers)
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(
             "The file is a damaged Parquet file, or holds a type that is not a number, a time or "
@@ -130,8 +127,8 @@ def _field_name(name: str) -> str:
 
 def _refuse_periods(field: pa.Field) -> None:
     # Arrow knows the type only once pandas has registered it; until then it is in the metadata.
-    marks = (getattr(field.type, "extension_name", "").encode(), *(field.metadata or {}).values())
-    if b"pandas.period" in marks:
+    markers = (getattr(field.type, "extension_name", "").encode(), *(field.metadata or {}).values())
+    if b"pandas.period" in markers:
         raise InputError(
             f"The column {quote(_field_name(field.name) or 'index')} holds pandas periods, "
             "which are stored as bare counts. Convert it with to_timestamp() and save the file "

@@ -12,12 +12,12 @@ import pyarrow.csv as arrow_csv
 
 from tvnn.errors import InputError
 from tvnn.series.limits import MAX_CELLS, MAX_ROWS, check_limit
-from tvnn.tables.formats.cells import VALUE, matches, plain
-from tvnn.tables.formats.sheet import Cells
+from tvnn.tables.formats.cells import VALUE, matches, normalise
+from tvnn.tables.formats.sheet import TextCells
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # A tie goes to the first.
 SAMPLE = 6000  # Characters from each end of the file, to find its separator in.
-PIECE = 2**18  # Characters that are split at a time.
+CHUNK = 2**18  # Characters that are split at a time.
 ROW_END = "\n\x1e\n"
 AS_TEXT = arrow_csv.ConvertOptions(
     column_types={"cell": pa.string()},
@@ -47,7 +47,7 @@ def decode(data: bytes) -> str:
     return text
 
 
-def split_cells(text: str) -> tuple[Cells, str]:
+def split_cells(text: str) -> tuple[TextCells, str]:
     """The cells of a text, and the separator between them."""
     if "\r" in text:  # Python's csv module, used carelessly on Windows, ends lines with \r\r\n.
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
@@ -57,19 +57,19 @@ def split_cells(text: str) -> tuple[Cells, str]:
     )
     if _lacks_corner(text, separator):
         text = f'""{separator}{text}'
-    return Cells.of_pieces(_pieces(text, separator)), separator
+    return TextCells.of_chunks(_chunks(text, separator)), separator
 
 
-def _pieces(text: str, separator: str) -> Iterator[pa.Array]:
+def _chunks(text: str, separator: str) -> Iterator[pa.Array]:
     """The cells of some whole rows at a time, with a null after each row."""
-    start, size, rows = 0, PIECE, 0
+    start, size, rows = 0, CHUNK, 0
     while start < len(text):
         stop = text.find("\n", start + size) + 1 or len(text)
         cells = _tokenise(text[start:stop].removesuffix("\n") + "\n", separator)
         if not cells[-1].is_valid:
             yield cells
-            start, size, rows = stop, PIECE, rows + cells.null_count
-        elif stop < len(text):  # The piece ends between quotes.
+            start, size, rows = stop, CHUNK, rows + cells.null_count
+        elif stop < len(text):  # The chunk ends between quotes.
             size *= 4
         else:
             raise InputError(
@@ -119,7 +119,7 @@ def _lacks_corner(text: str, separator: str) -> bool:
     if all(line.startswith(f'"{number}"') for number, line in enumerate(lines[1:], 1)):
         return True
     names = [row[0] for row in rows]
-    return len(set(names)) == len(names) and not matches(plain(pa.array(names)), VALUE).any()
+    return len(set(names)) == len(names) and not matches(normalise(pa.array(names)), VALUE).any()
 
 
 def _separator(sample: str) -> str:
@@ -131,7 +131,7 @@ def _separator(sample: str) -> str:
     lines = sample.split("\n")
     scores = {}
     for separator in (mark for mark in SEPARATORS if mark in sample):
-        cells = plain(pa.array(list(chain.from_iterable(_rows(lines, separator))), pa.string()))
+        cells = normalise(pa.array(list(chain.from_iterable(_rows(lines, separator))), pa.string()))
         values = cells.filter(matches(cells, VALUE))
         scores[separator] = pc.sum(pc.binary_length(values)).as_py() or 0
     if marks := scores.keys() - {" "}:  # Dates and names hold spaces of their own.
@@ -140,7 +140,7 @@ def _separator(sample: str) -> str:
     best = max(scores, key=scores.__getitem__, default=",")
     # 1,5 or 2024-01-01 08:00 under a header of one name is a single column.
     filled = pa.array([line for line in lines if line.strip()], pa.string())
-    whole = matches(plain(filled), VALUE)
+    whole = matches(normalise(filled), VALUE)
     header = filled[int(whole.argmax()) - 1].as_py() if whole.any() and not whole[0] else best
     spaced = best == " " and not any(" " in line.strip() for line in lines[-3:])
     return "\t" if spaced or (whole.any() and whole.mean() > 0.5 and best not in header) else best

@@ -9,10 +9,10 @@ from typing import BinaryIO
 from tvnn.errors import InputError
 from tvnn.schemas.common import Notice
 from tvnn.series.limits import MAX_BYTES, check_limit
-from tvnn.tables.formats.cells import Marks
+from tvnn.tables.formats.cells import Markers
 from tvnn.tables.formats.columnar import parquet_sheet
 from tvnn.tables.formats.delimited import decode, split_cells
-from tvnn.tables.formats.sheet import Sheet, settle_decimal
+from tvnn.tables.formats.sheet import Sheet, infer_decimal
 from tvnn.tables.formats.workbook import workbook_sheets
 from tvnn.tables.options import ReadOptions
 
@@ -21,13 +21,13 @@ WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 def load(source: Path | BinaryIO, options: ReadOptions) -> tuple[list[Sheet], list[Notice]] | bytes:
     """The file's sheets; or the bytes of an EDF recording, which has none."""
-    data, marks = _read_bytes(source), Marks.of(options)
+    data, markers = _read_bytes(source), Markers.of(options)
     if _is_edf(data):
         return data
     if data.startswith(b"PAR1") and b"\0" in data[:4096]:
-        return [parquet_sheet(data, marks)], []
+        return [parquet_sheet(data, markers)], []
     if data.startswith(WORKBOOK_STARTS):
-        return workbook_sheets(data, options.decimal, marks)
+        return workbook_sheets(data, options.decimal, markers)
     text, quoted = decode(data), b'"' in data
     del data
     cells, separator = split_cells(text)
@@ -35,8 +35,8 @@ def load(source: Path | BinaryIO, options: ReadOptions) -> tuple[list[Sheet], li
     decimal, notices = options.decimal, list[Notice]()
     # Between commas, only a quoted number can hold one.
     if decimal is None and (separator != "," or quoted):
-        decimal, notices = settle_decimal(cells, separator, marks)
-    return [Sheet.of(cells, decimal or "point", marks)], notices
+        decimal, notices = infer_decimal(cells.texts, separator, markers)
+    return [Sheet.of_text(cells, decimal or "point", markers)], notices
 
 
 def _read_bytes(source: Path | BinaryIO) -> bytes:

@@ -4,8 +4,8 @@ import io
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice, pairwise
-from typing import Self
+from itertools import pairwise
+from typing import Protocol, Self
 
 import numpy as np
 import pyarrow as pa
@@ -16,36 +16,56 @@ from tvnn.messages import option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.limits import MAX_CELLS, check_limit, check_shape
-from tvnn.tables.formats.cells import EMPTY, NUMBERS, Kinds, Marks, classify, matches, plain, tidy
+from tvnn.tables.formats.cells import (
+    EMPTY,
+    NUMBERS,
+    Kinds,
+    Markers,
+    classify,
+    matches,
+    normalise,
+    trim,
+)
 from tvnn.tables.options import DecimalMark
 
 TOP = 8
 BATCH = 16_384  # Cells classified at a time.
 Selection = Integers | slice
 
-SAMPLE = 20_000
+SAMPLE = 20_000  # Cells that the decimal mark is inferred from.
 MEANING = {"point": "a point marks decimals", "comma": "a comma marks decimals"}
 
 
+class Cells(Protocol):
+    """Where a sheet gets the text of its cells from."""
+
+    @property
+    def lengths(self) -> Integers:
+        """Of each row."""
+
+    def at(self, rows: Integers, columns: Integers) -> pa.Array:
+        """The text at these places, which broadcast."""
+
+
 @dataclass(frozen=True, eq=False)
-class Cells:
-    """A file's cells, row after row. Rows may differ in length, and an empty cell follows each."""
+class TextCells:
+    """A text file's cells, row after row. Rows may differ in length. An empty cell ends each."""
 
     texts: pa.Array
     starts: Integers
     lengths: Integers
 
     @classmethod
-    def of_pieces(cls, pieces: Iterable[pa.Array]) -> Self:
+    def of_chunks(cls, chunks: Iterable[pa.Array]) -> Self:
         """Of cells with a null after each row. Each is copied as it comes, to save memory."""
         data, offsets, ends, size = io.BytesIO(), array("i", [0]), array("q"), 0
-        for piece in pieces:
-            _, own_offsets, own_data = piece.buffers()
-            edges = np.frombuffer(own_offsets, np.int32, len(piece) + 1)
+        for chunk in chunks:
+            _, own_offsets, own_data = chunk.buffers()
+            edges = np.frombuffer(own_offsets, np.int32, len(chunk) + 1)
             offsets.frombytes((edges[1:] + np.int32(data.tell())).tobytes())
             data.write(own_data[: edges[-1]])
-            ends.extend((pc.indices_nonzero(piece.is_null()).to_numpy() + size).tolist())
-            size += len(piece)
+            ends.extend((pc.indices_nonzero(chunk.is_null()).to_numpy() + size).tolist())
+            size += len(chunk)
             check_limit(size - len(ends), MAX_CELLS, "cells or more")
         texts = pa.StringArray.from_buffers(
             size, pa.py_buffer(offsets), pa.py_buffer(data.getvalue())
@@ -54,29 +74,17 @@ class Cells:
         starts = np.append(0, stops + 1)[:-1]
         return cls(texts, starts, stops - starts)
 
-    @classmethod
-    def of_rows(cls, rows: Iterable[Sequence[str]]) -> Self:
-        rest = ((*row, None) for row in rows)
-        batches = iter(lambda: list(chain.from_iterable(islice(rest, 512))), [])
-        return cls.of_pieces(pa.array(batch, pa.string()) for batch in batches)
-
     def at(self, rows: Integers, columns: Integers) -> pa.Array:
-        """The places broadcast. Those past the end of their row are empty."""
+        """Places past the end of their row are empty."""
         absent = np.ravel(columns >= self.lengths[rows])
         places = np.ravel(self.starts[rows] + columns)
         if not absent.any():
             return self.texts.take(places)
         return self.texts.take(pa.array(places, mask=absent)).fill_null("")
 
-    def sample(self, size: int) -> pa.Array:
-        """At random but always the same, since even steps could land on one column only."""
-        total, random = len(self.texts), np.random.default_rng(0)
-        places = np.arange(total) if total <= size else np.sort(random.integers(total, size=size))
-        return self.texts.take(places)
-
 
 @dataclass(frozen=True, eq=False)
-class TypedCells:
+class ColumnCells:
     """A row of names above typed columns. A cell becomes text only when its text is asked for."""
 
     names: Sequence[str]
@@ -100,18 +108,18 @@ class TypedCells:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    cells: Cells | TypedCells
+    cells: Cells
     kinds: Kinds  # [rows, columns]
     numbers: Floats  # NaN wherever the kind is not NUMBER.
-    rows: Integers  # The file's row behind each of these rows; its column if `flipped`.
+    rows: Integers  # The file's row behind each of these rows; its column if `transposed`.
     columns: Integers
     decimal: DecimalMark
-    marks: Marks
+    markers: Markers
     name: str = ""
-    flipped: bool = False
+    transposed: bool = False
 
     @classmethod
-    def of(cls, cells: Cells, decimal: DecimalMark, marks: Marks, name: str = "") -> Self:
+    def of_text(cls, cells: TextCells, decimal: DecimalMark, markers: Markers) -> Self:
         height, width = len(cells.lengths), int(cells.lengths.max(initial=0))
         check_shape(height, width)
         kinds, numbers = np.empty((width, height), np.uint8), np.empty((width, height))
@@ -122,12 +130,23 @@ class Sheet:
             for left in range(0, width, together):
                 right = min(left + together, width)
                 texts = cells.at(np.arange(top, bottom), np.arange(left, right)[:, None])
-                found, read = classify(texts, decimal, marks)
+                found, read = classify(texts, decimal, markers)
                 kinds[left:right, top:bottom] = found.reshape(right - left, -1)
                 numbers[left:right, top:bottom] = read.reshape(right - left, -1)
-        return cls(
-            cells, kinds.T, numbers.T, np.arange(height), np.arange(width), decimal, marks, name
-        )
+        return cls.of(cells, kinds.T, numbers.T, decimal, markers)
+
+    @classmethod
+    def of(
+        cls,
+        cells: Cells,
+        kinds: Kinds,
+        numbers: Floats,
+        decimal: DecimalMark,
+        markers: Markers,
+        name: str = "",
+    ) -> Self:
+        rows, columns = map(np.arange, kinds.shape)
+        return cls(cells, kinds, numbers, rows, columns, decimal, markers, name)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -135,11 +154,11 @@ class Sheet:
     @property
     def typed(self) -> bool:
         """Whether the first row is known to be the header, and the only one."""
-        return isinstance(self.cells, TypedCells)
+        return isinstance(self.cells, ColumnCells)
 
     def timestamps(self, column: int) -> pa.Array | None:
         """The column as it is stored, if that is as timestamps."""
-        if not isinstance(self.cells, TypedCells) or self.flipped:
+        if not isinstance(self.cells, ColumnCells) or self.transposed:
             return None
         stored = self.cells.arrays[self.columns[column]]
         return stored.take(self.rows - 1) if pa.types.is_timestamp(stored.type) else None
@@ -154,20 +173,22 @@ class Sheet:
             columns=self.columns[columns],
         )
 
-    def flip(self) -> "Sheet":
+    def transpose(self) -> "Sheet":
         return replace(
             self,
             kinds=self.kinds.T,
             numbers=self.numbers.T,
             rows=self.columns,
             columns=self.rows,
-            flipped=not self.flipped,
+            transposed=not self.transposed,
         )
 
     def texts(self, rows: Selection, columns: Selection) -> pa.Array:
         """The cells at these pairs of places, trimmed. A single row or column broadcasts."""
         places = self.rows[rows], self.columns[columns]
-        texts = self.marks.strip(tidy(self.cells.at(*(places[::-1] if self.flipped else places))))
+        texts = self.markers.strip(
+            trim(self.cells.at(*(places[::-1] if self.transposed else places)))
+        )
         if pc.all(pc.string_is_ascii(texts)).as_py():
             return texts
         return pc.utf8_normalize(pc.replace_substring(texts, "\u00a0", " "), "NFC")
@@ -200,9 +221,13 @@ def _as_slice(selection: Selection) -> Selection:
     return slice(selection[0], selection[-1] + 1)
 
 
-def settle_decimal(file: Cells, separator: str, marks: Marks) -> tuple[DecimalMark, list[Notice]]:
+def infer_decimal(
+    texts: pa.Array, separator: str, markers: Markers
+) -> tuple[DecimalMark, list[Notice]]:
     """Numbers that can be read one way only settle it; 1,234 and 1.234 can be read both ways."""
-    cells = plain(marks.strip(file.sample(SAMPLE)))
+    if len(texts) > SAMPLE:  # At random, since even steps could land on one column only.
+        texts = texts.take(np.sort(np.random.default_rng(0).integers(len(texts), size=SAMPLE)))
+    cells = normalise(markers.strip(texts))
     point, comma = matches(cells, NUMBERS["point"]), matches(cells, NUMBERS["comma"])
     points, commas = int((point & ~comma).sum()), int((comma & ~point).sum())
     if min(points, commas) >= max(3, 0.05 * max(points, commas)):

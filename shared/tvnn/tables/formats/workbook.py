@@ -1,44 +1,69 @@
-"""Excel workbooks. Cells become the text that a CSV of the sheet would hold, at full precision."""
+"""Excel workbooks. Numbers are taken as they are stored; other cells are read from their text."""
 
 import io
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import IO
 
+import numpy as np
+import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from tvnn.errors import InputError
 from tvnn.schemas.common import Notice
-from tvnn.series.limits import MAX_CELLS, MAX_UNPACKED_BYTES, check_limit
-from tvnn.tables.formats.cells import Marks
-from tvnn.tables.formats.sheet import Cells, Sheet, settle_decimal
+from tvnn.series.arrays import Integers, Objects
+from tvnn.series.limits import MAX_CELLS, MAX_UNPACKED_BYTES, check_limit, check_shape
+from tvnn.tables.formats.cells import EMPTY, Markers, classify, classify_numbers
+from tvnn.tables.formats.sheet import Sheet, infer_decimal
 from tvnn.tables.options import DecimalMark
 
 DAY_ZERO = datetime(1899, 12, 31)
+REST_OF_1900 = range(DAY_ZERO.toordinal() + 60, DAY_ZERO.toordinal() + 500)
 MARKED = re.compile(r"\d[.,]\d")
 FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,3})(\d{1,9})["'][^<>]*(?<!/)>""")
 
 
+@dataclass(frozen=True, eq=False)
+class WorkbookCells:
+    """Cells of any type. One becomes the text that a CSV would hold when that is asked for."""
+
+    values: Objects  # [rows, columns]
+    durations: bool  # Whether dates early in 1900 are clock times past 24 hours.
+
+    @property
+    def lengths(self) -> Integers:
+        return np.full(len(self.values), self.values.shape[1])
+
+    def at(self, rows: Integers, columns: Integers) -> pa.Array:
+        cells = np.ravel(self.values[rows, columns])
+        return pa.array([_text(cell, self.durations) for cell in cells], pa.string())
+
+
 def workbook_sheets(
-    data: bytes, decimal: DecimalMark | None, marks: Marks
+    data: bytes, decimal: DecimalMark | None, markers: Markers
 ) -> tuple[list[Sheet], list[Notice]]:
     sheets, notices = [], []
     for name, rows in _visible_sheets(data):
+        values = np.array(rows, dtype=object, ndmin=2)
+        check_shape(*values.shape)
+        numbers = np.fromiter((c if isinstance(c, float) else np.nan for c in values.flat), float)
+        kinds, numbers = classify_numbers(numbers.reshape(values.shape))
+        rest = np.nonzero((kinds == EMPTY) & (values != ""))
+        others = values[rest]
         # Only numbers that were typed or pasted as text have a decimal mark of their own.
-        pasted = [
-            cell for row in rows for cell in row if isinstance(cell, str) and MARKED.search(cell)
-        ]
+        pasted = [cell for cell in others if isinstance(cell, str) and MARKED.search(cell)]
         mark = decimal or "point"
         if decimal is None and len(pasted) > 2:
-            mark, assumed = settle_decimal(Cells.of_rows([pasted]), ",", marks)
+            mark, assumed = infer_decimal(pa.array(pasted), ",", markers)
             notices += assumed
-        days = {cell.toordinal() for row in rows for cell in row if isinstance(cell, date)}
-        durations = days.isdisjoint(range(DAY_ZERO.toordinal() + 60, DAY_ZERO.toordinal() + 500))
-        cells = Cells.of_rows([_text(cell, mark, durations) for cell in row] for row in rows)
-        sheets.append(Sheet.of(cells, mark, marks, name))
+        days = {cell.toordinal() for cell in others if isinstance(cell, date)}
+        cells = WorkbookCells(values, durations=days.isdisjoint(REST_OF_1900))
+        kinds[rest], numbers[rest] = classify(cells.at(*rest), mark, markers)
+        sheets.append(Sheet.of(cells, kinds, numbers, mark, markers, name))
     return sheets, notices
 
 
@@ -48,10 +73,8 @@ def _visible_sheets(data: bytes) -> Iterator[tuple[str, Sequence[Sequence[object
             _check_size(data)
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
             for entry in book.sheets_metadata:
-                if (entry.typ, entry.visible) == (
-                    SheetTypeEnum.WorkSheet,
-                    SheetVisibleEnum.Visible,
-                ):
+                visible = entry.visible == SheetVisibleEnum.Visible
+                if visible and entry.typ == SheetTypeEnum.WorkSheet:
                     sheet = book.get_sheet_by_name(entry.name, load_merged_cells=False)
                     yield entry.name, sheet.to_python(skip_empty_area=False)
     except (
@@ -94,11 +117,11 @@ def _area(part: IO[bytes]) -> int:
     return height * width
 
 
-def _text(cell: object, mark: DecimalMark, durations: bool) -> str:
+def _text(cell: object, durations: bool) -> str:
     """A clock past 24 hours is stored as a date early in 1900, and `durations` reads it back."""
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0").replace(".", "." if mark == "point" else ",")
-    if durations and isinstance(cell, date) and cell.toordinal() < DAY_ZERO.toordinal() + 60:
+        return repr(cell).removesuffix(".0")
+    if durations and isinstance(cell, date) and cell.toordinal() < REST_OF_1900.start:
         moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
         cell = moment - DAY_ZERO if moment >= DAY_ZERO else cell
     if isinstance(cell, time):

@@ -1,1 +1,1 @@
-"""Finds the table in a sheet, and the part that each of its columns plays."""
+"""Finds the table in a sheet, and the role of each of its columns."""

@@ -12,11 +12,11 @@ import numpy as np
 
 from tvnn.series.arrays import Flags, Integers
 from tvnn.series.limits import MAX_TABLES, check_limit
-from tvnn.tables.formats.cells import EMPTY, MISSING, NUMBER, TEXT, TIME, Kinds
+from tvnn.tables.formats.cells import EMPTY, MISSING, NUMBER, TEXT, TIME, Kinds, is_value
 from tvnn.tables.formats.sheet import Sheet
-from tvnn.tables.layout.hints import HIGH, LOW, TIMELY, Hint, hint, words_of
+from tvnn.tables.layout.hints import HIGH, LOW, TIME_HINTS, Hint, hint, words_of
 
-LOOK = 40  # Rows examined on each side of a table's top edge.
+SCAN_ROWS = 40  # Rows examined on each side of a table's top edge.
 UNIT = re.compile(
     r"[(\[].*[)\]]|.{0,8}[/%°].{0,8}|units?|-"
     r"|(?:[\d.]+ )?[kmµμunp]?(?:g|l|m|s|v|a|mol|pa|hz)|h|min|sec|count"
@@ -33,14 +33,22 @@ class Block:
     stop: int
     repeats: list[int] = field(default_factory=list)  # Rows that repeat the header.
 
+    @property
+    def top(self) -> int:
+        """The first row, be it the header or not."""
+        return self.start if self.header is None else self.header
+
+    @property
+    def kinds(self) -> Kinds:
+        return self.sheet.kinds[self.start : self.stop]
+
     def rows(self) -> Integers:
         rows = np.arange(self.start, self.stop)
         return np.delete(rows, np.array(self.repeats) - self.start) if self.repeats else rows
 
     def title(self) -> str:
         """A lone cell just above the table, or else the sheet's name."""
-        top = self.start if self.header is None else self.header
-        for row in range(top - 1, max(top - 3, -1), -1):
+        for row in range(self.top - 1, max(self.top - 3, -1), -1):
             filled = np.flatnonzero(self.sheet.kinds[row] != EMPTY)
             if len(filled):
                 return self.sheet.cell(row, filled[0]) if len(filled) == 1 else self.sheet.name
@@ -51,14 +59,14 @@ def find_blocks(sheet: Sheet) -> list[Block]:
     if sheet.typed:
         return [Block(sheet, 0, 1, len(sheet))] if len(sheet) > 1 and len(sheet.columns) else []
     kinds = sheet.kinds
-    blank, worded = (kinds == EMPTY).all(axis=1), (kinds == TEXT).any(axis=1)
-    data = ((kinds == NUMBER) | (kinds == TIME)).any(axis=1)
+    blank, textual = (kinds == EMPTY).all(axis=1), (kinds == TEXT).any(axis=1)
+    data = is_value(kinds).any(axis=1)
     edges = np.flatnonzero(np.diff(data, prepend=False, append=False))
     starts, stops = edges[::2], edges[1::2]
     if len(starts) == 0:
         return []
     # Rows that are only empty or missing never end a table, unless a header follows them.
-    words_before = np.append(0, np.cumsum(worded))
+    words_before = np.append(0, np.cumsum(textual))
     opens = np.append(True, words_before[starts[1:] + 1] > words_before[stops[:-1]])
     starts, stops = starts[opens], stops[np.append(opens[1:], True)]
     blocks: list[Block] = []
@@ -72,7 +80,7 @@ def find_blocks(sheet: Sheet) -> list[Block]:
             last.stop = stop
     for block in blocks:  # Rows of NA at the end still count.
         while block.stop < len(sheet) and not blank[block.stop]:
-            if worded[block.stop] and not re.fullmatch(
+            if textual[block.stop] and not re.fullmatch(
                 f"{LOW}|{HIGH}", "".join(sheet.row(block.stop)).lower()
             ):
                 break
@@ -80,7 +88,7 @@ def find_blocks(sheet: Sheet) -> list[Block]:
     return blocks
 
 
-def block_under(sheet: Sheet, header: int | None) -> list[Block]:
+def block_below_header(sheet: Sheet, header: int | None) -> list[Block]:
     """The first table below the row that the user named as its header, if there is one."""
     top = 0 if header is None else header + 1
     for found in find_blocks(sheet.take(slice(top, None)))[:1]:
@@ -97,23 +105,24 @@ def _open(sheet: Sheet, blank: Flags, last: Block | None, start: int, stop: int)
     after = 0 if last is None else last.stop
     apart = last is None or bool(blank[after:start].any())
     titled = apart and not blank[after:start].all()
-    kinds = sheet.kinds[start : min(stop, start + LOOK)]
-    valued = (kinds == NUMBER) | (kinds == TIME)
-    columns = np.flatnonzero(3 * valued.sum(axis=0) >= valued.sum(axis=0).max())
+    kinds = sheet.kinds[start : min(stop, start + SCAN_ROWS)]
+    has_value = is_value(kinds)
+    columns = np.flatnonzero(3 * has_value.sum(axis=0) >= has_value.sum(axis=0).max())
     if apart or len(columns) > 1:
-        above = [row for row in range(max(after, start - LOOK), start) if not blank[row]]
-        header = worded_header(sheet, above, columns, apart)
+        above = [row for row in range(max(after, start - SCAN_ROWS), start) if not blank[row]]
+        header = text_header(sheet, above, columns, apart)
         if header is None and above and spanned_names(sheet, above[-1], start):
             header = above[-1]
-        if header is not None and not heads(sheet, start, stop, evenly=False):
-            worded = [r for r in above if r > header and (sheet.kinds[r, columns] == TEXT).any()]
-            skipped = [row for row in worded if len(columns) > 1 or is_units(sheet, row, columns)]
+        if header is not None and not is_header_of_values(sheet, start, stop, under_names=True):
+            textual = [r for r in above if r > header and (sheet.kinds[r, columns] == TEXT).any()]
+            skipped = [row for row in textual if len(columns) > 1 or is_units(sheet, row, columns)]
             return Block(sheet, header, max([header, *skipped]) + 1, stop)
     if apart or last is None or last.header is None:
         # Settings such as "Date, 2024-01-01" may sit right on top of a header that holds numbers.
         widths = (kinds != EMPTY).sum(axis=1)
         for row in range(start, start + int(np.argmax(widths >= 0.75 * widths.max())) + 1):
-            if 2 * widths[row - start] > widths.max() and heads(sheet, row, stop, evenly=True):
+            wide = 2 * widths[row - start] > widths.max()
+            if wide and is_header_of_values(sheet, row, stop, under_names=False):
                 return Block(sheet, row, row + 1, stop)
     return Block(sheet, None, start, stop) if titled else None
 
@@ -139,16 +148,16 @@ def _continues(last: Block, block: Block) -> bool:
 def spanned_names(sheet: Sheet, row: int, start: int) -> list[str] | None:
     """Names that each span replicates: 'Time, Drug, , ' as 'Time, Drug 1, Drug 2, Drug 3'."""
     named = np.flatnonzero(sheet.kinds[row] != EMPTY)
-    valued = np.flatnonzero((sheet.kinds[start : start + LOOK] == NUMBER).any(axis=0))
-    if not 0 < 2 * (len(named) - 1) <= len(valued) or (sheet.kinds[row, named] != TEXT).any():
+    has_value = np.flatnonzero((sheet.kinds[start : start + SCAN_ROWS] == NUMBER).any(axis=0))
+    if not 0 < 2 * (len(named) - 1) <= len(has_value) or (sheet.kinds[row, named] != TEXT).any():
         return None
-    spans = np.split(valued, np.searchsorted(valued, named))[1:]
+    spans = np.split(has_value, np.searchsorted(has_value, named))[1:]
     if len(spans[0]) > 1 or any(len(span) < 2 or np.ptp(span) >= len(span) for span in spans[1:]):
         return None
     header = sheet.row(row)
     if len(named) == 2 and not _names_time(sheet, row, named[0]):
         return None  # As likely a setting and its value.
-    if sheet.cells.lengths[sheet.rows[row]] <= sheet.columns[valued[-1]] and len(named) == 2:
+    if sheet.cells.lengths[sheet.rows[row]] <= sheet.columns[has_value[-1]] and len(named) == 2:
         return None  # As likely numbers that hold a comma.
     for first, span in zip(named[1:], spans[1:], strict=True):
         name = header[first]
@@ -157,17 +166,17 @@ def spanned_names(sheet: Sheet, row: int, start: int) -> list[str] | None:
     return header
 
 
-def worded_header(sheet: Sheet, rows: list[int], columns: Integers, apart: bool) -> int | None:
+def text_header(sheet: Sheet, rows: list[int], columns: Integers, apart: bool) -> int | None:
     """The nearest of `rows` with names over most of the `columns` that hold values."""
     cells = sheet.kinds[rows][:, columns]
-    words, marks = (cells == TEXT).sum(axis=1), (cells == MISSING).sum(axis=1)
-    # X is a mark for a missing value, and also a name.
-    named = (2 * (words + marks) >= len(columns)) & (words > 0)
+    words, markers = (cells == TEXT).sum(axis=1), (cells == MISSING).sum(axis=1)
+    # X is a marker for a missing value, and also a name.
+    named = (2 * (words + markers) >= len(columns)) & (words > 0)
     if apart and not named.any():
-        named = marks == len(columns)
+        named = markers == len(columns)
         named[1:] &= ~named[:-1]
     if len(columns) > 1:  # A title is one cell; pandas leaves one name out, but not the last.
-        named &= (words + marks > 1) | (cells[:, -1] != EMPTY)
+        named &= (words + markers > 1) | (cells[:, -1] != EMPTY)
     found = [rows[index] for index in np.flatnonzero(named)]
     # Up to three rows of units and the like may lie between the names and the values.
     stacked = [row for above, row in enumerate(found[:-5:-1]) if row == found[-1] - above]
@@ -193,28 +202,28 @@ def is_units(sheet: Sheet, row: int, columns: Integers) -> bool:
     return "" in cells or len(set(cells)) < len(cells) or 2 * units >= len(cells)
 
 
-def heads(sheet: Sheet, row: int, stop: int, *, evenly: bool) -> bool:
+def is_header_of_values(sheet: Sheet, row: int, stop: int, *, under_names: bool) -> bool:
     """Whether a row that holds numbers or times is a header: "time, 1, 2" or "gene, 0, 2, 4"."""
-    kinds, below = sheet.kinds[row], sheet.kinds[row + 1 : min(stop, row + LOOK)]
+    kinds, below = sheet.kinds[row], sheet.kinds[row + 1 : min(stop, row + SCAN_ROWS)]
     if len(below) == 0:
         return False
-    valued = 2 * ((below == NUMBER) | (below == TIME)).sum(axis=0) > len(below)
+    has_value = 2 * is_value(below).sum(axis=0) > len(below)
     numeric = 2 * (below == NUMBER).sum(axis=0) > len(below)
     filled = np.flatnonzero(kinds != EMPTY)
     numbers = sheet.numbers[row][kinds == NUMBER]
     rises = np.diff(numbers)
     if ((kinds == TIME) & numeric).sum() > 1:
         return True
-    if not evenly:
-        # Under a row of names, a word among numbers is a stray, unless it names the time.
-        timely = valued[filled[0]] or (len(rises) > 2 and (rises > 0).all())
-        return bool(kinds[filled[0]] == TEXT and timely and _names_time(sheet, row, filled[0]))
-    if (valued & (kinds == TEXT)).any() and (
-        kinds[filled[0]] == TEXT or len(filled) < valued.sum()
+    if under_names:
+        # Under a row of names, a word among numbers is a bad value, unless it names the time.
+        time_like = has_value[filled[0]] or (len(rises) > 2 and (rises > 0).all())
+        return bool(kinds[filled[0]] == TEXT and time_like and _names_time(sheet, row, filled[0]))
+    if (has_value & (kinds == TEXT)).any() and (
+        kinds[filled[0]] == TEXT or len(filled) < has_value.sum()
     ):
         return True
-    cornered = kinds[filled[0]] == TEXT or (below[:, : filled[0]] != EMPTY).any()
-    if not cornered or len(numbers) < 2 or (rises < 0).any() or not rises.any():
+    has_corner = kinds[filled[0]] == TEXT or (below[:, : filled[0]] != EMPTY).any()
+    if not has_corner or len(numbers) < 2 or (rises < 0).any() or not rises.any():
         return False
     whole = (4 * numbers == np.rint(4 * numbers)).all()
     named = _names_time(sheet, row, filled[0]) or hint(sheet.cell(row, filled[0])) is Hint.VARIABLE
@@ -222,12 +231,12 @@ def heads(sheet: Sheet, row: int, stop: int, *, evenly: bool) -> bool:
 
 
 def _names_time(sheet: Sheet, row: int, column: int) -> bool:
-    return hint(sheet.cell(row, column)) in TIMELY
+    return hint(sheet.cell(row, column)) in TIME_HINTS
 
 
 def _follows(sheet: Sheet, row: int, kinds: Kinds) -> bool:
     """Whether the row before the empty ones above this has the same shape, so this is data too."""
-    before = sheet.kinds[max(0, row - LOOK) : row]
+    before = sheet.kinds[max(0, row - SCAN_ROWS) : row]
     before = before[(before != EMPTY).any(axis=1)]
     return (
         len(before) > 0
@@ -236,7 +245,7 @@ def _follows(sheet: Sheet, row: int, kinds: Kinds) -> bool:
     )
 
 
-def split_across(block: Block) -> list[Block]:
+def split_side_by_side(block: Block) -> list[Block]:
     """A table begins at other times that follow an empty column or repeat the first times' name."""
     body = block.sheet.take(block.rows())
     kinds, width = body.kinds, len(body.columns)

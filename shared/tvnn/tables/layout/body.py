@@ -30,7 +30,7 @@ class Body:
             raise InputError("The table has names but no values beside them.", code="no_table")
         kept = np.flatnonzero(filled | np.array([bool(name) for name in header]))
         sheet, header = sheet.take(columns=kept), [_name(header[index]) for index in kept]
-        word = "row" if sheet.flipped else "column"
+        word = "row" if sheet.transposed else "column"
         names = (name or f"{word} {n + 1}" for name, n in zip(header, sheet.columns, strict=True))
         # Only in first place is a nameless column an index, as pandas and R write it.
         hints = (
@@ -91,7 +91,7 @@ class Body:
 
     def place(self, row: int, column: int | None = None) -> str:
         """Where a cell is in the file, for a message."""
-        along, across = ("column", "row") if self.sheet.flipped else ("row", "column")
+        along, across = ("column", "row") if self.sheet.transposed else ("row", "column")
         name = "" if column is None else f", {across} {quote(self.names[column])}"
         return f"{along} {self.sheet.rows[row] + 1}{name}"
 

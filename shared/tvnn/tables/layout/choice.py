@@ -10,7 +10,7 @@ from tvnn.schemas.common import Notice
 from tvnn.series.limits import MAX_ROWS
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME
 from tvnn.tables.formats.sheet import Sheet
-from tvnn.tables.layout.blocks import Block, block_under, find_blocks, split_across
+from tvnn.tables.layout.blocks import Block, block_below_header, find_blocks, split_side_by_side
 from tvnn.tables.layout.hints import Hint, hint
 from tvnn.tables.options import ReadOptions, fold
 
@@ -40,9 +40,9 @@ class SeveralTablesError(InputError):
 def choose_block(
     sheets: list[Sheet], options: ReadOptions
 ) -> tuple[Block, tuple[str, ...], list[Notice]]:
-    """The table, a description of each table if there are several, and what was passed over."""
+    """The table, a description of each table if there are several, and what was skipped."""
     found = [block for sheet in sheets for block in _blocks(sheet, options)]
-    sizes = [int((b.sheet.kinds[b.start : b.stop] == NUMBER).sum()) for b in found]
+    sizes = [int((b.kinds == NUMBER).sum()) for b in found]
     if not any(sizes):
         raise InputError(
             "The file has no rows of numbers; it is empty or holds only text. It needs a row of "
@@ -65,9 +65,8 @@ def choose_block(
         raise SeveralTablesError(f"The file holds {len(tables)} tables.", titles)
     if options.skip_rows is None:
         refuse_settings_on_top(block)
-    top = block.start if block.header is None else block.header
     filled = block.sheet.filled_rows()
-    outside = int(filled.sum() - filled[block.start : block.stop].sum()) - (top < block.start)
+    outside = int(filled.sum() - filled[block.start : block.stop].sum()) - (block.top < block.start)
     notices = []
     if outside:
         message = f"Skipped {count(outside, 'row')} of titles, units or notes around the table."
@@ -94,11 +93,11 @@ def _blocks(sheet: Sheet, options: ReadOptions) -> list[Block]:
             "These columns have names of their own, so " + option("header_row") + " does not apply."
         )
     elif options.header_row == 0:
-        blocks = block_under(sheet, None)
+        blocks = block_below_header(sheet, None)
     else:
         places = np.flatnonzero(sheet.rows == min(options.header_row, MAX_ROWS) - 1)
-        blocks = block_under(sheet, int(places[0])) if len(places) else []
-    return [part for block in blocks for part in split_across(block)]
+        blocks = block_below_header(sheet, int(places[0])) if len(places) else []
+    return [part for block in blocks for part in split_side_by_side(block)]
 
 
 def _is_data(block: Block, share: float) -> bool:
@@ -107,14 +106,14 @@ def _is_data(block: Block, share: float) -> bool:
         return True
     if block.header is None or rows < 3 or share == 0:
         return False
-    kinds = block.sheet.kinds[block.start : block.stop]
+    kinds = block.kinds
     named = any(hint(name) is Hint.TIME for name in block.sheet.row(block.header))
     return bool(named or (kinds == TIME).all(axis=0).any())
 
 
 def _is_like(block: Block, main: Block) -> bool:
     """Rows of the main table's shape are data too, however few."""
-    own, usual = block.sheet.kinds[block.start : block.stop], main.sheet.kinds[main.start]
+    own, usual = block.kinds, main.sheet.kinds[main.start]
     if block.header is None or block.sheet is not main.sheet or len(own) < 2:
         return False
     return bool((own == usual).all()) and usual[usual != EMPTY][0] != TEXT
@@ -122,7 +121,7 @@ def _is_like(block: Block, main: Block) -> bool:
 
 def _is_settings(block: Block) -> bool:
     """Names beside values of mixed kinds, with no header."""
-    kinds = block.sheet.kinds[block.start : block.stop]
+    kinds = block.kinds
     return block.header is None and not np.all(kinds == NUMBER, axis=0).any()
 
 
@@ -150,7 +149,7 @@ def _pick(tables: list[Block], wanted: str) -> Block:
 
 def refuse_plate_grids(block: Block) -> None:
     """Columns numbered as a plate's are, over rows that are lettered or that share one time."""
-    sheet, top = block.sheet, block.start if block.header is None else block.header
+    sheet, top = block.sheet, block.top
     for row in range(top, min(top + 3, block.stop - 2)):
         numbers = sheet.numbers[row][sheet.kinds[row] == NUMBER]
         if len(numbers) not in PLATE_WIDTHS or (numbers != np.arange(len(numbers)) + 1).any():

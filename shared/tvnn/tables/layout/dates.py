@@ -32,12 +32,12 @@ from tvnn.tables.formats.cells import (
     CLOCK_AFTER_DATE,
     DATE,
     DURATION,
-    MOMENT,
-    WEEK,
+    TIME_PATTERN,
+    WEEK_WORD,
     WEEKDAY,
     ZONE,
     matches,
-    plain,
+    normalise,
 )
 from tvnn.tables.layout.hints import words_of
 from tvnn.tables.options import DateOrder, WeekSystem
@@ -76,7 +76,7 @@ WEEK_NOTICES = {
 }
 
 
-def parse_moments(
+def parse_datetimes(
     texts: pa.Array, order: DateOrder | None, beside: Floats | None = None
 ) -> Timestamps:
     """Dates with or without a clock time, or clock times alone (elapsed time).
@@ -87,11 +87,11 @@ def parse_moments(
         if texts[0].as_py()[4:5] == "-":
             seconds = len(texts[-1].as_py()) > 16
             return from_timestamps(texts.cast(pa.timestamp("us")), seconds=seconds)
-    spelling = pc.utf8_lower(plain(texts))
+    spelling = pc.utf8_lower(normalise(texts))
     if matches(spelling, DURATION).any():
         spelling = pa.array([as_clock(text) for text in spelling.to_pylist()])
     parts = pc.extract_regex(spelling, PARTS)
-    if not (read := matches(spelling, MOMENT)).all():
+    if not (read := matches(spelling, TIME_PATTERN)).all():
         problem: str = (
             "is not a date or a time. Correct it, or name the text around it with "
             + option("strip")
@@ -100,7 +100,7 @@ def parse_moments(
         raise UnreadableTimeError(int(read.argmin()), texts[int(read.argmin())], problem)
     dates, clocks, zones = (parts.field(name).dictionary_encode() for name in range(3))
     spelled = [with_colons(text) for text in clocks.dictionary.to_pylist()]
-    clock = _spread(clocks, [read_clock(text) for text in spelled], texts, "is not a valid time.")
+    clock = _per_row(clocks, [read_clock(text) for text in spelled], texts, "is not a valid time.")
     seconds = any(text.count(":") >= 2 for text in spelled)
     days = dates.dictionary.to_pylist()
     if days == [""]:
@@ -108,11 +108,11 @@ def parse_moments(
         return Timestamps(
             "elapsed", clock, finest_precision(clock, "s" if seconds else "m"), width=width
         )
-    order = order or _settle_order(
-        days, _pass_midnight(clock if beside is None else beside, len(days))
+    order = order or _infer_order(
+        days, _spans_midnight(clock if beside is None else beside, len(days))
     )
     problem = "is not a valid date" + (f" when read {order}." if order else ".")
-    values = DAY * _spread(dates, [_day(text, order) for text in days], texts, problem) + clock
+    values = DAY * _per_row(dates, [_day(text, order) for text in days], texts, problem) + clock
     # A zone's abbreviation gives no sure offset, so those times stay on their wall clock.
     names = [re.sub("^(?!gmt)[a-z]+t$", "", name.strip()) for name in zones.dictionary.to_pylist()]
     if not any(names):
@@ -120,7 +120,7 @@ def parse_moments(
             return Timestamps("calendar", values, "M")
         return _calendar(values, seconds)
     problem = "has no UTC offset, though other times have one."
-    offsets = _spread(zones, [read_offset(name) for name in names], texts, problem)
+    offsets = _per_row(zones, [read_offset(name) for name in names], texts, problem)
     precision = finest_precision(values, "s" if seconds else "m")
     return Timestamps("calendar", values, precision, offsets, zulu=names[0].isalpha())
 
@@ -146,7 +146,7 @@ def _calendar(values: Floats, seconds: bool) -> Timestamps:
     return Timestamps("calendar", values, finest_precision(values, coarsest))
 
 
-def _spread(
+def _per_row(
     encoded: pa.Array, read: Sequence[float | None], texts: pa.Array, problem: str
 ) -> Floats:
     """From each distinct spelling's value to each row's."""
@@ -157,7 +157,7 @@ def _spread(
     return values
 
 
-def _pass_midnight(clock: Floats, days: int) -> bool:
+def _spans_midnight(clock: Floats, days: int) -> bool:
     """Whether readings go round the clock, so that one day's last is next to another's first."""
     distinct = np.unique(clock)
     if len(distinct) < 2 or len(clock) <= days:
@@ -169,7 +169,7 @@ def _evenness(days: Integers) -> float:
     return evenness(np.diff(np.sort(days)).astype(np.float64), 0.12)
 
 
-def _settle_order(texts: Sequence[str], round_the_clock: bool) -> DateOrder | None:
+def _infer_order(texts: Sequence[str], round_the_clock: bool) -> DateOrder | None:
     """The one order under which every date such as 01/04/2025 exists."""
     unordered = [text for text in texts if UNORDERED.fullmatch(text)]
     if not unordered:
@@ -178,11 +178,11 @@ def _settle_order(texts: Sequence[str], round_the_clock: bool) -> DateOrder | No
     readings = {order: [_day(text, order) for text in unordered] for order in orders}
     valid = {o: np.array(days) for o, days in readings.items() if None not in days}
     if len(valid) > 1 and "year-first" in valid:
-        # Most dates with a two-digit year could be year-first. That is no rival if another order
-        # packs them closer together, and as evenly.
-        rival = valid["year-first"]
-        if len(rival) == 1 or any(
-            np.ptp(days) < np.ptp(rival) and _evenness(days) >= _evenness(rival) - 0.01
+        # Most dates with a two-digit year could be year-first. That reading is dropped if another
+        # order packs them closer together, and as evenly.
+        year_first = valid["year-first"]
+        if len(year_first) == 1 or any(
+            np.ptp(days) < np.ptp(year_first) and _evenness(days) >= _evenness(year_first) - 0.01
             for days in valid.values()
         ):
             del valid["year-first"]
@@ -222,7 +222,7 @@ def _date(text: str, order: DateOrder | None) -> date:
         rest = rest[::-1] if order == "day-first" else rest
     number = int(year) + (0 if len(year) == 4 else 1900 if int(year) >= PIVOT else 2000)
     fields = [int(field) for field in rest]
-    if words and re.fullmatch(WEEK, words[0]):
+    if words and re.fullmatch(WEEK_WORD, words[0]):
         return date.fromisocalendar(number, fields[0], (*fields, 7)[1])
     if words == ["q"]:
         return date(number, 3 * fields[0] - 2, 1)
@@ -231,7 +231,9 @@ def _date(text: str, order: DateOrder | None) -> date:
     return date(number, fields[0], (*fields, 1)[1])
 
 
-def settle_unit(stamps: Timestamps, texts: pa.Array, name: str) -> tuple[Timestamps, list[Notice]]:
+def infer_clock_unit(
+    stamps: Timestamps, texts: pa.Array, name: str
+) -> tuple[Timestamps, list[Notice]]:
     """01:30 was read as an hour and a half. The column or its name may show that it is 90 s."""
     short, fractional = matches(texts, r"\d+:\d\d"), matches(texts, r"\d+:\d\d\.\d+")
     if not (short | fractional).any():
@@ -327,12 +329,12 @@ def from_parts(parts: Mapping[str, Floats]) -> Timestamps:
         values = _dates([parts["year"], months, days], date, problem)
     else:
         values = _dates([parts["year"], parts["day"]], _day_of_year, problem)
-    values += clock_of(parts)
+    values += clock_from_parts(parts)
     coarsest: Precision = "M" if "month" in parts and "day" not in parts else "D"
     return Timestamps("calendar", values, finest_precision(values, coarsest))
 
 
-def clock_of(parts: Mapping[str, Floats]) -> Floats | float:
+def clock_from_parts(parts: Mapping[str, Floats]) -> Floats | float:
     """Microseconds since midnight."""
     hour, minute, second = (parts.get(name, 0.0) for name in CLOCK_PARTS)
     return ((60 * hour + minute) * 60 + second) * SECOND
@@ -360,12 +362,12 @@ def clock_in_digits(numbers: Floats, *, of_day: bool = False) -> Timestamps | No
         return None
     plain, clock = (
         np.unique(np.diff(times), return_counts=True)[1].max(initial=0)
-        for times in (distinct, clock_of(parts(distinct)))
+        for times in (distinct, clock_from_parts(parts(distinct)))
     )
     if not of_day and not (clock > plain and clock >= 0.85 * (len(distinct) - 1)):
         return None
     return Timestamps(
-        "elapsed", np.asarray(clock_of(parts(digits))), "s" if scale == 1 else "m", width=2
+        "elapsed", np.asarray(clock_from_parts(parts(digits))), "s" if scale == 1 else "m", width=2
     )
 
 

@@ -20,7 +20,7 @@ class Hint(Enum):
     CODE = auto()  # zip, label, Record Type
 
 
-TIMELY = (Hint.TIME, Hint.MAYBE_TIME, Hint.MAYBE_COUNTER)
+TIME_HINTS = (Hint.TIME, Hint.MAYBE_TIME, Hint.MAYBE_COUNTER)
 
 
 def _set(words: str) -> frozenset[str]:
@@ -117,8 +117,8 @@ def _hint(name: str) -> Hint:
         return Hint.MAYBE_COUNTER
     if words[-1] in CODE_ENDINGS:
         return Hint.CODE
-    timely = not WHEN_WORDS.isdisjoint(words) and "per" not in words
-    if timely or all(word == "t" or word in UNIT_OF_WORD for word in core or "?"):
+    time_like = not WHEN_WORDS.isdisjoint(words) and "per" not in words
+    if time_like or all(word == "t" or word in UNIT_OF_WORD for word in core or "?"):
         return Hint.MAYBE_TIME
     return Hint.NONE
 

@@ -28,21 +28,21 @@ def find_keys(
 ) -> list[int]:
     """`given`, a column named as the subject, and then whichever explain why times repeat."""
     free = [c for c in range(len(body.names)) if c not in taken and c not in given]
-    worded = [c for c in free if body.hints[c] in (*NAMED, Hint.CODE) or not body.numeric[c]]
-    worded = [c for c in worded if not body.numeric[c] or _is_whole(body, c)]
+    textual = [c for c in free if body.hints[c] in (*NAMED, Hint.CODE) or not body.numeric[c]]
+    textual = [c for c in textual if not body.numeric[c] or _is_whole(body, c)]
     # Between `location_name` and `location`, the code is the id.
-    worded.sort(key=lambda column: "name" in words_of(body.names[column]))
-    keys = list(given) or _named(body, worded[:MOST_CANDIDATES], times)
-    if times is None or (not worded and (times[1:] > times[:-1]).all()):
+    textual.sort(key=lambda column: "name" in words_of(body.names[column]))
+    keys = list(given) or _named(body, textual[:MOST_CANDIDATES], times)
+    if times is None or (not textual and (times[1:] > times[:-1]).all()):
         return keys
     moments = np.unique(times, return_inverse=True)[1]
     groups = combine([body.sheet.codes(column)[0] for column in keys], len(body))
     if not (repeats := _repeats(groups, moments)):
-        return keys or _overlapping(body, worded[:MOST_CANDIDATES], times)
+        return keys or _overlapping(body, textual[:MOST_CANDIDATES], times)
     # A column of few whole numbers may be an id too, unless it is the only one left to forecast.
-    numbered = [c for c in free if body.numeric[c] and body.counts[NUMBER][c] and c not in worded]
+    numbered = [c for c in free if body.numeric[c] and body.counts[NUMBER][c] and c not in textual]
     numbered = [c for c in numbered[:MOST_CANDIDATES] if len(numbered) > 1 and _is_whole(body, c)]
-    codes = {c: body.sheet.codes(c)[0] for c in [*keys, *worded[:MOST_CANDIDATES], *numbered]}
+    codes = {c: body.sheet.codes(c)[0] for c in [*keys, *textual[:MOST_CANDIDATES], *numbered]}
     fixed = len(keys)
     while repeats and len(keys) < MOST_KEYS:
         scores = []
@@ -61,13 +61,13 @@ def find_keys(
         _, repeats, *_, best = min(scores)
         keys.append(best)
         groups = combine([groups, codes[best]], len(body))
-    # Of keys that cross, none cures many repeats alone. So each is judged beside all the others.
+    # In a crossed design no key resolves many repeats alone, so each is tested given the others.
     for column in reversed(keys[fixed:]):
         without = combine([codes[key] for key in keys if key != column], len(body))
-        cured = _repeats(without, moments) - repeats
-        if not _explains(body, column, without, groups, cured, column in numbered):
+        resolved = _repeats(without, moments) - repeats
+        if not _explains(body, column, without, groups, resolved, column in numbered):
             keys.remove(column)
-            groups, repeats = without, repeats + cured
+            groups, repeats = without, repeats + resolved
     return [*given, *sorted(keys[len(given) :])]
 
 
@@ -117,10 +117,10 @@ def _named(body: Body, columns: list[int], times: Floats | None) -> list[int]:
                 and (hint is Hint.SUBJECT or (in_blocks and _breaks(codes, times).any()))
             ):
                 return [column]
-    return [column for column in columns if _takes_turns(body, column, times)][:1]
+    return [column for column in columns if _is_consecutive_id(body, column, times)][:1]
 
 
-def _takes_turns(body: Body, column: int, times: Floats | None) -> bool:
+def _is_consecutive_id(body: Body, column: int, times: Floats | None) -> bool:
     """One series after another: by an id, or by any words if time breaks at each change."""
     words = words_of(body.names[column])
     named = words[-1:] == ("id",) and DEVICE_WORDS.isdisjoint(words)
@@ -167,23 +167,23 @@ def _repeats(groups: Integers, moments: Integers) -> int:
 
 
 def _explains(
-    body: Body, column: int, groups: Integers, split: Integers, cured: int, numbered: bool
+    body: Body, column: int, groups: Integers, split: Integers, resolved: int, numbered: bool
 ) -> bool:
     """Whether splitting by a column accounts for repeats, rather than hides a few by chance."""
     sizes = np.bincount(split)
     largest = np.zeros(groups.max() + 1, dtype=np.int64)
     np.maximum.at(largest, groups, sizes[split])
     moved = len(split) - int(largest.sum())  # The rows that would leave their series.
-    if cured == 0 or len(sizes) > len(split) / (4 if numbered else 1.5):
+    if resolved == 0 or len(sizes) > len(split) / (4 if numbered else 1.5):
         return False
     if body.hints[column] in NAMED:
-        return 4 * cured >= moved
+        return 4 * resolved >= moved
     # Keys lead a table. Further right, a word on one repeated row is more likely a note.
     leading = column == 0 and not numbered
-    return (leading or cured >= 3) and cured >= (0.9 if numbered else 0.4) * moved
+    return (leading or resolved >= 3) and resolved >= (0.9 if numbered else 0.4) * moved
 
 
-def respell(
+def merge_misspelled_ids(
     groups: Integers, ids: list[str | None], times: Floats
 ) -> tuple[Integers, list[Notice]]:
     """Joins `us` or `US.` to `US` where it only fills in a few times that `US` lacks.
@@ -195,9 +195,9 @@ def respell(
         plain = fold(unicodedata.normalize("NFKC", name or "")).replace(" ", "")
         spellings.setdefault(plain.strip(".,;:*'\"`´_").lstrip("0"), []).append(group)
     sizes, joined, notices = np.bincount(groups), np.arange(len(ids)), list[Notice]()
-    for rivals in (rivals for rivals in spellings.values() if len(rivals) > 1):
-        usual = max(rivals, key=sizes.__getitem__)
-        for group in rivals:
+    for candidates in (candidates for candidates in spellings.values() if len(candidates) > 1):
+        usual = max(candidates, key=sizes.__getitem__)
+        for group in candidates:
             if np.isin(times[groups == group], times[groups == usual]).any():
                 continue
             stray, meant = quote(ids[group]), quote(ids[usual])
@@ -212,6 +212,6 @@ def respell(
     rare = (sizes <= 2) & (8 * sizes <= sizes.max()) & (joined == np.arange(len(ids)))
     if rare.any():
         names = quote_some(ids[group] for group in np.flatnonzero(rare))
-        message = f"Only a row or two have the id {names}. If that is a slip, correct it."
+        message = f"Only a row or two have the id {names}. If that is a typo, correct it."
         notices.append(Notice(code="rare_id", message=message))
     return joined[groups], notices

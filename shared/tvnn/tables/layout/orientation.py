@@ -9,10 +9,10 @@ from tvnn.errors import InputError, quote_some
 from tvnn.messages import option
 from tvnn.schemas.common import Notice
 from tvnn.series.timestamps import LABELLED
-from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME, Kinds
+from tvnn.tables.formats.cells import NUMBER, TEXT, TIME, Kinds, is_value
 from tvnn.tables.layout.blocks import Block
 from tvnn.tables.layout.body import Body
-from tvnn.tables.layout.hints import TIMELY, Hint, hint, words_of
+from tvnn.tables.layout.hints import TIME_HINTS, Hint, hint, words_of
 from tvnn.tables.layout.ids import combine
 from tvnn.tables.layout.replicates import are_replicates, number_repeats
 from tvnn.tables.layout.row_filters import without_total_columns
@@ -22,7 +22,7 @@ from tvnn.tables.options import ExperimentOptions, ReadOptions, fold
 FEWEST_TIMES = 4  # Columns, for a table to be taken for one with variables in rows.
 MOST_NAME_COLUMNS = 24
 MOST_HEADER_ROWS = 8
-FLIPPED = Notice(
+TRANSPOSED = Notice(
     code="transposed",
     message="The header holds times, so each row was read as a variable.",
 )
@@ -30,10 +30,14 @@ FLIPPED = Notice(
 
 def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
     """The table with its time running down, and no totals among variables that were rows."""
-    body, notices = _turn(block if options.header_row is not None else _under_times(block), options)
+    body, notices = _with_time_in_rows(
+        block if options.header_row is not None else _under_times(block), options
+    )
     repeated = len(set(body.names)) < len(body.names)
     if repeated and (
-        body.sheet.flipped or are_replicates(body.names) or isinstance(options, ExperimentOptions)
+        body.sheet.transposed
+        or are_replicates(body.names)
+        or isinstance(options, ExperimentOptions)
     ):
         names = [name for name, times in Counter(body.names).items() if times > 1]
         notices.append(
@@ -42,7 +46,7 @@ def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
             )
         )
         body = replace(body, names=tuple(number_repeats(body.names)))
-    if body.sheet.flipped and not options.columns:
+    if body.sheet.transposed and not options.columns:
         whole, body = body, without_total_columns(body)
         if totals := whole.names[len(body.names) :]:
             message = (
@@ -56,7 +60,7 @@ def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
 
 def _under_times(block: Block) -> Block:
     """Of several header rows (cycle, plate, seconds), the one that is named as the time."""
-    sheet, top = block.sheet, block.start if block.header is None else block.header
+    sheet, top = block.sheet, block.top
     for row in range(top, min(top + MOST_HEADER_ROWS, block.stop - 1)):
         kinds = sheet.kinds[row]
         numbers, labels = (
@@ -72,11 +76,11 @@ def _under_times(block: Block) -> Block:
     return block
 
 
-def _turn(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
+def _with_time_in_rows(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
     """A header of times settles it. Named rows under any other header could be either."""
     body = Body.of_block(block)
     if options.transpose:
-        return _flip(block), []
+        return _transpose(block), []
     numeric = np.flatnonzero(body.numeric[1:]) + 1
     time = fold(options.time_column or "")
     if time == "none" or time in map(fold, body.names[1:]) or len(numeric) < FEWEST_TIMES:
@@ -84,14 +88,14 @@ def _turn(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
     header, times = [body.names[column] for column in numeric], list[int]()
     if block.header is not None:
         kinds = block.sheet.kinds[block.header, body.sheet.columns[numeric]]
-        labels = np.array([*map(is_time_label, header)]) | np.isin(kinds, (NUMBER, TIME))
+        labels = np.array([*map(is_time_label, header)]) | is_value(kinds)
         times = numeric[labels].tolist() if labels.mean() >= 0.75 else []
     elif _has_time_row(body):
-        return _flip(block), [FLIPPED]
+        return _transpose(block), [TRANSPOSED]
     if not _rows_are_named(body, times):
         return body, []
     if times:
-        return _flip(block), [FLIPPED]
+        return _transpose(block), [TRANSPOSED]
     if time or (_is_sequence(body.sheet.column(0)[:200].to_pylist()) and not _is_sequence(header)):
         return body, []
     raise InputError(
@@ -114,14 +118,14 @@ def _has_time_row(body: Body) -> bool:
 
 def _rows_are_named(body: Body, headed_by_times: list[int]) -> bool:
     """By distinct words, or by gene numbers in the first column, and with no time beside them."""
-    timely_header = bool(headed_by_times)
+    header_has_times = bool(headed_by_times)
     naming = _name_columns(body.sheet.kinds)
     if body.numeric[0]:
         numbers = body.sheet.numbers[:, 0]
         ids = body.hints[0] is Hint.SUBJECT and not rises_evenly(numbers)
         if ids or body.hints[0] is Hint.VARIABLE or words_of(body.names[0]) == ("id", "ref"):
             naming = [0]
-        elif body.hints[0] in TIMELY or not timely_header:
+        elif body.hints[0] in TIME_HINTS or not header_has_times:
             return False
     if not naming:
         return False
@@ -129,7 +133,8 @@ def _rows_are_named(body: Body, headed_by_times: list[int]) -> bool:
     passed = [
         column
         for column in naming
-        if body.numeric[column] or (timely_header and not is_time_label(body.sheet.cell(0, column)))
+        if body.numeric[column]
+        or (header_has_times and not is_time_label(body.sheet.cell(0, column)))
     ]
     taken = {*headed_by_times, *(column for column in passed if not body.counts[TIME][column])}
     times = find_time_columns(body, taken, ())
@@ -154,12 +159,12 @@ def _is_sequence(names: list[str]) -> bool:
     return len({match and (match[1], match[4]) for match in found}) == 1 and found[0] is not None
 
 
-def _flip(block: Block) -> Body:
+def _transpose(block: Block) -> Body:
     """The first column that names every row apart becomes the header, and the header a column."""
     top = [] if block.header is None else [block.header]
     sheet = block.sheet.take(np.append(np.array(top, dtype=np.int64), block.rows()))
     sheet = sheet.take(columns=sheet.filled_columns())
-    sheet = sheet.take(np.flatnonzero((sheet.kinds != EMPTY).any(axis=1)))
+    sheet = sheet.take(np.flatnonzero(sheet.filled_rows()))
     if len(sheet.columns) < 2:
         raise InputError(
             "With "
@@ -173,7 +178,7 @@ def _flip(block: Block) -> Body:
         c for c in candidates if not (headed and c and sheet.kinds[0, c] in (NUMBER, TIME))
     ]
     if not candidates and not headed:
-        return Body.named([""] * len(sheet), sheet.flip(), headed=False)
+        return Body.named([""] * len(sheet), sheet.transpose(), headed=False)
     rows = sheet.take(slice(headed, None))
     full = (column for column in candidates if rows.kinds[:, column].all())
     naming = [column for column in full if len(rows.codes(column)[1]) == len(rows)][:1]
@@ -185,11 +190,11 @@ def _flip(block: Block) -> Body:
         lone = np.flatnonzero((sheet.kinds[0, :3] == TEXT) & ~rows.kinds[:, :3].any(axis=0))
         labels += [column for column in lone.tolist() if hint(sheet.cell(0, column)) is Hint.TIME]
         corners = (sheet.cell(0, column) for column in labels)
-        header[0] = next((corner for corner in corners if hint(corner) in TIMELY), "")
+        header[0] = next((corner for corner in corners if hint(corner) in TIME_HINTS), "")
     rest = np.setdiff1d(np.arange(len(sheet.columns)), labels)
-    body = Body.named(header, sheet.take(columns=rest).flip(), headed=headed)
+    body = Body.named(header, sheet.take(columns=rest).transpose(), headed=headed)
     if headed and not header[0]:
-        numbered = 2 * np.isin(body.sheet.kinds[:, 0], (NUMBER, TIME)).sum() > len(body)
+        numbered = 2 * is_value(body.sheet.kinds[:, 0]).sum() > len(body)
         hints = (Hint.TIME if numbered else Hint.CODE, *body.hints[1:])
         return Body(("header", *body.names[1:]), hints, body.sheet)
     return body

@@ -1,4 +1,4 @@
-"""A table's rows once every column has its part, before they are put on a grid."""
+"""A table's rows once every column has its role, before they are put on a grid."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,13 +26,13 @@ class Records:
     ids: list[str | None]
     labels: Objects | None
     lines: Integers  # For messages.
-    unchosen: Floats | None = None  # The variables that the `columns` option left out.
+    unselected: Floats | None = None  # The variables that the `columns` option left out.
     id_cells: Sequence[dict[str, str]] = ()  # For each of `ids`, the cells that it was made from.
     as_of: Timestamps | None = None  # Each row's version, while a time may have several.
     reports: Reports | None = None  # Every version, once the rows are the newest alone.
 
 
-def widen(
+def pivot(
     records: Records,
     codes: Integers,
     names: list[str],
@@ -81,5 +81,5 @@ def widen(
         groups=records.groups[firsts],
         labels=None if records.labels is None else records.labels[firsts],
         lines=records.lines[firsts],
-        unchosen=np.delete(values, picked, axis=1) if wanted else None,
+        unselected=np.delete(values, picked, axis=1) if wanted else None,
     )

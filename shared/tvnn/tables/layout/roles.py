@@ -20,15 +20,15 @@ from tvnn.tables.layout.hints import Hint, words_of
 from tvnn.tables.layout.ids import (
     find_keys,
     group_rows,
-    respell,
+    merge_misspelled_ids,
 )
-from tvnn.tables.layout.records import Records, widen
+from tvnn.tables.layout.records import Records, pivot
 from tvnn.tables.layout.row_filters import (
     check_row_lengths,
-    cut_row,
     event_columns,
     event_rows,
     total_rows,
+    truncated_row,
 )
 from tvnn.tables.layout.time_columns import (
     counts_rows,
@@ -38,8 +38,13 @@ from tvnn.tables.layout.time_columns import (
     wraps,
 )
 from tvnn.tables.layout.times import read_times, timed_rows
-from tvnn.tables.layout.values import read_values, unmarked
-from tvnn.tables.layout.versions import end_to_end, find_report_date, find_version, newest_rows
+from tvnn.tables.layout.values import numbers_without_markers, read_values
+from tvnn.tables.layout.versions import (
+    find_report_date,
+    find_version,
+    newest_rows,
+    times_by_version,
+)
 from tvnn.tables.options import ExperimentOptions, ReadOptions, find_columns, fold
 from tvnn.tables.table import Layout
 
@@ -50,8 +55,8 @@ WHOLE_KEYS = (Hint.SUBJECT, Hint.PLACE)
 
 
 @dataclass
-class Reading:
-    """The steps, in order. Each narrows the rows or gives columns their part."""
+class RoleAssignment:
+    """The steps, in order. Each narrows the rows or gives columns their role."""
 
     body: Body
     options: ReadOptions
@@ -63,7 +68,7 @@ class Reading:
     label: list[int] = field(default_factory=list)
     known: list[int] = field(default_factory=list)
     variables: list[int] = field(default_factory=list)
-    spread: list[int] = field(default_factory=list)  # Names the variables of a long table.
+    pivot_column: list[int] = field(default_factory=list)  # Names the variables of a long table.
     events: list[int] = field(default_factory=list)
     version: list[int] = field(default_factory=list)
 
@@ -73,7 +78,9 @@ class Reading:
         self.version = self._given(self.options.as_of, "as_of")[:1]
         self.known = self._variables_in(self.options.known, "known")
         self._drop(
-            cut_row(self.body.sheet), "rows_skipped", "that is cut short at the end of the file"
+            truncated_row(self.body.sheet),
+            "rows_skipped",
+            "that is cut short at the end of the file",
         )
         self._drop(total_rows(self.body), "rows_skipped", "of totals")
         self._find_time()
@@ -85,7 +92,7 @@ class Reading:
         groups, ids = group_rows(self.body, self.keys)
         cells = self._id_cells(groups)
         if self.keys and self.stamps is not None:
-            groups, notices = respell(groups, ids, self.stamps.instants())
+            groups, notices = merge_misspelled_ids(groups, ids, self.stamps.instants())
             self.notices += notices
         self.variables += self.known
         check_row_lengths(self.body.sheet, self.variables)
@@ -93,10 +100,18 @@ class Reading:
         self.notices += notices
         names, lines = self._names(self.variables), self.body.sheet.rows + 1
         records = Records(
-            names, values, self.stamps, groups, ids, self._labels(), lines, self._unchosen(), cells
+            names,
+            values,
+            self.stamps,
+            groups,
+            ids,
+            self._labels(),
+            lines,
+            self._unselected(),
+            cells,
         )
         records = replace(records, as_of=self.as_of)
-        records = self._widen(records) if self.spread else records
+        records = self._pivot(records) if self.pivot_column else records
         if self.as_of is not None:
             records, notices = newest_rows(records, self._names(self.version)[0], self.options)
             self.notices += notices
@@ -112,7 +127,7 @@ class Reading:
         return tuple(self.body.names[column] for column in columns)
 
     def _roles(self) -> set[int]:
-        return {*self.time, *self.keys, *self.label, *self.known, *self.spread, *self.version}
+        return {*self.time, *self.keys, *self.label, *self.known, *self.pivot_column, *self.version}
 
     def _free(self) -> list[int]:
         used = self._roles().union(self.variables, self.events)
@@ -135,7 +150,7 @@ class Reading:
 
     def _drop(self, rows: Flags, code: str, why: str) -> None:
         if dropped := int((rows & self.body.sheet.filled_rows()).sum()):
-            noun = "column" if self.body.sheet.flipped else "row"
+            noun = "column" if self.body.sheet.transposed else "row"
             self._note(code, f"Skipped {count(dropped, noun)} " + why + ".")
         if rows.any():
             self.body = self.body.keep(~rows)
@@ -145,7 +160,7 @@ class Reading:
     def _filled(self) -> Flags:
         return np.equal(self.body.sheet.kinds[:, self.variables], NUMBER)
 
-    def _valued(self) -> Flags:
+    def _rows_with_values(self) -> Flags:
         return np.asarray(self._filled().any(axis=1))
 
     def _find_time(self) -> None:
@@ -157,12 +172,12 @@ class Reading:
             self.time = self._given(options.time_column, "time_column")
         else:
             self.time = find_time_columns(self.body, self._roles(), chosen)
-            untimely = len(self.time) == 1 and self.body.hints[self.time[0]] is not Hint.TIME
-            if untimely and wraps(self.body.sheet.numbers[:, self.time[0]]):
+            unnamed = len(self.time) == 1 and self.body.hints[self.time[0]] is not Hint.TIME
+            if unnamed and wraps(self.body.sheet.numbers[:, self.time[0]]):
                 self.time = []
         self.variables = find_variables(self.body, self._roles())
         if self.time:
-            timed = timed_rows(self.body, self.time, self._valued())
+            timed = timed_rows(self.body, self.time, self._rows_with_values())
             self._drop(~timed, "rows_skipped", "with no time, such as settings or personal details")
             self.stamps, notices = read_times(self.body, self.time, options)
             self.notices += notices
@@ -176,22 +191,24 @@ class Reading:
     def _all_variables(self) -> list[int]:
         body = self.body
         found = find_variables(body, self._roles())
-        if found[:1] == [0] and body.counts[NUMBER][found[1:]].any() and not body.sheet.flipped:
+        if found[:1] == [0] and body.counts[NUMBER][found[1:]].any() and not body.sheet.transposed:
             first = body.sheet.numbers[:, 0]
             if wraps(first) or (self.time and counts_rows(first)):
                 return found[1:]
         return found
 
-    def _unchosen(self) -> Floats | None:
+    def _unselected(self) -> Floats | None:
         if not self.options.columns:
             return None
         others = [column for column in self._all_variables() if column not in self.variables]
-        return unmarked(self.body.sheet.take(columns=np.array(others, dtype=np.int64)))
+        return numbers_without_markers(
+            self.body.sheet.take(columns=np.array(others, dtype=np.int64))
+        )
 
     def _drop_event_columns(self) -> None:
         if self.stamps is None or not self.variables:
             return
-        empty = ~self._valued()
+        empty = ~self._rows_with_values()
         if self.stamps.kind == "elapsed":  # Plate readers list the reads of a stopped run at 0:00.
             unused = empty & (self.stamps.values == 0) & (np.arange(len(empty)) > 0)
             self._drop(unused, "rows_skipped", "of reads that were never made")
@@ -224,7 +241,7 @@ class Reading:
         others = [column for column in self.variables if column not in self.version]
         self.variables = [column for column in others if column not in delays] or others
         self.as_of = read_times(self.body, self.version, self.options)[0]
-        return self._find_keys(end_to_end(times, self.as_of))
+        return self._find_keys(times_by_version(times, self.as_of))
 
     def _find_keys(self, times: Floats | None) -> None:
         if self._is_none(self.options.id_column):
@@ -239,8 +256,8 @@ class Reading:
         keys = find_keys(self.body.keep(read), None if times is None else times[read], given, taken)
         naming = [key for key in keys[len(given) :] if self.body.hints[key] is Hint.VARIABLE]
         self.variables = [column for column in self.variables if column not in keys]
-        self.spread = naming[:1] if len(self.variables) == 1 else []
-        self.keys = [key for key in keys if key not in self.spread]
+        self.pivot_column = naming[:1] if len(self.variables) == 1 else []
+        self.keys = [key for key in keys if key not in self.pivot_column]
         if given:  # The user's choice stands: any repeats that it leaves are reported.
             self.keys = given
         elif self.keys:
@@ -284,8 +301,10 @@ class Reading:
                 + ".",
                 code="ambiguous_time",
             )
-        timely = [key for key in self.keys if self.body.hints[key] in (Hint.TIME, Hint.MAYBE_TIME)]
-        for key, time in product(timely, self.time):
+        time_like = [
+            key for key in self.keys if self.body.hints[key] in (Hint.TIME, Hint.MAYBE_TIME)
+        ]
+        for key, time in product(time_like, self.time):
             names = self._names([key, time])
             if set(map(unit_in, names)) in NESTED_UNITS:
                 raise InputError(
@@ -298,7 +317,7 @@ class Reading:
 
     def _check_variables(self) -> None:
         body = self.body
-        if not self.spread:
+        if not self.pivot_column:
             find_columns(body.names, self.options.columns, "columns")
         if not (body.counts[NUMBER] + body.counts[TEXT])[self.variables].any():
             names = [name for at, name in enumerate(body.names) if at not in self.known]
@@ -321,35 +340,35 @@ class Reading:
         texts = [None if name in unlabelled else name for name in names.to_pylist()]
         return np.array(texts, dtype=object)[codes]
 
-    def _widen(self, records: Records) -> Records:
-        codes, names = self.body.sheet.codes(self.spread[0])
+    def _pivot(self, records: Records) -> Records:
+        codes, names = self.body.sheet.codes(self.pivot_column[0])
         wanted = None if self._chosen() else self.options.columns
-        name = quote_some(self._names(self.spread))
+        name = quote_some(self._names(self.pivot_column))
         self._note(
             "long_table",
             f"Made a variable of each name in {name}; see " + option("id_column") + ".",
         )
-        return widen(records, codes, names.to_pylist(), wanted, self.options.repeated_rows)
+        return pivot(records, codes, names.to_pylist(), wanted, self.options.repeated_rows)
 
     def _layout(self) -> Layout:
         body = self.body
         numeric = self._names(np.flatnonzero(body.numeric & (body.counts[NUMBER] > 0)).tolist())
-        if self.spread:
-            numeric = tuple(body.sheet.codes(self.spread[0])[1].to_pylist())
-        worded = np.flatnonzero(~body.numeric).tolist()
+        if self.pivot_column:
+            numeric = tuple(body.sheet.codes(self.pivot_column[0])[1].to_pylist())
+        textual = np.flatnonzero(~body.numeric).tolist()
         return Layout(
             header=body.names,
             time_columns=self._names(self.time),
             id_columns=self._names(self.keys),
             numeric_columns=numeric,
-            text_columns=self._names([column for column in worded if column not in self.time]),
+            text_columns=self._names([column for column in textual if column not in self.time]),
             label_column=next(iter(self._names(self.label)), None),
-            transposed=body.sheet.flipped,
+            transposed=body.sheet.transposed,
         )
 
 
 def find_variables(body: Body, taken: Collection[int]) -> list[int]:
-    """The numeric columns, but for those that say when, which or how manyth."""
+    """The numeric columns, except times, ids, codes and counters."""
     numeric = [column for column in np.flatnonzero(body.numeric).tolist() if column not in taken]
     variables = [column for column in numeric if not _is_key(body, column)]
     if any(body.counts[NUMBER][variables]):

@@ -40,9 +40,9 @@ def total_rows(body: Body) -> Flags:
         rows[row] = True
     filled = np.flatnonzero(sheet.filled_rows() & ~rows)
     if len(filled) > 4:
-        rows[filled[0]] = _sums_up(body, filled[0], filled[1:])
+        rows[filled[0]] = _is_summary_row(body, filled[0], filled[1:])
         for last in (-1, -2, -3):  # A standard deviation or so may follow it.
-            rows[filled[last:]] |= _sums_up(body, filled[last], filled[:last])
+            rows[filled[last:]] |= _is_summary_row(body, filled[last], filled[:last])
     return rows
 
 
@@ -56,7 +56,7 @@ def without_total_columns(body: Body) -> Body:
     return Body(body.names[:stop], body.hints[:stop], body.sheet.take(columns=np.arange(stop)))
 
 
-def _sums_up(body: Body, row: int, others: Integers) -> bool:
+def _is_summary_row(body: Body, row: int, others: Integers) -> bool:
     """Whether each number in a row is its column's sum or mean, and not by chance."""
     kinds, chance = body.sheet.kinds[row], 1.0
     if (kinds == TIME).any():
@@ -89,10 +89,10 @@ def _chance_of_mean(own: float, rest: Floats) -> float | None:
     )
 
 
-def cut_row(sheet: Sheet) -> Flags:
+def truncated_row(sheet: Sheet) -> Flags:
     """The last row, if it alone ends early, as when a recording stops in mid-line."""
     rows, filled = np.zeros(len(sheet), dtype=bool), np.flatnonzero(sheet.filled_rows())
-    if len(filled) > 3 and not sheet.flipped:
+    if len(filled) > 3 and not sheet.transposed:
         lengths = sheet.cells.lengths[sheet.rows[filled]]
         needed = sheet.columns[np.flatnonzero(sheet.kinds[filled[-2]])[-1]] + 1
         rows[filled[-1]] = lengths[-1] < needed <= lengths[:-1].min()
@@ -101,7 +101,7 @@ def cut_row(sheet: Sheet) -> Flags:
 
 def check_row_lengths(sheet: Sheet, columns: list[int]) -> None:
     """A few short rows are damage. Many are a writer that leaves out empty cells at the end."""
-    if sheet.flipped or not columns:
+    if sheet.transposed or not columns:
         return
     lengths, needed = sheet.cells.lengths[sheet.rows], sheet.columns[columns].max() + 1
     short = (lengths < needed) & sheet.kinds.any(axis=1)

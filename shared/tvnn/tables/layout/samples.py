@@ -34,7 +34,7 @@ def read_named_samples(body: Body, options: ReadOptions) -> Read | None:
     """A series for each group, where the first column holds names such as HFD_ZT4_2."""
     if len(body) > MOST_SAMPLES or body.numeric[0] or options.id_column or options.time_column:
         return None
-    if not body.sheet.flipped and (Hint.TIME in body.hints or body.counts[TIME].any()):
+    if not body.sheet.transposed and (Hint.TIME in body.hints or body.counts[TIME].any()):
         return None
     parts = _split(body.sheet.column(0).to_pylist())
     groups = {group for group, _ in parts}
@@ -116,14 +116,16 @@ def _time_column(rows: list[Row], options: ReadOptions) -> str | None:
     names = list(rows[0])[1:]
     if options.time_column:
         return names[find_columns(names, options.time_column, "time_column")[0]]
-    timely = [
+    time_like = [
         name
         for name in names
         if hint(name) in (Hint.TIME, Hint.MAYBE_TIME)
         and len({row[name] for row in rows}) >= FEWEST_TIMES
     ]
     # ZT comes before a date of collection, and a time before an age in weeks.
-    return min(timely, key=lambda n: (unit_in(n) != "hour", hint(n) is not Hint.TIME), default=None)
+    return min(
+        time_like, key=lambda n: (unit_in(n) != "hour", hint(n) is not Hint.TIME), default=None
+    )
 
 
 def _key_columns(rows: list[Row], time: str | None, by: Sequence[str]) -> list[str]:
@@ -163,6 +165,6 @@ def _read(
         time_columns=body.names[:1],
         id_columns=tuple(factors[0]),
         numeric_columns=tuple(body.names[column] for column in numeric),
-        transposed=body.sheet.flipped,
+        transposed=body.sheet.transposed,
     )
     return records, layout, [*notices, REPLICATED, *repairs]

@@ -11,7 +11,7 @@ from tvnn.series.timestamps import LABELLED, unit_in
 from tvnn.tables.formats.cells import CLOCK, DATE, EMPTY, NUMBER, TEXT, TIME, matches
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.dates import CLOCK_PARTS, NUMBERED_PART, clock_in_digits
-from tvnn.tables.layout.hints import TIMELY, Hint, calendar_part, words_of
+from tvnn.tables.layout.hints import TIME_HINTS, Hint, calendar_part, words_of
 from tvnn.tables.layout.ids import combine
 from tvnn.tables.layout.replicates import split_replicate, split_sample
 
@@ -33,7 +33,7 @@ def find_time_columns(body: Body, taken: Collection[int], chosen: Collection[int
     numeric = [column for column in free if body.numeric[column]]
     dated = [c for c in free if counts[TIME][c] > counts[NUMBER][c] + counts[TEXT][c] / 2]
     dated = [column for column in dated if body.hints[column] is not Hint.VERSION] or dated
-    rivals = [
+    candidates = [
         *_whole_days(body, dated, numeric),
         *_dates(body, dated, free),
         *_calendar_parts(body, free),
@@ -42,12 +42,14 @@ def find_time_columns(body: Body, taken: Collection[int], chosen: Collection[int
         *_days_without_year(body, free),
     ]
     # Most files have one candidate, whose first rows show that it varies.
-    if len(rivals) == 1 and _distinct(body.keep(np.arange(len(body)) < 100), rivals[0]) > 1:
-        return rivals[0]
-    distinct = [_distinct(body, columns) for columns in rivals]
-    if rivals and (max(distinct) > 1 or len(body) == 1):
+    if len(candidates) == 1 and _distinct(body.keep(np.arange(len(body)) < 100), candidates[0]) > 1:
+        return candidates[0]
+    distinct = [_distinct(body, columns) for columns in candidates]
+    if candidates and (max(distinct) > 1 or len(body) == 1):
         # Dates win a near tie, being listed first; a date of birth or a year alone loses.
-        return next(r for r, n in zip(rivals, distinct, strict=True) if n >= 0.9 * max(distinct))
+        return next(
+            r for r, n in zip(candidates, distinct, strict=True) if n >= 0.9 * max(distinct)
+        )
     others = [column for column in numeric if column not in chosen]
     if len(numeric) > 1:
         for hints in ((Hint.MAYBE_TIME,), (Hint.MAYBE_COUNTER, Hint.COUNTER)):
@@ -58,17 +60,19 @@ def find_time_columns(body: Body, taken: Collection[int], chosen: Collection[int
         # Under a header of samples, the first row is a variable like the rest.
         # Ids count by ones. Under a corner named id, as BioDare writes it, other steps are times.
         strides = np.diff(body.sheet.numbers[:, first])
-        cornered = body.names[first] == "id" and (strides > 0).all() and (strides != 1).all()
-        leading = first in others and (body.hints[first] is Hint.NONE or bool(cornered))
-        leading &= first == 0 or not body.sheet.flipped
+        has_corner = body.names[first] == "id" and (strides > 0).all() and (strides != 1).all()
+        leading = first in others and (body.hints[first] is Hint.NONE or bool(has_corner))
+        leading &= first == 0 or not body.sheet.transposed
         if leading and is_unnamed_clock(body.sheet.numbers[:, first]):
             return [first]
         edges = others[:10] + others[-10:]
-        rivals[:0] = ([column] for column in edges if is_unix_time(body.sheet.numbers[:, column]))
+        candidates[:0] = (
+            [column] for column in edges if is_unix_time(body.sheet.numbers[:, column])
+        )
     # Dates that cannot be read must be reported, not dropped as text.
-    worded = (c for c in free if not body.numeric[c] and _mostly(body, c, LIKE_A_DATE))
-    rivals += ([column] for column in worded if _distinct(body, [column]) >= min(4, len(body)))
-    return rivals[0] if rivals else []
+    textual = (c for c in free if not body.numeric[c] and _mostly(body, c, LIKE_A_DATE))
+    candidates += ([column] for column in textual if _distinct(body, [column]) >= min(4, len(body)))
+    return candidates[0] if candidates else []
 
 
 def _mostly(body: Body, column: int, pattern: str) -> bool:
@@ -154,10 +158,10 @@ def _parts(body: Body, columns: list[int]) -> dict[str | None, int]:
     parts: dict[str | None, int] = {}
     for column in columns:
         part = calendar_part(body.names[column]) if body.hints[column] is Hint.TIME else None
-        worded = part in ("month", "quarter", "week") and not body.counts[TIME][column]
-        if worded and part != "month" and not body.numeric[column]:
-            worded = _mostly(body, column, NUMBERED_PART)
-        if worded or body.numeric[column]:
+        textual = part in ("month", "quarter", "week") and not body.counts[TIME][column]
+        if textual and part != "month" and not body.numeric[column]:
+            textual = _mostly(body, column, NUMBERED_PART)
+        if textual or body.numeric[column]:
             parts.setdefault(part, column)
     return parts
 
@@ -208,13 +212,13 @@ def _days_without_year(body: Body, columns: list[int]) -> list[list[int]]:
 def _is_labelled(body: Body, column: int) -> bool:
     if body.counts[TIME][column] > body.counts[TEXT][column]:
         return False
-    if body.numeric[column] or (column > 0 and body.hints[column] not in TIMELY):
+    if body.numeric[column] or (column > 0 and body.hints[column] not in TIME_HINTS):
         return False
     rows = np.flatnonzero(body.sheet.kinds[:, column] != EMPTY)[:200]
     texts = body.sheet.texts(rows, np.array([column])).to_pylist()
     if body.hints[column] is Hint.TIME:  # Dates that cannot be read must be reported, not dropped.
         return 2 * sum(any(map(str.isdigit, text)) for text in texts) > len(texts)
-    subjects = body.hints[column] in (Hint.SUBJECT, Hint.PLACE) and not body.sheet.flipped
+    subjects = body.hints[column] in (Hint.SUBJECT, Hint.PLACE) and not body.sheet.transposed
     return not subjects and sum(map(is_time_label, texts)) >= 0.75 * len(texts)
 
 

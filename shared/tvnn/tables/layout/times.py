@@ -19,20 +19,20 @@ from tvnn.series.timestamps import (
     parse_times,
     unit_in,
 )
-from tvnn.tables.formats.cells import MONTH, NUMBER, TEXT, TIME, matches
+from tvnn.tables.formats.cells import MONTH_NAME, NUMBER, TEXT, TIME, is_value, matches
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.dates import (
     CLOCK_PARTS,
     HIGHEST,
     MONTH_NUMBER,
     NUMBERED_PART,
+    clock_from_parts,
     clock_in_digits,
-    clock_of,
     from_parts,
     from_timestamps,
     from_weeks,
-    parse_moments,
-    settle_unit,
+    infer_clock_unit,
+    parse_datetimes,
 )
 from tvnn.tables.layout.hints import calendar_part, is_dated, is_weekly, words_of
 from tvnn.tables.layout.replicates import without_replicates
@@ -62,7 +62,7 @@ def timed_rows(body: Body, columns: list[int], values: Flags) -> Flags:
     """
     column = columns[0]
     kinds = body.sheet.kinds[:, column]
-    timed: Flags = (kinds == NUMBER) | (kinds == TIME)
+    timed = is_value(kinds)
     if body.numeric[column]:  # "End time, 2024-01-01" below a column of seconds
         timed &= (kinds == NUMBER) | values
     if not body.numeric[column] and body.counts[TEXT][column] > timed.sum():
@@ -115,7 +115,7 @@ def _one_column(body: Body, column: int, options: ReadOptions) -> tuple[Timestam
     if (stored := body.sheet.timestamps(column)) is not None:
         return from_timestamps(stored, seconds=True), []
     labelled = not body.numeric[column] and not body.counts[TIME][column]
-    if (labelled or body.sheet.flipped) and (
+    if (labelled or body.sheet.transposed) and (
         times := without_replicates(body.sheet.column(column).to_pylist())
     ):
         return _replicated(times, unit_in(body.names[column])), [REPLICATES]
@@ -136,8 +136,8 @@ def _one_column(body: Body, column: int, options: ReadOptions) -> tuple[Timestam
     if (years := _first_years(texts)) is not None:
         message = f"Read {quote(texts[0])} and the like as the year in which each begins."
         return Timestamps("number", years, unit="year"), [Notice(code="seasons", message=message)]
-    stamps = parse_moments(texts, options.date_order)
-    return settle_unit(stamps, texts, name) if stamps.kind == "elapsed" else (stamps, [])
+    stamps = parse_datetimes(texts, options.date_order)
+    return infer_clock_unit(stamps, texts, name) if stamps.kind == "elapsed" else (stamps, [])
 
 
 def _first_years(texts: pa.Array) -> Floats | None:
@@ -171,7 +171,7 @@ def _several_columns(
             if counted:
                 days = Timestamps("elapsed", _numbers(body, columns[0]) * DAY, unit="day", width=2)
             else:
-                days = parse_moments(
+                days = parse_datetimes(
                     body.sheet.column(columns[0]), options.date_order, clock.values
                 )
             if counted or days.kind == "calendar":
@@ -195,17 +195,17 @@ def _several_columns(
 def _time_of_day(body: Body, columns: list[int]) -> Timestamps | None:
     if not body.numeric[columns[0]]:  # With AM or PM, if that has a column of its own.
         texts = (body.sheet.column(column).cast(pa.string()) for column in columns)
-        return parse_moments(pc.binary_join_element_wise(*texts, " "), None)
+        return parse_datetimes(pc.binary_join_element_wise(*texts, " "), None)
     parts = dict(zip(CLOCK_PARTS, (_numbers(body, column) for column in columns), strict=False))
     if len(columns) == 1 and (clock := clock_in_digits(parts["hour"], of_day=True)) is not None:
         return clock
-    return Timestamps("elapsed", np.asarray(clock_of(parts)), "m")
+    return Timestamps("elapsed", np.asarray(clock_from_parts(parts)), "m")
 
 
 def _refuse_days_without_year(body: Body, column: int) -> None:
     """'Mar 14' is not March 2014 beside 'Mar 15', and a date of 14.03 is no number."""
     top = body.sheet.texts(np.arange(min(len(body), 200)), np.array([column]))
-    if matches(top, rf"{MONTH}[-/ ]\d\d").all():
+    if matches(top, rf"{MONTH_NAME}[-/ ]\d\d").all():
         months = pc.utf8_slice_codeunits(top, 0, 3).to_numpy(zero_copy_only=False)
         yearless = 2 * np.sum(
             (months[1:] == months[:-1]) & (np.diff(body.sheet.codes(column)[0][:200]) != 0)
@@ -253,7 +253,7 @@ def from_digits(
     for digits, spelling in UNSEPARATED_DATES if dated else ():
         if matches(texts := body.sheet.column(column), digits).all():
             texts = pc.replace_substring_regex(texts, f"^{digits}$", spelling)
-            return parse_moments(texts, options.date_order), []
+            return parse_datetimes(texts, options.date_order), []
     return Timestamps("number", numbers, unit=unit), []
 
 

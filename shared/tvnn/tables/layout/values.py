@@ -18,11 +18,11 @@ from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.hints import HIGH, LOW
 from tvnn.tables.options import ReadOptions, fold, pairs
 
-UNREAD = r"over|under|ovrflw|overflow|<? ?lo[dq]|bdl|\?\?+"
+OUT_OF_RANGE = r"over|under|ovrflw|overflow|<? ?lo[dq]|bdl|\?\?+"
 GLUCOSE = re.compile(r"glu[ck]|gl[iy]c[ae]|sugar|zucker|(?<![a-z])(cgm|sgv?|egv|bg|gl)(?![a-z])")
 GLUCOSE_LIMITS = {"mg/dL": (40.0, 400.0), "mmol/L": (2.2, 22.2)}
-USUAL_MARKS = (-99, -99.9, -99.99, -999, -999.9, -9999, -99999)
-ANSWERS = {
+SENTINELS = (-99, -99.9, -99.99, -999, -999.9, -9999, -99999)
+BOOLEAN_WORDS = {
     **dict.fromkeys(("yes", "y", "true", "on", "ja", "wahr", "oui", "vrai", "sí", "si"), 1.0),
     **dict.fromkeys(("no", "n", "false", "off", "nein", "falsch", "non", "faux", "none"), 0.0),
 }
@@ -34,7 +34,7 @@ def read_values(
 ) -> tuple[Floats, list[Notice]]:
     """[rows, columns]. The last `drivers` of the columns are known drivers."""
     sheet = body.sheet.take(columns=np.array(columns, dtype=np.int64))
-    values, marked = unmarked(sheet), sheet.kinds == MISSING
+    values, marked = numbers_without_markers(sheet), sheet.kinds == MISSING
     marked |= (sheet.kinds == NUMBER) & np.isnan(values)
     words, notices = sheet.kinds >= TIME, list[Notice]()
     if options.replace or drivers or words.any():
@@ -42,7 +42,7 @@ def read_values(
     if options.replace or drivers:
         numbers, first = _replacements(options.replace), len(columns) - drivers
         if drivers:
-            _replace(sheet, values, slice(first, None), ANSWERS | numbers)
+            _replace(sheet, values, slice(first, None), BOOLEAN_WORDS | numbers)
             numbers.pop("", None)  # An empty target is one that is yet to come.
         _replace(sheet, values, slice(0, first), numbers)
         marked, words = (each & np.isnan(values) for each in (marked, words))
@@ -53,10 +53,10 @@ def read_values(
             "they mean 0, use " + option("replace", "empty=0") + "."
         )
         notices.append(Notice(code="empty_counts", message=message))
-    notices += _unnamed_marks(values)
+    notices += _sentinel_notices(values)
     if marked.any():
-        marks = pc.unique(sheet.texts(*np.nonzero(marked))).to_pylist()
-        message = f"Read {quote_some(marks)} as missing, in {count(int(marked.sum()), 'cell')}."
+        markers = pc.unique(sheet.texts(*np.nonzero(marked))).to_pylist()
+        message = f"Read {quote_some(markers)} as missing, in {count(int(marked.sum()), 'cell')}."
         notices.append(Notice(code="missing_marks", message=message))
     for place in np.flatnonzero(words.any(axis=0)):
         if GLUCOSE.search(body.names[columns[place]].lower()):
@@ -67,21 +67,23 @@ def read_values(
     return values, notices
 
 
-def unmarked(sheet: Sheet) -> Floats:
+def numbers_without_markers(sheet: Sheet) -> Floats:
     """The numbers, less those that the `missing` option names: -999 is also -999.00."""
-    marks = []
-    for mark in sheet.marks.missing:
-        with suppress(ValueError):
-            marks += [] if re.match(r"0\d", mark) else [float(mark)]  # Not the end of -999,00.
+    markers = []
+    for marker in sheet.markers.missing:
+        with suppress(ValueError):  # 00 is no marker, but the end of -999,00.
+            markers += [] if re.match(r"0\d", marker) else [float(marker)]
     return (
-        np.where(np.isin(sheet.numbers, marks), np.nan, sheet.numbers) if marks else sheet.numbers
+        np.where(np.isin(sheet.numbers, markers), np.nan, sheet.numbers)
+        if markers
+        else sheet.numbers
     )
 
 
-def _unnamed_marks(values: Floats) -> list[Notice]:
+def _sentinel_notices(values: Floats) -> list[Notice]:
     """-999 far below all else in its column."""
     least = np.fmin.reduce(values, initial=0)
-    for place in np.flatnonzero(np.isin(least, USUAL_MARKS)):
+    for place in np.flatnonzero(np.isin(least, SENTINELS)):
         if not (values[values[:, place] > least[place], place] < least[place] / 2).any():
             mark = f"{least[place]:g}"
             message = f"If {mark} marks a missing value, use " + option("missing", mark) + "."
@@ -145,8 +147,8 @@ def _out_of_range(
     bounds = matches(words, f"[<>≤≥]=? ?{NUMBERS[body.sheet.decimal]}")
     limits = pc.replace_substring_regex(words.filter(bounds), "^[<>≤≥]=? ?", "")
     values[rows[bounds], places[bounds]] = to_numbers(limits, body.sheet.decimal)
-    known = bounds & (np.abs(values[rows, places]) <= MAX_MAGNITUDE) | matches(words, UNREAD)
-    # An instrument repeats its words. A single one may as well be a slip.
+    known = bounds & (np.abs(values[rows, places]) <= MAX_MAGNITUDE) | matches(words, OUT_OF_RANGE)
+    # An instrument repeats its words. A single one may as well be a typo.
     if len(words) == 1 or not known.all():
         first = int(known.argmin())
         raise InputError(
@@ -174,8 +176,8 @@ def _out_of_range(
 def _advice(body: Body, rows: Integers, words: pa.Array) -> str:
     """The options that would read these words, if they are settings or numbers with a marker."""
     number, advice = NUMBERS[body.sheet.decimal], {}
-    markers = pc.extract_regex(words, rf"^{number} ?(?P<marker>[\pL*†#!°/]{{1,8}})$")
-    marked = np.asarray(markers.is_valid())
+    suffixes = pc.extract_regex(words, rf"^{number} ?(?P<marker>[\pL*†#!°/]{{1,8}})$")
+    marked = np.asarray(suffixes.is_valid())
     if rows[0] == 0 and not marked[0] and body.numeric.all():
         top = (body.sheet.kinds[:HEADER_ROWS] != NUMBER).any(axis=1)
         top[rows[marked & (rows < len(top))]] = False
@@ -184,7 +186,7 @@ def _advice(body: Body, rows: Integers, words: pa.Array) -> str:
                 "skip_rows", int(body.sheet.rows[last]) + 1
             )
     if marked.any():
-        found = pc.unique(markers.filter(marked).field(0)).to_pylist()[:5]
+        found = pc.unique(suffixes.filter(marked).field(0)).to_pylist()[:5]
         advice[f"{quote_some(found)} can be ignored"] = option("strip", ",".join(found))
     if not advice:
         return ""

@@ -49,7 +49,7 @@ def find_report_date(body: Body) -> list[int]:
     return []
 
 
-def end_to_end(times: Floats, as_of: Timestamps) -> Floats:
+def times_by_version(times: Floats, as_of: Timestamps) -> Floats:
     """Times that repeat only within a version."""
     ranks = np.unique(as_of.instants(), return_inverse=True)[1]
     return np.asarray(times + ranks * (3 * np.ptp(times) + 1))
@@ -72,7 +72,7 @@ def newest_rows(records: Records, name: str, options: ReadOptions) -> tuple[Reco
         groups=newest.series,
         lines=newest.lines,
         labels=None if records.labels is None else records.labels[rows],
-        unchosen=None if records.unchosen is None else records.unchosen[rows],
+        unselected=None if records.unselected is None else records.unselected[rows],
         as_of=None,
         reports=None if options.step else reports,
     )
