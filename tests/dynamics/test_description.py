@@ -63,6 +63,14 @@ def test_among_very_many_regimes_the_shortest_have_only_their_level():
     assert all("a mean of" in each.description for each in regimes)
 
 
+@pytest.mark.parametrize("rows", [1, 2, 5, 12])
+def test_a_regime_of_a_few_rows_is_described(rows):
+    frame = cases.frame_of(np.random.default_rng(0).normal(size=100))
+    segments = {"short": [slice(40, 40 + rows)]}
+    [regime] = describe(frame, Standardised.of(frame), segments)
+    assert regime.description.startswith("No cycle or trend stands out.")
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_awkward_series_are_described(seed):
     random = np.random.default_rng(seed)

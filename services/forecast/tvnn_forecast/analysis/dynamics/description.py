@@ -21,7 +21,7 @@ from tvnn_forecast.analysis.dynamics.cycles_and_trends import (
 )
 from tvnn_forecast.analysis.dynamics.modes import leading_modes
 from tvnn_forecast.analysis.dynamics.standardised import Standardised
-from tvnn_forecast.analysis.dynamics.steps import despike
+from tvnn_forecast.analysis.dynamics.steps import MIN_SIDE, despike
 
 LEADING = 3
 MIN_MODE_SHARE = 0.1
@@ -116,6 +116,8 @@ class _Span:
         return _Cycle(period) if 2 * tested >= len(columns) else wave
 
     def trend(self, at: int, cycle: _Cycle | None) -> Trend | None:
+        if len(self.rows) < MIN_SIDE:
+            return None
         column = self._column(at) if cycle else despike(self.series.values[self._segment, at])
         start, stop = self._segment.start > 0, self._segment.stop < len(self.series.rows)
         column = column[start * EDGE_ROWS : len(column) - stop * EDGE_ROWS]
