@@ -142,7 +142,12 @@ def finetune(
     A stored `forecaster`, or `prompt="paper"`, takes the paper's route: the classifier then reads
     one forecaster's matrices. It needs the `finetune` extra.
 
-    >>> tvnn.finetune(table, label_column="phase", name="phases", base="compact")  # doctest: +SKIP
+    >>> fast = np.arange(800) // 100 % 2 == 1
+    >>> pulse = np.sin(np.cumsum(np.where(fast, 1.0, 0.3)))
+    >>> table = pd.DataFrame({"pulse": pulse, "phase": np.where(fast, "run", "rest")})
+    >>> quick = {"base": "compact", "window": 32, "steps": 5, "progress": False}
+    >>> tvnn.finetune(table, label_column="phase", name="phases", **quick).ref.name
+    'phases'
     """
     settings = settings_from(
         TuneSettings, base=base, steps=steps, seed=seed, refit=refit, window=window

@@ -49,6 +49,7 @@ def test_tables_align_wide_letters_and_show_control_characters():
         ("train", "--recipe --segment --no-global --no-local --alpha --mask --epochs"),
         ("forecast", "--recipe"),
         ("backtest", "--recipe"),
+        ("finetune", "--forecaster --prompt"),
         ("pretrain", "--no-global --no-local"),
     ],
 )

@@ -12,8 +12,8 @@ from tvnn.problems import problem_of
 from tvnn.wording import in_python
 
 LITERAL = re.compile(r"(?<![\w-])--[a-z]|`tvnn [a-z]")
-# One holds the flags of vLLM, and the other words ours.
-LITERALS_ALLOWED = {"launch.py", "messages.py"}
+# These hold the flags of vLLM, declare a script's own, and word ours.
+LITERALS_ALLOWED = {"launch.py", "__main__.py", "messages.py"}
 MESSAGE = re.compile(r"(option|command|join|Message)\(.*|.*\.(message|text)")
 
 

@@ -7,9 +7,11 @@ import typer
 from tvnn.tables.options import ReadOptions
 from tvnn_cli import output
 from tvnn_cli.options import (
+    PAPER_PANEL,
     FileArgument,
     JsonOption,
     StoreOption,
+    paper_option,
     with_read_options,
 )
 from tvnn_pattern.tuning.settings import DEFAULT_BASE, DEFAULT_STEPS
@@ -28,6 +30,7 @@ def finetune(
         typer.Option(
             metavar="NAME[@VERSION]",
             help="Read this forecaster's matrices, as the paper does. Default: none is needed.",
+            rich_help_panel=PAPER_PANEL,
         ),
     ] = None,
     base: Annotated[
@@ -39,7 +42,7 @@ def finetune(
     ] = DEFAULT_BASE,
     prompt: Annotated[
         Literal["default", "paper"] | None,
-        typer.Option(help="A matrix's prompt. `paper` trains a forecaster if none is named."),
+        paper_option("A matrix's prompt. `paper` trains a forecaster if none is named."),
     ] = None,
     window: Annotated[
         int | None,

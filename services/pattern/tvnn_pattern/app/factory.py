@@ -15,7 +15,7 @@ from tvnn_pattern.app.query import Query
 ROUTE = "/classify-pattern"
 DESCRIPTION = (
     "Names the dynamic regime of a series, or of a Koopman matrix from the forecast service. "
-    "`tvnn/patterns` is always there, and `tvnn finetune` makes classifiers of your own labels."
+    "`tvnn/patterns` is always there, and fine-tuning makes classifiers of your own labels."
 )
 
 

@@ -13,6 +13,7 @@ import structlog
 from pydantic import PositiveFloat
 
 from tvnn.errors import TvnnError, UnavailableError, quote
+from tvnn.messages import command
 from tvnn.schemas.pattern import ClassifierInfo, ClassifyResponse
 from tvnn.series.arrays import Floats
 from tvnn.server import Service
@@ -155,7 +156,7 @@ class Gateway:
         if not probe.agrees(logits[0]):
             raise failed(
                 f"does not give the answers stored with {classifier.ref}: it has other weights, "
-                "or is not in float32. Start it with `tvnn vllm`",
+                "or is not in float32. Start it with " + command("vllm"),
                 "vllm_wrong_model",
             )
         return time.perf_counter() - started

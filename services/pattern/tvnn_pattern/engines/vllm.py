@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 
 from tvnn.errors import InputError, UnavailableError, quote
-from tvnn.messages import option
+from tvnn.messages import command, option
 from tvnn.series.arrays import Floats
 
 UNEXPECTED_REPLY = (ValueError, LookupError, TypeError)
@@ -77,8 +77,8 @@ class VllmEngine:
             raise failed(f"cannot be reached ({type(error).__name__})") from None
         if response.status_code == 400 and any(words in reply for words in TOO_LONG):
             raise InputError(
-                "A segment makes a prompt longer than vLLM's --max-model-len. Prompts are never "
-                "cut: start it with `tvnn vllm`, or tune a base with a longer context.",
+                "A segment makes a prompt longer than vLLM's max-model-len. Prompts are never "
+                "cut: start it with " + command("vllm") + ", or tune a base with a longer context.",
                 code="prompt_too_long",
             )
         if response.status_code == 401:
@@ -102,5 +102,5 @@ def completion_body(name: str, prompts: Sequence[str], tokens: Sequence[int]) ->
 
 def failed(found: str, code: str = "vllm_unavailable") -> UnavailableError:
     return UnavailableError(
-        f"The vLLM server {found}. This service recovers by itself once vLLM does.", code=code
+        "The vLLM server " + found + ". This service recovers by itself once vLLM does.", code=code
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from tvnn.errors import quote_some
-from tvnn.messages import count
+from tvnn.messages import command, count
 from tvnn.schemas.common import Notice, Time
 from tvnn.schemas.dynamics import NOT_SEARCHED, DynamicsResponse, Mode
 from tvnn.series.frame import Frame
@@ -53,8 +53,9 @@ def modes_and_change_points(frame: Frame) -> tuple[list[Mode], list[Time], list[
         notices.append(Notice(code="sparse_column", message=message))
     if not modes:
         message = (
-            "No oscillation or trend stands out in the columns taken together. `tvnn rhythms` "
-            "tests each one, and finds a rhythm that only a few have."
+            "No oscillation or trend stands out in the columns taken together. "
+            + command("rhythms")
+            + " tests each one, and finds a rhythm that only a few have."
         )
         notices.append(Notice(code="no_modes", message=message))
     if slow := [mode.period for mode in modes if (mode.period_rows or 0) > len(series.rows) / 1.8]:

@@ -163,5 +163,5 @@ def _upstream(error: TvnnError) -> UnavailableError:
     refused = isinstance(error, AuthenticationError | ForbiddenError)
     fix = " Check TVNN_PATTERN_KEY here and TVNN_ALLOWED_HOSTS there." if refused else ""
     return UnavailableError(
-        f"The pattern service gave no regimes. {error}{fix}", code="pattern_unavailable"
+        "The pattern service gave no regimes. " + error.message + fix, code="pattern_unavailable"
     )
