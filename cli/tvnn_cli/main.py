@@ -15,7 +15,17 @@ from tvnn_cli.options import PAPER_PANEL
 
 COMMANDS = (
     *("forecast", "backtest", "train", "inspect", "dynamics", "growth", "rhythms", "regimes"),
-    *("classify", "finetune", "models", "serve", "vllm", "demo", "simulate", "pretrain"),
+    *(
+        "anomalies",
+        "classify",
+        "finetune",
+        "models",
+        "serve",
+        "vllm",
+        "demo",
+        "simulate",
+        "pretrain",
+    ),
 )
 """In the order of the help. Each is a function, or a group, in the module of the same name."""
 

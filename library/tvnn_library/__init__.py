@@ -15,6 +15,7 @@ from tvnn_library.tuning import Classifier
 __all__ = [
     "Classifier",
     "Model",
+    "anomalies",
     "backtest",
     "classify",
     "dynamics",
@@ -39,6 +40,7 @@ def _public(function: Callable[Arguments, Returned]) -> Callable[Arguments, Retu
 read = _public(arguments.read)
 forecast = _public(_local.forecast)
 backtest = _public(_local.backtest)
+anomalies = _public(_local.anomalies)
 dynamics = _public(_local.dynamics)
 growth = _public(_local.growth)
 rhythms = _public(_local.rhythms)

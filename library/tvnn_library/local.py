@@ -7,6 +7,7 @@ from tvnn.arguments import chosen_frames
 from tvnn.errors import TvnnError
 from tvnn.progress import showing
 from tvnn.results import Backtest, Forecast
+from tvnn.schemas.anomalies import AnomaliesResponse, AnomalySettings
 from tvnn.schemas.backtest import BacktestPlan
 from tvnn.schemas.common import Notice
 from tvnn.schemas.dynamics import DynamicsResponse
@@ -14,6 +15,7 @@ from tvnn.schemas.forecast import ForecastOptions, ForecastResponse
 from tvnn.schemas.growth import GrowthResponse, GrowthSettings
 from tvnn.schemas.regimes import RegimesResponse
 from tvnn.schemas.rhythms import RhythmsResponse, RhythmsSettings
+from tvnn_forecast.analysis.anomalies import find_anomalies
 from tvnn_forecast.analysis.backtest.run import PlannedBacktest
 from tvnn_forecast.analysis.backtest.split import columns_as_subjects
 from tvnn_forecast.analysis.dynamics.analyse import analyse
@@ -82,6 +84,10 @@ class Local(Api):
                 )
                 scores = planned.run(shown, complete, report)
         return Backtest.of(scores, frames, dataset.notices, dataset.like)
+
+    def _anomalies(self, call: Call, settings: AnomalySettings) -> AnomaliesResponse:
+        with showing("Comparing", call.progress) as report:
+            return find_anomalies(call.frames, settings, progress=report)
 
     def _dynamics(self, call: Call) -> list[DynamicsResponse | TvnnError]:
         forecaster = forecaster_of(call.model, call.store)

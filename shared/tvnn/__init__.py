@@ -14,6 +14,7 @@ from tvnn import errors, telemetry
 if TYPE_CHECKING:
     from tvnn.client import Client
     from tvnn.results import (
+        Anomalies,
         Backtest,
         Classification,
         Dataset,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from tvnn_library import (
         Classifier,
         Model,
+        anomalies,
         backtest,
         classify,
         dynamics,
@@ -40,6 +42,7 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "Anomalies",
     "Backtest",
     "Classification",
     "Classifier",
@@ -51,6 +54,7 @@ __all__ = [
     "Model",
     "Regimes",
     "Rhythms",
+    "anomalies",
     "backtest",
     "classify",
     "dynamics",

@@ -33,6 +33,7 @@ from tvnn.errors import InputError, TvnnError
 from tvnn.messages import option
 from tvnn.progress import Progress
 from tvnn.results import (
+    Anomalies,
     Backtest,
     Classification,
     Dataset,
@@ -43,6 +44,7 @@ from tvnn.results import (
     Rhythms,
 )
 from tvnn.results.result import choose_names
+from tvnn.schemas.anomalies import DEFAULT_LEVEL, AnomaliesResponse, AnomalySettings
 from tvnn.schemas.backtest import DEFAULT_ORIGINS, BacktestPlan, HoldOut
 from tvnn.schemas.common import KoopmanMatrix, Notice
 from tvnn.schemas.dynamics import DynamicsResponse
@@ -244,15 +246,12 @@ class Api(ABC):
             TrainSettings, horizon=horizon, recipe=recipe, seed=seed, steps=steps
         )
         dataset = dataset_of(data, options, known=known)
-        first, last = (
-            time.isoformat() if isinstance(time, date) else time for time in (start, end)
-        )
         plan = settings_from(
             BacktestPlan,
             origins=origins,
             season=season,
-            start=first,
-            end=last,
+            start=_written(start),
+            end=_written(end),
             hold_out=hold_out,
             known=dataset.layout.known_columns,
             nowcast=nowcast,
@@ -263,6 +262,33 @@ class Api(ABC):
         result = self._backtest(call, horizon, plan, shown, complete)
         choose_names(option("show"), result.methods[0].by_column, shown)  # The model may lack one.
         return result
+
+    @checked
+    def anomalies(
+        self,
+        data: Data,
+        *,
+        level: float = DEFAULT_LEVEL,
+        start: Moment = None,
+        nowcast: bool = True,
+        id: Names = None,
+        progress: ShowProgress = True,
+        **options: Any,
+    ) -> Anomalies:
+        """The rows, from `start` on, outside the band of `level` that earlier rows gave for them.
+
+        An outbreak does not become the baseline, until it has lasted long enough to be a new level.
+
+        >>> table = pd.DataFrame({"week": range(1, 43), "cases": [3, 5, 2, 4] * 10 + [19, 24]})
+        >>> tvnn.anomalies(table).to_frame()["time"].tolist()
+        [41, 42]
+        """
+        settings = settings_from(
+            AnomalySettings, level=level, start=_written(start), nowcast=nowcast
+        )
+        call = Call(dataset := dataset_of(data, options).without_drivers(), id, progress)
+        response, frames = self._anomalies(call, settings), corrected(call.frames, nowcast)[0]
+        return Anomalies.of(response, frames, dataset.notices, dataset.like)
 
     @checked
     def dynamics(
@@ -452,6 +478,9 @@ class Api(ABC):
     ) -> Backtest: ...
 
     @abstractmethod
+    def _anomalies(self, call: Call, settings: AnomalySettings) -> AnomaliesResponse: ...
+
+    @abstractmethod
     def _dynamics(self, call: Call) -> list[DynamicsResponse | TvnnError]: ...
 
     @abstractmethod
@@ -474,6 +503,10 @@ class Api(ABC):
     def _classify_matrices(
         self, matrices: Sequence[KoopmanMatrix], model: ModelChoice, store: str | Path | None
     ) -> Classification: ...
+
+
+def _written(time: Moment) -> str | float | None:
+    return time.isoformat() if isinstance(time, date) else time
 
 
 def _training_asked(model: object, **options: object) -> tuple[bool, list[Notice]]:

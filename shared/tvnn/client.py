@@ -38,6 +38,7 @@ from tvnn.results import (
     Forecast,
 )
 from tvnn.results.result import Response
+from tvnn.schemas.anomalies import AnomaliesResponse, AnomalySettings
 from tvnn.schemas.backtest import BacktestOutcome, BacktestPlan, BacktestResponse
 from tvnn.schemas.common import KoopmanMatrix, Notice
 from tvnn.schemas.dynamics import DynamicsResponse
@@ -95,6 +96,7 @@ class Client(Api):
 
     forecast = _worded(Api.forecast)
     backtest = _worded(Api.backtest)
+    anomalies = _worded(Api.anomalies)
     dynamics = _worded(Api.dynamics)
     growth = _worded(Api.growth)
     rhythms = _worded(Api.rhythms)
@@ -189,6 +191,9 @@ class Client(Api):
                 "copy with " + command("train") + " and " + option("task", "backtest") + "."
             )
         return Backtest.of(reply.scores, call.frames, call.dataset.notices, call.dataset.like)
+
+    def _anomalies(self, call: Call, settings: AnomalySettings) -> AnomaliesResponse:
+        return self._analysis("anomalies", AnomaliesResponse, call, **dict(settings))
 
     def _dynamics(self, call: Call) -> list[DynamicsResponse | TvnnError]:
         model = _model_of(call)

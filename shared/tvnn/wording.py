@@ -21,7 +21,7 @@ FUNCTIONS = {"inspect": "tvnn.read"} | {
     name: f"tvnn.{name}"
     for name in (
         *("forecast", "backtest", "train", "dynamics", "growth", "rhythms", "regimes"),
-        *("classify", "finetune"),
+        *("anomalies", "classify", "finetune"),
     )
 }
 """What Python calls in place of each command."""

@@ -3,6 +3,7 @@
 pandas and matplotlib are loaded only when a table or a plot is asked for.
 """
 
+from tvnn.results.anomalies import Anomalies
 from tvnn.results.backtest import Backtest
 from tvnn.results.classification import Classification
 from tvnn.results.dataset import Dataset
@@ -13,6 +14,7 @@ from tvnn.results.regimes import Regimes
 from tvnn.results.rhythms import Rhythms
 
 __all__ = [
+    "Anomalies",
     "Backtest",
     "Classification",
     "Dataset",

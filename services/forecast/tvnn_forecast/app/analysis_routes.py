@@ -1,10 +1,11 @@
-"""`/dynamics`, `/growth`, `/rhythms` and `/regimes/find`. SciPy is loaded on first use."""
+"""The routes that describe whole series, such as `/growth`. SciPy is loaded on first use."""
 
 from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 from tvnn.cancellation import check_cancelled
+from tvnn.schemas.anomalies import AnomaliesRequest, AnomaliesResponse
 from tvnn.schemas.common import Notice, SeriesRequest
 from tvnn.schemas.dynamics import DynamicsRequest, DynamicsResponse
 from tvnn.schemas.growth import GrowthRequest, GrowthResponse
@@ -13,6 +14,7 @@ from tvnn.schemas.rhythms import RhythmsRequest, RhythmsResponse
 from tvnn.series.frame import Frame
 from tvnn.series.nowcast import corrected
 from tvnn.server import Service, Task, problems
+from tvnn_forecast.analysis.anomalies import find_anomalies
 from tvnn_forecast.analysis.dynamics.analyse import analyse
 from tvnn_forecast.analysis.dynamics.regimes import describe_regimes
 from tvnn_forecast.app import costs
@@ -20,6 +22,19 @@ from tvnn_forecast.app.forecasters import Forecasters
 
 
 def install(service: Service, models: Forecasters) -> None:
+    @service.post_task(
+        "/anomalies",
+        AnomaliesRequest,
+        AnomaliesResponse,
+        tags=["forecast"],
+        summary="The rows outside the band that earlier rows gave for them",
+    )
+    def anomalies(request: AnomaliesRequest) -> Task[AnomaliesResponse]:
+        frames, notices = _read_frames(request)
+        settings = request.model_copy(update={"series": []})
+        run = partial(find_anomalies, frames, settings, notices, _check_cancelled)
+        return Task(costs.anomalies(frames, request.start), run)
+
     @service.post_task(
         "/dynamics",
         DynamicsRequest,

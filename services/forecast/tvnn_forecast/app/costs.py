@@ -10,11 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tvnn.messages import option
+from tvnn.schemas.common import Time
 from tvnn.series.chain_ladder import SNAPSHOTS
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import LONGEST_DELAY
 from tvnn.server import Cost
+from tvnn_forecast.analysis.anomalies import lead_in
 from tvnn_forecast.analysis.backtest.run import SCORES_AS_CELLS, SHOWN_CELLS, PlannedBacktest
+from tvnn_forecast.analysis.backtest.split import first_row
 from tvnn_forecast.inference.covariates import fit_cells
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.loading import load_base
@@ -57,10 +61,20 @@ class Rates(NamedTuple):
         return Cost(work + _cells(frames) + sum(map(_nowcast, frames)), LESS_ANALYSIS)
 
 
+ANOMALIES = Rates(series=SERIES, row=2, column=500)
+ANOMALY_VALUE = 200
 GROWTH = Rates(series=SERIES, row=2, column=1_500)
 RHYTHMS = Rates(series=SERIES, row=4, column=30)
 REGIMES = Rates(series=4_000, row=20, column=10)
 MODES = Rates(series=4_000, row=4, column=40)
+
+
+def anomalies(frames: Sequence[Frame], start: Time | None) -> Cost:
+    """Each value that is scanned takes a forecast."""
+    scanned = (min(len(f), len(f) - first_row(f, start) + lead_in(f)) for f in frames)
+    values = sum(rows * len(f.columns) for rows, f in zip(scanned, frames, strict=True))
+    advice = "Judge fewer rows, with " + option("start") + ". " + LESS_ANALYSIS
+    return Cost(ANOMALY_VALUE * values + ANOMALIES.cost(frames).cells, advice)
 
 
 def dynamics(forecaster: Forecaster, frame: Frame) -> Cost:
