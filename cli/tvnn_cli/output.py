@@ -41,10 +41,7 @@ def read_file(
 
 
 def read_quietly(file: Path, reading: ReadOptions) -> Dataset:
-    from tvnn.tables.read import read_table
-
-    table = read_table(file, reading)
-    return Dataset(table.frames, table.notices, table.layout)
+    return Dataset.read(file, reading)
 
 
 def report(result: Report, data: Dataset, out: Path | None, show: Names, as_json: bool) -> None:

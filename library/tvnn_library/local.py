@@ -11,7 +11,7 @@ from tvnn.schemas.anomalies import AnomaliesResponse, AnomalySettings
 from tvnn.schemas.backtest import BacktestPlan
 from tvnn.schemas.common import Notice
 from tvnn.schemas.dynamics import DynamicsResponse
-from tvnn.schemas.forecast import ForecastOptions, ForecastResponse
+from tvnn.schemas.forecast import ForecastOptions
 from tvnn.schemas.growth import GrowthResponse, GrowthSettings
 from tvnn.schemas.regimes import RegimesResponse
 from tvnn.schemas.rhythms import RhythmsResponse, RhythmsSettings
@@ -20,10 +20,9 @@ from tvnn_forecast.analysis.backtest.run import PlannedBacktest
 from tvnn_forecast.analysis.backtest.split import columns_as_subjects
 from tvnn_forecast.analysis.dynamics.analyse import analyse
 from tvnn_forecast.analysis.dynamics.regimes import describe_regimes
-from tvnn_forecast.inference import pipeline
-from tvnn_forecast.inference.pipeline import Query
 from tvnn_forecast.inference.sampling import check_path_cells
 from tvnn_library import classifying
+from tvnn_library.forecasting import forecast_frames
 from tvnn_library.models import forecaster_of, train
 
 COLUMNS_AS_SUBJECTS = Notice(
@@ -47,14 +46,11 @@ class Local(Api):
             model = train(dataset.without_drivers(), **dict(call.training), progress=call.progress)
             notices = [*model.notices, Notice(code="trained", message=model.summary())]
         forecaster = forecaster_of(model, call.store)
-        outcomes: list[ForecastResponse | TvnnError] = []
         with showing("Forecasting", call.progress) as report:
-            for each in pipeline.forecast(forecaster, (Query.of(f, options) for f in frames)):
-                outcomes.append(
-                    each if isinstance(each, TvnnError) else each.response(notices, options.koopman)
-                )
-                report(len(outcomes) / len(frames), f"of {len(frames):,} series")
-        return Forecast(frames, outcomes, notices, dataset.like)
+            outline, blocks, outcomes = forecast_frames(
+                forecaster, frames, options, notices, report
+            )
+        return Forecast(frames, outcomes, notices, dataset.like, outline, blocks, forecaster.ref)
 
     def _backtest(
         self, call: Call, horizon: int, plan: BacktestPlan, shown: list[str], complete: bool

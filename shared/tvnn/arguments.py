@@ -34,13 +34,14 @@ from tvnn.tables.table import Layout, Table
 from tvnn.wording import Arguments, Returned
 
 if TYPE_CHECKING:
-    import pandas as pd
+    import numpy as np
+    from narwhals.typing import IntoFrame, IntoSeries
 
 
 Settings = TypeVar("Settings", bound=BaseModel)
 
 Data: TypeAlias = (
-    "pd.DataFrame | pd.Series | str | os.PathLike[str] | Table | Series | list[Series]"
+    "IntoFrame | IntoSeries | np.ndarray | str | os.PathLike[str] | Table | Series | list[Series]"
 )
 
 READ_PARAMETERS = [

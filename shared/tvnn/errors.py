@@ -79,6 +79,13 @@ class MissingExtraError(UnavailableError):
     code = "missing_extra"
 
 
+def all_failed(errors: Mapping[str | None, TvnnError]) -> TvnnError:
+    """What to raise where every series has an error: the first, which carries them all."""
+    first = next(iter(errors.values()))
+    first.by_series = errors
+    return first
+
+
 def quote(text: object, limit: int = 40) -> str:
     """A short, one-line quotation of a user's text, for a message."""
     whole = str(text)

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from tvnn.messages import count
+from tvnn.results.frames import Like
 from tvnn.results.result import Names, Report, choose_names
 from tvnn.results.text import table_text
 from tvnn.schemas.common import ModelRef, Notice, Time
@@ -42,7 +43,7 @@ class Classification(Report):
     """The series of each pattern."""
     notices: list[Notice] = field(default_factory=list)
     frames: Sequence[Frame] = ()
-    like: "pd.Index | None" = None
+    like: Like = Like()
     f1: float | None = None
     """The classifier's held-out score. None if it is untested."""
     tested: str = ""

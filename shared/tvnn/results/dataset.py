@@ -1,20 +1,20 @@
 """Data after reading, and its long form."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from tvnn.errors import InputError, quote, quote_some
+from tvnn.errors import quote, quote_some
 from tvnn.messages import count
+from tvnn.results.frames import Block, Like, long_form, table_of
 from tvnn.results.result import Names, Result, choose_names, place_of
 from tvnn.results.text import printable
-from tvnn.schemas.common import Time
-from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
+from tvnn.series.limits import FRAME_SHARE, sharing
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.table import Table
 
@@ -30,39 +30,40 @@ SERIES_SHOWN = 20
 class Dataset(Result, Table):
     """Series on regular time axes. Give it to any function as `data`, to read a file only once."""
 
-    like: "pd.Index | None" = None
-    """The kind of index that the user's own times had."""
+    like: Like = field(default_factory=Like)
 
     @classmethod
-    def read(
-        cls, data: "pd.DataFrame | pd.Series | str | os.PathLike[str]", options: ReadOptions
-    ) -> Self:
+    def read(cls, data: object, options: ReadOptions, skip_refused: bool = False) -> Self:
+        """Of a path, or of a table in memory."""
         import pandas as pd
 
         from tvnn.results.times import index_like
         from tvnn.tables.read import read_table
 
-        if isinstance(data, pd.Series):
-            data = data.to_frame("value" if data.name is None else data.name)
-        if isinstance(data, pd.DataFrame):
-            table = read_table(data, options)
-            like = index_like(data, table.layout.time_columns)
-        elif isinstance(data, str | os.PathLike):
-            table, like = read_table(Path(data).expanduser(), options), None
-        else:
-            raise InputError(
-                f"`data` is of type {type(data).__name__}. Give a DataFrame or a file's path."
-            )
-        return cls.of(table, like)
+        if isinstance(data, str | os.PathLike):
+            if not (path := Path(data).expanduser()).is_dir():
+                return cls.of(read_table(path, options))
+            from tvnn.tables.formats.folder import Folder
+
+            return cls.of(read_table(Folder(path).whole(), options))
+        if isinstance(data, np.ndarray) and data.ndim < 3:
+            options = options.model_copy(update={"time_column": options.time_column or "none"})
+        source, library = table_of(data)
+        with sharing(FRAME_SHARE):
+            table = read_table(source, options, skip_refused)
+        if isinstance(source, pd.DataFrame):
+            return cls.of(table, index_like(source, table.layout.time_columns))
+        return cls.of(table, library=library)
 
     @classmethod
-    def of(cls, table: Table, like: "pd.Index | None" = None) -> Self:
-        """Results get their times as `like` has them, or else in the series' own time zone."""
-        if like is None and (zone := table.frames[0].axis.time_zone):
+    def of(cls, table: Table, times: "pd.Index | None" = None, library: str = "pandas") -> Self:
+        """Results get their times as `times` has them, or else in the series' own time zone."""
+        if times is None and (zone := table.frames[0].axis.time_zone):
             import pandas as pd
 
-            like = pd.DatetimeIndex([], tz=zone, name="time")
-        return cls(table.frames, table.notices, table.layout, like)
+            times = pd.DatetimeIndex([], tz=zone, name="time")
+        like = Like(times, table.types, library)
+        return cls(table.frames, table.notices, table.layout, like, unread=table.unread)
 
     @property
     def ids(self) -> list[str | None]:
@@ -85,10 +86,13 @@ class Dataset(Result, Table):
         size = f"{count(len(self.columns), 'variable')}, {count(sum(map(len, self.frames)), 'row')}"
         return f"{len(self.frames):,} series, {size}, at a step of {step}."
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> Any:
         """Long: `id`, `time`, `column`, `value`."""
-        blocks = [Block(f.id, f.axis.times(), f.columns, {"value": f.values}) for f in self.frames]
-        return long_form(blocks, self.like)
+        blocks = [
+            Block([place], [each.id], each.axis.times(), each.columns, {"value": each.values})
+            for place, each in enumerate(self.frames)
+        ]
+        return self.like.frame(long_form(blocks, ["value"], self.like))
 
     def _preview(self) -> "pd.DataFrame":
         import pandas as pd
@@ -125,31 +129,3 @@ def _extent(frame: Frame) -> str:
         return f"{name}{size}"
     first, last = (quote(frame.axis.time(row)).strip("'") for row in (0, len(frame) - 1))
     return f"{name}{size}, {first} to {last}, step {frame.axis.step.describe()}"
-
-
-class Block(NamedTuple):
-    id: str | None
-    times: Sequence[Time]
-    columns: Sequence[str]
-    measures: Mapping[Any, Floats | Sequence[Sequence[float | None]]]
-    """Each is [times, columns]."""
-
-
-def long_form(blocks: Sequence[Block], like: "pd.Index | None") -> "pd.DataFrame":
-    """A row for each id, column and time, in that order, and a column for each measure."""
-    import pandas as pd
-
-    from tvnn.results.times import time_index
-
-    sizes = [len(block.times) * len(block.columns) for block in blocks]
-    times = [time for block in blocks for time in [*block.times] * len(block.columns)]
-    keys = {
-        "id": np.repeat(np.array([block.id for block in blocks], dtype=object), sizes),
-        "time": time_index(times, like),
-        "column": [name for block in blocks for name in block.columns for _ in block.times],
-    }
-    numbers = {
-        name: np.concatenate([np.asarray(each.measures[name], float).ravel("F") for each in blocks])
-        for name in blocks[0].measures
-    }
-    return pd.DataFrame(keys | numbers)

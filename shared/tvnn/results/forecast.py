@@ -1,17 +1,19 @@
 """Forecasts of one series or several."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from tvnn.errors import InputError, quote
+import numpy as np
+
+from tvnn.errors import InputError, TvnnError, quote
 from tvnn.messages import count, option
-from tvnn.results.dataset import Block, long_form
-from tvnn.results.result import Names, PerSeries, choose_names, columns_cut
+from tvnn.results.frames import Block, Like, long_form
+from tvnn.results.result import Names, Outline, PerSeries, choose_names, columns_cut
 from tvnn.results.text import records_text, table_text
-from tvnn.schemas.common import KoopmanMatrix
+from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice
 from tvnn.schemas.forecast import Diagnostics, ForecastResponse, Kind
 from tvnn.series.frame import Frame, targets_of
 from tvnn.tables.hubverse import HUBVERSE_TARGET
@@ -20,6 +22,7 @@ from tvnn.wording import for_python, notices_in_python
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
     from matplotlib.figure import Figure
 
 
@@ -33,15 +36,34 @@ Records = list[dict[str, object]]
 class Forecast(PerSeries[ForecastResponse]):
     """In the data's own units and times. Of several series, `result[id]` is one's forecast."""
 
+    def __init__(
+        self,
+        series: Sequence[Frame],
+        outcomes: Sequence[ForecastResponse | TvnnError],
+        shared: Sequence[Notice] = (),
+        like: Like = Like(),
+        outline: Outline = (),
+        blocks: Sequence[Block] = (),
+        model: ModelRef | None = None,
+    ) -> None:
+        """With `blocks`, which hold the answers' numbers, its tables need no response."""
+        super().__init__(series, outcomes, shared, like, outline)
+        self._blocks = blocks or [_block(at, self._response(at)) for at in self._answered]
+        self._model = model
+
+    @property
+    def model(self) -> ModelRef:
+        return self._model or super().model
+
     @cached_property
     def forecast(self) -> "pd.DataFrame":
         """A column for each variable. The index is time or, for several series, id and time."""
-        return self._wide(lambda response: response.forecast.values)
+        return self._wide("forecast")
 
     @cached_property
     def mean(self) -> "pd.DataFrame":
         """The expected values, shaped like `forecast`, which holds the medians."""
-        return self._wide(lambda response: response.mean)
+        return self._wide("mean")
 
     @property
     def kinds(self) -> dict[str, Kind]:
@@ -51,15 +73,11 @@ class Forecast(PerSeries[ForecastResponse]):
     @cached_property
     def quantiles(self) -> "dict[float, pd.DataFrame]":
         """For each level, a table shaped like `forecast`."""
-
-        def at(level: str) -> "pd.DataFrame":
-            return self._wide(lambda response: response.quantiles[level])
-
-        return {float(level): at(level) for level in self.responses[0].quantiles}
+        return {float(level): self._wide(level) for level in _measures(self._blocks)[1:]}
 
     @property
     def columns(self) -> list[str]:
-        widest_first = sorted((r.forecast.columns for r in self.responses), key=len, reverse=True)
+        widest_first = sorted((each.columns for each in self._blocks), key=len, reverse=True)
         return list(dict.fromkeys(name for names in widest_first for name in names))
 
     @property
@@ -81,38 +99,33 @@ class Forecast(PerSeries[ForecastResponse]):
         return self._only("diagnostics").diagnostics
 
     def summary(self) -> str:
-        rows = count(len(self.responses[0].forecast.values), "row")
+        rows = count(len(self._blocks[0].times), "row")
         size = f"{len(self.ids):,} series and {count(len(self.columns), 'variable')}"
-        chances = chance_rows(self.responses)
+        chances = chance_rows(self.responses) if len(self._answered) == 1 else []
         answers = (
             f" The chance that {quote(each['column'])} is {each['threshold']} at any of them is "
             f"{each['any']:.1%}."
-            for each in (
-                chances if len(self.ids) == 1 and len(chances) <= CHANCES_IN_SUMMARY else ()
-            )
+            for each in (chances if len(chances) <= CHANCES_IN_SUMMARY else ())
         )
         return f"A forecast of {rows} for {size}, by {self.model}.{''.join(answers)}"
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> Any:
         """Long: `id`, `time`, `column`, `forecast`, and a column for each level, such as "0.1"."""
-        blocks = []
-        for response in self.responses:
-            series = response.forecast
-            measures: dict[str, Rows] = {"forecast": series.values, **response.quantiles}
-            blocks.append(Block(series.id, series.time or [], series.columns, measures))
-        return long_form(blocks, self._like)
+        return self._like.frame(long_form(self._blocks, _measures(self._blocks), self._like))
+
+    def to_arrow(self) -> "pa.Table":
+        """As `to_frame`, then a row for each series that failed, with its reason in `error`."""
+        return forecast_table(self._blocks, self.errors, self._like)
 
     def paths(self) -> "pd.DataFrame":
         """The samples, long: `id`, `time`, `column`, and a column for each path, from 0."""
-        import numpy as np
-
         self._need("samples", "`samples`")
         blocks = [
-            Block(s.id, s.time or [], s.columns, dict(enumerate(np.array(response.samples))))
-            for response in self.responses
-            for s in [response.forecast]
+            _block(at, each)._replace(measures=dict(enumerate(each.samples or ())))
+            for at, each in enumerate(self.responses)
         ]
-        return long_form(blocks, self._like)
+        table = long_form(blocks, [*blocks[0].measures], self._like)
+        return table.assign(id=self._like.ids(table["id"]))
 
     def chances(self) -> "pd.DataFrame":
         """A row for each threshold and column. `any` is its chance at any row of the forecast."""
@@ -147,7 +160,7 @@ class Forecast(PerSeries[ForecastResponse]):
             raise InputError(f"This forecast has no {field}. Ask for them with {argument}.")
 
     def to_csv(self) -> str:
-        return forecast_csv(self.responses)
+        return forecast_csv(self.responses, self.errors)
 
     def to_text(self, columns: Names = None) -> str:
         """A line for each series, column and time; then any chances and peaks."""
@@ -190,22 +203,50 @@ class Forecast(PerSeries[ForecastResponse]):
         self.notices += [each for each in notices_in_python(notices) if each not in self.notices]
         return text
 
-    def _wide(self, values_of: Callable[[ForecastResponse], Rows]) -> "pd.DataFrame":
+    def _wide(self, measure: str) -> "pd.DataFrame":
         import pandas as pd
 
         from tvnn.results.times import time_index
 
-        tables = [
-            pd.DataFrame(
-                values_of(each),
-                time_index(each.forecast.time or [], self._like),
-                each.forecast.columns,
-            )
-            for each in self.responses
-        ]
-        return (
-            pd.concat(tables, keys=self.ids, names=["id"]) if len(self._series) > 1 else tables[0]
-        )
+        tables, like = [], self._like
+        for block in self._blocks:
+            index = time_index(block.times, like)
+            if len(self._outline) > 1:
+                ids = pd.Index(np.array(block.ids, dtype=object), name="id")
+                index = pd.MultiIndex.from_product(
+                    [like.ids(ids.to_series()), index], names=["id", index.name]
+                )
+            values = block.measure(measure).swapaxes(1, 2).reshape(len(index), -1)
+            tables.append(pd.DataFrame(values, index, list(block.columns)))
+        places = np.concatenate([np.repeat(each.places, len(each.times)) for each in self._blocks])
+        return pd.concat(tables).iloc[places.argsort(kind="stable")]
+
+
+def _block(place: int, response: ForecastResponse) -> Block:
+    series = response.forecast
+    measures: dict[str, Any] = {"mean": response.mean, "forecast": series.values}
+    return Block(
+        [place], [series.id], series.time or [], series.columns, measures | response.quantiles
+    )
+
+
+def _measures(blocks: Sequence[Block]) -> list[str]:
+    """The long form's: the median, then each level."""
+    return [name for name in blocks[0].measures if name != "mean"]
+
+
+def forecast_table(
+    blocks: Sequence[Block], errors: Mapping[str | None, TvnnError], like: Like
+) -> "pa.Table":
+    import pandas as pd
+    import pyarrow as pa
+
+    reasons = {"id": [*errors], "error": [str(error) for error in errors.values()]}
+    tables = [like.arrow(pd.DataFrame(reasons, dtype="str"))]
+    if blocks:
+        answered = like.arrow(long_form(blocks, _measures(blocks), like))
+        tables = [answered, tables[0] if errors else tables[0].select(["error"])]
+    return pa.concat_tables(tables, promote_options="default")
 
 
 def _steps_text(responses: Sequence[ForecastResponse], names: Sequence[str]) -> str:

@@ -2,14 +2,17 @@
 
 import html
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 from pydantic import PrivateAttr
 
-from tvnn.errors import InputError, TvnnError, quote, quote_some
+from tvnn.errors import InputError, TvnnError, all_failed, quote, quote_some
 from tvnn.messages import Message, join, option
 from tvnn.problems import problem_of
+from tvnn.results.frames import Like, pandas_of
 from tvnn.results.text import records_text, with_interval
 from tvnn.schemas.common import ColumnAnswer, ModelRef, Notice, Payload
 from tvnn.schemas.dynamics import DynamicsResponse
@@ -27,10 +30,14 @@ if TYPE_CHECKING:
 
 ROWS_SHOWN = 12
 TABLE_ROWS = 100
+FAILURES_NAMED = 20
 DIFFERENCES_CUT = "Only the surest differences are shown. Save all with -o FILE.csv."
 
 Names = str | Sequence[str] | None
 Response = TypeVar("Response", ForecastResponse, DynamicsResponse)
+Outline = Sequence[tuple[str | None, Sequence[Notice] | TvnnError]]
+"""Each series' id, with its notices or its error."""
+T = TypeVar("T")
 Answer = TypeVar("Answer", bound=ColumnAnswer)
 
 
@@ -46,7 +53,8 @@ def choose_names(argument: str, known: Collection[str], wanted: Names) -> list[s
     return names
 
 
-def place_of(id: str, ids: Sequence[str | None]) -> int:
+def place_of(id: object, ids: Sequence[str | None]) -> int:
+    id = id if id is None else str(id)
     if id not in ids:
         known = quote_some(each for each in ids if each is not None) or "one series with no id"
         raise InputError(f"There is no series {quote_some([id])}. The data holds {known}.")
@@ -69,14 +77,14 @@ class Result(ABC):
         """The result in a sentence or two."""
 
     @abstractmethod
-    def to_frame(self) -> "pd.DataFrame":
-        """The result as a tidy table."""
+    def to_frame(self) -> Any:
+        """The result as a tidy table, in the library of the data, with ids of their own type."""
 
     def _preview(self) -> "pd.DataFrame":
         return self.to_frame()
 
     def _shown(self) -> "pd.DataFrame":
-        return self._preview().dropna(axis="columns", how="all")
+        return pandas_of(self._preview()).dropna(axis="columns", how="all")
 
     def __repr__(self) -> str:
         table = self._shown()
@@ -116,10 +124,27 @@ class Report(Result):
         """What its command saves as PNG."""
 
 
+class Lazy(Sequence[T]):
+    """Each item is made when it is first asked for."""
+
+    def __init__(self, length: int, make: Callable[[int], T]) -> None:
+        self._places, self._make = range(length), cache(make)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, at: Any) -> Any:
+        return self._make(self._places[at])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, ([*self],)
+
+
 class PerSeries(Report, Generic[Response]):
     """One series' failure costs the others nothing. If all fail, the first error is raised.
 
-    `shared` are the notices about the data as a whole. `like` is the kind of index that times get.
+    `shared` are the notices about the data as a whole. Given an `outline`, it looks at `series`
+    and `outcomes` only when it must, so they may be `Lazy`.
     """
 
     def __init__(
@@ -127,69 +152,78 @@ class PerSeries(Report, Generic[Response]):
         series: Sequence[Frame],
         outcomes: Sequence[Response | TvnnError],
         shared: Sequence[Notice] = (),
-        like: "pd.Index | None" = None,
+        like: Like = Like(),
+        outline: Outline = (),
     ) -> None:
         self._series, self._shared, self._like = series, shared, like
         self._outcomes: Sequence[Response | TvnnError] = outcomes
-        self._answers: list[tuple[Frame, Response]] = []
-        self.errors: dict[str | None, TvnnError] = {}
+        self._outline = outline = outline or [
+            (frame.id, each if isinstance(each, TvnnError) else each.notices)
+            for frame, each in zip(series, outcomes, strict=True)
+        ]
+        self.errors = errors_in(outline)
         """For each series that has no answer, the reason."""
-        for each, outcome in zip(series, outcomes, strict=True):
-            if isinstance(outcome, TvnnError):
-                self.errors[each.id] = outcome
-            else:
-                self._answers.append((each, outcome))
-        if not self._answers:
-            first = next(iter(self.errors.values()))
-            first.by_series = self.errors
-            raise first
-        self.notices = list(dict.fromkeys([*shared, *self._own_notices()]))
+        self._answered = [
+            at for at, (_, own) in enumerate(outline) if not isinstance(own, TvnnError)
+        ]
+        if not self._answered:
+            raise all_failed(self.errors)
+        own = [*series_notices(outline, shared), *failure_notices(self.errors)]
+        self.notices = list(dict.fromkeys([*shared, *own]))
 
     @property
     def model(self) -> ModelRef:
-        return self._answers[0][1].model
+        return self._response(self._answered[0]).model
 
     @property
     def ids(self) -> list[str | None]:
-        """Of the series that have an answer."""
-        return [series.id for series, _ in self._answers]
+        """Of the series that have an answer, as text."""
+        return [self._outline[at][0] for at in self._answered]
 
     @property
     def responses(self) -> list[Response]:
         """For each of `ids`, the answer as the service gives it."""
-        return [response for _, response in self._answers]
+        return [self._response(at) for at in self._answered]
 
     @property
     def frames(self) -> list[Frame]:
         """For each of `ids`, the series that was read."""
-        return [frame for frame, _ in self._answers]
+        return [self._series[at] for at in self._answered]
 
     def __iter__(self) -> Iterator[str | None]:
         return iter(self.ids)
 
-    def __getitem__(self, id: str) -> Self:
+    def __getitem__(self, id: object) -> Self:
         """The result of one series. Raises that series' error if it has none."""
-        return self._one(place_of(id, [series.id for series in self._series]))
+        return self._one(place_of(id, [id for id, _ in self._outline]))
 
     def by_series(self) -> "dict[str | None, Self | TvnnError]":
         """For each id, in the data's order, that series' result or its error."""
         return {
-            frame.id: outcome if isinstance(outcome, TvnnError) else self._one(at)
-            for at, (frame, outcome) in enumerate(zip(self._series, self._outcomes, strict=True))
+            id: own if isinstance(own, TvnnError) else self._one(at)
+            for at, (id, own) in enumerate(self._outline)
         }
 
     @for_python
     def _one(self, at: int) -> Self:
-        return type(self)([self._series[at]], [self._outcomes[at]], self._shared, self._like)
+        response = self._response(at)
+        return type(self)([self._series[at]], [response], self._shared, self._like)
+
+    def _response(self, at: int) -> Response:
+        if isinstance(error := self._outline[at][1], TvnnError):
+            raise error
+        return cast(Response, self._outcomes[at])
 
     def to_payload(self) -> Response | dict[str, list[Response | BatchFailure]]:
         """What the service returns: for several series, `results`, each an answer or an error."""
-        if len(self._outcomes) == 1:
-            return self.responses[0]
+        if len(self._outline) == 1:
+            return self._response(0)
         return {
             "results": [
-                BatchFailure(error=problem_of(each)) if isinstance(each, TvnnError) else each
-                for each in self._outcomes
+                BatchFailure(error=problem_of(own))
+                if isinstance(own, TvnnError)
+                else self._response(at)
+                for at, (_, own) in enumerate(self._outline)
             ]
         }
 
@@ -201,34 +235,46 @@ class PerSeries(Report, Generic[Response]):
             )
         return self.responses[0]
 
-    def _own_notices(self) -> Iterator[Notice]:
-        """Of several series, one notice for each code, which names those that it concerns."""
-        shared = set(self._shared)
-        by_code: dict[str, dict[str | None, list[str]]] = {}
-        for series, response in self._answers:
-            for notice in (each for each in response.notices if each not in shared):
-                if len(self._series) == 1:
-                    yield notice
-                else:
-                    of_id = by_code.setdefault(notice.code, {})
-                    of_id.setdefault(series.id, []).append(notice.text)
-        for code, of_id in by_code.items():
-            (first, messages), *others = of_id.items()
-            text = join(" ", messages)
-            if any(theirs != messages for _, theirs in others):
-                text = f"{quote(first)}: " + text + f" Likewise {quote_some(dict(others))}."
-            elif len(of_id) < len(self._answers):
-                text = f"{quote_some(of_id)}: " + text
-            yield Notice(code=code, message=text)
-        for id, error in self.errors.items():
-            yield Notice(code=LEFT_OUT, message=f"No result for {quote(id)}. " + error.message)
+
+def errors_in(outline: Outline) -> dict[str | None, TvnnError]:
+    return {id: own for id, own in outline if isinstance(own, TvnnError)}
+
+
+def series_notices(outline: Outline, shared: Iterable[Notice] = ()) -> Iterator[Notice]:
+    """Of several series, one notice for each code, which names a few and counts the rest."""
+    said, answered = set(shared), 0
+    by_code: dict[str, dict[str | None, list[str]]] = {}
+    for id, own in outline:
+        if isinstance(own, TvnnError):
+            continue
+        answered += 1
+        for notice in (each for each in own if each not in said) if own else ():
+            if len(outline) == 1:
+                yield notice
+            else:
+                by_code.setdefault(notice.code, {}).setdefault(id, []).append(notice.text)
+    for code, of_id in by_code.items():
+        (first, messages), *others = of_id.items()
+        text = join(" ", messages)
+        if any(theirs != messages for _, theirs in others):
+            text = f"{quote(first)}: " + text + f" Likewise {quote_some(dict(others))}."
+        elif len(of_id) < answered:
+            text = f"{quote_some(of_id)}: " + text
+        yield Notice(code=code, message=text)
+
+
+def failure_notices(errors: Mapping[str | None, TvnnError]) -> Iterator[Notice]:
+    for id, error in islice(errors.items(), FAILURES_NAMED):
+        yield Notice(code=LEFT_OUT, message=f"No result for {quote(id)}. " + error.message)
+    if rest := [*errors][FAILURES_NAMED:]:
+        yield Notice(code=LEFT_OUT, message=f"No result for {quote_some(rest)}.")
 
 
 class Analysis(Report, Payload):
     """One answer of the service about all of the data's series, with each of its fields."""
 
     _frames: Sequence[Frame] = PrivateAttr(())
-    _like: "pd.Index | None" = PrivateAttr(None)
+    _like: Like = PrivateAttr(Like())
 
     @classmethod
     def of(
@@ -236,7 +282,7 @@ class Analysis(Report, Payload):
         response: Payload,
         frames: Sequence[Frame],
         notices: Iterable[Notice] = (),
-        like: "pd.Index | None" = None,
+        like: Like = Like(),
     ) -> Self:
         fields: dict[str, Any] = dict(response)
         fields["notices"] = list(dict.fromkeys([*notices, *fields["notices"]]))

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from tvnn.results.frames import Like
 from tvnn.schemas.common import Time
 from tvnn.series.timestamps import ISO_START
 
@@ -22,7 +23,7 @@ def index_like(data: pd.DataFrame, time_columns: Sequence[str]) -> pd.Index:
 
 
 def timed_table(
-    rows: Sequence[Mapping[str, object]], times: Sequence[str], like: pd.Index | None
+    rows: Sequence[Mapping[str, object]], times: Sequence[str], like: Like
 ) -> pd.DataFrame:
     """The rows as a table, in which the columns `times` hold times."""
     table = pd.DataFrame(rows)
@@ -34,9 +35,9 @@ def timed_table(
     return table
 
 
-def time_index(times: Sequence[Time], like: pd.Index | None = None) -> pd.Index:
-    """Dates become timestamps, in the zone or the periods of `like`; seconds, its durations."""
-    first = times[0] if times else None
+def time_index(times: Sequence[Time], given: Like) -> pd.Index:
+    """Dates become timestamps, and seconds durations, of the kind that the user's own were."""
+    first, like = times[0] if times else None, given.times
     if isinstance(like, pd.TimedeltaIndex) and not isinstance(first, str):
         return pd.to_timedelta(pd.Index(times), unit="s").rename(like.name)
     if not (isinstance(first, str) and ISO_START.match(first)) or "W" in first:

@@ -248,10 +248,9 @@ class TimeAxis:
 
     @cached_property
     def key(self) -> bytes:
-        """The same for axes with one step, whose rows lie at the same places in their seasons."""
-        return (
-            repr(vars(self.step)).encode() + self.positions(0, 1).tobytes() + self.ticks.tobytes()
-        )
+        """The same for axes of the same times."""
+        ends = self.times(0, 1), self.times(len(self), len(self) + 2), self.time_zone
+        return repr((vars(self.step), ends)).encode() + self.ticks.tobytes()
 
     @property
     def time_zone(self) -> str | None:

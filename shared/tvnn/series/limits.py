@@ -1,5 +1,7 @@
 """The largest inputs that are read. Each is checked before the memory is spent."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 from tvnn.errors import TooLargeError
@@ -17,9 +19,19 @@ MAX_UNPACKED_BYTES = Size(1024 * 2**20)
 MAX_ROWS = Size(10_000_000)
 MAX_CELLS = Size(50_000_000)
 MAX_COLUMNS = 100_000
-MAX_SERIES = 20_000
+MAX_SERIES = 20_000  # In a file.
+FRAME_SHARE = 4  # Of each Size, for a table that is in memory already.
 MAX_TABLES = 1_000
 MAX_MAGNITUDE = 1e100  # Squares and their sums must stay finite.
+
+
+@contextmanager
+def sharing(part: float) -> Iterator[None]:
+    token = share.set(part)
+    try:
+        yield
+    finally:
+        share.reset(token)
 
 
 def check_limit(found: int, limit: int, what: str) -> None:

@@ -2,27 +2,29 @@
 
 from collections import Counter
 from dataclasses import replace
-from itertools import filterfalse
+from itertools import filterfalse, repeat
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from tvnn.errors import InputError, quote
+from tvnn.errors import InputError, TvnnError, all_failed, quote
 from tvnn.schemas.common import Notice
 from tvnn.schemas.experiment import GROUP
 from tvnn.series.axis import ROWS
 from tvnn.series.frame import Frame, check_names, targets_of
 from tvnn.series.gaps import gap_notices, usable_columns
 from tvnn.series.limits import MAX_SERIES, check_limit, check_shape
+from tvnn.series.panel import arrange_alike
 from tvnn.series.repairs import Repairs
 from tvnn.series.versions import Versions
 from tvnn.tables.formats.cells import Markers
 from tvnn.tables.formats.columnar import to_arrow, typed_sheet
 from tvnn.tables.formats.edf import read_edf
 from tvnn.tables.formats.load import load
-from tvnn.tables.formats.sheet import Sheet
+from tvnn.tables.formats.sheet import ColumnCells, Sheet
 from tvnn.tables.layout.choice import SeveralTablesError, choose_block
 from tvnn.tables.layout.hints import Hint, hint
 from tvnn.tables.layout.orientation import orient
@@ -43,27 +45,38 @@ from tvnn.tables.table import Layout, Table
 __all__ = ["Layout", "SeveralTablesError", "Table", "read_layout", "read_table"]
 
 
-def read_table(source: Path | BinaryIO | pd.DataFrame, options: ReadOptions | None = None) -> Table:
-    """Every series in a file or a DataFrame, with a notice for each repair."""
+def read_table(
+    source: Path | BinaryIO | pd.DataFrame | pa.Table,
+    options: ReadOptions | None = None,
+    skip_refused: bool = False,
+) -> Table:
+    """Every series in a file or a table, with a notice for each repair.
+
+    With `skip_refused`, a series that cannot be arranged goes to `unread`, unless all are such.
+    """
     options = options or ReadOptions()
     if options.columns and options.known:
         options = options.model_copy(update={"columns": (*options.columns, *options.known)})
     if isinstance(source, pd.DataFrame):
-        columns, options = to_arrow(source, options)
-        sheets, notices = [typed_sheet(columns, Markers.of(options))], list[Notice]()
+        source, options = to_arrow(source, options)
+    if in_memory := isinstance(source, pa.Table):
+        sheets, notices = [typed_sheet(source, Markers.of(options))], list[Notice]()
     elif isinstance(loaded := load(source, options), bytes):
         return _renamed(read_edf(loaded, options).with_drivers(options.known), options)
     else:
         sheets, notices = loaded
         del loaded
     records, layout, notices = _records(sheets, options, notices)
+    types = _key_types(sheets[0], layout)
     del sheets
+    if not in_memory:
+        check_limit(len(records.ids), MAX_SERIES, "series")
     replicated = any(notice.code == "replicates" for notice in notices)
     repeats = options.repeated_rows or ("mean" if replicated else None)
     experiment = isinstance(options, ExperimentOptions)
     drivers = find_columns(records.columns, options.known, "known")
     repairs = Repairs(parse_step(options.step, records.stamps), repeats, options.zeros, drivers)
-    frames = _frames(records, repairs)
+    frames, unread, whole = _frames(records, repairs, skip_refused)
     notices += repairs.notices()
     known = tuple(records.columns[place] for place in drivers)
     if not options.columns:
@@ -71,12 +84,14 @@ def read_table(source: Path | BinaryIO | pd.DataFrame, options: ReadOptions | No
         usable, unusable = usable_columns(targets, keep_stopped=experiment)
         left_out = tuple(sorted(set(records.columns) - {*usable, *known}))
         names = tuple(filterfalse(set(left_out).__contains__, records.columns))
-        frames = [replace(frame.select(names), left_out=left_out) for frame in frames]
+        if left_out:
+            frames = [replace(frame.select(names), left_out=left_out) for frame in frames]
         notices += unusable
     layout = layout.model_copy(update={"value_columns": frames[0].columns, "known_columns": known})
     if not experiment:
-        notices += gap_notices([targets_of(frame, known) for frame in frames])
-    return _renamed(Table(frames, notices, layout), options)
+        holed = [targets_of(frame, known) for frame in frames if frame.id not in whole]
+        notices += gap_notices(holed) if holed else []
+    return _renamed(Table(frames, notices, layout, types=types, unread=unread), options)
 
 
 def read_layout(source: Path | BinaryIO, options: ReadOptions | None = None) -> Layout:
@@ -143,14 +158,37 @@ def _design(records: Records, options: ExperimentOptions, own: bool) -> dict[str
     return {"design": [{"": name or ""} | cells | pooled for name, cells in rows], "by": tuple(by)}
 
 
-def _frames(records: Records, repairs: Repairs) -> list[Frame]:
-    check_limit(len(records.ids), MAX_SERIES, "series")
+def _key_types(sheet: Sheet, layout: Layout) -> dict[str, pa.DataType]:
+    if not isinstance(sheet.cells, ColumnCells):
+        return {}
+    given = dict(zip(sheet.cells.names, sheet.cells.types, strict=True))
+    keys = {"id": layout.id_columns, "time": layout.time_columns}
+    return {key: given[own[0]] for key, own in keys.items() if len(own) == 1 and own[0] in given}
+
+
+def _frames(
+    records: Records, repairs: Repairs, skip_refused: bool
+) -> tuple[list[Frame], dict[str | None, TvnnError], set[str | None]]:
+    """Also the series that were refused, and the ids of those that are known to have no gap."""
     order = np.argsort(records.groups, kind="stable")
-    edges = np.cumsum(np.bincount(records.groups, minlength=len(records.ids)))[:-1]
-    frames, total = [], 0
-    for name, rows in zip(records.ids, np.split(order, edges), strict=True):
-        if len(rows) == 0:
-            continue
+    sizes = np.bincount(records.groups, minlength=len(records.ids))
+    frames: dict[int, Frame] = {}
+    unread: dict[str | None, TvnnError] = {}
+    gapless: set[str | None] = set()
+    stops, alone, total = sizes.cumsum(), sizes > 0, 0
+    if len(sizes) > 1 and records.labels is None and records.reports is None:
+        alike = arrange_alike(
+            repairs, records.values, records.stamps, order, sizes, records.unselected
+        )
+        for members, block, axis in alike:
+            ids = [records.ids[group] for group in members.tolist()]
+            own = map(Frame, repeat(records.columns), block, repeat(axis), ids)
+            frames.update(zip(members.tolist(), own, strict=True))
+            gapless.update(() if np.isnan(block).any() or len(axis.jumps()) else ids)
+            alone[members], total = False, total + len(block) * len(axis)
+            check_shape(total, len(records.columns))
+    for group in np.flatnonzero(alone).tolist():
+        name, rows = records.ids[group], order[stops[group] - sizes[group] : stops[group]]
         whole = len(rows) == len(order)
         values = np.ascontiguousarray(records.values if whole else records.values[rows])
         stamps = records.stamps if whole or not records.stamps else records.stamps.take(rows)
@@ -166,16 +204,21 @@ def _frames(records: Records, repairs: Repairs) -> list[Frame]:
         except InputError as error:
             if name is None:
                 raise
-            raise InputError(
+            unread[name] = InputError(
                 f"In the series {quote(name)}: " + error.message, code=error.code
-            ) from None
+            )
+            if not skip_refused:
+                raise unread[name] from None
+            continue
         total += len(values)
         check_shape(total, len(records.columns))
         labels = None
         if records.labels is not None:
             labels = np.where(source >= 0, records.labels[rows][source], np.array(None))
-        frames.append(Frame(records.columns, values, axis, name, labels, versions=versions))
-    return _share_step(frames)
+        frames[group] = Frame(records.columns, values, axis, name, labels, versions=versions)
+    if not frames:
+        raise all_failed(unread)
+    return _share_step([frames[group] for group in sorted(frames)]), unread, gapless
 
 
 def _renamed(table: Table, options: ReadOptions) -> Table:
@@ -190,12 +233,16 @@ def _renamed(table: Table, options: ReadOptions) -> Table:
     columns, left_out = tuple(names[: len(first.columns)]), tuple(names[len(first.columns) :])
     frames = [replace(frame, columns=columns, left_out=left_out) for frame in table.frames]
     known = tuple(columns[first.columns.index(name)] for name in table.layout.known_columns)
-    return Table(frames, table.notices, table.layout.model_copy(update={"known_columns": known}))
+    return replace(
+        table, frames=frames, layout=table.layout.model_copy(update={"known_columns": known})
+    )
 
 
 def _share_step(frames: list[Frame]) -> list[Frame]:
     """A series of one row shows no step of its own, so it takes the panel's."""
-    steps = Counter(frame.axis.step for frame in frames if frame.axis.step != ROWS)
+    if all(frame.axis.step.kind != "rows" for frame in frames):
+        return frames
+    steps = Counter(frame.axis.step for frame in frames if frame.axis.step.kind != "rows")
     if not steps:
         return frames
     usual = steps.most_common(1)[0][0]

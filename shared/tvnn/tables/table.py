@@ -1,11 +1,12 @@
 """A file after reading: its series, and how they were found."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from pydantic import Field
 
+from tvnn.errors import TvnnError
 from tvnn.schemas.common import Notice, Payload
 from tvnn.series.frame import Frame, targets_of
 from tvnn.tables.options import find_columns
@@ -34,6 +35,10 @@ class Table:
     frames: list[Frame]  # At least one; all have the same columns.
     notices: list[Notice]
     layout: Layout
+    types: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
+    """The Arrow types of "id" and "time", where each is one column that had a type."""
+    unread: Mapping[str | None, TvnnError] = field(default_factory=dict, kw_only=True)
+    """Where the reader was told to go on: the series that it refused, and why."""
 
     def with_drivers(self, known: Sequence[str] | str | None) -> Self:
         """With these columns as its drivers, if any are named."""

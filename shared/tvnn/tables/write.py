@@ -3,8 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from tvnn.errors import TvnnError
 from tvnn.schemas.common import Notice, Payload
 from tvnn.schemas.forecast import ForecastResponse
 from tvnn.series.frame import Frame
@@ -39,10 +40,13 @@ def frame_csv(frame: Frame, time_name: str | None = None, label_name: str = "lab
     return csv_text([header, *rows])
 
 
-def forecast_csv(responses: Sequence[ForecastResponse]) -> str:
+def forecast_csv(
+    responses: Sequence[ForecastResponse], errors: Mapping[str | None, TvnnError] | None = None
+) -> str:
     """One row for each series and time: id (if any), time, the variables, then their quantiles.
 
     Chances and samples follow. Cells are empty where a series has no forecast for a variable.
+    If some series failed, each has a last row, with its id and its reason in a column `error`.
     """
     columns = list(dict.fromkeys(name for each in responses for name in each.forecast.columns))
     levels = list(dict.fromkeys(level for each in responses for level in each.quantiles))
@@ -64,6 +68,12 @@ def forecast_csv(responses: Sequence[ForecastResponse]) -> str:
             ]
             cells += [asked[name][row] if name in asked else None for name in extras]
             rows.append([series.id, time, *cells] if with_id else [time, *cells])
+    if errors:
+        blank = [None] * (len(rows[0]) - with_id)
+        rows = [
+            [*row, _unused("error", columns) if at == 0 else None] for at, row in enumerate(rows)
+        ]
+        rows += [[*[id] * with_id, *blank, str(error)] for id, error in errors.items()]
     return csv_text(rows)
 
 

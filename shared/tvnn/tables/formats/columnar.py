@@ -33,17 +33,24 @@ def typed_sheet(table: pa.Table, markers: Markers) -> Sheet:
         elif pa.types.is_timestamp(array.type):
             own[:] = np.where(array.is_valid(), TIME, EMPTY)
         else:
-            own[:], values[:] = classify(
-                array.cast(pa.large_string()).fill_null(""), "point", markers
+            encoded = array.cast(pa.large_string()).fill_null("").dictionary_encode()
+            which = encoded.indices.to_numpy()
+            own[:], values[:] = (
+                each[which] for each in classify(encoded.dictionary, "point", markers)
             )
-    return Sheet.of(ColumnCells(names, arrays), kinds.T, numbers.T, "point", markers)
+    cells = ColumnCells(names, arrays, [table.field(at).type for at in flat])
+    return Sheet.of(cells, kinds.T, numbers.T, "point", markers)
 
 
 def _simple_array(chunks: pa.ChunkedArray) -> pa.Array:
-    """Categories as their values, times in microseconds, and durations as seconds."""
+    """Categories as their values, dates and times in microseconds, and durations as seconds."""
     array = chunks.combine_chunks()
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
+    if pa.types.is_string_view(array.type) or pa.types.is_null(array.type):
+        return array.cast(pa.large_string())
+    if pa.types.is_date(array.type):
+        return array.cast(pa.timestamp("us"), safe=False)
     if pa.types.is_timestamp(array.type):
         return array.cast(pa.timestamp("us", array.type.tz), safe=False)
     if pa.types.is_duration(array.type):

@@ -89,6 +89,8 @@ class ColumnCells:
 
     names: Sequence[str]
     arrays: Sequence[pa.Array]
+    types: Sequence[pa.DataType]
+    """As they were given, before `arrays` were made plain."""
 
     @property
     def lengths(self) -> Integers:
@@ -204,8 +206,15 @@ class Sheet:
 
     def codes(self, column: int) -> tuple[Integers, pa.Array]:
         """A number for each row's text, in order of first appearance, and those texts."""
-        encoded = self.column(column).dictionary_encode()
-        return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary
+        which: Selection = slice(None)
+        rows = which
+        if isinstance(self.cells, ColumnCells) and not self.transposed and self.rows.all():
+            # Only one cell of each stored value need become text.
+            stored = self.cells.arrays[self.columns[column]].take(self.rows - 1)
+            which = stored.dictionary_encode("encode").indices.to_numpy()
+            rows = np.flatnonzero(np.diff(np.maximum.accumulate(which), prepend=-1))
+        encoded = self.texts(rows, np.array([column])).dictionary_encode()
+        return encoded.indices.to_numpy().astype(np.int64)[which], encoded.dictionary
 
     def filled_rows(self) -> Flags:
         return np.asarray(self.kinds.any(axis=1))

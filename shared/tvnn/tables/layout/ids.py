@@ -1,9 +1,10 @@
 """Which columns tell the series of a long table apart, and the versions of one row."""
 
-import unicodedata
 from collections.abc import Collection, Sequence
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.messages import count, option
@@ -13,7 +14,6 @@ from tvnn.series.spacing import evenness
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.hints import Hint, words_of
-from tvnn.tables.options import fold
 
 MOST_CANDIDATES = 24
 MOST_KEYS = 5
@@ -190,12 +190,12 @@ def merge_misspelled_ids(
 
     `Aa` and `AA` share their times, and stay apart.
     """
-    spellings: dict[str, list[int]] = {}
-    for group, name in enumerate(ids):
-        plain = fold(unicodedata.normalize("NFKC", name or "")).replace(" ", "")
-        spellings.setdefault(plain.strip(".,;:*'\"`´_").lstrip("0"), []).append(group)
+    plain = pc.utf8_lower(pc.utf8_normalize(pa.array(ids, pa.string()).fill_null(""), "NFKC"))
+    plain = pc.utf8_trim(pc.replace_substring_regex(plain, r"\s", ""), ".,;:*'\"`´_")
+    spelling = pc.utf8_ltrim(plain, "0").dictionary_encode().indices.to_numpy()
     sizes, joined, notices = np.bincount(groups), np.arange(len(ids)), list[Notice]()
-    for candidates in (candidates for candidates in spellings.values() if len(candidates) > 1):
+    for shared in np.flatnonzero(np.bincount(spelling) > 1):
+        candidates = np.flatnonzero(spelling == shared).tolist()
         usual = max(candidates, key=sizes.__getitem__)
         for group in candidates:
             if np.isin(times[groups == group], times[groups == usual]).any():
