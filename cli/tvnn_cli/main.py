@@ -10,7 +10,7 @@ from typer.core import TyperCommand
 
 from tvnn.errors import TvnnError
 from tvnn.extras import naming_the_extra
-from tvnn_cli import commands
+from tvnn_cli import commands, output
 from tvnn_cli.options import PAPER_PANEL
 
 COMMANDS = (
@@ -72,5 +72,7 @@ def main() -> None:
         message: str = error.message
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    finally:
+        output.print_routine_notices()
     print("error:", message, file=sys.stderr)
     sys.exit(2)

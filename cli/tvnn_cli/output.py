@@ -14,7 +14,7 @@ import typer
 from pydantic import BaseModel
 
 from tvnn.errors import InputError, quote
-from tvnn.messages import option
+from tvnn.messages import command, option
 from tvnn.results import Dataset
 from tvnn.results.result import Experiment, Names, Report, choose_names
 from tvnn.results.text import printable
@@ -23,6 +23,26 @@ from tvnn.tables.options import ReadOptions
 from tvnn.wording import LEFT_OUT
 
 SUFFIXES = (".csv", ".json", ".png")
+ROUTINE = {
+    "id_column": "took ids from a column",
+    "long_table": "read a long table",
+    "old_versions": "read versions as totals",
+    "rows_skipped": "skipped rows that are not data",
+    "events_skipped": "skipped rows that are not data",
+    "text_columns": "left out columns that are not variables",
+    "key_columns": "left out columns that are not variables",
+    "empty_column": "left out empty columns",
+    "rows_sorted": "sorted the rows",
+    "repeats_merged": "merged identical rows",
+    "times_snapped": "evened out the times",
+    "missing_marks": "found missing values",
+    "missing_values": "found missing values",
+    "rows_missing": "found missing values",
+    "gap_filled": "found missing values",
+    "series_split": "found long gaps",
+}
+"""The notices that seldom call for anything, each in a few words."""
+_routine: list[Notice] = []
 
 
 def read_file(
@@ -89,10 +109,24 @@ def say(message: str) -> None:
 
 
 def print_notices(notices: Iterable[Notice], printed: Collection[Notice] = ()) -> None:
-    """Each once, unless it has been `printed`."""
+    """Each once, unless it has been `printed`. The routine ones wait for the command's end."""
     for notice in dict.fromkeys(notices):
-        if notice not in printed:
+        if notice in printed:
+            continue
+        if notice.code in ROUTINE:
+            _routine.append(notice)
+        else:
             say(("error: " if notice.code == LEFT_OUT else "note: ") + notice.text)
+
+
+def print_routine_notices() -> None:
+    """In one line."""
+    if len(_routine) == 1:
+        say("note: " + _routine[0].text)
+    elif _routine:
+        done = ", ".join(dict.fromkeys(ROUTINE[notice.code] for notice in _routine))
+        say(f"routine: {done}. " + command("inspect") + " has the details.")
+    _routine.clear()
 
 
 def json_bytes(document: object) -> bytes:

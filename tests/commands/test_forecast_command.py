@@ -44,10 +44,31 @@ def test_each_series_gets_its_own_result_or_error(tvnn, panel_file):
 def test_hubverse_has_23_levels_for_each_location_and_week(tvnn, save_rows, wave_rows):
     rows = [[at, time, round(flu), rsv] for at in ("01", "US") for time, flu, rsv in wave_rows]
     file = save_rows([["location", "date", "flu", "rsv"], *rows])
-    text = tvnn("forecast", file, *PANEL, "--format", "hubverse", "--show", "flu").out
-    rows = list(csv.DictReader(io.StringIO(text)))
+    command = ("forecast", file, *PANEL, "--format", "hubverse", "--show", "flu")
+    ended = tvnn(*command)
+    rows = list(csv.DictReader(io.StringIO(ended.out)))
     assert len(rows) == 2 * 3 * 23
     assert {row["reference_date"] for row in rows} == {"2024-10-05"}
+    assert "partial: it ends at horizon 2" in ended.err
+
+    rows = list(csv.DictReader(io.StringIO(tvnn(*command, "--samples", 150).out)))
+    paths = {}
+    for row in (row for row in rows if row["output_type"] == "sample"):
+        paths.setdefault(row["output_type_id"], []).append((row["location"], row["horizon"]))
+        assert row["value"].isdigit() and len(row["output_type_id"]) <= 15
+    whole = [[(at, horizon) for horizon in "012"] for at in ("01", "US") for _ in range(100)]
+    assert [*paths.values()] == whole
+    assert "--samples 100" in tvnn(*command, "--samples", 20).err
+
+
+def test_the_notes_that_matter_come_first_and_the_routine_ones_share_a_line(tvnn, save_rows):
+    rows = [[at, "ward", day, "NA" if day == 5 else 7] for day in range(30, 0, -1) for at in "AB"]
+    ended = tvnn(
+        "forecast", save_rows([["location", "kind", "day", "beds"], *rows]), "--horizon", 2
+    )
+    matters, routine = ended.err.splitlines()
+    assert matters.startswith("note: Nothing has changed in 'beds'")
+    assert routine.startswith("routine: took ids from a column") and "sorted the rows" in routine
 
 
 def test_with_a_training_option_it_trains_and_stores_nothing(tvnn, save_rows, wave_rows, tmp_path):

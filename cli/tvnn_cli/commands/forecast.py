@@ -60,7 +60,10 @@ def forecast(
     ] = None,
     no_nowcast: NoNowcastOption = False,
     samples: Annotated[
-        int | None, typer.Option(metavar="N", help="Whole paths, which --seed fixes.")
+        int | None,
+        typer.Option(
+            metavar="N", help="Whole paths, which --seed fixes. A hubverse file takes 100."
+        ),
     ] = None,
     above: Annotated[list[str] | None, _limit_option("above")] = None,
     below: Annotated[list[str] | None, _limit_option("below")] = None,
@@ -99,9 +102,10 @@ def forecast(
     data = output.read_file(file, reading, out, show, [suffix] if suffix else output.SUFFIXES)
     targets = data.without_drivers()
     column = next(iter(choose_names(option("show"), targets.columns, show)), None)
+    trajectories = samples is not None
     if form == "hubverse":
         check_hubverse(chosen_frames(targets, ids), column, target, peak_weeks)
-        samples = samples or (EVENT_PATHS if needs_paths(target) else None)
+        samples = max(samples or 0, EVENT_PATHS) if needs_paths(target) else samples
     result = local.forecast(
         data,
         horizon,
@@ -123,7 +127,9 @@ def forecast(
     def csv_text() -> str:
         if form != "hubverse":
             return result.to_csv()
-        text, notices = hubverse_file(result.responses, result.frames, target, column, peak_weeks)
+        text, notices = hubverse_file(
+            result.responses, result.frames, target, column, peak_weeks, trajectories
+        )
         output.print_notices(notices)
         return text
 

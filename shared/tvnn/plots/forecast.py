@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 
 from tvnn.messages import count
 from tvnn.plots import canvas
-from tvnn.schemas.forecast import ForecastResponse
+from tvnn.schemas.forecast import ForecastResponse, NowcastRows
 from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 
@@ -56,6 +56,9 @@ def forecast_figure(
             Line2D([], [], color=canvas.INK, label="observed"),
             Line2D([], [], color=canvas.BLUE, linewidth=2, label="forecast"),
         ]
+        if any(response.nowcast for _, response in chosen):
+            handles[0].set_label("reported so far")
+            handles.insert(1, Line2D([], [], color=canvas.GREEN, label="expected (nowcast)"))
         for depth, (low, high) in enumerate(bands, 1):
             name = f"quantile {low}" if low == high else f"quantiles {low} to {high}"
             handles.append(Patch(color=canvas.BLUE, alpha=1 - (1 - SHADE) ** depth, label=name))
@@ -94,6 +97,8 @@ def _draw_panel(
     # Everything starts from the last row, so that a forecast of one row is still a line and a fan.
     x = canvas.Timeline(frame.axis).at_ticks(ticks[-1] + np.arange(len(values) + 1))
     last = history.select([column]).values[-1, 0]
+    if response.nowcast and column in response.nowcast.columns:
+        last = _draw_nowcast(axes, frame, response.nowcast, column, bands)
     line = np.append(last, values)
     for pair in bands:
         low, high = ([last, *(row[place] for row in response.quantiles[key])] for key in pair)
@@ -104,6 +109,20 @@ def _draw_panel(
     for path in (response.samples or [])[:MAX_PATHS]:
         axes.plot(x, [last, *(row[place] for row in path)], color=canvas.BLUE, lw=0.5, alpha=0.5)
     _draw_events(axes, x[1:], response, column)
+
+
+def _draw_nowcast(
+    axes: Axes, frame: Frame, nowcast: NowcastRows, column: str, bands: list[tuple[str, str]]
+) -> float:
+    """Gives its last value."""
+    x, place = canvas.Timeline(frame.axis).at_times(nowcast.time), nowcast.columns.index(column)
+    values = np.array(nowcast.values, dtype=float)[:, place]
+    for pair in bands:
+        low, high = (np.array(nowcast.quantiles[key], dtype=float)[:, place] for key in pair)
+        upper = values if pair[0] == pair[1] else high
+        axes.fill_between(x, low, upper, color=canvas.GREEN, alpha=SHADE, linewidth=0)
+    axes.plot(x, values, color=canvas.GREEN, linewidth=1.4, marker="." if len(x) < 14 else None)
+    return float(values[-1])
 
 
 def _draw_events(axes: Axes, x: Floats, response: ForecastResponse, column: str) -> None:

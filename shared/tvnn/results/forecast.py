@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 TABLE_COLUMNS = 12
 CHANCES_IN_SUMMARY = 3
+NOWCAST_ROWS_SHOWN = 4
 
 Rows = Sequence[Sequence[float | None]]
 Records = list[dict[str, object]]
@@ -88,6 +89,14 @@ class Forecast(PerSeries[ForecastResponse]):
             targets_of(frame, {name for name in frame.columns if name.casefold() not in forecast})
             for frame in super().frames
         ]
+
+    @cached_property
+    def nowcast(self) -> "pd.DataFrame | None":
+        """Of data with versions: each unsettled row, `reported` and `expected`, with its band."""
+        from tvnn.results.times import timed_table
+
+        rows = nowcast_rows(self.responses)
+        return timed_table(rows, ["time"], self._like) if rows else None
 
     @property
     def koopman(self) -> KoopmanMatrix | None:
@@ -163,10 +172,14 @@ class Forecast(PerSeries[ForecastResponse]):
         return forecast_csv(self.responses, self.errors)
 
     def to_text(self, columns: Names = None) -> str:
-        """A line for each series, column and time; then any chances and peaks."""
+        """A line for each series, column and time; then any nowcast, chances and peaks."""
         shown = choose_names("`columns`", self.columns, columns)
         tables = [_steps_text(self.responses, shown or self.columns[:TABLE_COLUMNS])]
-        for title, rows_of in (("Chances", chance_rows), ("Peaks", peak_rows)):
+        for title, rows_of in (
+            ("Nowcast of the newest rows", lambda each: nowcast_rows(each, NOWCAST_ROWS_SHOWN)),
+            ("Chances", chance_rows),
+            ("Peaks", peak_rows),
+        ):
             if records := [
                 {k: str(v) if k.endswith("time") and v is not None else v for k, v in row.items()}
                 for row in rows_of(self.responses)
@@ -266,6 +279,19 @@ def _steps_text(responses: Sequence[ForecastResponse], names: Sequence[str]) -> 
     header = ["id", "column", "time", "forecast", *levels, *(f"P({event})" for event in events)]
     first = int(responses[0].forecast.id is None)
     return table_text(header[first:], (row[first:] for row in rows))
+
+
+def nowcast_rows(responses: Sequence[ForecastResponse], newest: int = 0) -> Records:
+    """For each column that is revised: its unsettled rows, or only so many of the `newest`."""
+    return [
+        {"id": response.forecast.id, "time": time, "column": column}
+        | {"reported": nowcast.reported[row][place], "expected": nowcast.values[row][place]}
+        | {level: table[row][place] for level, table in nowcast.quantiles.items()}
+        for response in responses
+        if (nowcast := response.nowcast)
+        for place, column in enumerate(nowcast.columns)
+        for row, time in [*enumerate(nowcast.time)][-newest:]
+    ]
 
 
 def chance_rows(responses: Sequence[ForecastResponse]) -> Records:

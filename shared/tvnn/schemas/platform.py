@@ -118,6 +118,11 @@ class ExportRequest(Payload):
         description="For a peak target: the season's first and last Saturday.",
         examples=["2025-11-22,2026-05-23"],
     )
+    trajectories: bool | None = Field(
+        default=None,
+        description="For `hubverse`: whether to write 100 samples of each forecast. Default: yes, "
+        "if the forecasts have samples that no target needs.",
+    )
     column: str | None = Field(
         default=None, description="For `hubverse`: the variable, where there are several."
     )

@@ -34,6 +34,7 @@ HEADER = (
     *("location", "output_type", "output_type_id", "value"),
 )
 SATURDAY = 5
+TRAJECTORIES = 100
 
 RATE_CHANGE = "wk flu hosp rate change"
 PEAK_WEEK, PEAK_HEIGHT = PEAK_TARGETS = ("peak week inc flu hosp", "peak inc flu hosp")
@@ -78,12 +79,15 @@ def hubverse_rows(
     target: str,
     column: str | None,
     peak_weeks: str | None = None,
+    trajectories: bool | None = None,
 ) -> tuple[list[Sequence[object]], list[Notice]]:
     """The first week after the newest data is the reference date and horizon 0.
 
     A submission has one reference date, so a location that reports late starts at a negative
     horizon. `frames` are the series that were forecast. Without them, only the size of the
     forecasts can tell counts from proportions. `target` may name several, with commas.
+
+    By default, forecasts that have samples give `trajectories`, unless a target needs the samples.
     """
     targets = _targets(target)
     weekly = _weekly_target(targets)
@@ -105,13 +109,20 @@ def hubverse_rows(
     horizons = {code: [(day - reference).days // 7 for day in weeks[code]] for code in bands}
     rows: list[Sequence[object]] = [HEADER]
     whole = weekly in PROPORTION_OF_COUNT
+    if trajectories is None:
+        trajectories = bool(responses[0].samples) and not needs_paths(target)
     for code, band in bands.items() if weekly in targets else ():
-        for day, horizon, values in zip(weeks[code], horizons[code], band.tolist(), strict=True):
-            if horizon in HORIZONS:
-                written = [round(value) if whole else min(value, 1.0) for value in values]
+        outputs: dict[str, tuple[Sequence[object], Floats]] = {"quantile": (HUBVERSE_LEVELS, band)}
+        if trajectories:  # An id names one path of one location, through all of its horizons.
+            ids = [f"{code}_{number}" for number in range(1, TRAJECTORIES + 1)]
+            outputs["sample"] = ids, _trajectories(by_code[code], variable)[-len(band) :]
+        for kind, (keys, table) in outputs.items():
+            for day, horizon, values in zip(weeks[code], horizons[code], table, strict=True):
+                written = np.rint(values).astype(int) if whole else values.clip(max=1)
                 rows += [
-                    (reference, weekly, horizon, day, code, "quantile", level, value)
-                    for level, value in zip(HUBVERSE_LEVELS, written, strict=True)
+                    (reference, weekly, horizon, day, code, kind, key, value)
+                    for key, value in zip(keys, written.tolist(), strict=True)
+                    if horizon in HORIZONS
                 ]
     for code in bands if needs_paths(target) else ():
         if horizons[code][-1] >= HORIZONS[0]:
@@ -129,6 +140,17 @@ def hubverse_rows(
     return rows, notices
 
 
+def _trajectories(response: ForecastResponse, variable: str) -> Floats:
+    """[weeks, TRAJECTORIES]."""
+    if len(paths := (response.samples or [])[:TRAJECTORIES]) < TRAJECTORIES:
+        raise _not_hubverse(
+            f"{TRAJECTORIES} samples for each location's trajectories, and found {len(paths)}. Use "
+            + option("samples", TRAJECTORIES)
+            + ", or ask for none"
+        )
+    return np.array(paths)[..., response.forecast.columns.index(variable)].T.clip(min=0)
+
+
 def _weekly_paths(
     response: ForecastResponse, frame: Frame | None, variable: str, weeks: list[date]
 ) -> WeeklyPaths:
@@ -139,10 +161,14 @@ def _weekly_paths(
             + option("samples")
         )
     paths = np.array(response.samples)[:, -len(weeks) :, response.forecast.columns.index(variable)]
-    past = zip(frame.axis.times(), frame.select([variable]).values[:, 0].tolist(), strict=True)
+    past = dict(zip(frame.axis.times(), frame.select([variable]).values[:, 0], strict=True))
+    if (nowcast := response.nowcast) and variable in nowcast.columns:
+        place = nowcast.columns.index(variable)
+        rows = zip(nowcast.time, nowcast.values, strict=False)
+        past |= {time: row[place] for time, row in rows if time in past and row[place] is not None}
     return {
         date.fromisoformat(str(time)[:10]): np.broadcast_to(value, len(paths))
-        for time, value in past
+        for time, value in past.items()
         if value == value
     } | dict(zip(weeks, np.rint(paths.T).clip(0), strict=True))
 
@@ -202,6 +228,11 @@ def _notices(by_code: dict[str, ForecastResponse], horizons: dict[str, list[int]
         messages["late_locations"] = (
             f"The submission lacks the last horizons of {quote_some(short, everyone)}, whose data "
             f"ends early. {fix}"
+        )
+    if furthest < HORIZONS[-1]:
+        messages["horizons_missing"] = (
+            f"The submission is partial: it ends at horizon {furthest}, and the hub takes up to "
+            f"{HORIZONS[-1]}. For them all, use " + option("horizon", HORIZONS[-1] + 1) + "."
         )
     if furthest > HORIZONS[-1]:
         messages["horizons_left_out"] = (

@@ -100,9 +100,10 @@ def hubverse_file(
     target: str = HUBVERSE_TARGET,
     column: str | None = None,
     peak_weeks: str | None = None,
+    trajectories: bool | None = None,
 ) -> tuple[str, list[Notice]]:
     """A FluSight submission and its notices, from forecasts of `frames` at `HUBVERSE_LEVELS`."""
-    rows, notices = hubverse_rows(responses, frames, target, column, peak_weeks)
+    rows, notices = hubverse_rows(responses, frames, target, column, peak_weeks, trajectories)
     return csv_text(rows), notices
 
 

@@ -80,8 +80,10 @@ def _plan_export(given: bytes) -> Task[tuple[str, list[Notice]]]:
             *response.quantiles.values(),
             *(response.samples or ()),
         ]
+        nowcast = response.nowcast
         if (
             not series.time
+            or (nowcast and any(len(row) != len(nowcast.columns) for row in nowcast.values))
             or any(len(table) != len(series.time) for table in tables)
             or any(len(chances) != len(series.time) for *_, chances in response.by_step())
             or any(len(row) != len(series.columns) for table in tables for row in table)
@@ -105,5 +107,7 @@ def _plan_export(given: bytes) -> Task[tuple[str, list[Notice]]]:
 def _write(body: ExportRequest) -> tuple[str, list[Notice]]:
     if body.format == "hubverse":
         frames = [Frame.from_series(series)[0] for series in body.series]
-        return hubverse_file(body.forecasts, frames, body.target, body.column, body.peak_weeks)
+        return hubverse_file(
+            body.forecasts, frames, body.target, body.column, body.peak_weeks, body.trajectories
+        )
     return forecast_csv(body.forecasts), []

@@ -99,10 +99,16 @@ def newest_that_fit(frames: list[Frame], values: int) -> tuple[list[Frame], list
     """The most rows of each frame that let all of them go back in one JSON request."""
     lengths = [len(frame) for frame in frames]
     budget = values // (len(frames[0].columns) + VALUES_PER_TIME)
-    if sum(lengths) <= budget:
+    # An entry of a row's versions has two times, and costs as much as two rows at most.
+    sizes = [1 + 2 * len(f.versions.ticks) / len(f) if f.versions else 1 for f in frames]
+
+    def size(rows: int) -> float:
+        return sum(min(rows, length) * each for length, each in zip(lengths, sizes, strict=True))
+
+    if size(max(lengths)) <= budget:
         return frames, []
     choices = range(1, max(lengths))
-    rows = max(1, bisect_right(choices, budget, key=lambda n: sum(min(n, m) for m in lengths)))
+    rows = max(1, bisect_right(choices, budget, key=size))
     each = " of each subject" if len(frames) > 1 else ""
     message = f"Only the newest {rows:,} rows{each} are shown. Training still reads the whole file."
     kept = [frame.slice(max(0, len(frame) - rows), len(frame)) for frame in frames]

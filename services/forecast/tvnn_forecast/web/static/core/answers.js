@@ -5,6 +5,7 @@ import { BASE, drivers, reference, memoized, state, targets } from "./state.js";
 
 export const LEVELS = [0.025, 0.1, 0.9, 0.975];
 const LEAST_ROWS_SENT = 2048;
+const MOST_VALUES_JUDGED = 3000;
 const NAMED_UNITS = ["year", "month", "week", "day", "hour", "minute", "second", "millisecond"];
 
 /** Only these columns and, if given, the newest rows. */
@@ -12,19 +13,22 @@ function partOf(series, columns, rows = series.values.length) {
   const place = new Map(series.columns.map((name, at) => [name, at]));
   const places = columns.map((name) => place.get(name));
   const start = Math.max(0, series.values.length - rows);
+  const pick = (row) => places.map((at) => row[at]);
+  const { versions } = series;
   const time = series.time?.slice(start) ?? series.values.slice(start).map((_, row) => start + row);
   return {
     id: series.id,
     columns,
-    values: series.values.slice(start).map((row) => places.map((at) => row[at])),
+    values: series.values.slice(start).map(pick),
     time: series.time || start > 0 ? time : null,
+    ...(versions && { versions: { ...versions, values: versions.values.map(pick) } }),
   };
 }
 
 const forModel = (series, rows) => partOf(series, [...targets(), ...drivers()], rows);
 
-export function forecastRequest(series, quantiles = LEVELS) {
-  const { model, horizon, threshold } = state;
+export function forecastRequest(series) {
+  const { model, horizon, threshold, nowcast } = state;
   const known = drivers();
   // Twice what the model reads, so that the cut changes nothing about a gap or the time grid.
   const rows = known.length ? Infinity : Math.max(2 * model.context, LEAST_ROWS_SENT);
@@ -32,8 +36,9 @@ export function forecastRequest(series, quantiles = LEVELS) {
     model: reference(model),
     series: forModel(series, rows),
     horizon,
-    quantiles,
+    quantiles: LEVELS,
     ...(known.length > 0 && { known }),
+    ...(!nowcast && { nowcast }),
     ...(threshold && { thresholds: [threshold] }),
   };
 }
@@ -63,19 +68,37 @@ export function seriesRequest(series) {
 
 const answer = (path, keys, request) => memoized(keys, (signal) => post(path, request(), signal));
 
-export const forecast = answer("forecast", ["model", "subject", "horizon", "threshold"], () =>
+export const forecast = answer("forecast", ["model", "subject", "horizon", "threshold", "nowcast"], () =>
   forecastRequest(state.subject),
 );
 
-export const scores = answer("backtest", ["model", "reading", "horizon", "testRound"], () => ({
+export const scores = answer("backtest", ["model", "reading", "horizon", "testRound", "nowcast"], () => ({
   model: reference(state.model),
   series: state.reading.series.map((series) => forModel(series)),
   horizon: state.horizon,
   known: drivers(),
+  nowcast: state.nowcast,
   shown_columns: state.variables,
 }));
 
-export const growth = answer("growth", [scope], () => seriesRequest(inScope()));
+/** Each value takes a forecast, so only the newest rows of a large file are judged. */
+export function anomaliesStart() {
+  const rows = Math.ceil(MOST_VALUES_JUDGED / (inScope().length * state.variables.length));
+  const { time, values } = state.subject;
+  return rows < values.length ? (time?.at(-rows) ?? values.length - rows) : null;
+}
+
+export const anomalies = answer("anomalies", [scope, "variables", "level", "nowcast"], () => ({
+  series: inScope().map((series) => partOf(series, state.variables)),
+  start: anomaliesStart(),
+  level: state.level,
+  nowcast: state.nowcast,
+}));
+
+export const growth = answer("growth", [scope, "nowcast"], () => ({
+  ...seriesRequest(inScope()),
+  nowcast: state.nowcast,
+}));
 
 export const rhythms = answer("rhythms", [scope, "period"], () => ({
   ...seriesRequest(inScope()),

@@ -26,12 +26,13 @@ export const exampleFile = async ({ name }) =>
 export const leftOut = (series, reason) => ({ message: `Left out ${series.id}: ${reason}` });
 
 /** { results, forecasts, left }: `left` lists the subjects that have no forecast, and why. */
-export async function forecastsOf(subjects, levels) {
-  if (subjects.length === 1 && subjects[0] === state.subject && !levels) {
+export async function forecastsOf(subjects, options) {
+  if (subjects.length === 1 && subjects[0] === state.subject && !options) {
     const forecasts = [await forecast()];
     return { results: forecasts, forecasts, left: [] };
   }
-  const results = await inBatches(subjects.map((series) => forecastRequest(series, levels)));
+  const requests = subjects.map((series) => ({ ...forecastRequest(series), ...options }));
+  const results = await inBatches(requests);
   const forecasts = results.filter((result) => !result.error);
   if (forecasts.length === 0) throw new ServiceError(results[0].error);
   const left = results.flatMap(({ error }, at) =>

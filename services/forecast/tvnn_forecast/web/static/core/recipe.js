@@ -44,6 +44,7 @@ export function command() {
       ? [flag]
       : itemsOf(name, value).map((item) => `${flag}=${quoted(item)}`);
   });
+  if (!state.nowcast) flags.push("--no-nowcast");
   return ["tvnn forecast", quoted(path), ...flags, "-o forecast.csv"].join(" ");
 }
 

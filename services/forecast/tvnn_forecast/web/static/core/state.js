@@ -22,6 +22,8 @@ export const state = {
   onlySubject: false, // Whether tables and downloads leave out the other subjects.
   variables: [],
   threshold: null, // As /forecast takes it.
+  nowcast: true, // Whether the newest rows of a file with versions are corrected.
+  level: 0.99, // Of the band for anomalies.
   period: null, // As /rhythms takes it.
   classifier: null, // name@version, or null to let the service choose.
   jobs: [],

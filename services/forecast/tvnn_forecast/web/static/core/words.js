@@ -28,6 +28,7 @@ export const OPTION_LABELS = {
 const CONTROLS = {
   ...OPTION_LABELS,
   horizon: "Horizon",
+  nowcast: "Correct for late reports",
   name: "Name for the new model",
   new_version: "Make this its newest version",
   period: "Period to test",
@@ -39,6 +40,7 @@ const PLACES = {
   inspect: "the Data tab",
   forecast: "the Forecast tab",
   backtest: "the Performance tab",
+  anomalies: "the Anomalies tab",
   growth: "the Growth tab",
   rhythms: "the Rhythms tab",
   regimes: "the Regimes tab",

@@ -26,7 +26,7 @@ import { scope, withData } from "./common.js";
 export const download = [
   ...withData([
     [["model", "onlySubject"], cards],
-    [["model", "horizon", "threshold"], settings],
+    [["model", "horizon", "threshold", "nowcast"], settings],
   ]),
   { keys: ["examples"], render: examples },
 ];
@@ -106,11 +106,13 @@ function flusight() {
         placeholder: "For example US or 06",
       }),
     );
+  const paths = el("input", { id: "flusight-samples", type: "checkbox" });
   const content = [
     hint("The hub’s 23 quantiles for every location, up to four weeks ahead."),
     names.length > 1 && field("Variable", column),
     field("Target", target),
     location && field("Location", location),
+    el("label", { class: "check" }, paths, el("span", {}, "Add 100 sample trajectories")),
   ];
   return card("A FluSight submission", content, {
     async "FluSight CSV"() {
@@ -119,7 +121,10 @@ function flusight() {
       const subjects = location
         ? [{ ...reading.series[0], id: location.value.trim() }]
         : reading.series;
-      const { forecasts, left } = await forecastsOf(subjects, platform.hubverse_levels);
+      const { forecasts, left } = await forecastsOf(subjects, {
+        quantiles: platform.hubverse_levels,
+        ...(paths.checked && { samples: 100 }),
+      });
       const body = {
         forecasts,
         format: "hubverse",

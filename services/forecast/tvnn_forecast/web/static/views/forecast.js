@@ -18,7 +18,7 @@ export const forecast = withData(
   [
     [["model", "horizon", "onlySubject"], title],
     [["model", "variables"], thresholdForm],
-    [["model", "horizon", "variables", "threshold"], render],
+    [["model", "horizon", "variables", "threshold", "nowcast"], render],
   ],
   () => byId("welcome").content.cloneNode(true),
 );

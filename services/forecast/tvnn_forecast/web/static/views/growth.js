@@ -12,7 +12,7 @@ const download = async () => saveRecords((await answers.growth()).growth, "growt
 
 export const growth = withData([
   [["onlySubject"], () => heading("Growth", download)],
-  [["onlySubject", "variables"], render],
+  [["onlySubject", "variables", "nowcast"], render],
 ]);
 
 async function render() {

@@ -30,7 +30,7 @@ const TERMS = {
 
 export const performance = withData([
   [[], title],
-  [["model", "horizon", "variables", "testRound", "jobs", "copyTests"], render],
+  [["model", "horizon", "variables", "testRound", "jobs", "copyTests", "nowcast"], render],
 ]);
 
 function title() {
