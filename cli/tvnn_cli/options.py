@@ -100,7 +100,10 @@ OutputOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout.")]
 FileArgument = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A CSV, TSV, xlsx, Parquet or EDF file.")
+    Path,
+    typer.Argument(
+        metavar="FILE", help="A CSV, TSV, xlsx, Parquet or EDF file, or a Parquet folder."
+    ),
 ]
 
 

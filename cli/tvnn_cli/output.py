@@ -6,8 +6,10 @@ Results go to stdout, and notices to stderr.
 import os
 import secrets
 import sys
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import orjson
 import typer
@@ -15,7 +17,7 @@ from pydantic import BaseModel
 
 from tvnn.errors import InputError, quote
 from tvnn.messages import command, option
-from tvnn.results import Dataset
+from tvnn.results import Dataset, Forecast
 from tvnn.results.result import Experiment, Names, Report, choose_names
 from tvnn.results.text import printable
 from tvnn.schemas.common import Notice
@@ -88,6 +90,11 @@ def save(
         from tvnn.plots.canvas import png
 
         write_output(out, png(result.plot(show)))
+    elif isinstance(result, Forecast) and out.suffix.lower() == ".parquet":
+        import pyarrow.parquet as pq
+
+        with replacing(out) as file:
+            pq.write_table(result.to_arrow(), file)
     elif out.suffix.lower() == ".csv":
         write_output(out, (csv or result.to_csv)())
         if isinstance(result, Experiment) and result.by:
@@ -163,6 +170,8 @@ def check_output(path: Path | None, suffixes: Sequence[str], source: Path | None
     if source is not None and path.exists() and source.exists() and path.samefile(source):
         raise InputError(f"The output {name} is the input file. Choose another name.")
     folder = path.resolve().parent
+    if source is not None and folder.is_relative_to(source.resolve()):
+        raise InputError(f"The output {name} is inside the input folder. Choose another place.")
     if not folder.is_dir():
         raise InputError(f"The folder of the output {name} does not exist. Create it first.")
     if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
@@ -170,18 +179,26 @@ def check_output(path: Path | None, suffixes: Sequence[str], source: Path | None
 
 
 def write_output(path: Path, content: bytes | str) -> None:
-    """Replaces the file in one step, so that a failure leaves what was there."""
+    with replacing(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Replaces the file in one step at the end, so that a failure leaves what was there."""
     target = path.resolve()
     draft = target.with_name(f".tvnn-{secrets.token_hex(8)}.part")
     try:
         with draft.open("xb") as file:
             if target.exists():
                 draft.chmod(target.stat().st_mode)
-            file.write(content.encode() if isinstance(content, str) else content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
     except OSError as error:
+        if error.errno is None:  # Not the file's: a scheduler that does not answer, for one.
+            raise
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)

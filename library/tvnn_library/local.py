@@ -1,12 +1,14 @@
 """The work behind `tvnn.forecast` and the others of `tvnn.api`, done in the caller's process."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any, cast
 
 from tvnn.api import Api, Call
-from tvnn.arguments import chosen_frames
+from tvnn.arguments import Data, chosen_frames, dataset_of, read_options
 from tvnn.errors import TvnnError
 from tvnn.progress import showing
-from tvnn.results import Backtest, Forecast
+from tvnn.results import Backtest, Dataset, Forecast
 from tvnn.schemas.anomalies import AnomaliesResponse, AnomalySettings
 from tvnn.schemas.backtest import BacktestPlan
 from tvnn.schemas.common import Notice
@@ -21,9 +23,10 @@ from tvnn_forecast.analysis.backtest.split import columns_as_subjects
 from tvnn_forecast.analysis.dynamics.analyse import analyse
 from tvnn_forecast.analysis.dynamics.regimes import describe_regimes
 from tvnn_forecast.inference.sampling import check_path_cells
-from tvnn_library import classifying
+from tvnn_library import classifying, partitions
 from tvnn_library.forecasting import forecast_frames
 from tvnn_library.models import forecaster_of, train
+from tvnn_library.partitions import PartForecaster, Partitioned
 
 COLUMNS_AS_SUBJECTS = Notice(
     code="columns_as_subjects",
@@ -32,13 +35,20 @@ COLUMNS_AS_SUBJECTS = Notice(
 
 
 class Local(Api):
+    def _read_lazily(self, data: Data, options: Mapping[str, Any]) -> Dataset:
+        if partitions.is_dask(data) or partitions.is_folder(data):
+            return Partitioned.sampled(data, read_options(**options))
+        return dataset_of(data, options)
+
     def _forecast(self, call: Call, options: ForecastOptions) -> Forecast:
-        dataset, frames, model, notices = (
-            call.dataset,
-            call.frames,
-            call.model,
-            call.dataset.notices,
-        )
+        dataset, frames, model = call.dataset, call.frames, call.model
+        if isinstance(dataset, Partitioned):
+            work = PartForecaster.of(dataset, forecaster_of(model, call.store), options)
+            if partitions.is_dask(dataset.source):
+                return cast(Forecast, partitions.forecast_dask(dataset, work, dataset.source))
+            with showing("Forecasting", call.progress) as report:
+                return partitions.forecast_folder(dataset, work, report)
+        notices = dataset.notices
         check_path_cells(
             (options.samples or 0) * options.horizon * len(frames) * len(dataset.columns)
         )

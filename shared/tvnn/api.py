@@ -151,6 +151,9 @@ class Api(ABC):
         `model` is the pretrained `tvnn/base` by default. Giving `recipe`, `seed` or `steps` trains
         one on the data instead, and does not keep it. `id` picks some of the series.
 
+        A folder of Parquet files is read part by part. A Dask DataFrame gives a lazy one, with the
+        columns of `Forecast.to_arrow`.
+
         `known` names drivers whose future is known, such as holidays. The data then runs on for
         `horizon` rows in which only they have values, and the forecast is of the other columns.
 
@@ -178,7 +181,8 @@ class Api(ABC):
         settings = settings_from(
             TrainSettings, horizon=horizon, recipe=recipe, seed=seed, steps=steps
         )
-        dataset = dataset_of(data, options, known=known)
+        read = dataset_of if trains or id else self._read_lazily
+        dataset = read(data, options | {"known": known})
         dataset = replace(dataset, notices=dataset.notices + unused)
         call = Call(dataset, id, progress, model, store, settings if trains else None)
         asked = ForecastOptions(
@@ -468,6 +472,10 @@ class Api(ABC):
             like=call.dataset.like,
             with_ids=len(call.dataset.frames) > 1,
         )
+
+    def _read_lazily(self, data: Data, options: Mapping[str, Any]) -> Dataset:
+        """For `_forecast`, which may be able to take the data part by part."""
+        return dataset_of(data, options)
 
     @abstractmethod
     def _forecast(self, call: Call, options: ForecastOptions) -> Forecast: ...

@@ -170,18 +170,22 @@ def dataset_of(
 ) -> Dataset:
     """`options` and `more` are the reader's keywords, one of which may be whole `options`."""
     named = {name: value for name, value in {**options, **more}.items() if value is not None}
-    whole = _valid("options", named.pop("options", None), ReadOptions | None) or ReadOptions()
-    given = whole.model_dump(exclude_defaults=True)
-    given |= {name: _as_option(name, value) for name, value in named.items()}
-    settings = adapt(settings_from(ReadOptions, **given))
+    settings = adapt(read_options(**named))
     if not isinstance(data, Table | Series | list):
         return Dataset.read(data, settings)
-    if others := [name for name in named if name != "known"]:
+    if others := [name for name in named if name not in ("known", "options")]:
         raise InputError("`data` is read already. Give " + option(others[0]) + " to tvnn.read.")
     if isinstance(data, Dataset):
         return data.with_drivers(settings.known)
     table = data if isinstance(data, Table) else _table_of(data, settings)
     return Dataset.of(table).with_drivers(settings.known)
+
+
+def read_options(options: object = None, **named: object) -> ReadOptions:
+    whole = _valid("options", options, ReadOptions | None) or ReadOptions()
+    given = whole.model_dump(exclude_defaults=True)
+    given |= {name: _as_option(name, value) for name, value in named.items() if value is not None}
+    return settings_from(ReadOptions, **given)
 
 
 def experiment_of(

@@ -9,6 +9,8 @@ PACKAGES_OF_EXTRA = {
     "forecast": "fastapi prometheus_client pydantic_settings starlette structlog "
     "threadpoolctl uvicorn",
     "train": "jaxtyping onnx torch",
+    "dask": "dask distributed",
+    "sktime": "sktime",
     "finetune": "peft sklearn transformers",
 }
 

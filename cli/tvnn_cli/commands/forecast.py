@@ -1,14 +1,16 @@
 """`tvnn forecast`: continues each series of a file past its end."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
 import typer
 
 from tvnn.errors import InputError, quote
 from tvnn.messages import option
+from tvnn.progress import showing
 from tvnn.results.result import choose_names
-from tvnn.schemas.forecast import EVENT_PATHS, Kind
+from tvnn.schemas.forecast import EVENT_PATHS, ForecastOptions, Kind
 from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET, check_hubverse, needs_paths
 from tvnn.tables.options import ReadOptions
 from tvnn.tables.write import hubverse_file
@@ -21,7 +23,6 @@ from tvnn_cli.options import (
     KnownOption,
     ModelOption,
     NoNowcastOption,
-    OutputOption,
     RecipeOption,
     SeedOption,
     ShowOption,
@@ -70,7 +71,13 @@ def forecast(
     peaks: Annotated[
         bool, typer.Option("--peaks", help="When each column will be highest, and how high.")
     ] = False,
-    out: OutputOption = None,
+    out: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .csv, .parquet, .json or .png file.")
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers forecast a folder."),
+    ] = None,
     form: Annotated[
         Format | None,
         typer.Option("--format", help="hubverse is a FluSight submission. Default: table."),
@@ -99,7 +106,21 @@ def forecast(
     levels = _levels(quantiles, hubverse=form == "hubverse")
     thresholds = [*_thresholds("above", above), *_thresholds("below", below)]
     suffix = SUFFIX_OF_FORMAT.get(form or "")
-    data = output.read_file(file, reading, out, show, [suffix] if suffix else output.SUFFIXES)
+    suffixes = [suffix] if suffix else [*output.SUFFIXES, ".parquet"]
+    parquet = out is not None and out.suffix.lower() == ".parquet"
+    if parquet and (samples or thresholds or peaks):
+        raise InputError("Parquet holds no paths, chances or peaks. Save those as .csv or .json.")
+    needs_all = as_json or form or ids or recipe or seed is not None or steps is not None
+    if out and parquet and file.is_dir() and not needs_all:
+        output.check_output(out, suffixes, file)
+        asked = {"quantiles": levels, "kinds": _kinds(kinds), "nowcast": not no_nowcast}
+        return _stream(file, reading, out, scheduler, model, store, horizon=horizon, **asked)
+    if scheduler:
+        raise InputError(
+            "--scheduler forecasts a folder of Parquet files to -o FILE.parquet. It does not go "
+            "with --json, --format, --id or a training option."
+        )
+    data = output.read_file(file, reading, out, show, suffixes)
     targets = data.without_drivers()
     column = next(iter(choose_names(option("show"), targets.columns, show)), None)
     trajectories = samples is not None
@@ -140,6 +161,28 @@ def forecast(
         output.print_csv(csv_text())
     elif out is None or form == "table":
         output.print_text(result, show)
+
+
+def _stream(
+    folder: Path,
+    reading: ReadOptions,
+    out: Path,
+    scheduler: str | None,
+    model: str | None,
+    store: Path | None,
+    **asked: object,
+) -> None:
+    from tvnn.arguments import settings_from
+    from tvnn_library.models import forecaster_of
+    from tvnn_library.partitions import PartForecaster, Partitioned, write_parquet
+
+    options = settings_from(ForecastOptions, **asked)
+    data = Partitioned.sampled(folder, reading)
+    output.print_notices(data.notices)
+    work = PartForecaster.of(data, forecaster_of(model, store), options)
+    with output.replacing(out) as file, showing("Forecasting") as report:
+        notices = write_parquet(data, work, file, scheduler, report)
+    output.print_notices(notices)
 
 
 def _thresholds(side: str, texts: list[str] | None) -> Iterator[dict[str, object]]:

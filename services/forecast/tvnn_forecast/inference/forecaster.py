@@ -24,7 +24,11 @@ class Forecaster(ABC):
         stored = files.get(FINGERPRINTS)
         self.fingerprints = Fingerprints.load(stored) if stored is not None else None
         """Of its training rows. `tvnn/base` has seen none, and format 1 did not store them."""
-        self.nbytes = sum(map(len, files.values()))
+        self.nbytes, self._files = sum(map(len, files.values())), files
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """It travels to another process, such as a Dask worker, as its files."""
+        return type(self), (self.ref, self.spec, dict(self._files))
 
     def columns_of(self, frame: Frame) -> tuple[str, ...]:
         """Those that it would read of this series."""

@@ -44,7 +44,7 @@ def typed_sheet(table: pa.Table, markers: Markers) -> Sheet:
 
 def _simple_array(chunks: pa.ChunkedArray) -> pa.Array:
     """Categories as their values, dates and times in microseconds, and durations as seconds."""
-    array = chunks.combine_chunks()
+    array = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
     if pa.types.is_string_view(array.type) or pa.types.is_null(array.type):

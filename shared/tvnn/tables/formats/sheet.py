@@ -212,7 +212,7 @@ class Sheet:
             # Only one cell of each stored value need become text.
             stored = self.cells.arrays[self.columns[column]].take(self.rows - 1)
             which = stored.dictionary_encode("encode").indices.to_numpy()
-            rows = np.flatnonzero(np.diff(np.maximum.accumulate(which), prepend=-1))
+            rows = first_rows(which)
         encoded = self.texts(rows, np.array([column])).dictionary_encode()
         return encoded.indices.to_numpy().astype(np.int64)[which], encoded.dictionary
 
@@ -221,6 +221,12 @@ class Sheet:
 
     def filled_columns(self) -> Integers:
         return np.flatnonzero((self.kinds != EMPTY).any(axis=0))
+
+
+def first_rows(codes: Integers) -> Integers:
+    """Where each code first stands, given codes that count up in order of first appearance."""
+    highest = np.maximum.accumulate(codes)
+    return highest.searchsorted(np.arange(highest.max(initial=-1) + 1, dtype=codes.dtype))
 
 
 def _as_slice(selection: Selection) -> Selection:

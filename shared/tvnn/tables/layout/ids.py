@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,6 +13,7 @@ from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.spacing import evenness
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT
+from tvnn.tables.formats.sheet import first_rows
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.hints import Hint, words_of
 
@@ -35,7 +37,7 @@ def find_keys(
     keys = list(given) or _named(body, textual[:MOST_CANDIDATES], times)
     if times is None or (not textual and (times[1:] > times[:-1]).all()):
         return keys
-    moments = np.unique(times, return_inverse=True)[1]
+    moments = pd.factorize(times)[0]
     groups = combine([body.sheet.codes(column)[0] for column in keys], len(body))
     if not (repeats := _repeats(groups, moments)):
         return keys or _overlapping(body, textual[:MOST_CANDIDATES], times)
@@ -81,13 +83,10 @@ def group_rows(body: Body, keys: Sequence[int]) -> tuple[Integers, list[str | No
             "row, or use " + option("id_column", "none") + " if the file is one series.",
             code="missing_id",
         )
-    groups = combine([body.sheet.codes(column)[0] for column in keys], len(body))
-    firsts = np.unique(groups, return_index=True)[1]
-    order = np.argsort(firsts)
-    parts = (body.sheet.texts(firsts[order], np.array([key])).to_pylist() for key in keys)
-    return np.argsort(order)[groups], [
-        " / ".join(filter(None, cells)) for cells in zip(*parts, strict=True)
-    ]
+    groups = pd.factorize(combine([body.sheet.codes(key)[0] for key in keys], len(body)))[0]
+    firsts = first_rows(groups)
+    parts = (body.sheet.texts(firsts, np.array([key])).to_pylist() for key in keys)
+    return groups, [" / ".join(filter(None, cells)) for cells in zip(*parts, strict=True)]
 
 
 def combine(codes: Sequence[Integers], rows: int) -> Integers:

@@ -1,0 +1,156 @@
+"""Folders of Parquet files and Dask frames give the rows that one table in memory gives."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+from dask.callbacks import Callback
+from distributed import Client, LocalCluster
+
+import tvnn
+from tests.library.panels import COLUMNS, assert_same_rows, counts, with_short_series
+from tvnn.errors import InputError
+from tvnn.tables.formats import folder
+from tvnn_cli.main import build_app
+
+TABLE = with_short_series(counts(40))
+BY_WEEK = TABLE.sort_values("ds", kind="stable", ignore_index=True)
+"""So that every id spans every file or partition."""
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return tvnn.forecast(TABLE, 3).to_frame()
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder, "CELLS_IN_PART", 900)
+    (path := tmp_path / "in").mkdir()
+    for number, rows in enumerate(np.array_split(BY_WEEK.index, 4)):
+        part = BY_WEEK.loc[rows].astype({"y": float if number else int})
+        part.to_parquet(path / f"{number}.parquet")
+    (path / "_SUCCESS").touch()
+    return path
+
+
+def command(*arguments):
+    build_app()(["forecast", *map(str, arguments), "--horizon", "3"], standalone_mode=False)
+
+
+def assert_whole_output(found, expected):
+    assert list(found) == [*COLUMNS, "error"]
+    failed = found[found["error"].notna()]
+    assert failed["id"].tolist() == [7]
+    assert "has 1 usable row" in failed["error"].item()
+    assert_same_rows(found[found["error"].isna()], expected)
+
+
+def test_a_folder_is_forecast_in_parts_past_the_limit_on_series(files, expected, monkeypatch):
+    monkeypatch.setattr("tvnn.tables.read.MAX_SERIES", 5)
+    stages = []
+    result = tvnn.forecast(files, 3, progress=lambda done, stage: stages.append(stage))
+    assert_same_rows(result.to_frame(), expected)
+    assert (list(result.errors), stages[-1]) == (["7"], "with 41 series done")
+    assert sum(stage.endswith("series done") for stage in stages) == 5
+    assert result[123].koopman == tvnn.forecast(TABLE, 3)[123].koopman
+
+
+def test_the_command_streams_a_folder_to_parquet(files, expected, tmp_path, capsys):
+    command(files, "-o", tmp_path / "out.parquet")
+    assert_whole_output(pd.read_parquet(tmp_path / "out.parquet"), expected)
+    assert "error: No result for '7'" in capsys.readouterr().err
+    TABLE.to_parquet(tmp_path / "one.parquet")
+    command(tmp_path / "one.parquet", "-o", tmp_path / "out.parquet")
+    assert_whole_output(pd.read_parquet(tmp_path / "out.parquet"), expected)
+    with pytest.raises(InputError, match="inside the input folder"):
+        command(files, "-o", files / "out.parquet")
+
+
+def test_subfolders_give_ids_and_a_refused_series_costs_the_others_nothing(tmp_path):
+    table = counts(3).rename(columns={"unique_id": "site"})
+    pd.concat([table, table.tail(1).assign(y=-1.0)]).to_parquet(tmp_path, partition_cols=["site"])
+    result = tvnn.forecast(tmp_path, 2)
+    assert (result.ids, result.errors["102"].code) == (["100", "101"], "duplicate_time")
+    assert tvnn.forecast(tmp_path, 2, id="101", repeats="last").ids == ["101"]
+
+
+def test_a_column_that_is_empty_in_the_first_rows_is_still_forecast(files, monkeypatch):
+    monkeypatch.setattr("tvnn_library.partitions.SAMPLE_ROWS", 200)
+    for number, path in enumerate(sorted(files.glob("*.parquet"))):
+        part = pd.read_parquet(path)
+        part.assign(z=part["y"] / 3 if number else np.nan).to_parquet(path)
+    assert tvnn.forecast(files, 2).columns == ["y", "z"]
+
+
+def test_a_run_that_fails_leaves_the_old_output(files, tmp_path):
+    (out := tmp_path / "out.parquet").write_text("old")
+    BY_WEEK.tail(1).assign(unique_id=pd.array([None], "Int64")).to_parquet(files / "9.parquet")
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(InputError, match="no id"):
+        patch.setattr("tvnn_library.partitions.SAMPLE_ROWS", 200)
+        command(files, "-o", out)
+    (files / "9.parquet").write_text("cut short")
+    with pytest.raises(InputError, match=r"9\.parquet"):
+        command(files, "-o", out)
+    assert (out.read_text(), sorted(os.listdir(tmp_path))) == ("old", ["in", "out.parquet"])  # noqa: PTH208
+
+
+def test_a_run_that_is_killed_leaves_no_output(tmp_path):
+    (tmp_path / "in").mkdir()
+    counts(5000).to_parquet(tmp_path / "in" / "0.parquet")
+    arguments = ["forecast", "in", "--horizon", "3", "-o", "out.parquet"]
+    with subprocess.Popen([sys.executable, "-m", "tvnn_cli", *arguments], cwd=tmp_path) as run:
+        while run.poll() is None and not any(each.stat().st_size for each in tmp_path.glob(".*")):
+            time.sleep(0.01)
+        run.kill()
+    assert (run.returncode, list(tmp_path.glob("*.parquet"))) == (-signal.SIGKILL, [])
+
+
+def test_a_dask_frame_is_forecast_lazily_where_ids_span_partitions(expected):
+    forecasts = []
+    with Callback(pretask=lambda key, *_: forecasts.append("dask_partition" in str(key))):
+        lazy = tvnn.forecast(dd.from_pandas(BY_WEEK, npartitions=50), 3, id_column="unique_id")
+        assert isinstance(lazy, dd.DataFrame) and not any(forecasts)
+        found = lazy.compute()
+        assert any(forecasts)
+    assert found.dtypes.equals(lazy.dtypes)
+    assert_whole_output(found, expected)
+    with pytest.raises(InputError, match="need times"):
+        tvnn.forecast(dd.from_pandas(TABLE.drop(columns="ds"), 2), 3, id_column="unique_id")
+
+
+def die_once(rows, marker):
+    """Kills the first worker that finishes a partition."""
+    try:
+        marker.touch(exist_ok=False)
+    except FileExistsError:
+        return rows
+    return os.kill(os.getpid(), signal.SIGKILL)
+
+
+@pytest.mark.slow
+def test_two_workers_give_the_same_rows_even_if_one_is_killed(
+    files, expected, tmp_path, trained_store, panel
+):
+    cluster = LocalCluster(2, 1, dashboard_address=None, scheduler_kwargs={"dashboard": False})
+    with cluster, Client(cluster):
+        lazy = tvnn.forecast(dd.read_parquet(files), 3)
+        killing = lazy.map_partitions(die_once, tmp_path / "killed", meta=lazy._meta)
+        assert_whole_output(killing.compute(), expected)
+        assert (tmp_path / "killed").exists()
+
+        command(files, "-o", tmp_path / "out.parquet", "--scheduler", cluster.scheduler_address)
+        assert_whole_output(pq.read_table(tmp_path / "out.parquet").to_pandas(), expected)
+
+        model = tvnn.load("wave", store=trained_store)  # The workers know of no store.
+        found = tvnn.forecast(dd.from_pandas(panel, 3), 3, model=model).compute()
+        assert_same_rows(
+            found.dropna(subset="time"), tvnn.forecast(panel, 3, model=model).to_frame()
+        )
