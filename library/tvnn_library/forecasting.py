@@ -40,13 +40,13 @@ def forecast_frames(
     batches = list(pipeline.batches(forecaster, (pipeline.Query(f, *asked) for f in frames)))
     outline: list[Any] = [None] * len(frames)
     made: list[Any] = [None] * len(frames)
-    blocks, done = [], 0
+    blocks, done, threads = [], 0, threads or (_threads() if batches[1:] else 1)
 
     def run(batch: list[pipeline.Query]) -> list[tuple[list[int], pipeline.Outcome]]:
         return pipeline.forecast_batch(forecaster, batch)
 
-    with ThreadPoolExecutor(threads or _threads()) as pool:  # ONNX Runtime releases the GIL.
-        results = (pool.map if batches[1:] else map)(run, batches)
+    with ThreadPoolExecutor(threads) as pool:  # ONNX Runtime releases the GIL.
+        results = (pool.map if threads > 1 else map)(run, batches)
         for batch, found in zip(batches, results, strict=True):
             for own, outcome in found:
                 places = [done + at for at in own]

@@ -43,6 +43,7 @@ from tvnn.results import (
     Regimes,
     Rhythms,
 )
+from tvnn.results.frames import pandas_of
 from tvnn.results.result import choose_names
 from tvnn.schemas.anomalies import DEFAULT_LEVEL, AnomaliesResponse, AnomalySettings
 from tvnn.schemas.backtest import DEFAULT_ORIGINS, BacktestPlan, HoldOut
@@ -408,7 +409,7 @@ class Api(ABC):
             labelled = self._classify(
                 Call(dataset_of(data, options), id, progress, classifier, store)
             )
-            table = labelled.to_frame().drop(columns=[] if labelled.with_ids else "id")
+            table = pandas_of(labelled.to_frame()).drop(columns=[] if labelled.with_ids else "id")
             table.attrs["tested"] = labelled.tested
             return table
         call = Call(dataset := dataset_of(data, options, with_replicates), id, progress)

@@ -135,3 +135,17 @@ def test_a_result_can_go_to_another_process():
     copy = pickle.loads(pickle.dumps(result))
     assert copy[101].koopman == result[101].koopman
     assert copy.to_frame().equals(result.to_frame())
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["read", "backtest", "anomalies", "dynamics", "growth", "rhythms", "regimes", "classify"],
+)
+def test_every_result_gives_a_frame_of_the_library_that_came_in(name):
+    table = counts(2, 64)
+    table.loc[60, "y"] = 5000
+    arguments = {"horizon": 2, "origins": 2} if name == "backtest" else {}
+    result = getattr(tvnn, name)(pl.from_pandas(table), **arguments)
+    assert isinstance(frame := result.to_frame(), pl.DataFrame)
+    assert name == "backtest" or frame["id"].dtype == pl.Int64
+    assert repr(result).startswith(result.summary())

@@ -1,6 +1,6 @@
 """The rows that earlier rows did not lead one to expect."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tvnn.messages import count
 from tvnn.results.result import TABLE_ROWS, Analysis, Names, choose_names
@@ -9,7 +9,6 @@ from tvnn.schemas.anomalies import AnomaliesResponse, Anomaly
 from tvnn.tables.write import records_csv
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
 
@@ -24,9 +23,9 @@ class Anomalies(Analysis, AnomaliesResponse):
             f"{self.judged * (1 - self.level):,.0f} outside it."
         )
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> Any:
         """A row for each: `id`, `column`, `time`, `value`, `expected`, `low` and `high`."""
-        return self._table(Anomaly, self.anomalies, ["time"])
+        return self._like.frame(self._table(Anomaly, self.anomalies, ["time"]))
 
     def to_text(self, columns: Names = None) -> str:
         shown = self._newest(columns)[-TABLE_ROWS:]

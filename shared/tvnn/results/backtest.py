@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from tvnn.errors import InputError, quote
+from tvnn.results.frames import pandas_of
 from tvnn.results.result import Analysis, Names, choose_names
 from tvnn.results.text import table_text
 from tvnn.schemas.backtest import BacktestResponse, Scores
@@ -76,12 +77,12 @@ class Backtest(Analysis, BacktestResponse):
                 "Run it again with `complete=True`."
             )
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> Any:
         """The scores. `horizon` and `column` are missing in the rows that span them all."""
         import pandas as pd
 
         table = pd.DataFrame(list(self.score_rows()), columns=list(SCORE_COLUMNS))
-        return table.astype({"horizon": "Int64"})
+        return self._like.frame(table.astype({"horizon": "Int64"}))
 
     def series_frame(self) -> "pd.DataFrame":
         """The scores of each series and column, in its units: overall, and at each `horizon`."""
@@ -101,7 +102,7 @@ class Backtest(Analysis, BacktestResponse):
         return table.assign(**times)
 
     def _preview(self) -> "pd.DataFrame":
-        table = self.to_frame()
+        table = pandas_of(self.to_frame())
         return table[table["horizon"].isna() & table["column"].isna()]
 
     def to_csv(self, form: CsvForm = "scores") -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from statistics import fmean
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from tvnn.messages import count
 from tvnn.results.frames import Like
@@ -107,7 +107,7 @@ class Classification(Report):
             said += f" Unlike any that it was tuned on, and so unfamiliar: {strange:,}."
         return said
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> Any:
         """For each segment: `id`, `start`, `end`, `label`, `unfamiliar` and each `p_LABEL`.
 
         There is a `column` too, where each was labelled apart.
@@ -115,7 +115,7 @@ class Classification(Report):
         import pandas as pd
 
         chances = pd.DataFrame([pattern.probabilities for pattern in self.patterns])
-        return (
+        return self.like.frame(
             self._table(self.segments()).drop(columns="probability").join(chances.add_prefix("p_"))
         )
 

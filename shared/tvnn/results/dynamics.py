@@ -1,6 +1,6 @@
 """Modes, change points and Koopman matrices of one series or several."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tvnn.errors import quote, quote_some
 from tvnn.messages import count
@@ -52,11 +52,13 @@ class Dynamics(PerSeries[DynamicsResponse]):
         changes = count(sum(len(each.change_points) for each in self.responses), "change point")
         return f"The dynamics of {len(self.ids):,} series, with {changes} in all."
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> Any:
         """A row for each mode. A trend has no `period`. `envelope_rate` is its `growth_rate`."""
         import pandas as pd
 
-        return pd.DataFrame(self._mode_rows(), columns=MODE_COLUMNS).astype({"period": float})
+        return self._like.frame(
+            pd.DataFrame(self._mode_rows(), columns=MODE_COLUMNS).astype({"period": float})
+        )
 
     def _mode_rows(self) -> list[list[object]]:
         return [

@@ -1,6 +1,6 @@
 """Each column's growth, each group's, and their differences."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tvnn.messages import count
 from tvnn.results.result import (
@@ -46,9 +46,11 @@ class Growth(Experiment, GrowthResponse):
             found += f"{times[len(times) // 2]:.3g} {self.time_unit and self.time_unit + 's'}"
         return f"Of {count(len(self.growth), 'column')}: {found.strip()}. Rates are per {unit}."
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> Any:
         """A row for each series and column, with every estimate and its interval."""
-        return self._table(ColumnGrowth, self.growth, ["rate_start", "rate_end", "max_rate_time"])
+        return self._like.frame(
+            self._table(ColumnGrowth, self.growth, ["rate_start", "rate_end", "max_rate_time"])
+        )
 
     def groups_frame(self) -> "pd.DataFrame":
         """A row for each group, with its means and their intervals."""

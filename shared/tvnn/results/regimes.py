@@ -1,6 +1,6 @@
 """Regimes that were found with no labels."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tvnn.messages import count
 from tvnn.results.result import Analysis, Names, choose_names
@@ -20,9 +20,9 @@ class Regimes(Analysis, RegimesResponse):
         series = f", in {len(self._frames):,} series" if len(self._frames) > 1 else ""
         return f"{count(len(self.regimes), 'regime')} and {count(len(self.spans), 'span')}{series}."
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> Any:
         """A row for each span: `id`, `start`, `end` and `label`."""
-        return self._table(RegimeSpan, self.spans, ["start", "end"])
+        return self._like.frame(self._table(RegimeSpan, self.spans, ["start", "end"]))
 
     def describe(self) -> "pd.DataFrame":
         """A row for each regime, with its period, size and leading columns."""

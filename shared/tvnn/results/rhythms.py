@@ -1,9 +1,10 @@
 """Each column's rhythm, and how it differs between groups."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tvnn.messages import count
+from tvnn.results.frames import pandas_of
 from tvnn.results.result import (
     DIFFERENCES_CUT,
     Experiment,
@@ -48,9 +49,9 @@ class Rhythms(Experiment, RhythmsResponse):
         differing = f" Between groups: {kinds or 'no difference found'}." * bool(self.comparisons)
         return f"A rhythm at q < {FOUND_AT} in {', '.join(shares)}.{differing}{unit}"
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> Any:
         """A row for each series or group and each column, with every estimate and its interval."""
-        return self._table(Rhythm, self.rhythms, ["first_peak"])
+        return self._like.frame(self._table(Rhythm, self.rhythms, ["first_peak"]))
 
     def comparisons_frame(self) -> "pd.DataFrame":
         """A row for each pair of groups and each column."""
@@ -58,7 +59,7 @@ class Rhythms(Experiment, RhythmsResponse):
 
     def _preview(self) -> "pd.DataFrame":
         shown = ["group" if self.by else "id", "column", "period", "peak", "amplitude", "p", "q"]
-        return self.to_frame().sort_values("p")[[*shown, "reason"]]
+        return pandas_of(self.to_frame()).sort_values("p")[[*shown, "reason"]]
 
     def to_text(self, columns: Names = None) -> str:
         rhythms = by_p(self.rhythms)

@@ -21,6 +21,8 @@ from tvnn.series.arrays import Flags, Floats
 
 ROWS = 1024
 """A kind is judged on this many of the newest rows."""
+PLAIN_KINDS = np.array(["signed", "amount", "count", "count"], dtype="U8")
+"""Of a column that is neither floored nor integral, is floored, is integral, or is both."""
 CEILINGS = {"binary": 1, "fraction": 1, "percent": 100}
 TOUCHES = 5
 """Values pile up at a ceiling if they reach it this often, and never pass it."""
@@ -58,16 +60,26 @@ class Support(NamedTuple):
     low: Floats
     high: Floats
     inferred: Flags
+    limited: bool
+    """False where no column has more of a limit than zero, which spares most of the work."""
 
     def select(self, places: int | list[int]) -> "Support":
         """Some columns of one series, or one series of a block."""
-        return Support(*(each[places] for each in self))
+        return Support(
+            self.kinds[places],
+            self.low[places],
+            self.high[places],
+            self.inferred[places],
+            self.limited,
+        )
 
     def project(self, values: Floats, summed: Floats | None = None) -> Floats:
         """The nearest possible values to [..., steps, columns], or [..., steps, series, columns].
 
         Shares are scaled so that those in `summed`, if it is given, add up to their whole.
         """
+        if not self.limited:
+            return np.maximum(values, self.low)
         if summed is not None and (shares := self.kinds == "share").any():
             values, parts = np.maximum(values, self.low), shares.sum(axis=-1, keepdims=True)
             total = (np.maximum(summed, 0) * shares).sum(axis=-1, keepdims=True)
@@ -81,8 +93,7 @@ class Support(NamedTuple):
 
     def rounded(self, values: Floats) -> Floats:
         """A binary column's values as 0 or 1. Its mean, a chance, stays between."""
-        binary = self.kinds == "binary"
-        return np.where(binary, np.rint(values), values) if binary.any() else values
+        return np.where(self.kinds == "binary", np.rint(values), values) if self.limited else values
 
     def imposed(self, changed: Flags) -> NDArray[np.str_]:
         """The inferred kind of each column whose forecast it `changed`, and "" for the others."""
@@ -127,31 +138,31 @@ def support_of(
     integral = ~(np.abs(past - np.rint(past)) > 0).any(axis=-1)
     rising = integral & ~(past[..., 1:] < past[..., :-1]).any(axis=-1)
     named = [_named_kind(name) for name in columns]
-    signed = negative & ~floored | declared_signed(columns, {})
-    kinds = np.where(
-        signed | ~(integral | floored), "signed", np.where(integral, "count", "amount")
-    )
-    kinds, inferred = kinds.astype("U8"), np.ones_like(signed)
+    signed = negative & ~floored | np.array([each == "signed" for each in named])
+    kinds, inferred = PLAIN_KINDS[(floored + 2 * integral) * ~signed], np.ones(signed.shape, bool)
     # Few columns show any sign of a limit. Those are judged one by one.
-    limited = rising | (highest <= 1) | (highest == 100) | whole | [bool(each) for each in named]
+    limited = rising | (highest <= 1) | (highest == 100) | whole | np.array(named, dtype=bool)
+    if not (given or limited.any()):
+        low = np.where(kinds == "signed", -np.inf, 0)
+        return Support(kinds, low, np.full(low.shape, np.inf), inferred, False)
     for at in zip(*np.nonzero(limited & ~signed), strict=True):
         signs = named[at[-1]], highest[at], integral[at], rising[at], whole[at]
         kinds[at] = _bounded_kind(past[at], *signs) or kinds[at]
-    for place, name in enumerate(columns if given else ()):
+    for place, name in enumerate(columns):
         if name in given:
             kinds[..., place], inferred[..., place] = given[name], False
-    low, high = np.where(kinds == "signed", -np.inf, 0), np.full(kinds.shape, np.inf)
-    if given or limited.any():
-        for at in zip(*np.nonzero(kinds == "total"), strict=True):
-            low[at] = np.append(0, past[at][past[at] == past[at]])[-1]
-        shares = kinds == "share"
+    low, shares = np.where(kinds == "signed", -np.inf, 0), kinds == "share"
+    for at in zip(*np.nonzero(kinds == "total"), strict=True):
+        low[at] = np.append(0, past[at][past[at] == past[at]])[-1]
+    high = np.full(low.shape, np.inf)
+    if shares.any():
         percent = (shares & (highest > 1)).any(axis=-1, keepdims=True)
         alone = shares & (shares.sum(axis=-1, keepdims=True) == 1)  # The rest is not in the table.
         kinds = np.where(alone, np.where(percent, "percent", "fraction"), kinds)
         high = np.where(shares, np.where(percent, 100, 1), high)
-        for kind, ceiling in CEILINGS.items():
-            high[kinds == kind] = ceiling
-    return Support(kinds, low, high, inferred)
+    for kind, ceiling in CEILINGS.items():
+        high[kinds == kind] = ceiling
+    return Support(kinds, low, high, inferred, True)
 
 
 def _bounded_kind(
@@ -203,11 +214,11 @@ def _whole(past: Floats) -> Flags:
     if past.shape[-2] < 2:
         return whole
     sums = past.sum(axis=-2)
-    complete = sums == sums
-    first = np.take_along_axis(sums, complete.argmax(axis=-1, keepdims=True), axis=-1)
-    miss = np.fmax.reduce(np.abs(sums - np.where(first < 10, 1, 100)), axis=-1, keepdims=True)
-    if not (near := miss < SUM_TOLERANCE * first).any():
+    target = np.where(np.fmax.reduce(sums, axis=-1, keepdims=True) < 10, 1, 100)
+    miss = np.fmax.reduce(np.abs(sums - target), axis=-1, keepdims=True)
+    if not (near := miss < SUM_TOLERANCE * target).any():
         return whole
+    complete = sums == sums
     rows = np.where(complete[..., None, :], past, np.nan)
     ranges = np.fmax.reduce(rows, axis=-1) - np.fmin.reduce(rows, axis=-1)
     enough = complete.sum(axis=-1, keepdims=True) >= TOUCHES

@@ -156,10 +156,8 @@ def batches(forecaster: Forecaster, queries: Iterable[Query]) -> Iterator[list[Q
     """Each is small enough to be forecast at once."""
     batch, total = list[Query](), 0
     for query in queries:
-        levels = (
-            1 + len(query.levels) + len(MEAN_LEVELS) + len((query.events and sampling.LEVELS) or ())
-        )
-        steps = query.horizon * levels + forecaster.spec.context
+        levels = len(query.levels) + len(MEAN_LEVELS) + len(sampling.LEVELS) * bool(query.events)
+        steps = query.horizon * (1 + levels) + forecaster.spec.context
         cells = steps * len(forecaster.columns_of(query.frame))
         if batch and total + cells > CELLS_IN_BATCH:
             yield batch
@@ -171,12 +169,13 @@ def batches(forecaster: Forecaster, queries: Iterable[Query]) -> Iterator[list[Q
 
 def _gather(forecaster: Forecaster, queries: Sequence[Query]) -> tuple[list[list[int]], _Batch]:
     """One query for each block, and the places of those that it stands for."""
+    if len(queries) < 2 or not isinstance(forecaster, BlockForecaster):
+        return [[place] for place in range(len(queries))], _Batch([*queries])
     alike, blocks = defaultdict(list), {}
-    if len(queries) > 1 and isinstance(forecaster, BlockForecaster):
-        for place, query in enumerate(queries):
-            if not (query.known or query.events or query.frame.versions) and query.origin is None:
-                frame, options = query.frame, (query.horizon, *query.levels, *query.kinds.items())
-                alike[frame.axis.key, frame.columns, frame.left_out, options].append(place)
+    for place, query in enumerate(queries):
+        if not (query.known or query.events or query.frame.versions) and query.origin is None:
+            frame, options = query.frame, (query.horizon, *query.levels, *query.kinds.items())
+            alike[frame.axis.key, frame.columns, frame.left_out, options].append(place)
     rows, alone = max(forecaster.spec.context, kinds.ROWS), np.ones(len(queries), dtype=bool)
     for places in alike.values():
         first = queries[places[0]].frame
@@ -261,7 +260,9 @@ def _run(
     outputs: dict[int, list[Arrays]] = {i: [{}] * len(cut.steps) for i, cut in origins.items()}
     for (columns, steps, levels, _), members in alike.items():
         parts = [_inputs(queries[index], origins[index].contexts[at]) for index, at in members]
-        inputs = {name: np.concatenate([each[name] for each in parts]) for name in parts[0]}
+        inputs = parts[0]
+        if parts[1:]:
+            inputs = {name: np.concatenate([each[name] for each in parts]) for name in inputs}
         made, row = forecaster.run(columns, inputs, steps, levels), 0
         for (index, at), part in zip(members, parts, strict=True):
             rows = slice(row, row + len(part["values"])) if queries[index].block else row
@@ -281,7 +282,7 @@ def _inputs(query: Query, context: Context) -> Arrays:
 def _predict(
     forecaster: Forecaster, query: Query, origins: ragged.Origins, outputs: Sequence[Arrays]
 ) -> Prediction:
-    if any(each["diverged"].any() for each in outputs):
+    if any(np.count_nonzero(each["diverged"]) for each in outputs):
         raise InputError(
             "The model gives no finite forecast for this series. Shorten the horizon, or train a "
             "model with the default recipe on data like it.",
@@ -316,15 +317,15 @@ def _constrain(query: Query, made: Prediction) -> Prediction:
     def mean_of(grid: Floats) -> Floats:
         return np.asarray(np.einsum("l,l...", MEAN_WEIGHTS, grid[asked:]))
 
-    grid = support.project(made.grid, mean_of(made.grid))
+    grid = support.project(made.grid, mean_of(made.grid) if support.limited else None)
     mean = mean_of(grid)
     grid, mean = support.rounded(grid[:asked]), support.project(mean, mean)
     if made.measured is not None:
         grid = np.where(made.is_measured, made.values, grid)
         mean = np.where(made.is_measured, made.values, mean)
-    shown = 1 + len({*query.levels})
-    changed = (grid[:shown] != made.grid[:shown]).any(axis=(0, 1))
-    levels, imposed = made.levels[:asked], support.imposed(changed)
+    levels, shown, imposed = made.levels[:asked], 1 + len({*query.levels}), None
+    if support.limited:
+        imposed = support.imposed((grid[:shown] != made.grid[:shown]).any(axis=(0, 1)))
     return replace(
         made, levels=levels, grid=grid, mean=mean, support=support, imposed_kinds=imposed
     )

@@ -49,7 +49,7 @@ class Prediction:
     def series(self, at: int) -> "Prediction":
         if not self.block:
             return self
-        assert self.mean is not None and self.support and self.imposed_kinds is not None
+        assert self.mean is not None and self.support is not None
         inputs = {name: each[at] for name, each in self.context.inputs.items()}
         return replace(
             self,
@@ -59,7 +59,7 @@ class Prediction:
             grid=np.ascontiguousarray(self.grid[:, :, at]),
             mean=np.ascontiguousarray(self.mean[:, at]),
             support=self.support.select(at),
-            imposed_kinds=self.imposed_kinds[at],
+            imposed_kinds=None if self.imposed_kinds is None else self.imposed_kinds[at],
             block=(),
         )
 
@@ -67,9 +67,10 @@ class Prediction:
         """Series that would get the same notices share one list, which is worded once."""
         if not self.block:
             return [self.notices]
-        assert isinstance(self.forecaster, BlockForecaster) and self.imposed_kinds is not None
-        flags = [self.imposed_kinds == kind for kind in kinds.MEANINGS]
-        flags.append(self.forecaster.notice_flags(self.context, self.outputs))
+        assert isinstance(self.forecaster, BlockForecaster)
+        flags = [self.forecaster.notice_flags(self.context, self.outputs)]
+        if self.imposed_kinds is not None:
+            flags += [self.imposed_kinds == kind for kind in kinds.MEANINGS]
         packed = np.packbits(np.hstack(flags), axis=1)
         rows = packed.view(f"V{packed.shape[1]}")[:, 0]
         _, firsts, which = np.unique(rows, return_index=True, return_inverse=True)
@@ -94,8 +95,8 @@ class Prediction:
     def notices(self) -> list[Notice]:
         own = self.forecaster.notices(self.context, self.outputs, self.levels)
         kept = (notice for notice in own if notice.code not in self.omitted_notices)
-        imposed = [] if self.imposed_kinds is None else self.imposed_kinds.tolist()
-        inferred = kinds.notices(self.columns, imposed)
+        imposed = self.imposed_kinds
+        inferred = [] if imposed is None else kinds.notices(self.columns, imposed.tolist())
         return [*self.extra_notices, *inferred, *self.context.notices, *kept]
 
     def payload(self, earlier: Iterable[Notice] = (), koopman: bool = True) -> dict[str, Any]:
