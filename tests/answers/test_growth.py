@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import tvnn
-from benchmarks.growth import CURVES, plate
+from benchmarks.growth import CURVES, not_growth, plate
 from tvnn.errors import TooLargeError
 from tvnn.schemas.common import Series
 
@@ -15,9 +15,62 @@ def growth_of(values, **options):
 
 @pytest.mark.parametrize("shape", CURVES)
 def test_the_fastest_rate_of_a_noisy_curve_is_within_a_tenth(shape):
-    table, truth = plate(shape, 97, 5)
-    found = tvnn.growth(table, blank="none").to_frame()
-    np.testing.assert_allclose(found["max_rate"], truth, rtol=0.1)
+    table, truth = plate(shape, 5, background=0.09, blanks=4)
+    result = tvnn.growth(table)
+    found = result.to_frame()
+    np.testing.assert_allclose(found["max_rate"][:5], truth, rtol=0.1)
+    np.testing.assert_allclose(found["blank"], 0.09, atol=0.005)
+    assert found["doubling_time"][found["plateau"].notna()].isna().all()
+    assert "4 flat wells" in result.notices[0].message and found["curve"][5:].isna().all()
+
+
+def test_a_background_that_cannot_be_known_widens_the_interval():
+    """A Baranyi lag and a background are the same curve."""
+    table, truth = plate("Baranyi", 6, background=0.09)
+    fitted, given = (tvnn.growth(table, blank=blank).to_frame() for blank in (None, 0.09))
+    assert ((fitted["max_rate_low"] < truth) & (truth < fitted["max_rate_high"])).all()
+    widths = [each["max_rate_high"] - each["max_rate_low"] for each in (fitted, given)]
+    assert (widths[0] > 2 * widths[1]).all() and (given["blank"] == 0.09).all()
+
+
+@pytest.mark.parametrize("kind", not_growth(1))
+def test_what_does_not_grow_gets_no_curve(kind):
+    table = pd.DataFrame(not_growth(100)[kind], pd.RangeIndex(48, name="hour")).add_prefix("c")
+    found = tvnn.growth(table).to_frame()
+    assert found["curve"].notna().mean() <= 0.05
+    assert kind != "White noise" or found["doubling_time"].notna().mean() <= 0.05
+
+
+@pytest.mark.parametrize(
+    ("name", "measures"),
+    [
+        ("cultures_and_drifting_blanks", {"max_rate": 0.8, "lag": 2, "blank": 0.09}),
+        ("growth_minimum_subtracted", {"max_rate": 0.6, "plateau": 0.99}),
+        ("one_well_with_background", {"max_rate": 0.5, "blank": 0.09}),
+        ("growth_batched_reports", {"rate": 0.05, "doubling_time": 14}),
+        ("falling_random_walk", {"curve": None}),
+    ],
+)
+def test_files_that_are_easily_misjudged(shared_data, name, measures):
+    first, *others = tvnn.growth(shared_data / "faults" / f"{name}.csv").growth
+    assert {key: getattr(first, key) for key in measures} == pytest.approx(measures, rel=0.05)
+    assert not any(each.curve for each in others if each.column.startswith("blank"))
+
+
+@pytest.mark.parametrize("caught_up", [True, False])
+def test_days_with_no_report_are_no_fall(caught_up):
+    cases = np.rint(100 * np.exp(0.05 * np.arange(30)))
+    cases[27] += caught_up * cases[25:27].sum()
+    cases[25:27] = 0
+    assert growth_of(cases).rate == pytest.approx(0.05, abs=0.003)
+
+
+def test_uneven_times_are_taken_as_they_are(client):
+    seconds = 3600 * np.array([0, 0.5, 1, 2.2, 3, 4.7, 6, 8, 9.1, 12, 24, 30])
+    table = pd.DataFrame({"time_s": seconds, "od": 1 / (1 + 99 * np.exp(-0.7 * seconds / 3600))})
+    result = tvnn.growth(table, blank="none")
+    assert result.growth[0].max_rate == pytest.approx(0.693, rel=0.01) and not result.notices
+    assert result.time_unit == "hour" and client.growth(table, blank=0).growth == result.growth
 
 
 def test_lag_and_plateau_are_in_the_datas_own_units():

@@ -137,3 +137,51 @@ def test_the_client_names_an_argument_that_cannot_be_sent(client, wave):
         client.rhythms(wave, period=pd.Timedelta("28D"))
     with pytest.raises(tvnn.errors.InputError, match="`horizon` is of type Timedelta"):
         client.forecast(wave, pd.Timedelta("28D"))
+
+
+def test_replicates_are_observations():
+    hours = np.repeat(np.arange(0, 24, 4), 3)
+    values = noise(18, 400) + 3 * cosine(hours, 24, 9)[:, None] * (np.arange(400) < 20)
+    table = pd.DataFrame(values, pd.Index(hours, name="ZT")).add_prefix("g")
+    found = tvnn.rhythms(table, period=24).to_frame()
+    assert found["q"].tolist() == pytest.approx(cases.cosinor(hours, values), rel=0.02)
+    assert (found["q"][:20] < 0.05).all()
+    alone = tvnn.rhythms(table[::3], period=24)
+    assert "little power" in alone.notices[-1].message
+
+
+@pytest.mark.parametrize("times", [6, 24])
+def test_replicates_that_wander_together_are_no_rhythm(times):
+    walks = np.repeat(noise(times, 300).cumsum(axis=0), 3, axis=0)
+    values = np.random.default_rng(1).normal(walks, 0.2)
+    table = pd.DataFrame(values, pd.Index(np.arange(3 * times) // 3 * 4, name="ZT")).add_prefix("g")
+    result = tvnn.rhythms(table, period=24)
+    assert (result.to_frame()["p"] < 0.05).mean() <= 0.08
+    assert "replicates_averaged" in [notice.code for notice in result.notices]
+
+
+@pytest.mark.parametrize("period", [None, 24])
+def test_growth_is_no_rhythm_but_a_fading_wave_on_a_falling_baseline_is(period):
+    values = cases.NOISES["Logistic growth"](np.random.default_rng(0), (24, 200))
+    assert np.mean(cases.field(values, "p", period) < 0.05) <= 0.02
+    assert np.isnan(cases.field(values, "amplitude_low", period)).mean() > 0.8
+    hours = np.arange(0, 96, 2)[:, None]
+    fading = cosine(hours, 24, 5) * np.exp(-hours / 60) + 8 * np.exp(-hours / 30)
+    assert (cases.field(fading + 0.05 * noise(48, 20), "q", period) < 0.05).all()
+
+
+def test_a_period_near_a_day_is_not_rounded():
+    periods = np.array([22, 23, 25.5, 26])
+    values = 3 * cosine(np.arange(18, 66, 2)[:, None], periods, 30) + 0.2 * noise(24, 4)
+    assert cases.field(values, "period") == pytest.approx(periods, abs=0.4)
+
+
+def test_files_that_are_easily_misjudged(shared_data):
+    def found(name):
+        return tvnn.rhythms(shared_data / "faults" / f"{name}.csv").to_frame()
+
+    assert (found("growth_curves_are_not_rhythms")["q"] >= 0.05).all()
+    assert found("period_mutants")["period"].tolist() == pytest.approx([22, 23, 25.5, 26], abs=0.4)
+    assert (found("rhythm_six_times_three_replicates")["q"][:10] < 0.05).all()
+    for name in ("biodare_replicate_columns", "biodare_replicate_rows"):
+        assert found(name)["period"].tolist() == pytest.approx([24] * 8, abs=0.5)

@@ -1,6 +1,8 @@
 import pandas as pd
 import pytest
 
+from tests.answers.test_experiments import two_strains
+
 
 def test_forecast_gives_chances_peaks_and_paths(tvnn, wave_file, tmp_path):
     asked = ["--horizon", 3, "--above", "flu=0", "--below", 0, "--peaks", "--samples", 2]
@@ -27,6 +29,19 @@ def test_growth_and_rhythms_print_and_save_every_column(tvnn, panel_file, tmp_pa
     printed = tvnn(command, panel_file, "--show", "rsv")
     assert f"{saved[1]:.4g} (" in printed.out and "flu" not in printed.out
     assert "'B: rsv'. A r" in printed.err
+
+
+def test_growth_compares_the_groups_of_a_plate_map(tvnn, tmp_path):
+    for table, name in zip(two_strains(), ("plate", "map"), strict=True):
+        table.replace("mutant", "=mutant").to_csv(tmp_path / f"{name}.csv", index=False)
+    asked = ["growth", tmp_path / "plate.csv", "--design", tmp_path / "map.csv", "--by", "strain"]
+    printed = tvnn(*asked, "--blank", "C1:C5")
+    assert "Max rate differs at q < 0.05 in 1 of 1 pair" in printed.out
+    assert "from 5 blanks" in printed.err and "--blank sets another" in printed.err
+    answer = tvnn(*asked, "--json", "-o", tmp_path / "out.csv").json()
+    groups, pairs = (pd.read_csv(tmp_path / f"out.{n}.csv") for n in ("groups", "comparisons"))
+    assert groups["strain"].tolist() == ["'=mutant", "WT"] and set(groups["time_unit"]) == {"hour"}
+    assert pairs["p"].tolist() == pytest.approx([each["p"] for each in answer["comparisons"]])
 
 
 def test_regimes_prints_a_timeline_and_what_each_regime_is(tvnn, wave_file, wave_rows, tmp_path):

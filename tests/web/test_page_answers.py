@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from tests.answers.test_experiments import two_genotypes, two_strains
 from tests.web.files import cells_of, labelled_csv, rows_of, seasons, weekly_csv
 from tvnn.store import Store
 from tvnn.tables.options import ReadOptions
@@ -44,7 +45,7 @@ def test_a_threshold_and_a_driver_give_the_commands_answer(visit, service, writt
 @pytest.mark.parametrize(
     ("example", "name", "tab", "words"),
     [
-        ("Growth plate", "plate", "Growth", "12 whole growth curves"),
+        ("Growth plate", "plate", "Growth", "12 growth curves"),
         ("Clock genes", "clock", "Rhythms", "found in 6 of 8 series"),
         ("Gene expression", "gene", "Regimes", "behaves in 2 ways"),
     ],
@@ -93,7 +94,42 @@ def test_growth_and_rhythms_list_only_what_was_measured(visit, service):
     at.tab("Growth")
     assert [row[0] for row in at.table("The newest growth")] == ["Variable", "cells"]
     curve = dict(zip(*at.table("Growth curves"), strict=True))
-    assert float(curve["Then doubles in (weeks)"]) == pytest.approx(3, rel=0.1)
+    assert float(curve["Doubles in (weeks)"].split()[0]) == pytest.approx(3, rel=0.1)
+
+
+def choose_design(panel, table):
+    file = {"name": "map.csv", "mimeType": "text/csv", "buffer": table.to_csv(index=False).encode()}
+    panel.get_by_label("Plate map or sample sheet").set_input_files(file)
+
+
+def test_a_plate_map_draws_the_plate_and_compares_its_groups(visit, service):
+    table, design = two_strains()
+    at = visit(service)
+    at.upload("plate.csv", table.to_csv(index=False).encode())
+    panel = at.tab("Growth")
+    expect(panel.locator(".well")).to_have_count(15)
+    choose_design(panel, design.replace("mutant", "<b>mutant"))
+    panel.get_by_role("checkbox", name="strain").check()
+    expect(panel.locator(".well text").first).to_have_text("<b>mutant")
+    expect(panel.get_by_role("group", name="Differences")).to_contain_text("Fastest rate")
+    header, faster, *_ = rows_of(at.download("Download the comparisons"))
+    faster = dict(zip(header, faster, strict=True))
+    assert (faster["first_group"], faster["time_unit"]) == ("WT", "hour")
+    assert float(faster["difference"]) == pytest.approx(0.3, abs=0.03)
+    at.fill("Blank", "none")
+    expect(panel).not_to_contain_text("Subtracted a background")
+
+
+def test_a_table_that_needs_its_sample_sheet_gets_its_rhythms_compared(visit, service):
+    genes, sheet = two_genotypes()
+    at = visit(service, refusals=[422])
+    at.upload("genes.csv", genes.to_csv().encode())
+    panel = at.tab("Rhythms")
+    choose_design(panel, sheet)
+    expect(panel.locator(".verdict")).to_contain_text("differs between groups in 4 of 6")
+    rows = panel.get_by_role("group", name="Differences").locator("tr", has_text="gained")
+    expect(rows.locator("strong")).to_have_text("gained")
+    expect(panel.get_by_role("img", name="lost").locator("circle")).to_have_count(36)
 
 
 def test_the_chosen_segment_outlasts_a_change_of_variables(visit, service):

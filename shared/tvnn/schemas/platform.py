@@ -140,3 +140,16 @@ class TableRequest(Payload):
         list[Annotated[list[Time | StrictBool | None], Field(fail_fast=True)]],
         Field(fail_fast=True),
     ] = Field(description="The header first.", examples=[[["column", "rate"], ["A1", 0.8]]])
+
+
+class ExperimentInspection(Payload):
+    """A file with its replicates and uneven times. The first four fields go to an analysis."""
+
+    series: list[Series] = Field(description="Every row, at its own time.")
+    time_unit: str | None = Field(description="Of times that are plain numbers.")
+    design: list[dict[str, str]] | None = Field(description="As given, or from the file's ids.")
+    by: tuple[str, ...] = Field(description="As given, or as the file's own groups suggest.")
+    factors: list[str] = Field(description="What `by` could name.")
+    times: list[list[float]] = Field(description="Each row's, as a number in `/rhythms`' unit.")
+    dated: bool = Field(description="Whether the times are dates.")
+    notices: list[Notice]

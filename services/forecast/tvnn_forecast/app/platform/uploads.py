@@ -14,7 +14,9 @@ from fastapi import Form, Response, UploadFile
 from pydantic import Field
 
 from tvnn.schemas.common import ModelRef, Notice
-from tvnn.schemas.platform import Inspection
+from tvnn.schemas.platform import ExperimentInspection, Inspection
+from tvnn.schemas.experiment import GROUP
+from tvnn.series.clock import in_one_unit
 from tvnn.series.frame import Frame
 from tvnn.server import ServerSettings, Service, json_response
 from tvnn.store import Store, StoredModel
@@ -46,8 +48,15 @@ class UploadForm(ReadOptions):
         return hashlib.file_digest(cast(BufferedIOBase, self.file.file), "sha256").hexdigest()
 
 
+class ExperimentForm(UploadForm):
+    """A file, with its design if it has one."""
+
+    design: UploadFile | None = Field(default=None, description="A plate map or sample sheet.")
+    by: list[str] = Field(default=[], description="The columns that make the groups.")
+
+
 def install(app: Service, store: Store) -> None:
-    app.allow_uploads("/inspect", "/inspect/layout")
+    app.allow_uploads("/inspect", "/inspect/layout", "/inspect/experiment")
 
     @app.post("/inspect", response_model=Inspection, summary="Read a file")
     async def inspect(form: Annotated[UploadForm, MULTIPART]) -> Response:
@@ -56,6 +65,37 @@ def install(app: Service, store: Store) -> None:
     @app.post("/inspect/layout", summary="List a file's columns, even if its cells cannot be read")
     async def inspect_layout(form: Annotated[UploadForm, MULTIPART]) -> Layout:
         return await app.workers.run(_layout, form)
+
+    @app.post(
+        "/inspect/experiment",
+        response_model=ExperimentInspection,
+        summary="Read a file as it was sampled, with its design, for /growth and /rhythms",
+    )
+    async def inspect_experiment(form: Annotated[ExperimentForm, MULTIPART]) -> Response:
+        return await app.workers.run(lambda: json_response(_experiment(form, app.settings)))
+
+
+def _experiment(form: ExperimentForm, settings: ServerSettings) -> ExperimentInspection:
+    from tvnn.tables.design import experiment_options
+    from tvnn.tables.read import read_table
+
+    design = form.design.file if form.design else None
+    options = experiment_options(form.read_options(), design, form.by)
+    table = read_table(form.file.file, options)
+    values = min(settings.max_cells, settings.max_body_bytes // BYTES_PER_VALUE)
+    frames, notices = newest_that_fit(table.frames, values)
+    layout, step = table.layout, frames[0].axis.step
+    own = [*layout.id_columns, *layout.text_columns] or [GROUP]
+    return ExperimentInspection(
+        series=[frame.to_series() for frame in frames],
+        time_unit=step.unit if step.kind == "number" and step.seconds else None,
+        times=[(f.axis.positions() * f.axis.step.size).tolist() for f in in_one_unit(frames)],
+        dated=step.kind == "calendar",
+        design=layout.design,
+        by=layout.by,
+        factors=list(options.design[0])[1:] if options.design else own,
+        notices=[*table.notices, *notices],
+    )
 
 
 def _layout(form: UploadForm) -> Layout:

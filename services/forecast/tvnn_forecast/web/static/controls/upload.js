@@ -15,6 +15,9 @@ import { subjectIn } from "./subject.js";
 import { reveal } from "./tabs.js";
 
 const SOURCE = ["file", "options"];
+const OF_ONE_FILE = Object.fromEntries(
+  ["threshold", "period", "blank", "design", "by", "control"].map((key) => [key, null]),
+);
 const MEBIBYTE = 2 ** 20;
 const MOST_NAMED = 4;
 
@@ -58,7 +61,7 @@ async function choose(chosen, example = null) {
     if (state.file !== chosen) return;
     const content = contentKey(bytes);
     update({
-      ...(content !== before && { threshold: null, period: null }),
+      ...(content !== before && OF_ONE_FILE),
       file: new File([bytes], chosen.name),
       content,
       options: optionsOf(content),

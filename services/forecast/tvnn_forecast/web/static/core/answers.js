@@ -1,6 +1,6 @@
 // What the service says about the data, each asked for once.
 
-import { post } from "./api.js";
+import { form, post } from "./api.js";
 import { BASE, drivers, reference, memoized, state, targets } from "./state.js";
 
 export const LEVELS = [0.025, 0.1, 0.9, 0.975];
@@ -47,6 +47,8 @@ export function forecastRequest(series) {
 export const inScope = () => (state.onlySubject ? [state.subject] : state.reading.series);
 
 const scope = () => (state.onlySubject ? state.subject : state.reading);
+
+const onlyId = () => (state.onlySubject ? state.subject?.id : undefined);
 
 /** Whose matrices describe the series. A stored model has them only for its own columns. */
 function dynamicsModel() {
@@ -95,15 +97,28 @@ export const anomalies = answer("anomalies", [scope, "variables", "level", "nowc
   nowcast: state.nowcast,
 }));
 
-export const growth = answer("growth", [scope, "nowcast"], () => ({
-  ...seriesRequest(inScope()),
-  nowcast: state.nowcast,
-}));
+export const EXPERIMENT = ["file", "options", "design", "by"];
 
-export const rhythms = answer("rhythms", [scope, "period"], () => ({
-  ...seriesRequest(inScope()),
-  period: state.period,
-}));
+/** The file as it was sampled, with its design. Replicates are averaged only for other tabs. */
+export const experiment = memoized(EXPERIMENT, (signal) => {
+  const { file, options, design, by } = state;
+  const repeats = options.repeats === "mean" ? null : options.repeats;
+  return post("inspect/experiment", form(file, { ...options, repeats, design, by }), signal);
+});
+
+const analysis = (path, ...settings) =>
+  memoized([...EXPERIMENT, onlyId, "control", ...settings], async (signal) => {
+    const id = onlyId();
+    const chosen = Object.fromEntries(["control", ...settings].map((key) => [key, state[key]]));
+    const { series, time_unit, design, by } = await experiment();
+    const own = series.filter((each) => each.id === id);
+    const request = { series: own.length ? own : series, time_unit, design, by };
+    return post(path, { ...request, ...chosen }, signal);
+  });
+
+export const growth = analysis("growth", "blank", "nowcast");
+
+export const rhythms = analysis("rhythms", "period");
 
 export const regimes = answer("regimes/find", ["subject"], () => seriesRequest([state.subject]));
 

@@ -25,6 +25,10 @@ export const state = {
   nowcast: true, // Whether the newest rows of a file with versions are corrected.
   level: 0.99, // Of the band for anomalies.
   period: null, // As /rhythms takes it.
+  blank: null, // As /growth takes it.
+  design: null, // The file of a plate map or sample sheet.
+  by: null, // The columns that make groups, or null for the file's own.
+  control: null,
   classifier: null, // name@version, or null to let the service choose.
   jobs: [],
   progress: {}, // The newest word of each running job, by id.

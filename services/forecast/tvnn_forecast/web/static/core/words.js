@@ -27,6 +27,10 @@ export const OPTION_LABELS = {
 
 const CONTROLS = {
   ...OPTION_LABELS,
+  blank: "Blank",
+  by: "Group by",
+  control: "Compare with",
+  design: "Plate map or sample sheet",
   horizon: "Horizon",
   nowcast: "Correct for late reports",
   name: "Name for the new model",
