@@ -99,7 +99,9 @@ def main() -> None:
         for each in (wells, wells.sub(wells[["A1", "A2", "A3"]].mean(axis=1), axis=0))
     )
     most = (first / second - 1).abs().max()
-    print(f"BioTek: {first.count()} curves raw, {second.count()} less its blank, within {most:.1%}\n")
+    print(
+        f"BioTek: {first.count()} curves raw, {second.count()} less its blank, within {most:.1%}\n"
+    )
 
     flu = pd.read_csv(folder / "series" / "flusight_hospital_admissions.csv")
     rows = []

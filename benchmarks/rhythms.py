@@ -44,8 +44,13 @@ NOISES: dict[str, Callable[[Generator, Shape], Floats]] = {
         np.arange(shape[1]) % 10, red(random, shape, 0), red(random, shape, 0.9)
     ),
     "Random walk": lambda random, shape: red(random, shape, 1),
-    "Logistic growth": lambda r, shape: r.normal(0, 0.02, shape)
-    + expit((np.linspace(0, 1, shape[0])[:, None] - r.uniform(0.2, 0.7, shape[1])) * r.uniform(8, 40, shape[1])),
+    "Logistic growth": lambda r, shape: (
+        r.normal(0, 0.02, shape)
+        + expit(
+            (np.linspace(0, 1, shape[0])[:, None] - r.uniform(0.2, 0.7, shape[1]))
+            * r.uniform(8, 40, shape[1])
+        )
+    ),
 }
 
 
@@ -117,7 +122,9 @@ def two_diets(path: Path) -> None:
         order = np.lexsort((np.random.default_rng(seed).random(len(hours)), hours))
         shuffled = table.iloc[:, order].set_axis(table.columns[hours.argsort()], axis=1)
         shares.append(np.mean(tvnn.rhythms(shuffled, period=24).comparisons_frame()["p"] < 0.05))
-    print(f"Diets shuffled, p < 0.05: {np.mean(shares):.1%} on average, {max(shares):.1%} at most\n")
+    print(
+        f"Diets shuffled, p < 0.05: {np.mean(shares):.1%} on average, {max(shares):.1%} at most\n"
+    )
 
 
 def plain_analysis(path: Path) -> pd.DataFrame:
@@ -133,7 +140,9 @@ def speed() -> None:
     values = np.random.default_rng(0).normal(6, 0.3, (20_000, 36))
     table = pd.DataFrame(values, [f"G{n:08}" for n in range(20_000)], names)
     table.iloc[:4000] += 0.5 * np.cos(liver_groups(table)[0] * np.pi / 12)
-    functions = map(inspect.getsource, (squares, cosinor, interaction, liver_groups, plain_analysis))
+    functions = map(
+        inspect.getsource, (squares, cosinor, interaction, liver_groups, plain_analysis)
+    )
     script = "from __future__ import annotations\nimport numpy as np, pandas as pd\n"
     script += "from scipy import stats\n" + "".join(functions)
     script += "plain_analysis('in.csv').to_csv('out.csv')"
@@ -148,7 +157,9 @@ def speed() -> None:
             lambda: plain_analysis(path),
         ]
         times = np.median([[cpu_seconds(job) for job in jobs] for _ in range(5)], axis=0)
-    pairs = zip(("As a program, from file to file", "In a running Python"), times.reshape(2, 2), strict=True)
+    pairs = zip(
+        ("As a program, from file to file", "In a running Python"), times.reshape(2, 2), strict=True
+    )
     rows = [[name, ours, plain, ours / plain] for name, (ours, plain) in pairs]
     print_table("CPU seconds for 20,000 genes in two groups", ["", "tvnn", "Plain", "Ratio"], rows)
 

@@ -24,7 +24,9 @@ def two_strains():
     table, design = {"time_h": hours}, []
     for row, strain, rate in (("A", "mutant", 0.8), ("B", "WT", 0.5), ("C", "", 0)):
         for column in range(1, 6):
-            cells = np.exp(CURVES["Logistic after a lag"](hours, rate * random.normal(1, 0.02), 4, 2))
+            cells = np.exp(
+                CURVES["Logistic after a lag"](hours, rate * random.normal(1, 0.02), 4, 2)
+            )
             table[f"{row}{column}"] = random.normal(0.09 + cells * (rate > 0), 0.001)
             design.append({"well": f"{row}0{column}", "strain": strain, "medium": "LB"})
     return pd.DataFrame(table), pd.DataFrame(design)
@@ -70,7 +72,7 @@ def test_a_plate_map_gives_blanks_groups_and_their_difference(client):
 
 
 def test_a_long_table_is_grouped_by_its_own_columns():
-    table, design = two_strains()
+    table, _ = two_strains()
     long = table.iloc[:, :11].melt("time_h", var_name="well", value_name="od")
     long["dose"] = np.where(long["well"] < "B", 0.5, 0.0)
     for data in (long, long.drop(columns="well")):
@@ -127,13 +129,18 @@ def test_each_form_of_a_design_gives_the_same_changes(form, client):
         "headers": (genes.set_axis(names, axis=1), {"by": "group"}),
         "sheet": (genes, {"design": sheet[::-1]}),
         "rows": (wide, {"by": "genotype"}),
-        "long": (wide.drop(columns="sample").melt(["genotype", "ZT"], var_name="gene"), {"by": "genotype"}),
+        "long": (
+            wide.drop(columns="sample").melt(["genotype", "ZT"], var_name="gene"),
+            {"by": "genotype"},
+        ),
         "AnnData": (annotated, {"by": "genotype"}),
     }[form]
     result = tvnn.rhythms(data, period=24, **options)
     assert changes_of(result) == RIGHT and result.comparisons[0].groups == ("WT", "KO")
     oracle = interaction(np.tile(HOURS, 2), genes.values.T, np.repeat([0, 1], 18))
-    assert result.comparisons_frame().set_index("column")["p"][genes.index].values == pytest.approx(oracle, rel=1e-4)
+    assert result.comparisons_frame().set_index("column")["p"][genes.index].values == pytest.approx(
+        oracle, rel=1e-4
+    )
     shifted = next(each for each in result.comparisons if each.column == "shifted")
     assert shifted.peak_difference_low < 6 < shifted.peak_difference_high
     assert [each.mesor for each in result.rhythms] == pytest.approx([10] * 12, abs=0.2)

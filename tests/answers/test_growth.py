@@ -48,12 +48,13 @@ def test_what_does_not_grow_gets_no_curve(kind):
         ("growth_minimum_subtracted", {"max_rate": 0.6, "plateau": 0.99}),
         ("one_well_with_background", {"max_rate": 0.5, "blank": 0.09}),
         ("growth_batched_reports", {"rate": 0.05, "doubling_time": 14}),
-        ("falling_random_walk", {"curve": None}),
+        ("falling_random_walk", {}),
     ],
 )
 def test_files_that_are_easily_misjudged(shared_data, name, measures):
     first, *others = tvnn.growth(shared_data / "faults" / f"{name}.csv").growth
     assert {key: getattr(first, key) for key in measures} == pytest.approx(measures, rel=0.05)
+    assert (first.curve is not None) == ("max_rate" in measures)
     assert not any(each.curve for each in others if each.column.startswith("blank"))
 
 

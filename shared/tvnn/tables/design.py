@@ -101,7 +101,7 @@ def _add_grids(wells: dict[str, dict[str, str]], cells: Cells, title: str) -> No
         cells = [header, *([well_at(at, 0)[0], *row] for at, row in enumerate(cells))]
     for top, row in enumerate(cells[:-1]):
         left = next((at for at, cell in enumerate(row[1:]) if cell.isdigit()), None)
-        if left is None or not _is_row_letter(cells[top + 1][left]):
+        if left is None or _is_row_letter(row[left]) or not _is_row_letter(cells[top + 1][left]):
             continue
         numbers = {at: int(c) for at, c in enumerate(row) if at > left and c.isdigit()}
         if len(numbers) < 3 or max(numbers.values()) > SHAPES[-1][1]:

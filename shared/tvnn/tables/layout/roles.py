@@ -18,6 +18,7 @@ from tvnn.tables.formats.cells import NUMBER, TEXT, TIME
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.hints import Hint, words_of
 from tvnn.tables.layout.ids import (
+    combine,
     find_keys,
     group_rows,
     merge_misspelled_ids,
@@ -269,13 +270,30 @@ class RoleAssignment:
 
     def _add_groups(self) -> None:
         """The file's own columns that an experiment is grouped by tell its series apart too."""
-        options = self.options
-        if isinstance(options, ExperimentOptions) and not options.design:
+        if not isinstance(options := self.options, ExperimentOptions):
+            return
+        if len(self.variables) == 1 and not self.spread:  # Replicates hide why times repeat.
+            named = (c for c in self._free() if self.body.hints[c] is Hint.VARIABLE)
+            self.spread = [c for c in named if len(self.body.sheet.codes(c)[1]) > 1][
+                : bool(self.time)
+            ]
+        if not options.design:
             names = set(map(fold, self.body.names))
             by = [name for name in options.by if fold(name) in names or fold(name) != GROUP]
-            columns = find_columns(self.body.names, by, "by")
+            columns = find_columns(self.body.names, by, "by") or self._conditions()
             self.keys = list(dict.fromkeys([*self.keys, *columns]))
             self.variables = [column for column in self.variables if column not in columns]
+
+    def _conditions(self) -> list[int]:
+        """Words such as a genotype, whose samples would otherwise be pooled as replicates."""
+        body, codes = self.body, [self.body.sheet.codes(c)[0] for c in self.keys + self.spread]
+        if self.stamps is None:
+            return []
+        moments = np.unique(self.stamps.instants(), return_inverse=True)[1]
+        if combine([moments, *codes], len(body)).max() + 1 > len(body) / 2:
+            return []
+        worded = (c for c in self._free() if body.counts[TEXT][c] == len(body))
+        return [c for c in worded if 1 < len(body.sheet.codes(c)[1]) <= min(8, len(body) / 6)]
 
     def _id_cells(self, groups: Integers) -> list[dict[str, str]]:
         if not isinstance(self.options, ExperimentOptions) or not self.keys:

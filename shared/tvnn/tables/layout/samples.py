@@ -16,7 +16,12 @@ from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.hints import Hint, hint
 from tvnn.tables.layout.orientation import orient
 from tvnn.tables.layout.records import Records
-from tvnn.tables.layout.replicates import REPLICATE_COLUMN, split_sample, without_replicates
+from tvnn.tables.layout.replicates import (
+    REPLICATE_AT_END,
+    REPLICATE_COLUMN,
+    split_sample,
+    without_replicates,
+)
 from tvnn.tables.layout.time_columns import find_time_columns
 from tvnn.tables.layout.values import read_values
 from tvnn.tables.options import ExperimentOptions, ReadOptions, find_columns, fold
@@ -109,7 +114,13 @@ def _split(names: list[str]) -> list[tuple[str, str]]:
     if not split_sample(names[0]):
         return []
     parts = [split_sample(name) for name in without_replicates(names) or names]
-    return [] if None in parts else [part for part in parts if part]
+    if None in parts:
+        return []
+    groups, times = zip(*filter(None, parts), strict=True)
+    stems = [REPLICATE_AT_END.sub("", group) for group in groups]
+    # In WT_1_ZT0 the number is a replicate if every group has a first, which doses seldom do.
+    numbered = all(f"{stem}_1" in groups for stem in set(stems)) and len(set(stems)) > 1
+    return list(zip(stems if numbered else groups, times, strict=True))
 
 
 def _time_column(rows: list[Row], options: ReadOptions) -> str | None:

@@ -110,9 +110,10 @@ def _wells(frame: Frame, design: Design) -> list[Well]:
 
 
 def _are_counts(plate: list[Well]) -> bool:
-    """Cases or animals, counted by the day or less often, have no background."""
-    days = (plate[0].frame.axis.step.seconds or 0) >= SECONDS["day"]
-    return days and not any((well.values % 1).any() for well in plate)
+    """Cases or animals, by date or counted each day or less often, have no background."""
+    step, whole = plate[0].frame.axis.step, not any((well.values % 1).any() for well in plate)
+    dated = step.kind == "calendar" and not is_plate([well.unit for well in plate])
+    return (step.seconds or 0) >= SECONDS["day"] and (whole or dated)
 
 
 def _measure(well: Well, design: Design, window: int | None) -> ColumnGrowth:

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 from scipy.optimize import leastsq
 from scipy.special import expit, softmax
+from scipy.stats import rankdata
 
 from tvnn.series.arrays import Floats
 from tvnn_forecast.analysis.growth.newest import rounding, scatter
@@ -21,8 +22,8 @@ LEAST_RISE = 10
 """In standard deviations of the noise."""
 LEAST_RATIO = 1.2
 """Of the highest reading to the first."""
-RANDOM_WALK = 30
-"""Twice the log-likelihood ratio by which a curve must beat a random walk."""
+RANDOM_WALK = (30, 11)
+"""The chi-squared statistics that rule one out: a model's, and the steps' own."""
 LEVELLED = 0.1
 """A curve has reached its plateau once its rate has fallen to this share of the fastest."""
 MODEL_ERROR = 0.02
@@ -153,7 +154,8 @@ def is_one_rise(times: Floats, values: Floats) -> bool:
         return False
     level = (level - start) / (top - start)
     # What follows the first collapse may regrow, as after lysis, but not to a second wave.
-    after = level[np.maximum.accumulate(np.maximum.accumulate(level) - level > 0.6)]
+    highest = np.maximum.accumulate(level)
+    after = level[np.maximum.accumulate((level < 0.4 * highest) & (highest > 0.3))]
     regrown = after - np.minimum.accumulate(after)
     waves = (after > 0.85).any() or (np.maximum.accumulate(regrown) - regrown > 0.3).any()
     return bool(level.min() > -0.25 and not waves)
@@ -182,7 +184,7 @@ def fit_curve(times: Floats, values: Floats, blank: Blank | None) -> Curve | Non
     drifts = size < start and climb[0] > 0.8 * climb.max()  # As an incubator warms up.
     # Blank wells show how far readings wander with no growth.
     clear = blank is not None and 0 < LEAST_RISE * blank.sd < size
-    if drifts or (not clear and _may_be_random_walk(best)) or not np.isfinite(drawn).all():
+    if drifts or (not clear and _may_be_random_walk(best, values)) or not np.isfinite(drawn).all():
         return None
     log_rate, lag, plateau, background, time = np.quantile(drawn, [0.5, 0.025, 0.975], axis=0).T
     rate = np.exp(log_rate.clip(-20, 20))
@@ -215,7 +217,10 @@ def _cost_of_no_background(start: float, rise: float) -> float:
 
 def _fit_models(times: Floats, values: Floats, blanks: dict[Blank | None, float]) -> list[Fit]:
     """Each model on each background, best first. A pilot fit shows how noise grows with height."""
-    height = np.maximum(median_filter(values, 3), np.abs(values[:4]).max() + 1e-12)
+    steps = np.abs(np.diff(values))
+    height = np.maximum(
+        median_filter(values, 3), 3 * max(np.median(steps[:3]), steps[steps > 0].min())
+    )
     sd = 0.02 * np.hypot(height, min(0.2, 30 * height.min()))
     pilot = Readings(times, values, sd, next(iter(blanks))).fit("Baranyi with lag")
     shapes = np.hypot(np.geomspace(1e-8, 10, 28)[:, None], height)
@@ -223,7 +228,11 @@ def _fit_models(times: Floats, values: Floats, blanks: dict[Blank | None, float]
     best = (np.log(sizes) + np.log(shapes).mean(axis=1)).argmin()
     sd = sizes[best] * shapes[best] * np.sqrt(_inflation(pilot))
     readings = [Readings(times, values, sd, blank, cost) for blank, cost in blanks.items()]
-    return sorted((each.fit(model) for each in readings for model in MODELS), key=_bic)
+    fits = [each.fit(model) for each in readings for model in MODELS]
+    # Readings that start clear of 0 had no more than their background subtracted.
+    zero = [blank.level for blank in list(blanks)[1:] if blank and blank.level < -INOCULUM / 2]
+    least = max(zero, default=-np.inf) - INOCULUM
+    return sorted((f for f in fits if f.readings.population(*f[:2], GRID[:1])[1] > least), key=_bic)
 
 
 def _draws(fit: Fit, share: float, inflation: float) -> Floats:
@@ -243,14 +252,16 @@ def _draws(fit: Fit, share: float, inflation: float) -> Floats:
     return np.asarray(centre + np.vstack([errors, -errors]))
 
 
-def _may_be_random_walk(fit: Fit) -> bool:
-    """Unless the model, or else each step's likeness to the last, foretells the steps."""
-    changes, errors = np.diff(fit.readings.values), fit.residuals[:-1]
-    steps = changes / fit.readings.sd[1:]
+def _may_be_random_walk(fit: Fit, values: Floats) -> bool:
+    """Unless the model foretells the rise's steps, or steps are like the last, or mostly rise."""
+    steps, errors = np.diff(fit.readings.values) / fit.readings.sd[1:], fit.residuals[:-1]
     innovations = errors[1:] - _autocorrelation(errors) * errors[:-1]
-    likeness = max(_autocorrelation(each - each.mean()) for each in (steps, changes))
-    left = min(float(innovations @ innovations / (steps @ steps)), 1 - likeness**2)
-    return bool(-len(steps) * np.log(left + 1e-300) < RANDOM_WALK)
+    by_model = -len(steps) * np.log(innovations @ innovations / (steps @ steps) + 1e-300)
+    ranks = rankdata(np.diff(values).round(9))
+    by_last_step = -len(ranks) * np.log1p(-(_autocorrelation(ranks - ranks.mean()) ** 2))
+    signs = np.sign(np.diff(values))
+    by_sign = signs.sum().clip(0) ** 2 / np.abs(signs).sum()
+    return bool(by_model < RANDOM_WALK[0] and max(by_last_step, by_sign) < RANDOM_WALK[1])
 
 
 def _first_rise(level: Floats) -> int:

@@ -109,10 +109,11 @@ class Table:
                 search.try_frequencies(c.ranked(), self.known, searched) for _, c in self.chunks()
             ]
             posterior = search.likely_memories(trials) if trials else None
+            if trials:
+                self.memory = search.likely_memories(trials, given_rhythm=True) @ search.MEMORIES
         for (part, columns), tried in zip(self.chunks(), trials, strict=True):
             own = None if posterior is None else posterior[part]
-            if own is not None:
-                columns, self.memory[part] = columns.ranked(), own @ search.MEMORIES
+            columns = columns if own is None else columns.ranked()
             self.frequency[part], self.p[part] = search.choose(columns, tried, own)
             self.p[part][(columns.scale == 0) | ~tried.share.any(axis=1)] = np.nan
         found = self.estimate(np.full(len(self.values), np.nan))

@@ -72,14 +72,17 @@ def _bayes_factor(left: Floats, columns: Columns, added: int) -> Floats:
     return np.asarray((rows - 2 - added) * np.log1p(rows) - (rows - 2) * np.log1p(rows * left)) / 2
 
 
-def likely_memories(trials: Sequence[Trials]) -> Floats:
+def likely_memories(trials: Sequence[Trials], given_rhythm: bool = False) -> Floats:
     """[columns, memories]: each column's posterior, under a prior that all of them teach.
 
     A short column says little of its own autocorrelation, and many say much (empirical Bayes).
-    The prior is a bell whose centre and width are those of the columns that have no rhythm.
+    The prior is a bell whose centre and width are those of the columns that have no rhythm or,
+    for a rhythm's intervals, those of what every column's rhythm leaves.
     """
     without = np.vstack([each.likelihood for each in trials])
     rhythmic = without + np.vstack([each.odds for each in trials])
+    if given_rhythm:
+        without, rhythmic = rhythmic, np.full_like(without, -np.inf)
     best = np.maximum(without, rhythmic).max(axis=1, keepdims=True)
     without, rhythmic = np.exp(without - best), np.exp(rhythmic - best)
     bells = np.array([np.exp(-(((MEMORIES - at) / w) ** 2) / 2) for at in MEMORIES for w in WIDTHS])

@@ -14,8 +14,8 @@ from fastapi import Form, Response, UploadFile
 from pydantic import Field
 
 from tvnn.schemas.common import ModelRef, Notice
-from tvnn.schemas.platform import ExperimentInspection, Inspection
 from tvnn.schemas.experiment import GROUP
+from tvnn.schemas.platform import ExperimentInspection, Inspection
 from tvnn.series.clock import in_one_unit
 from tvnn.series.frame import Frame
 from tvnn.server import ServerSettings, Service, json_response

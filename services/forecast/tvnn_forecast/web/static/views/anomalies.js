@@ -10,8 +10,8 @@ import { count, number } from "../core/format.js";
 import { hint, notices, select, stack, verdict } from "../core/parts.js";
 import { state, update } from "../core/state.js";
 import { writeTime } from "../core/time.js";
-import { columnTable } from "./columns.js";
 import { heading, newNotices, noVariables, ofSubject, withData } from "./common.js";
+import { answerTable } from "./experiment.js";
 
 const LEVELS = [0.95, 0.99, 0.999];
 const ANOMALY = { label: "Anomaly", stroke: VERMILION, width: 2, points: true };
@@ -57,7 +57,7 @@ async function render() {
     ),
     charts(plots, { keys, views: recordings() }).node,
     found.length > 0 &&
-      columnTable("Anomalies, newest first", newestFirst, {
+      answerTable("Anomalies, newest first", newestFirst, {
         Time: ({ time }) => writeTime(time),
         Value: ({ value }) => number(value),
         Expected: ({ expected }) => number(expected),

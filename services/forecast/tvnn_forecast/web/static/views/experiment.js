@@ -20,19 +20,28 @@ const MOST_NAMED = 5;
 /** It needs only the file, since some can be read as an experiment and in no other way. */
 export function experimentView(title, setting, download, render) {
   const ready = (draw) => () => state.content && !state.isReading && draw();
-  const wait = () => waiting(state.file ? "Reading the file…" : "First choose a file or an example.");
+  const wait = () =>
+    waiting(state.file ? "Reading the file…" : "First choose a file or an example.");
   const heading = () =>
     el(
       "div",
       { class: "spread" },
       el("h2", {}, title),
-      el("div", { class: "row" }, state.reading && scope(), action("Download CSV", download, { class: "small" })),
+      el(
+        "div",
+        { class: "row" },
+        state.reading && scope(),
+        action("Download CSV", download, { class: "small" }),
+      ),
     );
   const keys = ["content", "isReading", ...EXPERIMENT];
   return [
     { keys: [...keys, "subject", "onlySubject"], render: () => ready(heading)() || wait() },
     { keys, render: ready(() => designForm(setting)) },
-    { keys: [...keys, "subject", "onlySubject", "variables", "control", "nowcast", setting.key], render: ready(render) },
+    {
+      keys: [...keys, "subject", "onlySubject", "variables", "control", "nowcast", setting.key],
+      render: ready(render),
+    },
   ];
 }
 
@@ -45,15 +54,25 @@ async function designForm(setting) {
   const { tab, design } = state;
   const { factors = [], by = [] } = await experiment().catch(() => ({}));
   // A copy, since a browser refuses to send a file that was saved again after it was chosen.
-  const choose = async ({ target: { files: [file] } }) =>
-    file && update({ design: new File([await file.arrayBuffer()], file.name), by: null, control: null });
+  const choose = async ({
+    target: {
+      files: [file],
+    },
+  }) =>
+    file &&
+    update({ design: new File([await file.arrayBuffer()], file.name), by: null, control: null });
   const picker = el("input", { id: `${tab}-design`, type: "file", onchange: choose });
   const remove = () => update({ design: null, by: null, control: null });
   const chosen = state.by?.length ? state.by : by;
   const boxes = [...new Set([...factors, ...chosen])].map((name, at) => {
     const onchange = ({ target }) =>
       update({ by: target.checked ? [...chosen, name] : chosen.filter((each) => each !== name) });
-    const box = { id: `${tab}-by-${at}`, type: "checkbox", checked: chosen.includes(name), onchange };
+    const box = {
+      id: `${tab}-by-${at}`,
+      type: "checkbox",
+      checked: chosen.includes(name),
+      onchange,
+    };
     return el("label", { class: "check" }, el("input", box), name);
   });
   const control = { key: "control", label: "Compare with", placeholder: "every other group" };
@@ -62,7 +81,10 @@ async function designForm(setting) {
       "div",
       { class: "fields" },
       design
-        ? field("Plate map or sample sheet", button(`Remove ${design.name}`, remove, { id: picker.id }))
+        ? field(
+            "Plate map or sample sheet",
+            button(`Remove ${design.name}`, remove, { id: picker.id }),
+          )
         : field("Plate map or sample sheet", picker),
       textField(setting.key, setting),
       chosen.length > 0 && textField(`${tab}-control`, control),
@@ -92,7 +114,7 @@ export function answerTable(label, all, cells) {
   const hasValue = (cell, answer) => (cell(answer) ?? "–") !== "–";
   const answers = all.filter((each) => Object.values(cells).some((cell) => hasValue(cell, each)));
   const shown = answers.slice(0, MOST_ROWS);
-  const severalIds = new Set(all.map(({ id }) => id)).size > 1;
+  const severalIds = new Set(all.map(({ id }) => id)).size > 1 || state.reading?.series.length > 1;
   const columns = Object.entries({
     Subject: ({ id, group }) => (severalIds && id !== group ? id : null),
     Variable: ({ column }) => column,
@@ -103,8 +125,13 @@ export function answerTable(label, all, cells) {
   const rows = shown.map((each) => columns.map(([, cell]) => cell(each)));
   const which = answers.length > MOST_ROWS ? `the first ${MOST_ROWS} of its` : "all";
   return [
-    table(label, columns.map(([title]) => title), rows),
-    answers.length > ROWS_IN_SIGHT && hint(`Scroll the table for ${which} ${number(answers.length)} rows.`),
+    table(
+      label,
+      columns.map(([title]) => title),
+      rows,
+    ),
+    answers.length > ROWS_IN_SIGHT &&
+      hint(`Scroll the table for ${which} ${number(answers.length)} rows.`),
   ];
 }
 
@@ -112,7 +139,10 @@ export function answerTable(label, all, cells) {
 export function saveTable({ time_unit, by }, records, name) {
   const flat = ({ groups, levels, ...rest }) => ({
     ...(groups && { first_group: groups[0], second_group: groups[1] }),
-    ...(levels && { group: rest.group, ...Object.fromEntries(by.map((name, at) => [name, levels[at]])) }),
+    ...(levels && {
+      group: rest.group,
+      ...Object.fromEntries(by.map((name, at) => [name, levels[at]])),
+    }),
     ...rest,
     time_unit,
   });
@@ -120,18 +150,26 @@ export function saveTable({ time_unit, by }, records, name) {
 }
 
 export const saveButton = (answer, part, name) =>
-  el("div", {}, action(`Download the ${part}`, () => saveTable(answer, answer[part], `${name}.${part}`), { class: "small" }));
+  el(
+    "div",
+    {},
+    action(`Download the ${part}`, () => saveTable(answer, answer[part], `${name}.${part}`), {
+      class: "small",
+    }),
+  );
 
 /** What was assumed, and then a notice for each reason why values are missing. */
 export async function explanations(answers, reported) {
-  const reasons = [...new Set(answers.map(({ reason }) => reason))].filter(Boolean).map((reason) => {
-    const own = answers.filter((each) => each.reason === reason);
-    const names = own
-      .slice(0, MOST_NAMED)
-      .map(({ id, column }) => (id && state.layout ? `${column} of ${subjectName(id)}` : column));
-    const more = own.length > MOST_NAMED ? ` and ${number(own.length - MOST_NAMED)} more` : "";
-    return { message: `${names.join(", ")}${more}: ${reason}` };
-  });
+  const reasons = [...new Set(answers.map(({ reason }) => reason))]
+    .filter(Boolean)
+    .map((reason) => {
+      const own = answers.filter((each) => each.reason === reason);
+      const names = own
+        .slice(0, MOST_NAMED)
+        .map(({ id, column }) => (id && state.layout ? `${column} of ${subjectName(id)}` : column));
+      const more = own.length > MOST_NAMED ? ` and ${number(own.length - MOST_NAMED)} more` : "";
+      return { message: `${names.join(", ")}${more}: ${reason}` };
+    });
   const all = [...(await experiment()).notices, ...reported];
   return notices([...(state.reading ? newNotices(all) : all), ...reasons]);
 }

@@ -101,7 +101,11 @@ async function plateOf(found, unit) {
     .filter((each) => wellPlace(each[name]) && each[other] === found[0][other])
     .map((each) => ({
       place: wellPlace(each[name]),
-      points: pointsOf(read, read.series.findIndex(({ id }) => id === each.id), each.column),
+      points: pointsOf(
+        read,
+        read.series.findIndex(({ id }) => id === each.id),
+        each.column,
+      ),
       rate: each.max_rate,
       label: each.group ?? (each.auc == null && each.blank != null ? "blank" : ""),
       title: `${each[name]} ${each.group ?? ""}: ${each.curve ? `${number(each.max_rate, 3)} ${unit}` : each.reason}`,

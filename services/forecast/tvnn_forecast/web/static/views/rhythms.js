@@ -48,7 +48,8 @@ async function render() {
     verdict(
       "rhythms-found",
       `A rhythm was found in ${number(found.length)} of ${number(tested.length)} series tested (q < ${state.platform.found_at}).`,
-      comparisons.length > 0 && ` It differs between groups in ${number(differing)} of ${count(comparisons.length, "comparison")}.`,
+      comparisons.length > 0 &&
+        ` It differs between groups in ${number(differing)} of ${count(comparisons.length, "comparison")}.`,
     ),
     comparisons.length > 0 &&
       section(
@@ -66,7 +67,8 @@ async function render() {
     await groupPlots(answer),
     stack(
       answerTable("Rhythms", surestFirst(all), {
-        Rhythm: (each) => (each.q == null ? null : isFound(each) ? el("strong", {}, "Yes") : "Not found"),
+        Rhythm: (each) =>
+          each.q == null ? null : isFound(each) ? el("strong", {}, "Yes") : "Not found",
         [titled("Period", time)]: (each) => estimate(each, "period"),
         [titled("Peak", time)]: (each) => estimate(each, "peak"),
         "First peak": (each) => (each.first_peak == null ? null : writeTime(each.first_peak)),
@@ -92,7 +94,9 @@ async function groupPlots({ rhythms: all, comparisons, members }) {
     read.series.flatMap(({ id, columns }, at) =>
       members[group].includes(id)
         ? pointsOf(read, at, column)
-        : columns.filter((name) => members[group].includes(name)).flatMap((name) => pointsOf(read, at, name)),
+        : columns
+            .filter((name) => members[group].includes(name))
+            .flatMap((name) => pointsOf(read, at, name)),
     );
   const plots = [...(groups.length ? names : [])].map((name) => {
     const traces = all
