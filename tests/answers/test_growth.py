@@ -153,7 +153,7 @@ def test_the_service_gives_the_same_and_averages_replicates(client, http, wave):
     [found] = http.post("/growth", json={"series": series}).json()["growth"]
     assert found["doubling_time"] == pytest.approx(1)
     with pytest.raises(TooLargeError, match="fewer rows, columns"):
-        client.growth(Series(columns=[*map(str, range(2001))], values=[[1] * 2001]))
+        client.growth(Series(columns=[*map(str, range(20_000))], values=[[1] * 20_000]))
 
 
 def test_a_column_that_stopped_early_has_a_curve_and_no_newest_rate(client):

@@ -160,8 +160,6 @@ def client(tmp_path_factory):
         ("/forecast", 2_000, 20, {"horizon": 1}),
         ("/dynamics", 3_000, 1, {}),
         ("/regimes/find", 3_000, 1, {}),
-        ("/rhythms", 9_000, 1, {}),
-        ("/growth", 15_000, 1, {}),
     ],
 )
 def test_the_rows_that_fill_gaps_are_counted(client, path, rows, columns, options):
@@ -169,6 +167,12 @@ def test_the_rows_that_fill_gaps_are_counted(client, path, rows, columns, option
     assert client.post(path, json={"series": series(rows, columns), **options}).is_success
     reply = client.post(path, json={"series": series(rows, columns, time=gaps), **options})
     assert (reply.status_code, reply.json()["code"]) == (413, "too_many_cells")
+
+
+def test_an_experiments_comparisons_are_counted(client):
+    groups = [series(8, 20) | {"id": f"strain {letter}x"} for letter in "abcdefghijklmnopqrst"]
+    assert client.post("/rhythms", json={"series": groups}).is_success
+    assert client.post("/rhythms", json={"series": groups, "by": "group"}).status_code == 413
 
 
 def test_a_forecasts_work_is_counted(client):
@@ -198,7 +202,7 @@ def test_a_packed_upload_is_read_within_the_services_share_of_the_limits(client)
 
 @pytest.mark.parametrize(
     ("path", "rows", "columns", "options"),
-    [("/forecast", 4, 20_000, {"horizon": 1}), ("/growth", 20, 2_000, {})],
+    [("/forecast", 4, 20_000, {"horizon": 1}), ("/growth", 100, 8_000, {})],
 )
 def test_a_real_analysis_lets_forecasts_by_and_stops_when_its_caller_goes(
     tmp_path, path, rows, columns, options

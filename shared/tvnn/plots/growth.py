@@ -28,7 +28,8 @@ def growth_figure(answers: Wells, groups: Sequence[GroupGrowth], unit: str) -> F
     plate = {e.column: (f, e) for f, e in answers if e.id == first.id}
     if not is_plate(list(plate)):
         plate = {e.id or "": (f, e) for f, e in answers if e.column == first.column}
-    wells = {place: each for name, each in plate.items() if (place := well_place(name))}
+    places = {name: well_place(name) for name in plate} if is_plate(list(plate)) else {}
+    wells = {place: plate[name] for name, place in places.items() if place}
     groups = [each for each in groups if each.column == groups[0].column]
     heights = [7.0] * (len(wells) > MAX_PANELS) + [1.4 + 0.17 * len(groups[:MAX_GROUPS])] * bool(
         groups

@@ -24,7 +24,9 @@ def well_name(name: str) -> str | None:
 
 
 def is_plate(names: Sequence[str]) -> bool:
-    return 2 * sum(well_place(name) is not None for name in names) > max(len(names), 4)
+    """Whether nearly all are wells, in more than one row: g1, g2 and g3 are more likely genes."""
+    places = list(filter(None, map(well_place, names)))
+    return len(places) > max(0.8 * len(names), 3) and len({row for row, _ in places}) > 1
 
 
 def wells_in(text: str) -> list[str]:

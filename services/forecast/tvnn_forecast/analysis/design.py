@@ -49,8 +49,13 @@ class Design:
         levels = tuple(self.rows.get(unit, {}).get(name, "") for name in self.by)
         return levels if any(levels) else None
 
-    def groups(self) -> list[Levels]:
-        return list(filter(None, dict.fromkeys(map(self.levels, self.rows))))
+    def groups(self) -> dict[Levels, list[str]]:
+        """Each one's units, in the design's order."""
+        groups: dict[Levels, list[str]] = {}
+        for unit in self.rows:
+            if levels := self.levels(unit):
+                groups.setdefault(levels, []).append(unit)
+        return groups
 
     def pairs(self, groups: Iterable[Levels], tests: int) -> list[tuple[Levels, Levels]]:
         """Groups that differ in one factor, a control first. If one was named, only its pairs."""

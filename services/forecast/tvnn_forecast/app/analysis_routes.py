@@ -66,7 +66,7 @@ def install(service: Service, models: Forecasters) -> None:
             rows, nowcast = corrected(frames, settings.nowcast)
             return measure_growth(rows, settings, notices + nowcast, _check_cancelled)
 
-        return Task(costs.GROWTH.cost(frames), run)
+        return Task(costs.growth(frames, request), run)
 
     @service.post_task(
         "/rhythms",
@@ -80,7 +80,7 @@ def install(service: Service, models: Forecasters) -> None:
 
         frames, notices = _read_frames(request, "keep")
         run = partial(find_rhythms, frames, request.model_copy(update={"series": []}), notices)
-        return Task(costs.RHYTHMS.cost(frames), run)
+        return Task(costs.rhythms(frames, request), run)
 
     @service.post_task(
         "/regimes/find",

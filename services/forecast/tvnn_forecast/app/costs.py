@@ -12,6 +12,9 @@ import numpy as np
 
 from tvnn.messages import option
 from tvnn.schemas.common import Time
+from tvnn.schemas.experiment import Grouping
+from tvnn.schemas.growth import GrowthRequest
+from tvnn.schemas.rhythms import RhythmsRequest
 from tvnn.series.chain_ladder import SNAPSHOTS
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import LONGEST_DELAY
@@ -63,8 +66,9 @@ class Rates(NamedTuple):
 
 ANOMALIES = Rates(series=SERIES, row=2, column=500)
 ANOMALY_VALUE = 200
-GROWTH = Rates(series=SERIES, row=2, column=1_500)
-RHYTHMS = Rates(series=SERIES, row=4, column=30)
+GROWTH = Rates(series=SERIES, row=2, column=300)
+RHYTHMS = Rates(series=4 * SERIES, row=4, column=40)
+CURVE, COMPARISON, DESIGN_CELL = 8_000, 40, 2
 REGIMES = Rates(series=4_000, row=20, column=10)
 MODES = Rates(series=4_000, row=4, column=40)
 
@@ -75,6 +79,36 @@ def anomalies(frames: Sequence[Frame], start: Time | None) -> Cost:
     values = sum(rows * len(f.columns) for rows, f in zip(scanned, frames, strict=True))
     advice = "Judge fewer rows, with " + option("start") + ". " + LESS_ANALYSIS
     return Cost(ANOMALY_VALUE * values + ANOMALIES.cost(frames).cells, advice)
+
+
+def growth(frames: Sequence[Frame], request: GrowthRequest) -> Cost:
+    """Most of it is for the models, which are fitted only to a column that outgrows its noise."""
+    cells = 0
+    for frame in frames:
+        turns = int(np.bincount(frame.axis.ticks.searchsorted(frame.axis.ticks)).max())
+        low, high = np.fmin.reduce(frame.values), np.fmax.reduce(frame.values)
+        rising = 0
+        if len(frame) >= 8:
+            noise = np.median(np.abs(np.diff(frame.values, 3, axis=0)), axis=0)
+            rising = (high - low > np.fmax(0.2 * np.abs(low), 2.5 * noise * (turns == 1))).sum()
+        each = CURVE * int(rising) + GROWTH.column * len(frame.columns)
+        cells += each * (turns if request.by or request.design else 1)
+    work = GROWTH._replace(column=0).cost(frames).cells
+    return Cost(work + cells + _comparisons(frames, request, 4), LESS_ANALYSIS)
+
+
+def rhythms(frames: Sequence[Frame], request: RhythmsRequest) -> Cost:
+    cells = RHYTHMS.cost(frames).cells + _comparisons(frames, request, 1)
+    return Cost(cells, LESS_ANALYSIS)
+
+
+def _comparisons(frames: Sequence[Frame], request: Grouping, measures: int) -> int:
+    from tvnn_forecast.analysis.design import match_design  # It loads SciPy.
+
+    design = match_design(frames, request)
+    tests = measures * (1 if design.columns_are_units else len(frames[0].columns))
+    pairs = len(design.pairs(design.groups(), tests))
+    return COMPARISON * pairs * tests + DESIGN_CELL * sum(map(len, request.design or ()))
 
 
 def dynamics(forecaster: Forecaster, frame: Frame) -> Cost:

@@ -272,9 +272,9 @@ class RoleAssignment:
         """The file's own columns that an experiment is grouped by tell its series apart too."""
         if not isinstance(options := self.options, ExperimentOptions):
             return
-        if len(self.variables) == 1 and not self.spread:  # Replicates hide why times repeat.
+        if len(self.variables) == 1 and not self.pivot_column:  # Replicates hide why times repeat.
             named = (c for c in self._free() if self.body.hints[c] is Hint.VARIABLE)
-            self.spread = [c for c in named if len(self.body.sheet.codes(c)[1]) > 1][
+            self.pivot_column = [c for c in named if len(self.body.sheet.codes(c)[1]) > 1][
                 : bool(self.time)
             ]
         if not options.design:
@@ -286,7 +286,10 @@ class RoleAssignment:
 
     def _conditions(self) -> list[int]:
         """Words such as a genotype, whose samples would otherwise be pooled as replicates."""
-        body, codes = self.body, [self.body.sheet.codes(c)[0] for c in self.keys + self.spread]
+        body, codes = (
+            self.body,
+            [self.body.sheet.codes(c)[0] for c in self.keys + self.pivot_column],
+        )
         if self.stamps is None:
             return []
         moments = np.unique(self.stamps.instants(), return_inverse=True)[1]

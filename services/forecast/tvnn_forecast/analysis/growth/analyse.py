@@ -21,7 +21,7 @@ from tvnn.series.step import SECONDS
 from tvnn.tables.plates import is_plate, well_name
 from tvnn_forecast.analysis.design import Design, Levels, group_name, match_design
 from tvnn_forecast.analysis.growth import curve, newest
-from tvnn_forecast.analysis.growth.blanks import Well, find_blanks
+from tvnn_forecast.analysis.growth.blanks import BLANK, Well, find_blanks
 from tvnn_forecast.analysis.growth.groups import compare_groups, doubling, replicate_notices
 
 SIGNED = 0.1
@@ -60,8 +60,9 @@ def measure_growth(
         if record.group is not None and (levels := design.levels(well.unit)):
             column = None if design.columns_are_units else well.column
             members.setdefault(column, {}).setdefault(levels, []).append(record)
+    order = design.groups()
     compared = [
-        compare_groups({k: own[k] for k in design.groups() if k in own}, column, design)
+        compare_groups({k: own[k] for k in order if k in own}, column, design)
         for column, own in members.items()
     ]
     groups = [group for each, _ in compared for group in each]
@@ -102,7 +103,11 @@ def _wells(frame: Frame, design: Design) -> list[Well]:
             well = Well(frame, name, design.unit(frame, name), own[seen], table[seen, at])
             well.stopped, well.replicate = name not in current, number if len(parts) > 1 else None
             # On a plate, a column that is no well is the temperature or the like.
-            named = not plate or well_name(name) is not None or name in design.rows
+            named = (
+                not plate
+                or name in design.rows
+                or any(test(name) for test in (well_name, BLANK.search))
+            )
             well.is_culture = named and seen.sum() >= curve.LEAST_ROWS
             well.rises = well.is_culture and curve.is_one_rise(*_curve_rows(well))
             wells.append(well)

@@ -18,6 +18,7 @@ from tvnn_forecast.analysis.growth.curve import Blank, smoothed
 
 BLANK = re.compile(r"(?<![a-z])(?:blank|blk|sterile|no[ _]cells|medi(?:a|um)[ _]only)", re.I)
 MAYBE_BLANK = re.compile(r"|media|empty|-", re.I)
+MOST_MATCHED = 384
 FLAT = 0.04
 """A well whose range is under this share of the usual rise on its plate has not grown."""
 
@@ -43,6 +44,11 @@ class Well:
     def level(self) -> Floats:
         return smoothed(self.values)
 
+    @cached_property
+    def early_level(self) -> float:
+        """Over the first third of the run, when a background matters most."""
+        return float(self.level[: len(self.level) // 3 + 1].mean())
+
 
 def find_blanks(
     plate: Sequence[Well], design: Design, given: float | list[str] | None
@@ -52,34 +58,36 @@ def find_blanks(
         for well in plate:
             well.blank, well.background = Blank(given), given
         return []
-    rise = np.quantile([float(np.ptp(well.level)) for well in plate if well.rises] or [0.0], 0.75)
-    flat = [well for well in plate if np.ptp(well.level) < FLAT * rise]
-    if not (alike := design.rows or is_plate([well.unit for well in plate])):
-        # These columns may be in other units, so a small one need not be flat.
-        flat = [well for well in flat if not well.rises or BLANK.search(well.unit)]
-    named = _given(plate, given) if given else _named(plate, flat, design)
-    grown = [well for well in named if well.rises and well not in flat]
-    blanks = [well for well in named if well not in grown] or _inferred(plate, flat, rise)
-    notices = []
-    if grown:
-        message = f"Did not use the blanks that grew: {quote_some([well.unit for well in grown])}."
-        notices.append(Notice(code="blank_grew", message=message))
-    for well in flat:
-        well.rises = False
+    rise = np.quantile([float(np.ptp(well.level)) for well in plate if well.rises] or [0.0], 0.9)
+    # Off a plate, columns may be in other units, so one that rises a little need not be flat.
+    alike = bool(design.rows) or is_plate([well.unit for well in plate])
+    flat = {
+        well
+        for well in plate
+        if np.ptp(well.level) < FLAT * rise and (alike or not well.rises or BLANK.search(well.unit))
+    }
     for well in plate:
+        well.rises &= well not in flat
         well.background = well.level[0] if rise and alike else 0.0
-    if not blanks:
+    named = _given(plate, given) if given else _named(plate, flat, design)
+    notices = []
+    if grown := [well.unit for well in named if well.rises]:
+        message = f"Did not use the blanks that grew: {quote_some(grown)}."
+        notices.append(Notice(code="blank_grew", message=message))
+    for well in named:
+        well.is_blank = not well.rises
+    if not (blanks := [well for well in named if well.is_blank] or _inferred(plate, flat, rise)):
         return notices
-    for well in blanks:
-        well.rises, well.is_blank = False, well in named
+    overall = _level(blanks, rise)
     for well in plate:
-        blank = _level(_most_alike(well, blanks, design), rise)
+        labelled = well.unit in design.rows and len(blanks) <= MOST_MATCHED
+        blank = _level(_most_alike(well, blanks, design), rise) if labelled else overall
         # A well that starts below the blanks is not on their background.
-        if well.level[0] > blank.level - 4 * blank.sd or well in blanks:
+        if well.level[0] > blank.level - 4 * blank.sd or well.is_blank:
             well.blank, well.background = blank, blank.level
     what = count(len(blanks), "blank" if blanks[0].is_blank else "flat well")
     message = (
-        f"Subtracted a background of about {_level(blanks, rise).level:.3g}, from {what}: "
+        f"Subtracted a background of about {overall.level:.3g}, from {what}: "
         f"{quote_some([well.unit for well in blanks])}. " + option("blank") + " sets another."
     )
     return [*notices, Notice(code="blank_wells", message=message)]
@@ -98,7 +106,7 @@ def _given(plate: Sequence[Well], names: list[str]) -> list[Well]:
     return [well_of[name_key(name)] for name in wanted]
 
 
-def _named(plate: Sequence[Well], flat: list[Well], design: Design) -> list[Well]:
+def _named(plate: Sequence[Well], flat: set[Well], design: Design) -> list[Well]:
     """Those called blanks, and flat ones that lack what most wells have, such as an isolate."""
     rows = design.rows.values()
     usual = [
@@ -115,14 +123,14 @@ def _named(plate: Sequence[Well], flat: list[Well], design: Design) -> list[Well
     return list(filter(is_blank, plate))
 
 
-def _inferred(plate: Sequence[Well], flat: list[Well], rise: float) -> list[Well]:
+def _inferred(plate: Sequence[Well], flat: set[Well], rise: float) -> list[Well]:
     """The lowest flat wells, unless they are level with the cultures' start, as dead ones are."""
     lowest = min((well.level[0] for well in flat), default=0)
-    wells = [well for well in flat if well.level[0] < lowest + FLAT * rise]
+    wells = [well for well in plate if well in flat and well.level[0] < lowest + FLAT * rise]
     if len(wells) < 2:
         return []
     blank = _level(wells, rise)
-    start = np.median([well.level[0] for well in plate if well.rises and well not in flat])
+    start = np.median([well.level[0] for well in plate if well.rises] or [-np.inf])
     return wells if start > blank.level + blank.sd else []
 
 
@@ -135,7 +143,7 @@ def _most_alike(well: Well, blanks: list[Well], design: Design) -> list[Well]:
 
 
 def _level(blanks: list[Well], rise: float) -> Blank:
-    """Early in the run, when it matters most. The spread is that of one more well."""
-    levels = np.array([each.level[: len(each.level) // 3 + 1].mean() for each in blanks])
+    """The spread is that of one more well."""
+    levels = np.array([each.early_level for each in blanks])
     spread = levels.std(ddof=1) * np.sqrt(1 + 1 / len(levels)) if len(levels) > 1 else 0
     return Blank(float(np.median(levels)), max(spread, 0.002 * rise))

@@ -98,9 +98,7 @@ def find_rhythms(
     if not (every_q < FOUND_AT).any():
         notices += _low_power(traces, fits, int((every_q == every_q).sum()), subjects)
     answer: Record = {"rhythms": rhythms, "comparisons": comparisons, "by": design.by}
-    answer["members"] = {
-        group_name(k): [u for u in design.rows if design.levels(u) == k] for k in members
-    }
+    answer["members"] = {group_name(levels): units for levels, units in design.groups().items()}
     return RhythmsResponse.model_validate(answer | {"time_unit": step.unit, "notices": notices})
 
 

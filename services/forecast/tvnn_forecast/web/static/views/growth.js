@@ -110,7 +110,8 @@ async function plateOf(found, unit) {
       label: each.group ?? (each.auc == null && each.blank != null ? "blank" : ""),
       title: `${each[name]} ${each.group ?? ""}: ${each.curve ? `${number(each.max_rate, 3)} ${unit}` : each.reason}`,
     }));
-  return wells.length >= FEWEST_WELLS && plate(wells);
+  const rows = new Set(wells.map(({ place: [row] }) => row));
+  return wells.length >= FEWEST_WELLS && rows.size > 1 && plate(wells);
 }
 
 function groupSections(answer, measures) {
