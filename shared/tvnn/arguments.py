@@ -198,7 +198,8 @@ def experiment_of(
     grouping = experiment_options(ReadOptions(), design, by)
     more = {"design": grouping.design, "by": grouping.by}
     dataset = dataset_of(data, options, lambda own: ExperimentOptions(**dict(own) | more))
-    if dataset.layout.by or dataset.layout.design:  # The file has its own, or was read with these.
+    read_already = isinstance(data, Table | Series | list)
+    if not read_already or design is None:
         more = {"design": dataset.layout.design, "by": grouping.by or dataset.layout.by}
     return dataset, more | {"by": list(more["by"] or ()), "control": cell_text(control) or None}
 

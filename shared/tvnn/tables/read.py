@@ -128,34 +128,35 @@ def _records(
             read = records, layout, roles.notices
     records, layout, assigned = read
     update: dict[str, object] = {"tables": tables}
-    if experiment:
-        update |= _design(records, experiment, own=bool(listed) or not experiment.design)
+    if experiment and experiment.design and not listed:
+        update |= {"design": experiment.design, "by": experiment.by}
+    elif experiment:
+        update |= _own_design(records, experiment)
     return records, layout.model_copy(update=update), [*notices, *skipped, *transposed, *assigned]
 
 
-def _design(records: Records, options: ExperimentOptions, own: bool) -> dict[str, object]:
-    """The design and its groups. Where the file has its `own`, they are the columns of its ids."""
-    if not own or not any(records.id_cells):
-        return {
-            "design": None if own else options.design,
-            "by": () if own and options.design else options.by,
-        }
-    names = list(records.id_cells[0])
-    single = len(records.values) <= len(records.ids)  # Each id is one animal, sampled once.
+def _own_design(records: Records, options: ExperimentOptions) -> dict[str, object]:
+    """The design that the columns of the ids make, and its groups.
+
+    Unless groups are asked for, there are some only if the file shows what its replicates are.
+    """
+    names = list(records.id_cells[0]) if records.id_cells else []
+    sampled_once = len(records.values) <= len(records.ids)
     replicates = [
-        n
-        for n in names
-        if REPLICATE_COLUMN.fullmatch(n) or (hint(n) is Hint.SUBJECT and (single or options.design))
+        name
+        for name in names
+        if REPLICATE_COLUMN.fullmatch(name)
+        or (hint(name) is Hint.SUBJECT and (sampled_once or options.design))
     ]
-    factors = [name for name in names if name not in replicates]
-    by = options.by or (
-        factors or [GROUP] if replicates or options.design or names == [GROUP] else []
-    )
-    if not by or (options.by == (GROUP,) and GROUP not in map(fold, names)):
-        return {"by": tuple(by)}
-    pooled = {} if factors or options.by else {GROUP: "all"}
+    by, pooled = options.by, {}
+    if not by and (replicates or options.design or names == [GROUP]):
+        by = tuple(name for name in names if name not in replicates)
+        if replicates and not by:
+            by, pooled = (GROUP,), {GROUP: "all"}
+    if not by or not (pooled or fold(by[0]) in map(fold, names)):
+        return {"design": None, "by": by}  # The analysis takes `group` from the names.
     rows = zip(records.ids, records.id_cells, strict=True)
-    return {"design": [{"": name or ""} | cells | pooled for name, cells in rows], "by": tuple(by)}
+    return {"design": [{"": name or ""} | cells | pooled for name, cells in rows], "by": by}
 
 
 def _key_types(sheet: Sheet, layout: Layout) -> dict[str, pa.DataType]:

@@ -46,6 +46,8 @@ class Trace:
     @classmethod
     def of(cls, frame: Frame) -> "Trace":
         times = frame.axis.positions() * frame.axis.step.size
+        if frame.axis.step.size > 1e-3:  # So that series on different grids share their times.
+            times = times.round(9)
         return cls(frame.axis, times, frame.values.T, frame.columns, frame.id)
 
 
@@ -65,7 +67,8 @@ def find_rhythms(
     subjects = _are_recordings(list(members.values()))
     units = [unit for each in members.values() for unit in each] if subjects else traces
     short = subjects and max(len(unit.times) for unit in units) < SHORT_RECORDING
-    fits, reasons, averaged = _fit(units, period, step, alike=bool(members), independent=short)
+    pooled = not subjects and min(map(len, members.values()), default=0) > 1
+    fits, reasons, averaged = _fit(units, period, step, bool(members), short or pooled)
     if averaged:
         message = "Replicates stray from the cosine together, so their means were tested instead."
         notices.append(Notice(code="replicates_averaged", message=message))
@@ -133,7 +136,7 @@ def _are_recordings(groups: list[list[Trace]]) -> bool:
     A subject stays above or below its group's mean from one time to the next. Samples do not.
     """
     sizes = [len(np.unique(trace.times)) for group in groups for trace in group]
-    if not groups or min(map(len, groups)) < 2 or np.median(sizes) < LEAST_VALUES:
+    if max(map(len, groups), default=0) < 2 or np.median(sizes) < LEAST_VALUES:
         return False
     if any(not np.array_equal(trace.times, group[0].times) for group in groups for trace in group):
         return True

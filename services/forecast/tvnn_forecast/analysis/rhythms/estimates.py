@@ -92,10 +92,8 @@ class Table:
         for at in range(0, len(self.enough), size):
             check_cancelled()
             part = slice(at, at + size)
-            yield (
-                part,
-                Columns.of(rows, self.values[self.enough[part]], self.independent, self.trend),
-            )
+            values = self.values[self.enough[part]]
+            yield part, Columns.of(rows, values, self.independent, self.trend)
 
     def test(self) -> Estimates:
         """Sets each column's p-value and frequency, and estimates the rest at that."""
@@ -131,19 +129,14 @@ class Table:
         fields = {name: np.full(len(self.values), np.nan) for name in Estimates._fields}
         found = Estimates(**fields | {"covariance": np.full((len(self.values), 2, 2), np.nan)})
         for part, columns in self.chunks():
-            places, memory, tested = (
-                self.enough[part],
-                self.memory[part],
-                self.p[part] == self.p[part],
-            )
+            places, memory = self.enough[part], self.memory[part]
+            tested = self.p[part] == self.p[part]
             frequency = fitted = self.frequency[part]
             error = np.zeros(len(places))
             if self.period is None:
                 frequency, error, freedom = _refined(columns, frequency, memory)
-                fitted, reach = (
-                    frequency,
-                    np.minimum(NEAR * t_margin(error, freedom), 0.5 / columns.span),
-                )
+                fitted = frequency
+                reach = np.minimum(NEAR * t_margin(error, freedom), 0.5 / columns.span)
                 for known in self.known:
                     fitted = np.where(np.abs(frequency - known) <= reach, known, fitted)
                 given = imposed[places] * self.step
@@ -181,7 +174,7 @@ class Table:
         means = np.repeat(self.means[chosen], np.diff(self.starts, append=len(self.times)), axis=1)
         count, times = self.counts[chosen], self.times_seen[chosen]
         squares = np.nansum(np.square(self.values[chosen] - means), axis=1)
-        return np.asarray(squares / (count - times).clip(1) * times / count + 1e-300)
+        return np.asarray(squares / (count - times).clip(1) * times / count + 1e-100)
 
     def _noise_is_shared(self, found: Estimates) -> bool:
         """The lack-of-fit test: whether most columns' replicates stray from the fit together."""
