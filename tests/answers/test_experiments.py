@@ -204,3 +204,12 @@ def test_only_some_isolates_grow_well_on_trehalose(shared_data):
     assert rates["CD1007 / Trehalose", "CD2015 / Trehalose"].difference_low > 0.1
     assert rates["CD1007 / Glucose", "CD1015 / Glucose"].q > 0.05
     assert "Fastest rate, by Substrate" in result.to_text()
+
+
+def test_only_names_are_numbered_as_replicates(tmp_path):
+    rows = "".join(f"{n},1,2,3,{n % 3}\n" for n in range(8))
+    (path := tmp_path / "in.csv").write_text("time,WT,WT,KO,KO\n" + rows)
+    assert tvnn.read(path).columns == ("WT 1", "WT 2", "KO 1", "KO 2")
+    path.write_text("time,*,*,KO,*\n" + rows)
+    with pytest.raises(InputError, match="name is repeated"):
+        tvnn.growth(path)

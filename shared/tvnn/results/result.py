@@ -317,15 +317,16 @@ class Experiment(Analysis, ExperimentResponse):
         return super()._table(kind, records, times).assign(time_unit=self.time_unit)
 
     def _csv(self, kind: type[Payload], records: Sequence[Payload]) -> str:
-        """The names of a pair of groups get a column each."""
+        """A pair's groups, and a group's levels, get a column each."""
         names = list(kind.model_fields)
         rows = ([*vars(each).values(), self.time_unit] for each in records)
         if names[0] == "groups":
             names[:1] = "first_group", "second_group"
             rows = ([*row[0], *row[1:]] for row in rows)
         elif names[1] == "levels":
-            names[1:2] = self.by
-            rows = ([row[0], *row[1], *row[2:]] for row in rows)
+            kept = [at for at, name in enumerate(self.by) if name not in names]
+            names[1:2] = (self.by[at] for at in kept)
+            rows = ([row[0], *(row[1][at] for at in kept), *row[2:]] for row in rows)
         return csv_text([[*names, "time_unit"], *rows])
 
 

@@ -14,7 +14,7 @@ from tvnn.series.limits import MAX_UNPACKED_BYTES, check_limit, check_shape
 from tvnn.tables.formats.cells import EMPTY, TIME, Markers, classify, classify_numbers
 from tvnn.tables.formats.sheet import ColumnCells, Sheet
 from tvnn.tables.layout.hints import Hint, hint
-from tvnn.tables.layout.replicates import are_replicates, number_repeats
+from tvnn.tables.layout.replicates import number_repeats, repeated_names
 from tvnn.tables.options import ReadOptions
 
 
@@ -62,7 +62,7 @@ def _simple_array(chunks: pa.ChunkedArray) -> pa.Array:
 def to_arrow(data: pd.DataFrame, options: ReadOptions) -> tuple[pa.Table, ReadOptions]:
     """The table, and the options that read it: an index of times is named as the time column."""
     names = [_label_text(name) for name in data.columns]
-    check_names(names := number_repeats(names) if are_replicates(names) else names)
+    check_names(names := number_repeats(names) if len(repeated_names(names)) > 1 else names)
     columns = dict(zip(names, (column for _, column in data.items()), strict=True))
     index, levels = data.index, {}
     # Unnamed whole numbers are pandas' own row labels, often with holes left by a filter.

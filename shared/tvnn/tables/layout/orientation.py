@@ -1,6 +1,5 @@
 """Whether time runs down the rows or across the columns."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +13,7 @@ from tvnn.tables.layout.blocks import Block
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.hints import TIME_HINTS, Hint, hint, words_of
 from tvnn.tables.layout.ids import combine
-from tvnn.tables.layout.replicates import are_replicates, number_repeats
+from tvnn.tables.layout.replicates import number_repeats, repeated_names
 from tvnn.tables.layout.row_filters import without_total_columns
 from tvnn.tables.layout.time_columns import find_time_columns, is_time_label, rises_evenly
 from tvnn.tables.options import ExperimentOptions, ReadOptions, fold
@@ -33,18 +32,10 @@ def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
     body, notices = _with_time_in_rows(
         block if options.header_row is not None else _under_times(block), options
     )
-    repeated = len(set(body.names)) < len(body.names)
-    if repeated and (
-        body.sheet.transposed
-        or are_replicates(body.names)
-        or isinstance(options, ExperimentOptions)
-    ):
-        names = [name for name, times in Counter(body.names).items() if times > 1]
-        notices.append(
-            Notice(
-                code="names_numbered", message=f"Numbered the repeated names {quote_some(names)}."
-            )
-        )
+    repeated = repeated_names(body.names)
+    if len(repeated) > (not body.sheet.transposed and not isinstance(options, ExperimentOptions)):
+        message = f"Numbered the repeated names {quote_some(repeated)}."
+        notices.append(Notice(code="names_numbered", message=message))
         body = replace(body, names=tuple(number_repeats(body.names)))
     if body.sheet.transposed and not options.columns:
         whole, body = body, without_total_columns(body)

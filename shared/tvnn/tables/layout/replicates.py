@@ -54,13 +54,13 @@ def split_sample(label: str) -> tuple[str, str] | None:
 
 def number_repeats(names: Sequence[str]) -> list[str]:
     """WT, WT, KO as WT 1, WT 2, KO."""
-    totals, seen, numbered = Counter(names), Counter[str](), []
+    repeated, seen, numbered = set(repeated_names(names)), Counter[str](), []
     for name in names:
         seen[name] += 1
-        numbered.append(f"{name} {seen[name]}" if totals[name] > 1 else name)
+        numbered.append(f"{name} {seen[name]}" if name in repeated else name)
     return numbered
 
 
-def are_replicates(names: Sequence[str]) -> bool:
-    """Whether names repeat too often for a slip."""
-    return len(names) - len(set(names)) > 1
+def repeated_names(names: Sequence[str]) -> list[str]:
+    """A mark such as * is no name. Two or more of these are replicates, and one may be a slip."""
+    return [name for name, times in Counter(names).items() if times > 1 and re.search(r"\w", name)]
