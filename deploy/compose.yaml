@@ -1,42 +1,24 @@
-# The page, both services and vLLM on one machine, with the demo models:
+# The page, both services and vLLM on one machine:
 #   docker compose -f deploy/compose.yaml up --build --wait
 # Ports open on this machine's loopback alone. To serve other people, set TVNN_API_KEYS, and put a
 # reverse proxy with TLS in front.
 name: tvnn
 
-x-confined: &confined
+x-service: &service
   init: true
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   tmpfs: ["/tmp:mode=1777"]
-
-x-service: &service
-  <<: *confined
+  # Never ask a public registry for an image of this name.
+  pull_policy: never
   restart: unless-stopped
   stop_grace_period: 30s
 
-x-train-image: &train-image
-  image: tvnn-train:0.1.0
-  # Never ask a public registry for an image of this name.
-  pull_policy: never
-
-x-pattern-image: &pattern-image
-  image: tvnn-pattern:0.1.0-cpu
-  pull_policy: never
-
 services:
-  # Trains the demo models that the store lacks, and exits.
-  demo-models:
-    <<: [*confined, *train-image]
-    command: [demo, --prepare]
-    network_mode: none
-    volumes: ["store:/store"]
-    healthcheck:
-      disable: true
-
   forecast:
-    <<: [*service, *train-image]
+    <<: *service
+    image: tvnn-train:0.1.0
     build: {context: .., dockerfile: Dockerfile.forecast, target: train}
     command: [serve, forecast, --host, 0.0.0.0, --port, "8000", --pattern-url, "http://pattern:8001"]
     environment:
@@ -44,11 +26,10 @@ services:
       TVNN_ALLOW_NO_KEYS: "true"
     ports: ["127.0.0.1:8000:8000"]
     volumes: ["store:/store"]
-    depends_on:
-      demo-models: {condition: service_completed_successfully}
 
   pattern:
-    <<: [*service, *pattern-image]
+    <<: *service
+    image: &pattern-image tvnn-pattern:0.1.0-cpu
     build: {context: .., dockerfile: Dockerfile.pattern}
     command: [serve, pattern, --host, 0.0.0.0, --port, "8001", --vllm-url, "http://vllm:8002"]
     environment:
@@ -70,8 +51,9 @@ services:
       vllm: {condition: service_healthy}
 
   vllm:
-    <<: [*service, *pattern-image]
-    command: [vllm, --host, 0.0.0.0, --port, "8002", --model, "${TVNN_CLASSIFIER:-proteomics}"]
+    <<: *service
+    image: *pattern-image
+    command: [vllm, --host, 0.0.0.0, --port, "8002", --model, "${TVNN_CLASSIFIER:-tvnn/patterns}"]
     environment:
       VLLM_CPU_OMP_THREADS_BIND: nobind
       OMP_NUM_THREADS: ${TVNN_VLLM_THREADS:-2}
@@ -85,8 +67,6 @@ services:
       interval: 5s
       timeout: 5s
       start_period: 600s
-    depends_on:
-      demo-models: {condition: service_completed_successfully}
 
 networks:
   # vLLM checks no key, so only the gateway shares a network with it.

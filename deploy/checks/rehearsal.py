@@ -95,9 +95,9 @@ def check_contents(engine: Engine) -> None:
 
 
 def rehearse_compose(engine: Engine, store: Path, request: dict[str, Any]) -> list[dict[str, Any]]:
+    """From an empty store."""
     services = compose_containers(store)
     with ExitStack() as stack:
-        stack.enter_context(engine.start(services["demo-models"])).finish()
         forecast, vllm = start(engine, stack, services["forecast"], services["vllm"])
         (pattern,) = start(engine, stack, services["pattern"])
         check("<html" in call("http://localhost:8000/").text, "the page is served")
@@ -106,18 +106,19 @@ def rehearse_compose(engine: Engine, store: Path, request: dict[str, Any]) -> li
         patterns = call("http://localhost:8001/classify-pattern", json=body).json()["patterns"]
         check(len(patterns) == len(matrices) > 0, f"vLLM labels {len(matrices)} matrices")
         regimes = call("http://localhost:8000/regimes", json=request).json()
-        check(bool(regimes["patterns"]), "the page's service reaches the gateway by name", regimes)
+        named = regimes["classifier"]["name"] == "tvnn/patterns"
+        check(named, "the page's service reaches tvnn/patterns through the gateway", regimes)
         stop(vllm)
         call("http://localhost:8001/classify-pattern", 503, json=body)
         stop(forecast, pattern)
-    return patterns
+    return regimes["patterns"]
 
 
 def rehearse_training(engine: Engine, claims: dict[str, Path], request: dict[str, Any]) -> None:
     """From an empty store: the Indexed Job trains, and a read-only replica serves the result."""
     pods = kubernetes_containers("overlays/cpu", claims, {"TVNN_API_KEYS": KEY}, engine.folder)
     job = kubernetes_containers("training", claims, {}, engine.folder)["train"]
-    url, body = "http://tvnn-forecast:8000", request | {"horizon": 16}
+    url, body = "http://tvnn-forecast:8000", request | {"model": "proteomics", "horizon": 16}
     with ExitStack() as stack:
         (replica,) = start(engine, stack, pods["forecast"])
         unnamed = {"series": body["series"], "horizon": 16}
@@ -152,7 +153,7 @@ def rehearse_training(engine: Engine, claims: dict[str, Path], request: dict[str
 def rehearse_page(
     engine: Engine, claims: dict[str, Path], request: dict[str, Any], known: list[dict[str, Any]]
 ) -> None:
-    """The page's pod and the pattern pod, on the store that Compose filled."""
+    """The page's pod and the pattern pod, from an empty store."""
     pods = kubernetes_containers("overlays/cpu", claims, {"TVNN_API_KEYS": KEY}, engine.folder)
     url = "http://tvnn-web:8000"
     with ExitStack() as stack:
@@ -176,14 +177,14 @@ def main(folder: Path) -> None:
     scratch = folder / "rehearsal"
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
-    demo, data = volume(folder / "demo-store"), volume(scratch / "data")
+    data = volume(scratch / "data")
     with closing(Engine(scratch, HOSTS)) as engine:
         check_contents(engine)
-        request = {"model": "proteomics", "series": simulate(engine, data)}
-        empty = volume(scratch / "store")
-        rehearse_training(engine, {"tvnn-store": empty, "tvnn-data": data}, request)
-        patterns = rehearse_compose(engine, demo, request)
-        rehearse_page(engine, {"tvnn-store": demo, "tvnn-data": data}, request, patterns)
+        request = {"series": simulate(engine, data)}
+        trained, compose, page = (volume(scratch / f"store-{number}") for number in range(3))
+        rehearse_training(engine, {"tvnn-store": trained, "tvnn-data": data}, request)
+        patterns = rehearse_compose(engine, compose, request)
+        rehearse_page(engine, {"tvnn-store": page, "tvnn-data": data}, request, patterns)
 
 
 if __name__ == "__main__":

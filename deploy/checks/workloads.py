@@ -38,8 +38,8 @@ def compose_containers(store: Path) -> dict[str, Container]:
     }
 
 
-def kustomized(name: str) -> list[dict[str, Any]]:
-    text = subprocess.check_output(["kubectl", "kustomize", DEPLOY / "k8s" / name])
+def kustomized(name: str, root: Path = DEPLOY / "k8s") -> list[dict[str, Any]]:
+    text = subprocess.check_output(["kubectl", "kustomize", root / name])
     return list(yaml.safe_load_all(text))
 
 

@@ -3,12 +3,15 @@
 import os
 import re
 import shutil
+import subprocess
 import tomllib
 
 import pytest
 import typer
+import yaml
 
 from deploy.checks.workloads import DEPLOY, compose_project, kustomized
+from tests.processes import TVNN, environment
 from tvnn.server import ServerSettings
 from tvnn_cli.main import build_app
 from tvnn_pattern.app.gateway import GatewaySettings
@@ -149,3 +152,45 @@ def test_image_tags_follow_the_projects_version(objects):
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     users = [*containers(objects).values(), *compose_project()["services"].values()]
     assert {re.sub(r".*:|-[cg]pu$", "", each["image"]) for each in users} == {version}
+
+
+@pytest.mark.parametrize("processor", ["cpu", "gpu"])
+@pytest.mark.parametrize("pushed", ["registry.example/lab/tvnn-{}", "registry.example:5000/{}-cpu"])
+def test_an_overlay_keeps_its_image_after_the_documented_renaming(tmp_path, processor, pushed):
+    root = shutil.copytree(DEPLOY / "k8s", tmp_path / "k8s")
+    for folder in ("base", "training"):
+        settings = yaml.safe_load((path := root / folder / "kustomization.yaml").read_text())
+        for image in settings["images"]:
+            image["newName"] = pushed.format(image["name"].removeprefix("tvnn-"))
+        path.write_text(yaml.safe_dump(settings))
+    found = containers(kustomized(f"overlays/{processor}", root) + kustomized("training", root))
+    images = {name: each["image"].rpartition(":") for name, each in found.items()}
+    assert {name: image[0] for name, image in images.items()} == {
+        "forecast": pushed.format("forecast"),
+        **dict.fromkeys(["web", "train"], pushed.format("train")),
+        **dict.fromkeys(["gateway", "vllm"], pushed.format("pattern")),
+    }
+    assert {images[name][2].partition("-")[2] for name in ("gateway", "vllm")} == {processor}
+    assert ("nvidia.com/gpu" in found["vllm"]["resources"]["limits"]) == (processor == "gpu")
+
+
+def test_vllm_starts_on_the_built_in_classifier_from_an_empty_store(objects, tmp_path):
+    services = compose_project()["services"]
+    [variables] = (each["data"] for each in objects if "TVNN_MODEL" in each.get("data", {}))
+    for arguments, own in [
+        (services["vllm"]["command"], services["vllm"]["environment"]),
+        (containers(objects)["vllm"]["args"], variables),
+    ]:
+        command = [*TVNN, *arguments, "--print"]
+        printed = subprocess.check_output(command, env=environment(TVNN_STORE=tmp_path, **own))
+        assert b"--served-model-name tvnn/patterns@" in printed
+    assert list(tmp_path.iterdir()) == []
+    assert {each["command"][0] for each in services.values()} == {"serve", "vllm"}
+
+
+def test_pods_may_reach_the_pattern_service_if_they_are_given_its_address(objects):
+    policies = [each["spec"] for each in of_kind(objects, "NetworkPolicy").values()]
+    for name, pod in pods(objects).items():
+        calls = "--pattern-url" in pod["spec"]["containers"][0].get("args", [])
+        may = any(selects(each["podSelector"], pod) for each in policies if "egress" in each)
+        assert calls == may == (name in ("tvnn-forecast", "tvnn-web"))

@@ -37,7 +37,8 @@ spec:
       containers:
         - name: forecast
           image: tvnn-forecast
-          args: [serve, forecast, --host, 0.0.0.0, --port, "8000", --no-page]
+          args: [serve, forecast, --host, 0.0.0.0, --port, "8000", --no-page,
+                 --pattern-url, "http://tvnn-pattern:8001"]
           ports:
             - {name: http, containerPort: 8000}
           env:

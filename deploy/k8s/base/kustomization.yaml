@@ -16,8 +16,8 @@ resources:
 configMapGenerator:
   - name: tvnn-classifier
     literals:
-      # The classifier that vLLM serves: the demo's, until you put your own NAME@VERSION here.
-      - TVNN_MODEL=proteomics
+      # The classifier that vLLM serves: the built-in one, until you put your own NAME@VERSION here.
+      - TVNN_MODEL=tvnn/patterns
 images:
   - name: tvnn-forecast
     newTag: 0.1.0

@@ -44,8 +44,10 @@ metadata:
   name: tvnn-web-to-pattern
 spec:
   podSelector:
-    matchLabels:
-      app.kubernetes.io/name: tvnn-web
+    matchExpressions:
+      - key: app.kubernetes.io/name
+        operator: In
+        values: [tvnn-forecast, tvnn-web]
   policyTypes: [Egress]
   egress:
     - to:

@@ -3,6 +3,8 @@ kind: Deployment
 metadata:
   name: tvnn-pattern
   namespace: tvnn
+  labels:
+    processor: gpu
 spec:
   # A new pod would wait for ever for the GPU that the old one holds. With a GPU to spare, remove
   # this, and rollouts interrupt nothing.
