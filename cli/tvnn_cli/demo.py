@@ -1,4 +1,4 @@
-"""`tvnn demo`: both services as child processes, the examples' models, and a call to each route."""
+"""`tvnn demo`: both services as child processes, a call to each route, and the examples' models."""
 
 import os
 import shlex
@@ -15,7 +15,7 @@ from pathlib import Path
 
 import httpx
 
-from tvnn.errors import ConflictError, UnavailableError, quote
+from tvnn.errors import ConflictError, MissingExtraError, UnavailableError, quote
 from tvnn.results.text import printable
 from tvnn.server import ServerSettings
 from tvnn.store import Store
@@ -23,8 +23,6 @@ from tvnn.tables.table import Layout, Table
 from tvnn.tables.write import frame_csv
 from tvnn_cli.output import json_bytes, say
 from tvnn_forecast.examples.catalogue import PAPER_SETS, TRAINING_ROWS, example
-from tvnn_library import models, tuning
-from tvnn_library.models import forecaster_of
 
 HOST = "127.0.0.1"
 START_SECONDS = 300
@@ -119,6 +117,8 @@ def check_names(store: Store) -> None:
 
 def prepare(store: Store) -> None:
     """Each model is named after its example. The example's newest rows are left unseen."""
+    from tvnn_library import models, tuning
+
     for name in PAPER_SETS:
         frame = example(name).head(TRAINING_ROWS)
         data = Table([frame], [], Layout(header=frame.columns, label_column="label"))
@@ -179,15 +179,12 @@ class Call:
         return client.request(self.method, self.url)
 
 
-def example_calls(store: Store, forecast_url: str, pattern_url: str, folder: Path) -> list[Call]:
-    """Writes the calls' bodies into `folder`."""
+def example_calls(forecast_url: str, pattern_url: str, folder: Path) -> list[Call]:
+    """They need no stored model. Writes their bodies into `folder`."""
     frame = replace(example(EXAMPLE), labels=None)
     recent = frame.slice(len(frame) - RECENT_ROWS, len(frame))
-    whole = {"model": EXAMPLE, "series": frame.to_series()}
-    forecast = {"model": EXAMPLE, "series": recent.to_series(), "horizon": HORIZON}
-    # The classifier reads one version of the forecaster, which need not be the newest.
-    source = forecaster_of(store.open("classifier", EXAMPLE).needs, store.root)
-    matrices = source.operators(recent).koopman()[-2:]
+    whole = {"series": frame.to_series()}
+    forecast = {"series": recent.to_series(), "horizon": HORIZON}
     upload = folder / f"{EXAMPLE}.csv"
     upload.write_text(frame_csv(frame), encoding="utf-8")
 
@@ -205,14 +202,14 @@ def example_calls(store: Store, forecast_url: str, pattern_url: str, folder: Pat
         Call(f"{forecast_url}/"),
         post(f"{forecast_url}/forecast", forecast),
         post(f"{forecast_url}/forecast/batch", {"requests": [forecast, forecast | {"horizon": 4}]}),
-        post(f"{forecast_url}/dynamics", whole),
         *(
-            post(f"{forecast_url}/{path}", {"series": whole["series"]})
-            for path in ("growth", "rhythms", "regimes/find")
+            post(f"{forecast_url}/{path}", whole)
+            for path in ("dynamics", "growth", "rhythms", "regimes/find")
         ),
-        post(f"{pattern_url}/classify-pattern", {"model": EXAMPLE, "matrices": matrices}),
+        post(f"{forecast_url}/anomalies", {"series": forecast["series"]}),
+        post(f"{pattern_url}/classify-pattern", {"series": forecast["series"]}),
         post(f"{forecast_url}/regimes", whole),
-        post(f"{forecast_url}/backtest", whole | {"series": [whole["series"]]}),
+        post(f"{forecast_url}/backtest", {"series": [whole["series"]], "horizon": HORIZON}),
         Call(f"{forecast_url}/examples"),
         Call(f"{forecast_url}/inspect", "POST", upload=upload),
         Call(f"{forecast_url}/jobs", "POST", upload=upload, fields=job),
@@ -259,18 +256,20 @@ def _serve(store: Store, port: int, pattern_port: int, folder: Path, check: bool
         pattern = stack.enter_context(started("pattern", other, folder, *options))
         options += ["--pattern-url", pattern.url]
         forecast = stack.enter_context(started("forecast", own, folder, *options))
+        examples = example_calls(forecast.url, pattern.url, folder)
         forecast.wait_until_ready(client)
-        if not check:
-            stack.enter_context(suppress(KeyboardInterrupt))
-            print(f"The page is open at {forecast.url}/ and forecasts with tvnn/base.", flush=True)
-        prepare(store)
-        examples = example_calls(store, forecast.url, pattern.url, folder)
         pattern.wait_until_ready(client)
         if check:
             check_calls(examples, client)
             print(f"All {len(examples)} calls succeeded.")
             return
-        print(*(call.curl(bool(keys)) for call in examples), sep="\n")
+        stack.enter_context(suppress(KeyboardInterrupt))
+        print(f"The page is open at {forecast.url}/ with tvnn/base and tvnn/patterns.")
+        print(*(call.curl(bool(keys)) for call in examples), sep="\n", flush=True)
+        try:
+            prepare(store)
+        except MissingExtraError as error:
+            say("note: The examples get no models of their own. " + error.message)
         print(f"\nThe services' logs are in {folder}")
         print(f"The page is at {forecast.url}/ (Ctrl-C stops the demo)", flush=True)
         while True:

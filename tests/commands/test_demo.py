@@ -21,7 +21,7 @@ from tvnn_pattern.tuning.settings import TuneSettings
 
 @pytest.fixture(scope="module")
 def demo_store(tmp_path_factory):
-    """Barely trained models under the demo's names. `make demo ARGS=--check` trains real ones."""
+    """Barely trained models under the demo's names. `make demo` trains real ones."""
     store = Store(tmp_path_factory.mktemp("demo"))
     for name in PAPER_SETS:
         frames = [example(name).slice(TRAINING_ROWS - 1700, TRAINING_ROWS)]
@@ -45,19 +45,30 @@ def test_the_demo_leaves_a_users_model_of_the_same_name(tvnn, wave_file, tmp_pat
     assert "--store" in ended.err
 
 
-def test_the_page_answers_before_anything_is_trained(tmp_path, wave_series):
+def test_both_services_answer_before_anything_is_trained(tmp_path, wave_series):
     command = [*TVNN, "demo", "--store", tmp_path, "--port", "0", "--pattern-port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment()) as demo:
         try:
             url = re.search(r"http://\S+", demo.stdout.readline())[0]
+            curl = next(line for line in demo.stdout if "/classify-pattern" in line)
             demo.send_signal(signal.SIGSTOP)
             assert not Store(tmp_path).refs("forecaster")
             request = {"series": wave_series, "horizon": 4}
             reply = httpx.post(f"{url}forecast", json=request, timeout=120, trust_env=False)
             assert reply.json()["model"]["name"] == "tvnn/base"
+            labelled = httpx.post(curl.split()[1], json={"series": wave_series}, trust_env=False)
+            assert labelled.json()["model"]["name"] == "tvnn/patterns"
         finally:
             demo.terminate()
             demo.send_signal(signal.SIGCONT)
+
+
+def test_the_check_passes_on_an_empty_store_and_trains_nothing(tmp_path):
+    options = ["--check", "--store", tmp_path, "--port", "0", "--pattern-port", "0"]
+    printed = subprocess.check_output([*TVNN, "demo", *options], text=True, env=environment())
+    assert re.search(r'/classify-pattern -> 200\n.*"tvnn/patterns"', printed)
+    assert re.search(r'/forecast -> 200\n.*"tvnn/base"', printed)
+    assert not Store(tmp_path).refs("forecaster") + Store(tmp_path).refs("classifier")
 
 
 def test_the_check_fails_on_an_error_answer():

@@ -12,7 +12,7 @@ from tvnn_cli.options import (
 
 def demo(
     check: Annotated[
-        bool, typer.Option("--check", help="Call each endpoint once, print the answers and stop.")
+        bool, typer.Option("--check", help="Call each endpoint once and stop, training nothing.")
     ] = False,
     only_prepare: Annotated[
         bool, typer.Option("--prepare", help="Train the models that are missing; start nothing.")
@@ -29,7 +29,8 @@ def demo(
     from tvnn_cli.demo import check_names, prepare, run
 
     models = Store(store)
-    check_names(models)
+    if only_prepare or not check:
+        check_names(models)
     if only_prepare:
         prepare(models)
         print(f"The demo's models are in {models.root}")
