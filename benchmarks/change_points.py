@@ -169,7 +169,9 @@ def score(case: Case) -> tuple[int, int, int]:
 
 def claims(case: Case) -> tuple[bool, bool]:
     """Whether any regime is said to have a cycle, and whether any is said to rise or fall."""
-    words = " ".join(each.description for each in describe_regimes([frame_of(case[0])]).regimes)
+    words = " ".join(
+        each.description for each in describe_regimes([frame_of(case[0])]).response.regimes
+    )
     return "A cycle" in words, " rises " in words or " falls " in words
 
 

@@ -57,7 +57,7 @@ def main() -> None:
     rows = []
     for name, frame, truth, tolerance in series(command_line(__doc__).parse_args().data):
         started = time.process_time()
-        found = describe_regimes([frame])
+        found = describe_regimes([frame]).response
         seconds, times = time.process_time() - started, frame.axis.times()
         answers = [[times.index(span.start) for span in found.spans[1:]]]
         answers += [peer(frame, cost, n) for cost in ("normal", "ar") for n in (None, len(truth))]

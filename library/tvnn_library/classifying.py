@@ -13,7 +13,8 @@ from tvnn.errors import InputError
 from tvnn.progress import Progress, showing
 from tvnn.results import Classification
 from tvnn.schemas.common import KoopmanMatrix
-from tvnn.schemas.pattern import BUILT_IN, ClassifierInfo, ClassifyResponse
+from tvnn.schemas.pattern import BUILT_IN, ClassifierInfo, ClassifyResponse, Pattern
+from tvnn.series.frame import Frame
 from tvnn.store import Store
 from tvnn_library.models import open_store
 from tvnn_library.tuning import Classifier
@@ -46,6 +47,12 @@ def classify_matrices(
     stored = find(models, name_of(model) or default_for(models, matrices), verify=False)
     loaded = _load(models.root, str(stored.ref))
     return Classification.of([loaded.answer(loaded.classifier.of_matrices(matrices))])
+
+
+def classify_columns(frame: Frame) -> list[Pattern]:
+    """By `tvnn/patterns`, each as one window."""
+    loaded = _load(open_store(None).root, BUILT_IN)
+    return loaded.answer(loaded.classifier.of_series([frame], len(frame))).patterns
 
 
 def _store_of(model: ModelChoice, store: str | Path | None) -> Store:

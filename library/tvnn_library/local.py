@@ -120,7 +120,8 @@ class Local(Api):
 
     def _regimes(self, call: Call) -> RegimesResponse:
         with showing("Searching", call.progress) as report:
-            return describe_regimes(call.frames, progress=report)
+            found = describe_regimes(call.frames, progress=report)
+            return found.named(classifying.classify_columns)
 
     _choose_classifier = staticmethod(classifying.choose_classifier)
     _classify_series = staticmethod(classifying.classify_series)

@@ -23,6 +23,8 @@ from tvnn.schemas.common import ModelRef, Notice
 from tvnn.series.frame import Frame
 from tvnn.store import Store, StoredModel
 from tvnn.store.manifest import MAX_NAME
+from tvnn_forecast.inference.card import FINGERPRINTS
+from tvnn_forecast.inference.fingerprints import Fingerprints
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.loading import load_forecaster
 from tvnn_forecast.jobs.folder import OWN_SUFFIX
@@ -193,7 +195,10 @@ def tune(
     from tvnn_pattern.tuning.tune import tune_classifier
 
     tuned = tune_classifier(data, settings, between(progress, PREPARING_SHARE, 1))
-    return Classifier(store, tuned.publish(store, name), tuned.card, list(tuned.notices))
+    files = {}
+    if columns := tuned.card.columns:  # So that the page knows these series again.
+        files[FINGERPRINTS] = Fingerprints.of([frame.select(columns) for frame in frames]).dump()
+    return Classifier(store, tuned.publish(store, name, files), tuned.card, list(tuned.notices))
 
 
 def _check_arguments(

@@ -395,7 +395,7 @@ class Api(ABC):
         progress: ShowProgress = True,
         **options: Any,
     ) -> "Regimes | pd.DataFrame":
-        """Finds each series' regimes with no labels, and describes them.
+        """Finds each series' regimes with no labels, describes them, and names their spans.
 
         Given a `classifier`, it returns the table of `classify` instead, with the held-out score in
         `.attrs["tested"]`.

@@ -8,6 +8,8 @@ from tvnn.errors import TooLargeError
 from tvnn.schemas.common import Series
 from tvnn_forecast.examples.catalogue import example
 
+UNNAMED = {"pattern": None, "probability": None}
+
 
 def starts(result):
     return [span.start for span in result.spans[1:]]
@@ -41,6 +43,29 @@ def test_a_change_of_size_alone_is_a_regime_but_a_slow_swell_is_not():
     assert numbers(tvnn.regimes(table.mul(np.geomspace(1, 8, 1600), axis=0))) == [1]
 
 
+def test_each_span_is_named_from_its_own_rows_unless_it_is_too_short():
+    parts = [np.zeros(150), np.full(13, 40), np.zeros(150), 80 + 6 * np.sin(np.arange(3000) / 3)]
+    pulse = np.random.default_rng(0).normal(np.concatenate(parts), 0.5)
+    pulse[[20, 900, 901]] = np.nan
+    result = tvnn.regimes(pd.DataFrame({"flat": 1.0, "pulse": pulse}))
+    assert starts(result) == [150, 163, 313]
+    assert [span.pattern for span in result.spans] == ["steady", None, "steady", "oscillating"]
+    assert result.to_frame()["probability"].gt(0.5).tolist() == [True, False, True, True]
+    alone = tvnn.classify(pd.DataFrame({"pulse": pulse[163:313]})).patterns[0]
+    assert result.spans[2].probability == pytest.approx(alone.probabilities["steady"], abs=1e-3)
+
+
+def test_more_spans_than_one_call_takes_keep_their_own_names():
+    noise = np.random.default_rng(0).normal(0, 0.05, (70, 100))
+    shapes = np.array([np.sin(np.arange(100) / 2), np.linspace(5, 0, 100)])[np.arange(70) % 2]
+    series = [
+        Series(id=str(at), columns=["a"], values=each[: 100 - at % 7, None].tolist())
+        for at, each in enumerate(noise + shapes)
+    ]
+    named = {(int(span.id) % 2, span.pattern) for span in tvnn.regimes(series).spans}
+    assert named == {(0, "oscillating"), (1, "falling")}
+
+
 def test_the_demos_switches_are_found():
     frame = example("gene")
     result = tvnn.regimes(pd.DataFrame(frame.values, columns=frame.columns))
@@ -58,9 +83,13 @@ def test_gestures_are_found_with_no_labels(shared_data):
 def test_a_short_series_has_no_regimes_and_costs_the_others_nothing(client, wave):
     panel = pd.concat([wave.assign(site="A"), wave.head(20).assign(site="B")])
     result = tvnn.regimes(panel)
-    assert result.to_frame().values.tolist() == [["A", *wave.index[[0, -1]], "regime 1"]]
+    [span] = result.to_frame().values.tolist()
+    assert span[:5] == ["A", *wave.index[[0, -1]], "regime 1", "oscillating"]
     assert "not looked for in 'B'" in result.notices[-1].message
-    assert client.regimes(panel).model_dump() == result.model_dump()
+    unnamed = client.regimes(panel)  # Its service has no pattern service.
+    assert unnamed.spans == [result.spans[0].model_copy(update=UNNAMED)]
+    assert (unnamed.regimes, unnamed.notices[:-1]) == (result.regimes, result.notices)
+    assert unnamed.notices[-1].code == "spans_not_named"
     assert "0 regimes" in repr(tvnn.regimes(wave.head(20)))
     with pytest.raises(TooLargeError, match="fewer rows, columns or series"):
         client.regimes([Series(columns=["a"], values=[[1]])] * 101)

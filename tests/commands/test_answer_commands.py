@@ -48,7 +48,8 @@ def test_regimes_prints_a_timeline_and_what_each_regime_is(tvnn, wave_file, wave
     [span] = tvnn("regimes", wave_file, "--json", "-o", tmp_path / "out.csv").json()["spans"]
     assert (span["start"], span["end"]) == (wave_rows[0][0], wave_rows[-1][0])
     assert pd.read_csv(tmp_path / "out.csv")["label"].tolist() == [span["label"]]
-    assert "A cycle of 26 weeks" in tvnn("regimes", wave_file).out
+    printed = tvnn("regimes", wave_file).out
+    assert "A cycle of 26 weeks" in printed and "oscillating" in printed.splitlines()[-1]
 
 
 def test_a_threshold_that_is_never_passed_prints_no_time(tvnn, wave_file):

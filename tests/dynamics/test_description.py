@@ -14,7 +14,7 @@ TIME = np.linspace(0, 1, 240)
 
 def described(values, noise=0.0):
     noisy = np.random.default_rng(0).normal(values, noise)
-    return describe_regimes([cases.frame_of(noisy)]).regimes
+    return describe_regimes([cases.frame_of(noisy)]).response.regimes
 
 
 @pytest.mark.parametrize(

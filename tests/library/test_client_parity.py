@@ -20,7 +20,11 @@ SHARED = ["backtest", "classify", "dynamics", "forecast", "growth", "regimes", "
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     store = tmp_path_factory.mktemp("store")
-    with serving("forecast", store) as service, tvnn.Client(service.url) as client:
+    with (
+        serving("pattern", store) as pattern,
+        serving("forecast", store, "--pattern-url", pattern.url) as service,
+        tvnn.Client(service.url, pattern.url) as client,
+    ):
         yield client
 
 

@@ -98,11 +98,11 @@ def test_the_library_labels_a_panel_and_matrices_as_the_services_do(client, stor
 
 
 def test_more_matrices_than_one_request_takes_are_labelled_in_order(client):
-    (classifier,) = client.classifiers()
+    [classifier] = (each for each in client.classifiers() if each.name == "stability")
     series = example("gene").to_series()
     matrices = client.dynamics(series, model=classifier.forecaster).matrices
     matrices = (matrices * MAX_MATRICES)[: MAX_MATRICES + 3]
-    labelled = client.classify(matrices)
+    labelled = client.classify(matrices, "stability")
     assert [each.start for each in labelled.patterns] == [each.start for each in matrices]
     assert [line.get_linestyle() for line in labelled.plot().axes[0].lines].count("-") == 2
 

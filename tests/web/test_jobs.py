@@ -265,19 +265,23 @@ def test_a_tuning_job_stored_in_format_2_runs_again_and_its_classifier_is_served
     request = {"model": "tvnn/base", "series": read["series"][0]}
     answer = service.client.post("/regimes", json=request).json()
     assert (answer["classifier"], answer["labels"]) == (job["model"], ["rest", "run"])
+    request["series"]["values"] = [[value + 1] for [value] in request["series"]["values"]]
+    other = service.client.post("/regimes", json=request).json()
+    assert other["classifier"]["name"] == "tvnn/patterns"
+    assert "states" in [each["name"] for each in other["choices"]]
     taken = service.client.post(
         "/finetune", **upload | {"data": upload["data"] | {"name": "states"}}
     )
     assert (taken.status_code, taken.json()["code"]) == (409, "name_taken")
 
 
-def test_a_cancelled_tuning_job_leaves_neither_of_its_models(service, store):
+def test_a_cancelled_tuning_job_leaves_no_model(service, store):
     file = {"file": ("pulse.csv", labelled_csv(1))}
     refused = service.client.post("/finetune", data={"name": "dropped"}, files=file)
     assert (refused.status_code, "label_column" in refused.text) == (422, True)
     fields = {"name": "dropped", "label_column": "state", "steps": 100_000}
     job = service.client.post("/finetune", data=fields, files=file).json()["id"]
-    wait_until(lambda: list(store.glob(f"jobs/{job}/data/store/forecasters/*")), 300, "training")
+    wait_until(lambda: service.client.get(f"/jobs/{job}").json()["progress"] > 0.2, 300, "tuning")
     assert service.client.delete(f"/jobs/{job}").json()["state"] == "cancelled"
     assert list(store.rglob("dropped*")) == []
 

@@ -14,6 +14,11 @@ from tvnn.tables.options import ReadOptions
 from tvnn.tables.read import read_table
 
 ORANGE, SKY = (230, 159, 0), (86, 180, 233)
+RECORD_PROGRESS = """() => {
+    window.progressSeen = new Set();
+    const record = (bar) => bar && progressSeen.add(bar.value);
+    setInterval(() => record(document.querySelector("#labels progress")), 50);
+}"""
 
 
 def test_a_threshold_and_a_driver_give_the_commands_answer(visit, service, written_by):
@@ -146,6 +151,49 @@ def test_the_chosen_segment_outlasts_a_change_of_variables(visit, service):
     assert label.inner_text() == chosen
 
 
+def test_a_dropped_file_is_labelled_and_its_spans_are_named_with_no_tuning(
+    visit, service, written_by
+):
+    weeks, noise = np.arange(200), np.random.default_rng(0).normal(size=(200, 2))
+    values = noise + np.c_[50 + 20 * np.sin(weeks / 3), 20 + weeks / 2]
+    content = weekly_csv(values, ["<i>tide", "weight"])
+    at = visit(service, refusals=[422])
+    at.upload("new.csv", content)
+    panel = at.tab("Labels")
+    expect(panel.locator("#tested")).to_contain_text("“tvnn/patterns”. Macro-F1")
+    titles = [re.compile(r"^<i>tide: oscillating \(.*%\)"), re.compile("^weight: rising")]
+    expect(panel.locator(".chart h3")).to_have_text(titles)
+    at.page.locator("#plotted").get_by_label("<i>tide").uncheck()
+    at.fill("Rows in a window", 100)
+    panel.get_by_text("Each segment").click()
+    expect(panel.locator("td:first-child")).to_have_text(["weight"] * 2)
+    ours, theirs = rows_of(at.download()), rows_of(written_by("classify", content, "--window", 100))
+    assert [row[:4] for row in ours] == [row[:4] for row in theirs]
+
+    at.tab("Regimes")
+    assert [row[1] for row in at.table("Regimes")] == ["Pattern", "oscillating"]
+    assert rows_of(at.download()) == rows_of(written_by("regimes", content))
+
+    at.upload("short.csv", weekly_csv(values[:12], ["a", "b"]))
+    expect(at.tab("Labels").locator(".notices")).to_contain_text("16")
+
+
+def test_tuning_on_several_subjects_shows_its_progress_and_both_scores(visit, service):
+    header, *_ = labelled_csv().splitlines()
+    rows = [b"p%d,%s" % (n, row) for n in range(4) for row in labelled_csv(n + 9).splitlines()[1:]]
+    at = visit(service)
+    at.upload("people.csv", b"\n".join([b"subject," + header.replace(b"pulse", b"bpm"), *rows]))
+    panel = at.tab("Labels")
+    panel.get_by_label("Label column").select_option("state")
+    at.page.evaluate(RECORD_PROGRESS)
+    at.button("Tune a classifier").click()
+    tested = panel.locator("#tested")
+    expect(tested).to_contain_text("“people-state”. Macro-F1", timeout=600_000)
+    assert len(re.findall(r"\d on (later rows|new subjects)", tested.inner_text())) == 2
+    seen = at.page.evaluate("[...progressSeen]")
+    assert seen == sorted(seen) and sum(0.25 < each < 0.95 for each in seen) >= 2
+
+
 def test_a_label_column_tunes_a_classifier_whose_labels_stand_beside_the_users(visit, service):
     labels = ("<b>rest", "=run")
     at = visit(service)
@@ -155,7 +203,7 @@ def test_a_label_column_tunes_a_classifier_whose_labels_stand_beside_the_users(v
     at.button("Tune a classifier").click()
     expect(panel.get_by_role("progressbar")).to_be_visible()
     expect(panel.locator("#tested")).to_contain_text("“pulse-state”. Macro-F1", timeout=600_000)
-    expect(panel.locator("h3")).to_have_text([re.compile("^Your"), re.compile("^Predicted")])
+    expect(panel.locator(".chart h3")).to_have_text([re.compile("^Your"), re.compile("^Predicted")])
     for plot in panel.locator("canvas").all():
         assert min(at.pixels(plot, ORANGE), at.pixels(plot, SKY)) > 500
     header, *rows = rows_of(at.download())
@@ -168,8 +216,9 @@ def test_a_label_column_tunes_a_classifier_whose_labels_stand_beside_the_users(v
 
     at.upload("next day.csv", labelled_csv(5))
     expect(at.page.locator("#model")).not_to_contain_text("pulse-state")
-    at.tab("Labels").get_by_label("Classifier from other data").select_option("pulse-state")
-    expect(panel.locator("h3")).to_have_text([re.compile("^Predicted")])
+    expect(at.tab("Labels").locator("#tested")).to_contain_text("“tvnn/patterns”")
+    panel.locator("#classifier").select_option("pulse-state")
+    expect(panel.locator(".chart h3")).to_have_text([re.compile("^Predicted")])
 
 
 def test_either_classifier_of_a_model_can_be_chosen_and_an_untested_one_shows_no_probability(

@@ -110,10 +110,29 @@ def test_regimes_use_the_forecaster_version_that_the_classifier_reads(service, g
     assert {pattern["label"] for pattern in regimes["patterns"]} == {"Chaos", "Stable"}
 
 
-def test_a_model_with_no_classifier_has_no_regimes(service, wave_series):
-    regimes = service.client.post("/regimes", json={"model": "wave", "series": wave_series}).json()
-    assert (regimes["classifier"], regimes["patterns"]) == (None, [])
-    assert regimes["notices"][0]["code"] == "no_classifier"
+def test_any_other_series_gets_the_built_in_labels_in_the_columns_and_windows_asked_for(
+    service, wave_series
+):
+    def ask(**fields):
+        return service.client.post("/regimes", json={"series": wave_series} | fields)
+
+    regimes = ask(model="wave").json()
+    assert (regimes["classifier"]["name"], regimes["forecaster"]) == ("tvnn/patterns", None)
+    labelled = [(each["column"], each["label"]) for each in regimes["patterns"]]
+    assert labelled == [(name, "oscillating") for name in wave_series["columns"]]
+    patterns = ask(columns=["rsv"], window=50).json()["patterns"]
+    assert [each["column"] for each in patterns] == ["rsv"] * (len(wave_series["values"]) // 50)
+    assert ask(columns=["absent"]).json()["code"] == "missing_columns"
+    short = ask(series={"columns": ["a"], "values": [[1], [2], [3]]})
+    assert (short.status_code, short.json()["code"]) == (422, "too_few_rows")
+
+
+def test_a_series_of_too_many_windows_has_its_newest_rows_labelled(service):
+    values = [[row % 7, row % 5] for row in range(33_000)]
+    request = {"series": {"columns": ["a", "b"], "values": values}, "window": 16}
+    regimes = service.client.post("/regimes", json=request).json()
+    assert (len(regimes["patterns"]), regimes["patterns"][-1]["end"]) == (4096, 32_999)
+    assert "newest 32,768 of 33,000 rows" in regimes["notices"][0]["message"]
 
 
 def test_regimes_pass_the_callers_key_on_and_own_the_failures(store, gene):
@@ -123,15 +142,24 @@ def test_regimes_pass_the_callers_key_on_and_own_the_failures(store, gene):
         headers = {"authorization": f"Bearer {key}"}
         return forecast.client.post("/regimes", json=request, headers=headers)
 
+    def found(key):
+        headers = {"authorization": f"Bearer {key}"}
+        reply = forecast.client.post("/regimes/find", json={"series": gene}, headers=headers).json()
+        named = {span["pattern"] is not None for span in reply["spans"]}
+        return named, [notice["code"] for notice in reply["notices"]]
+
     with serving("pattern", store, env={"TVNN_API_KEYS": "both"}) as pattern:
         options, env = ("--pattern-url", pattern.url), {"TVNN_API_KEYS": "both,mine"}
         with serving("forecast", store, *options, env=env) as forecast:
             assert ask("both").json()["classifier"]["name"] == "stability"
+            assert found("both") == ({True}, [])
+            assert found("mine") == ({False}, ["spans_not_named"])
             refused = ask("mine")
             assert (refused.status_code, "TVNN_PATTERN_KEY" in refused.text) == (503, True)
             pattern.process.terminate()
             pattern.process.wait(60)
             assert ask("both").json()["code"] == "pattern_unavailable"
+            assert found("both") == ({False}, ["spans_not_named"])
 
 
 @pytest.mark.parametrize(

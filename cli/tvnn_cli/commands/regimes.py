@@ -24,7 +24,7 @@ def regimes(
     show: ShowOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Find a series' regimes with no labels, and describe each one."""
+    """Find a series' regimes with no labels, describe each one, and name its spans."""
     from tvnn_library.local import local
 
     data = output.read_file(file, with_replicates(reading), out, show)

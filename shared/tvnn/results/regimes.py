@@ -21,7 +21,7 @@ class Regimes(Analysis, RegimesResponse):
         return f"{count(len(self.regimes), 'regime')} and {count(len(self.spans), 'span')}{series}."
 
     def to_frame(self) -> Any:
-        """A row for each span: `id`, `start`, `end` and `label`."""
+        """A row for each span: `id`, `start`, `end`, `label`, `pattern` and `probability`."""
         return self._like.frame(self._table(RegimeSpan, self.spans, ["start", "end"]))
 
     def describe(self) -> "pd.DataFrame":
@@ -46,5 +46,9 @@ class Regimes(Analysis, RegimesResponse):
         """The series, shaded by regime."""
         from tvnn.plots.series import series_figure
 
-        frames, spans = self.frames, [(s.id, s.start, s.end, s.label, None) for s in self.spans]
+        frames, spans = self.frames, [(s.id, s.start, s.end, _title(s), None) for s in self.spans]
         return series_figure(frames, choose_names("`columns`", frames[0].columns, columns), spans)
+
+
+def _title(span: RegimeSpan) -> str:
+    return f"{span.label}: {span.pattern}" if span.pattern else span.label

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, StrictBool
+from pydantic import Field, StrictBool, StrictInt
 
+from tvnn.descriptor import MIN_ROWS
 from tvnn.schemas.common import ModelRef, Notice, Payload, Series, Time
 from tvnn.schemas.dynamics import DynamicsRequest
 from tvnn.schemas.forecast import ForecastResponse
@@ -70,8 +71,14 @@ class RegimesRequest(DynamicsRequest):
 
     classifier: str | None = Field(
         default=None,
-        description="`name` or `name@version`. Left out: one that was tuned on `model`, or else "
-        "on this series.",
+        description="`name` or `name@version`. Left out: one that was tuned on `model` or on this "
+        "series, or else `tvnn/patterns`.",
+    )
+    columns: Annotated[list[str], Field(fail_fast=True)] = Field(
+        default=[], description="Those that `tvnn/patterns` labels. Left out: all of them."
+    )
+    window: StrictInt | None = Field(
+        default=None, ge=MIN_ROWS, description="The rows in each window of `tvnn/patterns`."
     )
 
 
@@ -91,7 +98,9 @@ class Regimes(Payload):
     labels: list[str] = Field(
         default=[], description="All that it can answer.", examples=[["Chaos", "Stable"]]
     )
-    patterns: list[Pattern] = Field(default=[], description="Oldest first.")
+    patterns: list[Pattern] = Field(
+        default=[], description="By column, if each is labelled apart; oldest first."
+    )
     subject: Subject | None = Field(
         default=None, description="For the whole series, if the labels belong to subjects."
     )

@@ -12,6 +12,13 @@ class RegimeSpan(Payload):
     start: Time = Field(description="Its first time.", examples=["2024-11-16"])
     end: Time = Field(description="Its last time.", examples=["2025-01-04"])
     label: str = Field(description="Counted within each series.", examples=["regime 1"])
+    pattern: str | None = Field(
+        default=None,
+        description="What `tvnn/patterns` calls the first of its regime's `columns` here. null if "
+        "the span has under 16 values or is unfamiliar, or if no pattern service answered.",
+        examples=["oscillating"],
+    )
+    probability: float | None = Field(default=None, description="Of `pattern`.")
 
 
 class Regime(Payload):

@@ -4,6 +4,7 @@ from tvnn.server import ServerSettings, Service
 from tvnn.store import Store
 from tvnn_forecast.app import analysis_routes, routes
 from tvnn_forecast.app.forecasters import Forecasters
+from tvnn_forecast.app.pattern_service import PatternService
 
 DESCRIPTION = """\
 Forecasts of biological time series, and the dynamics behind them.
@@ -22,9 +23,10 @@ def create_app(
     service.lifespans.append(models.following)
     service.ready_checks.append(models.check_ready)
     routes.install(service, models)
-    analysis_routes.install(service, models)
+    patterns = None if pattern_url is None else PatternService(pattern_url)
+    analysis_routes.install(service, models, patterns)
     if page:
         from tvnn_forecast.app.platform import install
 
-        install(service, store=store, models=models, pattern_url=pattern_url)
+        install(service, store=store, models=models, patterns=patterns)
     return service

@@ -2,26 +2,40 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+from fastapi import Request, Response
 
 from tvnn.cancellation import check_cancelled
+from tvnn.errors import UnavailableError
 from tvnn.schemas.anomalies import AnomaliesRequest, AnomaliesResponse
 from tvnn.schemas.common import Notice, SeriesRequest
 from tvnn.schemas.dynamics import DynamicsRequest, DynamicsResponse
 from tvnn.schemas.growth import GrowthRequest, GrowthResponse
+from tvnn.schemas.pattern import BUILT_IN, ClassifyResponse, Pattern
 from tvnn.schemas.regimes import RegimesResponse
 from tvnn.schemas.rhythms import RhythmsRequest, RhythmsResponse
 from tvnn.series.frame import Frame
 from tvnn.series.nowcast import corrected
-from tvnn.server import Service, Task, problems
+from tvnn.server import Service, Task, json_response, parse_json, problems
+from tvnn.server.metrics import Stopwatch
 from tvnn_forecast.analysis.anomalies import find_anomalies
 from tvnn_forecast.analysis.dynamics.analyse import analyse
+from tvnn_forecast.analysis.dynamics.naming import FoundRegimes
 from tvnn_forecast.analysis.dynamics.regimes import describe_regimes
 from tvnn_forecast.app import costs
 from tvnn_forecast.app.forecasters import Forecasters
+from tvnn_forecast.app.pattern_service import NO_PATTERN_SERVICE, PatternService
+
+if TYPE_CHECKING:
+    from tvnn.connection import Connection
+
+FIND_REGIMES = "/regimes/find"
+NAMING_SECONDS = 15
+"""For each call to the pattern service. After that the regimes are given without names."""
 
 
-def install(service: Service, models: Forecasters) -> None:
+def install(service: Service, models: Forecasters, patterns: PatternService | None) -> None:
     @service.post_task(
         "/anomalies",
         AnomaliesRequest,
@@ -82,17 +96,47 @@ def install(service: Service, models: Forecasters) -> None:
         run = partial(find_rhythms, frames, request.model_copy(update={"series": []}), notices)
         return Task(costs.rhythms(frames, request), run)
 
-    @service.post_task(
-        "/regimes/find",
+    @service.post_json(
+        FIND_REGIMES,
         SeriesRequest,
         RegimesResponse,
         tags=["describe"],
-        summary="Find and describe regimes, with no labels",
+        summary="Find, describe and name regimes, with no labels",
     )
-    def find_regimes(request: SeriesRequest) -> Task[RegimesResponse]:
-        frames, notices = _read_frames(request)
-        run = partial(describe_regimes, frames, notices, _check_cancelled)
-        return Task(costs.REGIMES.cost(frames), run)
+    async def find_regimes(request: Request) -> Response:
+        """Without a pattern service that serves `tvnn/patterns`, the spans have no `pattern`."""
+        watch = Stopwatch()
+
+        def plan(body: bytes) -> Task[FoundRegimes]:
+            given = watch.time("parse", parse_json, body, SeriesRequest)
+            frames, notices = watch.time("prepare", _read_frames, given)
+            run = partial(watch.time, "model", describe_regimes, frames, notices, _check_cancelled)
+            return Task(costs.REGIMES.cost(frames), run)
+
+        found = await service.workers.execute(plan, await request.body())
+        # No worker is held while the other service answers.
+        response = watch.time("write", json_response, await _named(found, patterns, request))
+        service.metrics.stages(FIND_REGIMES, "", **watch.seconds)
+        return response
+
+
+async def _named(
+    found: FoundRegimes, patterns: PatternService | None, request: Request
+) -> RegimesResponse:
+    if patterns is None:
+        return found.unnamed(NO_PATTERN_SERVICE)
+
+    def name(connection: "Connection") -> RegimesResponse:
+        def classify(frame: Frame) -> list[Pattern]:
+            fields = {"model": BUILT_IN, "series": frame.to_series(), "window": len(frame)}
+            return connection.post("classify-pattern", ClassifyResponse, **fields).patterns
+
+        return found.named(classify)
+
+    try:
+        return await patterns.ask(request, name, NAMING_SECONDS)
+    except UnavailableError as error:
+        return found.unnamed(error.message)
 
 
 def _read_frames(

@@ -2,8 +2,9 @@
 
 import errno
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -68,11 +69,16 @@ class Tuned:
     forecaster: ModelRef | None = None
     notices: Sequence[Notice] = ()
 
-    def publish(self, store: Store, name: str) -> StoredModel:
-        meta = self.card.model_dump(mode="json")
-        return store.publish("classifier", name, self._write, meta, needs=self.forecaster)
+    def publish(
+        self, store: Store, name: str, files: Mapping[str, bytes] | None = None
+    ) -> StoredModel:
+        """`files` are stored beside the weights."""
+        meta, write = self.card.model_dump(mode="json"), partial(self._write, files=files or {})
+        return store.publish("classifier", name, write, meta, needs=self.forecaster)
 
-    def _write(self, folder: Path) -> None:
+    def _write(self, folder: Path, files: Mapping[str, bytes]) -> None:
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
         (folder / PROTOCOL_FILE).write_text(self.protocol.model_dump_json(), encoding="utf-8")
         try:
             self.model.save(folder)

@@ -12,7 +12,7 @@ from tvnn.schemas.forecast import MAX_HORIZON
 from tvnn.schemas.platform import Platform
 from tvnn.server import Service
 from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET, HUBVERSE_TARGETS
-from tvnn_forecast.app.platform.regimes import NO_PATTERN_SERVICE
+from tvnn_forecast.app.pattern_service import NO_PATTERN_SERVICE
 from tvnn_forecast.jobs.queue import JobQueue
 
 WEB = Path(__file__).parents[2] / "web"
@@ -27,7 +27,7 @@ class PageFiles(StaticFiles):
         return response
 
 
-def install(app: Service, queue: JobQueue, pattern_url: str | None) -> None:
+def install(app: Service, queue: JobQueue, *, has_patterns: bool) -> None:
     app.allow_without_key("/", "/static/*")
     app.mount("/static", PageFiles(directory=WEB / "static"))
     html = (WEB / "index.html").read_bytes()
@@ -39,7 +39,7 @@ def install(app: Service, queue: JobQueue, pattern_url: str | None) -> None:
     @app.get("/platform", summary="What this service can do")
     def platform() -> Platform:
         train = queue.reason_unavailable("train")
-        tune = NO_PATTERN_SERVICE if pattern_url is None else queue.reason_unavailable("finetune")
+        tune = queue.reason_unavailable("finetune") if has_patterns else NO_PATTERN_SERVICE
         return Platform(
             version=app.version,
             cannot_train=str(train) if train else None,

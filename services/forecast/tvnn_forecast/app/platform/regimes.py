@@ -1,53 +1,46 @@
 """Asks the pattern service to label a series, so that the page talks to one service only."""
 
-import asyncio
+from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 from fastapi import Request, Response
-from pydantic import SecretStr
 
-from tvnn.errors import (
-    AuthenticationError,
-    ForbiddenError,
-    NotFoundError,
-    TvnnError,
-    UnavailableError,
-    quote,
-    quote_some,
-)
+from tvnn.errors import InputError, NotFoundError, TooLargeError, quote, quote_some
 from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice, Series
-from tvnn.schemas.pattern import MAX_MATRICES, ClassifierInfo, Subject
+from tvnn.schemas.pattern import (
+    BUILT_IN,
+    MAX_MATRICES,
+    MAX_WINDOWS,
+    ClassifierInfo,
+    ClassifierList,
+    ClassifyResponse,
+)
 from tvnn.schemas.platform import Regimes, RegimesRequest
 from tvnn.series.frame import Frame
 from tvnn.server import ModelRegistry, Service, json_response, parse_json, problems
-from tvnn.server.settings import EnvironmentSettings
-from tvnn.store import StoredModel
+from tvnn.store import Store
 from tvnn_forecast.app import costs
+from tvnn_forecast.app.pattern_service import NO_PATTERN_SERVICE, PatternService
 from tvnn_forecast.app.platform.fitting import able_to_read, was_trained_on
 from tvnn_forecast.inference.forecaster import Forecaster
 
 if TYPE_CHECKING:
-    from tvnn.client import Client
+    from tvnn.connection import Connection
 
-PATIENCE_SECONDS = 120
-NO_PATTERN_SERVICE = (
-    "Predicting labels needs the pattern service. Whoever runs this service can set one up."
-)
+Input = Mapping[str, Series | list[KoopmanMatrix] | int | None]
+"""Fields of a request to `/classify-pattern`."""
 
 
-class PatternSettings(EnvironmentSettings):
-    pattern_key: SecretStr | None = None
-
-
-def install(app: Service, models: ModelRegistry[Forecaster], pattern_url: str | None) -> None:
-    own_key = PatternSettings.load().pattern_key
-
-    def read(body: bytes) -> tuple[ModelRef, str | None, Frame, list[Notice]]:
+def install(
+    app: Service, models: ModelRegistry[Forecaster], patterns: PatternService | None
+) -> None:
+    def read(body: bytes) -> tuple[RegimesRequest, ModelRef, Frame, list[Notice]]:
         given = parse_json(body, RegimesRequest)
-        forecaster = models.get(given.model)
         frame, repairs = Frame.from_series(given.series)
-        app.workers.check(costs.dynamics(forecaster, frame))
-        return forecaster.ref, given.classifier, frame, repairs
+        app.workers.check(costs.MODES.cost([frame]))
+        options = given.model_copy(update={"series": None})  # Its lists outweigh the frame.
+        return options, models.get(given.model).ref, frame, repairs
 
     @app.post_json(
         "/regimes",
@@ -57,41 +50,25 @@ def install(app: Service, models: ModelRegistry[Forecaster], pattern_url: str | 
         summary="Name the regime of each segment",
     )
     async def regimes(request: Request) -> Response:
-        asked, named, frame, repairs = await app.workers.run(read, await request.body())
-        if pattern_url is None:
+        options, model, frame, repairs = await app.workers.run(read, await request.body())
+        if patterns is None:
             return _none(NO_PATTERN_SERVICE, [])
-        callers_key = request.headers.get("authorization", "").partition(" ")[2].strip()
-        key = own_key.get_secret_value() if own_key else callers_key
-        with await asyncio.to_thread(_connect, pattern_url, key) as client:
-            try:
-                served = await asyncio.to_thread(client.classifiers)
-            except TvnnError as error:
-                raise _upstream(error) from error
-            readers = {m.ref: m for m in await app.workers.run(able_to_read, models.store, frame)}
-            choices = [
-                each
-                for each in served
-                if each.forecaster in readers
-                or (each.columns and {*each.columns} <= {*frame.columns})
-            ]
-            if named is None:
-                classifier = await app.workers.run(_usual, served, asked, readers, frame)
-            else:
-                classifier = _named(served, named)
-            if classifier is None:
-                return _none("No classifier has been tuned on this data or this model.", choices)
-            given: Series | list[KoopmanMatrix]
-            if classifier.forecaster is None:
-                given, notices = frame.to_series(), list[Notice]()
-            else:
-                forecaster = await models.fetch(str(classifier.forecaster))
-                cost = costs.dynamics(forecaster, frame).cells
-                given, notices = await app.workers.run(_matrices, forecaster, frame, cost=cost)
-            name = f"{classifier.name}@{classifier.version}"
-            try:
-                labelled = await asyncio.to_thread(client.classify, given, name, progress=False)
-            except TvnnError as error:
-                raise _upstream(error) from error
+        served = await patterns.ask(request, _served)
+        choices = await app.workers.run(_choices, served, models.store, frame)
+        if options.classifier is None:
+            classifier = await app.workers.run(_default, choices, model, models.store, frame)
+        else:
+            classifier = _named(served, options.classifier)
+        if classifier is None:
+            return _none("The pattern service has no classifier for this data.", choices)
+        if classifier.forecaster is None:
+            given, notices = await app.workers.run(_series, classifier, frame, options)
+        else:
+            forecaster = await models.fetch(str(classifier.forecaster))
+            app.workers.check(cost := costs.dynamics(forecaster, frame))
+            given, notices = await app.workers.run(_matrices, forecaster, frame, cost=cost.cells)
+        classify = partial(_classify, classifier, given)
+        labelled = await patterns.ask(request, classify, passed_on=(InputError, TooLargeError))
         return json_response(
             Regimes(
                 classifier=labelled.model,
@@ -99,43 +76,53 @@ def install(app: Service, models: ModelRegistry[Forecaster], pattern_url: str | 
                 forecaster=classifier.forecaster,
                 labels=classifier.labels,
                 patterns=labelled.patterns,
-                subject=Subject.of(labelled.patterns) if labelled.by_subject else None,
+                subject=labelled.subject,
                 f1=labelled.f1,
                 tested=labelled.tested,
-                notices=[*repairs, *notices],
+                notices=list(dict.fromkeys([*repairs, *notices, *labelled.notices])),
             )
         )
 
 
-def _connect(url: str, key: str) -> "Client":
-    from tvnn.client import Client  # Forecasting alone never loads httpx.
-
-    return Client(pattern_url=url, key=key, timeout=PATIENCE_SECONDS, retries=0)
+def _served(connection: "Connection") -> list[ClassifierInfo]:
+    return connection.call("GET", "models", ClassifierList).models
 
 
-def _usual(
-    served: list[ClassifierInfo],
-    asked: ModelRef,
-    readers: dict[ModelRef, StoredModel],
-    frame: Frame,
+def _classify(
+    classifier: ClassifierInfo, given: Input, connection: "Connection"
+) -> ClassifyResponse:
+    return connection.post("classify-pattern", ClassifyResponse, model=_ref(classifier), **given)
+
+
+def _ref(classifier: ClassifierInfo) -> str:
+    return f"{classifier.name}@{classifier.version}"
+
+
+def _choices(served: list[ClassifierInfo], store: Store, frame: Frame) -> list[ClassifierInfo]:
+    """Those that can read the series: through their forecaster, or directly."""
+    readers = {None, *(model.ref for model in able_to_read(store, frame))}
+    present = set(frame.columns)
+    return [c for c in served if c.forecaster in readers and present.issuperset(c.columns or ())]
+
+
+def _default(
+    choices: list[ClassifierInfo], model: ModelRef, store: Store, frame: Frame
 ) -> ClassifierInfo | None:
-    """One tuned on this very version, on another of the same forecaster, or on this series."""
-    if related := [
-        each for each in served if each.forecaster and each.forecaster.name == asked.name
-    ]:
-        return min(related, key=lambda each: each.forecaster != asked)
-    own = (
-        each
-        for ref, model in readers.items()
-        for each in served
-        if each.forecaster == ref and was_trained_on(model, [frame])
-    )
-    return next(own, None)
+    """One bound to the forecaster, or one tuned on this series, or else `tvnn/patterns`."""
+    if bound := [c for c in choices if c.forecaster and c.forecaster.name == model.name]:
+        return min(bound, key=lambda each: each.forecaster != model)
+    forecasters = {each.ref: each for each in store.versions("forecaster")}
+    tuned = {str(each.ref): each for each in store.versions("classifier")}
+    for each in choices:
+        stored = forecasters.get(each.forecaster) if each.forecaster else tuned.get(_ref(each))
+        if stored and was_trained_on(stored, [frame]):
+            return each
+    return next((each for each in choices if each.name == BUILT_IN), None)
 
 
 def _named(served: list[ClassifierInfo], choice: str) -> ClassifierInfo:
     for each in served:
-        if choice in (each.name, f"{each.name}@{each.version}"):
+        if choice in (each.name, _ref(each)):
             return each
     names = quote_some(dict.fromkeys(each.name for each in served)) or "none"
     raise NotFoundError(
@@ -144,24 +131,31 @@ def _named(served: list[ClassifierInfo], choice: str) -> ClassifierInfo:
     )
 
 
-def _matrices(forecaster: Forecaster, frame: Frame) -> tuple[list[KoopmanMatrix], list[Notice]]:
+def _series(
+    classifier: ClassifierInfo, frame: Frame, options: RegimesRequest
+) -> tuple[Input, list[Notice]]:
+    """The columns that the classifier reads, in as many of the newest rows as a request takes."""
+    by_column = classifier.columns is None
+    frame = frame.select([*dict.fromkeys(classifier.columns or options.columns or frame.columns)])
+    window = options.window if by_column else None
+    windows = MAX_WINDOWS // (len(frame.columns) if by_column else 1) - len(frame.axis.jumps())
+    rows = max(1, windows) * (window or classifier.window or len(frame))
+    newest = frame.slice(max(0, len(frame) - rows), len(frame))
+    return {"series": newest.to_series(), "window": window}, _left_out(rows, len(frame), "rows")
+
+
+def _matrices(forecaster: Forecaster, frame: Frame) -> tuple[Input, list[Notice]]:
     operators = forecaster.operators(frame)
-    matrices, notices = operators.koopman(), list(operators.notices)
-    if len(matrices) > MAX_MATRICES:
-        message = f"Only the newest {MAX_MATRICES:,} of {len(matrices):,} segments are labelled."
-        notices.append(Notice(code="newest_segments_only", message=message))
-    return matrices[-MAX_MATRICES:], notices
+    matrices = operators.koopman(described=False)
+    notices = [*operators.notices, *_left_out(MAX_MATRICES, len(matrices), "segments")]
+    return {"matrices": matrices[-MAX_MATRICES:]}, notices
+
+
+def _left_out(most: int, total: int, noun: str) -> list[Notice]:
+    message = f"Only the newest {most:,} of {total:,} {noun} are labelled."
+    return [Notice(code="newest_segments_only", message=message)] if total > most else []
 
 
 def _none(reason: str, choices: list[ClassifierInfo]) -> Response:
     notices = [Notice(code="no_classifier", message=reason)]
     return json_response(Regimes(choices=choices, notices=notices))
-
-
-def _upstream(error: TvnnError) -> UnavailableError:
-    """Never the caller's fault, and so never a 401 or a 422 from this service."""
-    refused = isinstance(error, AuthenticationError | ForbiddenError)
-    fix = " Check TVNN_PATTERN_KEY here and TVNN_ALLOWED_HOSTS there." if refused else ""
-    return UnavailableError(
-        "The pattern service gave no regimes. " + error.message + fix, code="pattern_unavailable"
-    )

@@ -12,7 +12,9 @@ export const INNER_BAND = "#0072b23d";
 export const OUTER_BAND = "#0072b21f";
 export const FONT = '12px system-ui, "Segoe UI", "Liberation Sans", sans-serif';
 
-const CATEGORIES = ["#e69f00", "#56b4e9", GREEN, PURPLE, "#f0e442", BLUE, VERMILION, "#999999"];
+const [ORANGE, SKY, YELLOW, GREY] = ["#e69f00", "#56b4e9", "#f0e442", "#999999"];
+const WINE = "#882255"; // One of Paul Tol's, since the built-in classifier has nine labels.
+const CATEGORIES = [ORANGE, SKY, GREEN, PURPLE, YELLOW, BLUE, VERMILION, GREY, WINE];
 
 export const category = (index) => CATEGORIES[index % CATEGORIES.length];
 

@@ -87,6 +87,7 @@ async function read() {
       layout: reading.layout,
       isReading: false,
       classifier: null,
+      window: null,
       subject: subjectIn(reading),
       ...modelsFor(reading, models),
       ...(isFirst && { tab: "forecast" }),

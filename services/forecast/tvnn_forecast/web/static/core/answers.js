@@ -60,6 +60,7 @@ export const labelsRequest = (series, classifier) => ({
   model: dynamicsModel(),
   series,
   classifier,
+  window: state.window,
 });
 
 /** Plain numbers as times do not carry their unit. */
@@ -122,9 +123,10 @@ export const rhythms = analysis("rhythms", "period");
 
 export const regimes = answer("regimes/find", ["subject"], () => seriesRequest([state.subject]));
 
-export const labels = answer("regimes", ["model", "subject", "classifier"], () =>
-  labelsRequest(state.subject, state.classifier),
-);
+export const labels = answer("regimes", ["model", "subject", "variables", "classifier", "window"], () => ({
+  ...labelsRequest(state.subject, state.classifier),
+  columns: state.variables,
+}));
 
 export const dynamics = answer("dynamics", ["model", "subject"], () => ({
   model: dynamicsModel(),

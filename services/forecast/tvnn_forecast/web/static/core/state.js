@@ -1,6 +1,7 @@
 // Everything that the user has chosen. Values are replaced and never changed in place.
 
 export const BASE = "tvnn/base";
+export const PATTERNS = "tvnn/patterns";
 
 export const state = {
   platform: null, // What this service can do: GET /platform.
@@ -30,6 +31,7 @@ export const state = {
   by: null, // The columns that make groups, or null for the file's own.
   control: null,
   classifier: null, // name@version, or null to let the service choose.
+  window: null, // The rows that get one label from PATTERNS, or null for its default.
   jobs: [],
   progress: {}, // The newest word of each running job, by id.
   copyTests: {}, // The scores that jobs gave, by data and model.

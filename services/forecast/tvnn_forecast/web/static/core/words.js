@@ -38,6 +38,7 @@ const CONTROLS = {
   period: "Period to test",
   seed: "Random seed",
   target: "Target",
+  window: "Rows in a window",
 };
 
 const PLACES = {

@@ -9,17 +9,19 @@ import { el } from "../core/dom.js";
 import { leftOut, saveRecords } from "../core/files.js";
 import { chance, count, number } from "../core/format.js";
 import { field, collapsible, hint, notices, select, stack, table } from "../core/parts.js";
-import { reference, state, update } from "../core/state.js";
+import { PATTERNS, reference, state, update } from "../core/state.js";
 import { timesOf, writeTime } from "../core/time.js";
 import { heading, noVariables, ofSubject, newNotices, withData } from "./common.js";
 import { labelsForm, tuning, tuningNotices } from "./tuning.js";
 
 const UNTESTED = "Nobody knows how often its labels are right, so no probabilities are shown.";
+const FEWEST_ROWS = 16;
 
 export const labels = withData([
   [["onlySubject"], () => heading(ofSubject("Labels"), download)],
+  [["model", "variables", "classifier", "window", "jobs"], render],
   [[], labelsForm],
-  [["model", "variables", "classifier", "jobs"], render],
+  [["jobs"], tuning],
 ]);
 
 const ownLabels = (series) => state.reading.labels?.[state.reading.series.indexOf(series)];
@@ -43,29 +45,38 @@ async function render({ meanwhile, part }) {
     label ? [{ label, start: times[row], end: times[row] }] : [],
   );
   if (own.length && !part.querySelector(".plot")) meanwhile(timelines(own, [], []));
-  const answer = await answers.labels();
+  const answer = await answers.labels().catch(unlabelled);
   if (!answer.classifier)
-    return [
-      tuning(false) ?? hint(answer.notices[0].message),
-      classifiers(answer),
-      timelines(own, [], []),
-    ];
-  const patterns = withUserLabels(answer.patterns, subject);
+    return [notices(answer.notices), controls(answer), timelines(own, [], [])];
   const sureness = ({ unfamiliar, probabilities, label }) =>
     answer.f1 == null || unfamiliar ? "" : chance(probabilities[label]);
-  const predicted = patterns.map((each) => ({
+  const predicted = withUserLabels(answer.patterns, subject).map((each) => ({
     ...each,
     label: each.unfamiliar ? UNFAMILIAR : each.label,
     note: sureness(each),
   }));
+  const shown =
+    answer.classifier.name === PATTERNS
+      ? [...byVariable(answer, predicted), timelines(own, [], [])]
+      : [reliability(answer, predicted), timelines(own, predicted, answer.labels)];
   return [
-    classifiers(answer),
-    reliability(answer, predicted),
-    timelines(own, predicted, answer.labels),
+    controls(answer),
+    ...shown,
     collapsible("Each segment, as a table", () => segments(predicted, own.length > 0)),
     notices(newNotices([...tuningNotices(answer.classifier), ...answer.notices])),
-    tuning(true),
   ];
+}
+
+/** A series that is refused, as one of too few rows is, has a reason in place of labels. */
+function unlabelled(error) {
+  if (error.status !== 422) throw error;
+  return { choices: [], patterns: [], notices: [error] };
+}
+
+function controls(answer) {
+  const hasWindow = answer.classifier ? answer.classifier.name === PATTERNS : state.window;
+  const fields = [classifiers(answer), hasWindow && windowField()].filter(Boolean);
+  return fields.length > 0 && el("div", { class: "fields" }, fields);
 }
 
 function classifiers({ choices, classifier }) {
@@ -78,9 +89,46 @@ function classifiers({ choices, classifier }) {
   const onchange = ({ target }) => update({ classifier: target.value || null });
   const all = classifier ? items : [["", "Choose one"], ...items];
   const control = select({ id: "classifier", onchange }, all, classifier && reference(classifier));
-  const label = classifier ? "Classifier" : "Classifier from other data";
-  return el("div", { class: "fields" }, field(label, control));
+  return field(classifier ? "Classifier" : "Classifier from other data", control);
 }
+
+function windowField() {
+  const input = el("input", {
+    id: "window",
+    type: "number",
+    min: FEWEST_ROWS,
+    placeholder: "256",
+    value: state.window,
+    onchange: () => input.reportValidity() && update({ window: input.valueAsNumber || null }),
+  });
+  return field("Rows in a window", input);
+}
+
+/** The built-in classifier labels each variable apart. */
+function byVariable({ tested, labels: known }, predicted) {
+  const spansOf = (name) => predicted.filter(({ column }) => column === name);
+  const plots = state.variables.map((name) => {
+    const newest = spansOf(name).at(-1);
+    const title = `${name}: ${newest ? withNote(newest) : "too few values"}`;
+    return { ...shadedPlot(name, spansOf(name), known), title };
+  });
+  const keys = [OBSERVED, ...labelKeys(predicted, known)];
+  return [
+    stack(
+      el(
+        "p",
+        { id: "tested", class: "message verdict" },
+        `Labels from the built-in classifier “${PATTERNS}”. ${tested}`,
+      ),
+      hint(
+        "It learned from simulations alone, so expect less on real data. Each title gives the label of that variable’s newest window.",
+      ),
+    ),
+    charts(plots, { keys, views: recordings(), height: 170 }).node,
+  ];
+}
+
+const withNote = ({ label, note }) => (note ? `${label} (${note})` : label);
 
 function reliability({ classifier, f1, tested, subject }, patterns) {
   const compared = patterns.filter((each) => each.own);
@@ -118,13 +166,15 @@ function timelines(own, predicted, known) {
 }
 
 function segments(predicted, withOwn) {
-  const rows = predicted.map(({ start, end, own, label, note }) => [
-    writeTime(start),
-    writeTime(end),
-    ...(withOwn ? [own] : []),
-    note ? `${label} (${note})` : label,
-  ]);
-  return table("Segments", ["From", "To", ...(withOwn ? ["Your label"] : []), "Predicted"], rows);
+  const cells = {
+    ...(predicted[0].column != null && { Variable: ({ column }) => column }),
+    From: ({ start }) => writeTime(start),
+    To: ({ end }) => writeTime(end),
+    ...(withOwn && { "Your label": ({ own }) => own }),
+    Predicted: withNote,
+  };
+  const rows = predicted.map((each) => Object.values(cells).map((cell) => cell(each)));
+  return table("Segments", Object.keys(cells), rows);
 }
 
 async function download() {
@@ -132,22 +182,18 @@ async function download() {
   if (!classifier) return why;
   const [records, reported] = [[], []];
   for (const series of answers.inScope()) {
-    const asked =
-      series === state.subject
-        ? answers.labels()
-        : post("regimes", answers.labelsRequest(series, reference(classifier)));
+    const asked = post("regimes", answers.labelsRequest(series, reference(classifier)));
     const answer = await asked.catch((error) => {
       if (error.status !== 422) throw error;
       return { patterns: [], notices: [leftOut(series, error.message)] };
     });
     reported.push(...newNotices(answer.notices));
-    for (const { start, end, own, label, probabilities, unfamiliar } of withUserLabels(
-      answer.patterns,
-      series,
-    )) {
+    for (const pattern of withUserLabels(answer.patterns, series)) {
+      const { column, start, end, own, label, probabilities, unfamiliar } = pattern;
       const chances = Object.entries(probabilities).map(([name, p]) => [`p(${name})`, p]);
       records.push({
         ...(series.id && { id: series.id }),
+        ...(column != null && { column }),
         start,
         end,
         ...(state.reading.labels && { your_label: own }),

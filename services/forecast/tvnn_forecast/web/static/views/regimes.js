@@ -6,7 +6,7 @@ import { labelKeys, shadedPlot } from "../charts/timeline.js";
 import * as answers from "../core/answers.js";
 import { post } from "../core/api.js";
 import { saveRecords } from "../core/files.js";
-import { count, percent } from "../core/format.js";
+import { chance, count, percent } from "../core/format.js";
 import { collapsible, notices, table, verdict } from "../core/parts.js";
 import { state } from "../core/state.js";
 import { writeTime } from "../core/time.js";
@@ -30,11 +30,31 @@ async function render() {
   const { spans, regimes: found, notices: reported } = await answers.regimes();
   if (notSearched(reported)) return verdict("regimes-found", notSearched(reported).message);
   const names = found.map(({ label }) => label);
-  const plots = state.variables.map((name) => shadedPlot(name, spans, names));
+  const noted = spans.map((span) => ({ ...span, note: span.pattern }));
+  const plots = state.variables.map((name) => shadedPlot(name, noted, names));
   const keys = [OBSERVED, ...labelKeys(spans, names)];
-  const rows = found.map((each) => [each.label, percent(each.share), each.description]);
+  const isNamed = spans.some(({ pattern }) => pattern);
+  const named = (cell) => (isNamed ? [cell] : []);
+  const patternsOf = (regime) =>
+    new Set(spans.flatMap(({ label, pattern }) => (label === regime && pattern) || []));
+  const rows = found.map(({ label, share, description }) => [
+    label,
+    ...named([...patternsOf(label)].join(", ")),
+    percent(share),
+    description,
+  ]);
+  const header = ["Regime", ...named("Pattern"), "Share of rows", "What it does"];
   const stretches = () =>
-    spans.map(({ label, start, end }) => [label, writeTime(start), writeTime(end)]);
+    table(
+      "Stretches",
+      ["Regime", ...named("Pattern"), "From", "To"],
+      spans.map(({ label, pattern, probability, start, end }) => [
+        label,
+        ...named(pattern && `${pattern} (${chance(probability)})`),
+        writeTime(start),
+        writeTime(end),
+      ]),
+    );
   return [
     verdict(
       "regimes-found",
@@ -42,9 +62,9 @@ async function render() {
         ? "The series behaves in one way throughout."
         : `The series behaves in ${found.length} ways, and switches ${count(spans.length - 1, "time")}.`,
     ),
-    table("Regimes", ["Regime", "Share of rows", "What it does"], rows, { textLast: true }),
+    table("Regimes", header, rows, { textLast: true }),
     plots.length > 0 && charts(plots, { keys, views: recordings(), height: 170 }).node,
-    collapsible("When each holds", () => table("Stretches", ["Regime", "From", "To"], stretches())),
+    collapsible("When each holds", stretches),
     notices(newNotices(reported)),
   ];
 }

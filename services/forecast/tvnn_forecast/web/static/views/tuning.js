@@ -5,7 +5,7 @@ import { jobCard } from "../controls/jobs.js";
 import { el } from "../core/dom.js";
 import { hideJob, isActive, jobOf, startJob } from "../core/jobs.js";
 import { freeName, stemOf } from "../core/names.js";
-import { hint, stack } from "../core/parts.js";
+import { hint, section } from "../core/parts.js";
 import { reference, state, update, watch } from "../core/state.js";
 import { labelColumn } from "./options.js";
 
@@ -23,7 +23,8 @@ watch(["jobs", "reading"], () => {
 export const tuningNotices = (classifier) => noticesOf.get(reference(classifier)) ?? [];
 
 export const labelsForm = () =>
-  stack(
+  section(
+    "Your own labels",
     hint(
       "If a column names each row’s state, such as a gesture or a sleep stage, a classifier can learn those labels and give them to new recordings.",
     ),
@@ -31,15 +32,13 @@ export const labelsForm = () =>
   );
 
 /** The job's card, or the button that starts it. */
-export function tuning(hasClassifier) {
+export function tuning() {
   const { platform, reading } = state;
   const job = jobOf("finetune");
   if (job && isActive(job)) return jobCard(job);
   if (!reading.labels) return null;
   if (platform.cannot_tune) return el("p", { class: "message" }, platform.cannot_tune);
-  const start = hasClassifier
-    ? action("Tune another", tune, { class: "small" })
-    : action("Tune a classifier", tune, { class: "primary" });
+  const start = action("Tune a classifier", tune, { class: "primary" });
   return [job?.error && jobCard(job), el("div", {}, start)];
 }
 
