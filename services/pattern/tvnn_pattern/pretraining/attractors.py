@@ -40,6 +40,7 @@ def families(rng: np.random.Generator, count: int) -> list[list[Run]]:
             _convection(rng, count // 4),
             _spirals(rng, count // 4),
             _forced_populations(rng, count),
+            _forced_pendulums(rng, count // 2),
             _delayed_feedback(rng, count // 4),
             _population_maps(rng, count // 2),
             _quadratic_maps(rng, 4 * count),
@@ -184,6 +185,18 @@ def _forced_populations(rng: np.random.Generator, count: int) -> list[Run]:
         return np.array([growth, death * (2 * prey * eaten - 1), season + 0 * phase])
 
     return _runs(_flow(slope, 0.35), rng.normal(-1, 0.3, (3, count)), shown=2)
+
+
+def _forced_pendulums(rng: np.random.Generator, count: int) -> list[Run]:
+    """Seen by their speed and sideways reach. The drive keeps a sharp line in their spectrum."""
+    friction, force, pace = rng.uniform([0.1, 0.8, 0.4], [0.6, 2.2, 1.0], (count, 3)).T
+
+    def slope(state: Array) -> Array:
+        speed, _, angle, phase = state
+        pull = force * np.cos(phase) - friction * speed - np.sin(angle)
+        return np.array([pull, 3 * (np.sin(angle) - state[1]), speed, pace + 0 * phase])
+
+    return _runs(_flow(slope, 0.25), rng.normal(size=(4, count)), shown=2)
 
 
 def _delayed_feedback(rng: np.random.Generator, count: int) -> list[Run]:

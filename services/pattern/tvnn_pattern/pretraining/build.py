@@ -20,18 +20,18 @@ from tvnn_pattern.tuning.classical import TrainingSet
 from tvnn_pattern.tuning.compact import Size
 from tvnn_pattern.tuning.settings import COMPACT, TuneSettings
 
-SIZE = Size(width=128, hidden=256, rank=64, batch=512)
+SIZE = Size(width=128, hidden=256, rank=64, batch=384)
 HELD_OUT = 10  # One in so many systems and windows.
-FAMILIAR_SHARE = 0.9995
+FAMILIAR_SHARE = 0.998
 
 
 @dataclass(frozen=True)
 class Plan:
     seed: int = 0
-    systems: int = 600  # Tried in each family of attractors.
-    lengths: int = 160  # Of windows.
+    systems: int = 800  # Tried in each family of attractors.
+    lengths: int = 140  # Of windows.
     each: int = 100  # Windows of a typical process, at each length.
-    steps: int = 8000
+    steps: int = 9000
 
 
 def build(folder: Path, plan: Plan, progress: Progress) -> ClassifierCard:

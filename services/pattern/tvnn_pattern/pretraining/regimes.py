@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from tvnn.descriptor import MIN_ROWS
+from tvnn.descriptor import MIN_ROWS, NAMES, describe
 from tvnn.series.arrays import Floats, Integers
 from tvnn.simulators import measurement
 from tvnn.simulators.draws import Array, Draws, standardised
@@ -31,21 +31,24 @@ def simulate(
     rng: np.random.Generator, rows: int, each: int, attractors: Sequence[Sequence[Run]]
 ) -> tuple[Floats, Integers]:
     """Windows [n, rows] and their places in LABELS. A process makes `each` times its share."""
+    # In a short window, chance makes many patterns, so noise needs more examples.
+    doubt = 1 + 48 / rows
     processes: list[tuple[Callable[[Draws], Simulated], float]] = [
-        (_noise, 1.6),
-        (_counts, 0.6),
+        (_noise, 1.4 * doubt),
+        (_counts, 0.6 * doubt),
         (_constant, 0.1),
-        (_random_walks, 1.3),
-        (_smooth_courses, 1.0),
+        (_random_walks, 1.2 * doubt),
+        (_smooth_courses, 1.2),
         (_trends, 1.8),
         (_steps, 1.1),
-        (_spikes, 1.1),
-        (_beats, 1.5),
+        (_spikes, 1.3),
+        (_beats, 1.3),
+        (_pulse_waves, 1.8),
         (_seasons, 1.0),
-        (_resonances, 0.4),
-        (_damped, 1.0),
-        (partial(_attractors, families=attractors, chaotic=True), 2.0),
-        (partial(_attractors, families=attractors, chaotic=False), 0.5),
+        (_resonances, 0.5),
+        (_damped, 1.1),
+        (partial(_attractors, families=attractors, chaotic=True), 3.0),
+        (partial(_attractors, families=attractors, chaotic=False), 0.4),
     ]
     windows, labels = [], []
     for process, share in processes:
@@ -88,6 +91,16 @@ def _error(d: Draws, most: float, least: float = 0.003) -> Array:
     noise = d.mixture(0.65, d.noise(), d.red_noise(0.3, max(0.5, d.rows / 40), np.ones(1)))
     size = d.mixture(0.5, d.log_uniform(least, most), most * d.uniform() ** 1.5)
     return np.asarray(d.chance(0.95) * size * standardised(noise))
+
+
+def _smooth_noise(d: Draws, fastest: Array | float, slowest: Array | float) -> Array:
+    """Noise with no roughness at all, as an instrument's filter leaves it."""
+    return standardised(d.filtered(_low_pass(d, d.log_uniform(fastest, slowest))))
+
+
+def _low_pass(d: Draws, width: Array) -> Array:
+    """The frequency response of a Gaussian blur of so many rows."""
+    return np.asarray(np.exp(-2 * np.square(np.pi * width * np.fft.rfftfreq(2 * d.rows))))
 
 
 def _drift(d: Draws, most: float) -> Array:
@@ -150,6 +163,7 @@ def _random_walks(d: Draws) -> Simulated:
 def _smooth_courses(d: Draws) -> Simulated:
     """Slow swings with no period, and one broad wave that rises and falls."""
     swings = d.red_noise(max(1.2, d.rows / 40), d.rows / 2, 1 / d.uniform(1.2, 2.6))
+    swings = swings + d.chance(0.3) * d.uniform(0, 0.6) * _smooth_noise(d, 1, max(2, d.rows / 30))
     away = (_progress(d) - d.uniform(0.2, 0.8)) / d.log_uniform(0.07, 0.35)
     wave = np.exp(-np.square(away * np.where(away > 0, d.log_uniform(0.4, 1.5), 1)))
     wave = standardised(wave) * np.where(d.chance(0.75), 1, -1) + _drift(d, 0.4)
@@ -191,14 +205,17 @@ def _steps(d: Draws) -> Simulated:
 def _spikes(d: Draws) -> Simulated:
     """Brief pulses or bursts at random times, on a quiet baseline."""
     events = d.events(d.log_uniform(0.3, max(1.5, d.rows / 14)) / d.rows)
-    events = events | (d.time == np.floor(d.uniform(0.05, 0.95) * d.rows))
+    events = events | (d.time == np.floor(d.uniform(0.02, 0.98) * d.rows))
     drive = events * np.exp(d.uniform(0, 0.8) * d.normal(d.rows))
     longest = (d.rows / 14 / events.sum(axis=-1, keepdims=True)).clip(0.3, d.rows / 30)
     fall = np.exp(-1 / d.log_uniform(0.15, longest))
     pulses = d.filtered((1 - fall * d.backshift) ** -d.mixture(0.6, 1, d.uniform(1, 3)), drive)
+    blurred = d.filtered(_low_pass(d, d.uniform(0.3, 1) * longest), drive)
+    pulses = d.mixture(0.7, pulses, blurred)
     bursts = pulses * d.mixture(0.12, d.normal(d.rows), 1) * np.where(d.chance(0.85), 1, -1)
     values = bursts / np.abs(bursts).max(axis=-1, keepdims=True)
-    return _maybe_counted(d, 9 * (values + _error(d, 0.12) + _drift(d, 0.06)), 0.15), SPIKING
+    baseline = d.chance(0.3) * d.uniform(0, 0.08) * _smooth_noise(d, 1, 6) + _drift(d, 0.06)
+    return _maybe_counted(d, 9 * (values + _error(d, 0.12) + baseline), 0.15), SPIKING
 
 
 def _phase(d: Draws, cycles: Array, most_jitter: float) -> Array:
@@ -235,7 +252,40 @@ def _beats(d: Draws) -> Simulated:
     )
     baseline = d.chance(0.6) * d.log_uniform(0.02, 0.5) * d.red_noise(period / 6, 3 * period)
     values = standardised(shape * np.exp(size)) * np.where(d.chance(0.8), 1, -1) + other + baseline
-    return values + _drift(d, 0.8) + _error(d, min(1.0, (d.rows / 100) ** 0.5)), OSCILLATING
+    return values + _drift(d, 1.1) + _error(d, min(1.0, d.rows / 80)), OSCILLATING
+
+
+def _pulse_waves(d: Draws) -> Simulated:
+    """Well-measured beats of several bumps, broad or sharp, as of a pulse, a stride or a heart.
+
+    They are as smooth as chaos and never repeat exactly, since breathing and chance sway each
+    beat's timing and size. But each has the same shape.
+    """
+    cycles = np.maximum(_cycles(d, 6), _cycles(d, 6))
+    period = d.rows / cycles
+    breathing = np.sin(2 * np.pi * (_phase(d, cycles / d.uniform(2.5, 8), 0.2)))
+    phase = _phase(d, cycles, 0.2) + d.chance(0.7) * d.uniform(0, 0.12) * breathing
+    # A slow beat is either stretched, or of the usual length with a longer rest after it.
+    stretch = d.mixture(0.5, 1, (1 / (period * np.gradient(phase, axis=-1))).clip(0.6, 1.6))
+    sharp, values = d.chance(0.25), np.zeros(d.shape)
+    for bump in range(4):
+        width = d.log_uniform(0.03, 0.18)
+        height = (bump == 0) + (bump > 0) * d.chance(0.75) * d.uniform(-0.8, 0.8)
+        narrow = d.log_uniform(0.5, 1.5) / period
+        width = np.where(sharp & (bump < 2), narrow, np.maximum(width, 0.7 / period))
+        height = height * np.where(sharp & (bump > 0), 0.3, 1)
+        place = bump and np.where(sharp & (bump == 1), 2 * narrow, d.uniform(0.1, 0.9))
+        away = ((phase - place / stretch + 0.5) % 1 - 0.5) * stretch
+        sway = d.mixture(0.5, breathing, d.per_cycle(phase - place + 0.5))
+        values += height * np.exp(d.log_uniform(0.01, 0.2) * sway - np.square(away / width) / 2)
+    values = standardised(values) * np.exp(
+        d.log_uniform(0.01, 0.25) * _smooth_noise(d, period / 2, 3 * period)
+    )
+    baseline = d.mixture(0.3, breathing, _smooth_noise(d, period / 8, 2 * period))
+    values = values + d.log_uniform(0.02, 0.6) * baseline + _error(d, 0.1, 0.001)
+    ceiling = d.mixture(0.2, d.uniform(0.7, 1) * values.max(axis=-1, keepdims=True), np.inf)
+    values = np.minimum(values, ceiling)  # The sensor's range.
+    return values * np.where(d.chance(0.8), 1, -1), OSCILLATING
 
 
 def _seasons(d: Draws) -> Simulated:
@@ -258,9 +308,17 @@ def _resonances(d: Draws) -> Simulated:
     ringing = standardised(
         d.filtered(1 / ((1 - pole * d.backshift) * (1 - pole.conj() * d.backshift)))
     )
+    blurred = standardised(
+        d.filtered(_low_pass(d, d.rows / cycles * d.uniform(0.03, 0.15)), ringing)
+    )
+    ringing = d.mixture(
+        0.5,
+        ringing,
+        blurred + d.uniform(0, 0.8) * _smooth_noise(d, d.rows / cycles / 4, d.rows / cycles * 2),
+    )
     early, late = (part.std(axis=-1, keepdims=True) for part in np.array_split(ringing, 2, axis=-1))
     label = np.where(early > 1.5 * late, DROPPED, OSCILLATING)
-    return ringing + _error(d, 0.5) + _drift(d, 0.4), label
+    return ringing + _error(d, min(0.5, d.rows / 100)) + _drift(d, 0.4), label
 
 
 def _damped(d: Draws) -> Simulated:
@@ -271,7 +329,7 @@ def _damped(d: Draws) -> Simulated:
     envelope = np.exp(-d.log_uniform(1.3, (1.2 * cycles).clip(max=9)) * time)
     floor = d.chance(0.2) * d.uniform(0, 0.1)
     settling = d.chance(0.4) * d.normal() * np.exp(-d.log_uniform(1, 8) * time)
-    values = standardised(shape * (envelope + floor)) + 1.5 * settling + _drift(d, 0.4)
+    values = standardised(shape * (envelope + floor)) + 1.5 * settling + _drift(d, 1.3)
     return _maybe_counted(d, values + _error(d, 0.35), 0.1), DAMPED
 
 
@@ -286,9 +344,9 @@ def _attractors(d: Draws, families: Sequence[Sequence[Run]], chaotic: bool) -> S
         weights = d.rng.normal(size=len(run.values))
         if d.rng.random() < 0.75:
             weights *= np.arange(len(weights)) == d.rng.integers(len(weights))
-        if run.is_map:
+        if run.is_map and (d.rows >= 2 * MIN_ROWS or not chaotic):
             interval, first = 1.0, float(d.rng.integers(ROWS - d.rows))
-        elif (most := min(d.rows / least, 40)) > 4:
+        elif not run.is_map and (most := min(d.rows / least, 40)) > 4:
             per_cycle = np.exp(d.rng.uniform(np.log(4), np.log(most)))
             interval = min(run.period / per_cycle, (ROWS - 4) / d.rows)
             first = d.rng.uniform(1, ROWS - 2 - interval * d.rows)
@@ -296,9 +354,13 @@ def _attractors(d: Draws, families: Sequence[Sequence[Run]], chaotic: bool) -> S
             continue
         values[table, 0] = _resample(weights @ run.values, first + interval * np.arange(d.rows))
         labels[table] = CHAOTIC if chaotic else OSCILLATING
-    return standardised(values) + d.chance(0.65) * _error(
-        d, 0.15 if chaotic else 0.5, 0.001
-    ), labels
+    values = standardised(values)
+    if chaotic:  # Not where this stretch of the run is all but periodic, or a few lone spikes.
+        repeats = describe(values[:, 0])[:, NAMES.index("best repeat"), None, None]
+        plain = (repeats < 0.98) & ((values**4).mean(axis=-1, keepdims=True) < 12)
+        labels = np.where(plain, labels, DROPPED)
+    noise = _error(d, 0.15 if chaotic else min(0.5, d.rows / 100), 0.001)
+    return values + d.chance(0.55) * noise, labels
 
 
 def _resample(values: Array, places: Floats) -> Array:
