@@ -12,6 +12,30 @@ from tvnn_pattern.prompt import MatrixFormat
 from tvnn_pattern.tuning.examples import Example, LabelledData
 
 SOURCE = ModelRef(name="wave", version="1-00000000")
+ROWS = np.arange(200)
+
+
+def plain_regimes():
+    random, tent = np.random.default_rng(0), [0.3]
+    for _ in ROWS[1:]:
+        tent.append(1.99 * min(tent[-1], 1 - tent[-1]))
+    courses = {
+        "steady": 0 * ROWS,
+        "rising": np.exp(ROWS / 80) / 4,
+        "falling": -ROWS / 100,
+        "oscillating": np.sin(ROWS / 3),
+        "damped": 2 * np.sin(ROWS / 3) * np.exp(-ROWS / 50),
+        "shifted": ROWS > 120,
+        "spiking": 2 * np.isin(ROWS, [31, 44, 120, 171]),
+        "wandering": np.interp(ROWS, [0, 30, 70, 85, 150, 199], [0, 2, -1, 0, 1.5, -0.5]),
+    }
+    noisy = {label: random.normal(course, 0.08) for label, course in courses.items()}
+    return pd.DataFrame(noisy | {"chaotic": tent})
+
+
+def series_of(table):
+    values = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    return {"columns": list(table), "values": values}
 
 
 def koopman(matrix, source=SOURCE, start=0, level=(0.5, -1), amplitude=(0.2, 0.1), change=(0, 0)):

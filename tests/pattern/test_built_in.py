@@ -13,37 +13,13 @@ from hypothesis.extra.numpy import arrays
 
 import tvnn
 from benchmarks.patterns_builtin import false_cycles, labels_of, real_windows
+from tests.pattern.made_up import ROWS, plain_regimes, series_of
 from tvnn.descriptor import NAMES, describe, describe_leading
 from tvnn.server import ServerSettings
 from tvnn.store import Store
 from tvnn_forecast.app import create_app as create_forecast_app
 from tvnn_pattern.app import create_app
 from tvnn_pattern.classifier import BUILT_IN_FOLDER
-
-ROWS = np.arange(200)
-
-
-def plain_regimes():
-    random, tent = np.random.default_rng(0), [0.3]
-    for _ in ROWS[1:]:
-        tent.append(1.99 * min(tent[-1], 1 - tent[-1]))
-    courses = {
-        "steady": 0 * ROWS,
-        "rising": np.exp(ROWS / 80) / 4,
-        "falling": -ROWS / 100,
-        "oscillating": np.sin(ROWS / 3),
-        "damped": 2 * np.sin(ROWS / 3) * np.exp(-ROWS / 50),
-        "shifted": ROWS > 120,
-        "spiking": 2 * np.isin(ROWS, [31, 44, 120, 171]),
-        "wandering": np.interp(ROWS, [0, 30, 70, 85, 150, 199], [0, 2, -1, 0, 1.5, -0.5]),
-    }
-    noisy = {label: random.normal(course, 0.08) for label, course in courses.items()}
-    return pd.DataFrame(noisy | {"chaotic": tent})
-
-
-def series_of(table):
-    values = table.astype(object).where(table.notna(), None).to_numpy().tolist()
-    return {"columns": list(table), "values": values}
 
 
 @pytest.fixture(scope="module")

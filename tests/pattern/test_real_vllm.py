@@ -1,4 +1,4 @@
-"""Series → /dynamics → /classify-pattern, through a real vLLM server."""
+"""`tvnn/patterns` from an empty store, through a real vLLM server and the gateway."""
 
 import asyncio
 import os
@@ -10,10 +10,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from tests.pattern.made_up import embedded_answer, probabilities
+from tests.pattern.made_up import embedded_answer, plain_regimes, probabilities, series_of
 from tests.pattern.vllm_server import vllm_server
 from tests.processes import free_port, serving, wait_until
 from tvnn.errors import InputError
+from tvnn.store import Store
+from tvnn_pattern.classifier import Classifier, built_in
 from tvnn_pattern.engines.vllm import VllmEngine
 
 PROGRAM = os.environ.get("TVNN_TEST_VLLM")
@@ -24,8 +26,8 @@ pytestmark = pytest.mark.skipif(
 
 
 @pytest.fixture(scope="module")
-def system(tuned, wave_series):
-    store, port = tuned[0], free_port()
+def system(tmp_path_factory, wave_series):
+    store, port = Store(tmp_path_factory.mktemp("empty")), free_port()
     with serving("forecast", store.root) as forecast:
         dynamics = forecast.client.post("/dynamics", json={"series": wave_series}).json()
         newest = forecast.client.post("/forecast", json={"series": wave_series, "horizon": 1})
@@ -34,7 +36,7 @@ def system(tuned, wave_series):
     with ExitStack() as stack:
 
         def start_vllm():
-            system.vllm = stack.enter_context(vllm_server(PROGRAM, store.root, "trend", port))
+            system.vllm = stack.enter_context(vllm_server(PROGRAM, store.root, None, port))
             wait_until(lambda: system.client.get("/readyz").is_success, 120, "readiness")
 
         gateway = stack.enter_context(
@@ -51,19 +53,23 @@ def classify(system):
     return system.client.post("/classify-pattern", json=system.request)
 
 
-def test_probabilities_are_within_a_thousandth_of_the_embedded_engines(system, tuned):
-    expected = embedded_answer(tuned[0].open("classifier", "trend"), system.request)
-    answer = classify(system).json()
+@pytest.mark.parametrize("form", ["matrices", "series"])
+def test_probabilities_are_within_a_thousandth_of_the_embedded_engines(system, form):
+    request = system.request if form == "matrices" else {"series": series_of(plain_regimes())}
+    expected = embedded_answer(built_in(), request)
+    answer = system.client.post("/classify-pattern", json=request).json()
     assert answer["model"] == expected["model"]
-    assert {each["label"] for each in answer["patterns"]} == {"Rising", "Falling"}
+    assert "oscillating" in {each["label"] for each in answer["patterns"]}
     found, wanted = probabilities(answer["patterns"]), probabilities(expected["patterns"])
     np.testing.assert_allclose(found, wanted, atol=1e-3)
     # Sure answers would pass that test whatever their logits.
     np.testing.assert_allclose(np.log(found), np.log(wanted), atol=1e-3)
 
 
-@pytest.mark.parametrize("tokens", [128, 500])
-def test_vllm_refuses_a_prompt_past_its_context_rather_than_cut_it(system, tokens):
+@pytest.mark.parametrize("extra", [0, 300])
+def test_vllm_refuses_a_prompt_past_its_context_rather_than_cut_it(system, extra):
+    tokens = Classifier.load(built_in()).protocol.context + extra
+
     async def ask():
         engine = VllmEngine(system.url, None, 30)
         try:

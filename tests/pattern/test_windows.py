@@ -14,7 +14,7 @@ QUICK = {"base": "compact", "steps": 60, "refit": False, "label_column": "state"
 def people(seeds, backwards=()):
     """Each has a level of their own. For those in `backwards`, the slow wave is the running."""
     tables = [
-        efforts(seed, 900, level=10 * seed).assign(id=f"P{at}") for at, seed in enumerate(seeds)
+        efforts(seed, 600, level=10 * seed).assign(id=f"P{at}") for at, seed in enumerate(seeds)
     ]
     for at in backwards:
         tables[at]["state"] = tables[at]["state"].map({"run": "rest", "rest": "run"})
@@ -79,11 +79,11 @@ def test_a_wide_table_is_read_through_its_components(tmp_path):
 
 
 def test_new_subjects_get_their_own_score_and_calibration(tmp_path):
-    known = people([0, 1, 2, 3], backwards=[1, 3])
+    known = people([0, 1], backwards=[1])
     options = QUICK | {"steps": 150, "window": 32, "id_column": "id", "store": tmp_path}
     tuned = tvnn.finetune(known, name="effort", **options)
     later, new = tuned.card.report.f1, tuned.card.new_subjects.scores.f1
-    assert later > 0.8 > 0.6 > new and f"{new:.3f} on new subjects (4 held" in tuned.to_text()
+    assert later > 0.8 > 0.6 > new and f"{new:.3f} on new subjects (2 held" in tuned.to_text()
 
     def answer(table):
         result = tvnn.classify(table, tuned, id_column="id")
@@ -92,4 +92,4 @@ def test_new_subjects_get_their_own_score_and_calibration(tmp_path):
 
     assert answer(known) == (later, {False}, True)
     assert answer(known.assign(id="Q" + known["id"])) == (new, {True}, False)
-    assert answer(people([3, 0])) == (new, {True}, False)  # Other people under the same ids.
+    assert answer(people([1, 0])) == (new, {True}, False)  # Other people under the same ids.

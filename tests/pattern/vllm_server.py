@@ -25,7 +25,8 @@ ON_A_CPU = {
 @contextmanager
 def vllm_server(program, store, model, port):
     """Yields the process, which leads a group of its own, once it answers."""
-    command = [*TVNN, "vllm", "--store", store, "--model", model, "--port", port]
+    command = [*TVNN, "vllm", "--store", store, "--port", port]
+    command += ["--model", model] if model else []
     variables = environment()
     variables.pop("VLLM_CPU_KVCACHE_SPACE", None)  # The command must size the memory itself.
     with tempfile.TemporaryFile() as log:

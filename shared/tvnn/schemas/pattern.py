@@ -91,7 +91,7 @@ class Subject(Payload):
     def of(cls, patterns: Sequence[Pattern]) -> Self:
         known = [each for each in patterns if not each.unfamiliar]
         means = {
-            label: fmean(each.probabilities[label] for each in known or patterns)
+            label: fmean([each.probabilities[label] for each in known or patterns])
             for label in patterns[0].probabilities
         }
         label = max(means, key=means.__getitem__)

@@ -29,10 +29,7 @@ ADAPTED = ["o_proj", "gate_proj", "up_proj", "down_proj"]
 WAVES = 3
 WAVE_SIZE = 0.3
 RATE = 1e-2
-EMBEDDING_RATE = 3e-2
-INIT = 0.3
-GAIN = 0.5
-DECAY = 0.1
+EMBEDDING_STEPS = {"lr": 3e-2, "weight_decay": 0.1}
 
 # Qwen2's forward pass for the last token alone. `_export` supplies the weights.
 GRAPH = """
@@ -120,9 +117,9 @@ class RankEmbedding(torch.nn.Module):
         orders = np.arange(2, WAVES + 2)
         waves = WAVE_SIZE * np.cos(np.outer(np.pi * (np.arange(RANKS) + 0.5) / RANKS, orders))
         self.curves = torch.from_numpy(np.column_stack([NORMAL_SCORES, waves])).float()
-        self.directions = torch.nn.Parameter(INIT * torch.randn(numbers, 1 + WAVES, width - 1))
+        self.directions = torch.nn.Parameter(0.3 * torch.randn(numbers, 1 + WAVES, width - 1))
         self.cue = torch.eye(width)[-1] * width**0.5 / 2
-        self.scale = GAIN * numbers**-0.5
+        self.scale = 0.5 * numbers**-0.5
 
     def forward(self, ranks: torch.Tensor) -> torch.Tensor:
         """What attention pools from each prompt."""
@@ -179,9 +176,7 @@ def tune_compact(
         progress=progress,
         rank=size.rank,
         modules=ADAPTED,
-        also=[
-            {"params": list(embedding.parameters()), "lr": EMBEDDING_RATE, "weight_decay": DECAY}
-        ],
+        also=[{"params": list(embedding.parameters()), **EMBEDDING_STEPS}],
     )
     with torch.no_grad():
         embedding.install(model)
