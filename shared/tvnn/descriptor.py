@@ -31,6 +31,7 @@ MOST_ANCHORS = 512
 MOST_STATES = 256
 QUERIES = 24
 CELLS_AT_ONCE = 4096  # Keeps the working arrays in the cache.
+LONGEST_KEPT = 2048  # A layout takes about 200 bytes a row.
 POWER_STEPS = 6
 TINY = 1e-6
 
@@ -151,7 +152,6 @@ class _Layout:
     move_gain: Array
 
 
-@lru_cache(maxsize=64)
 def _layout(rows: int) -> _Layout:
     def spaced(first: Any, last: Any, count: int) -> Integers:
         return np.linspace(first, last, count, axis=-1).round().astype(np.int64)
@@ -191,9 +191,12 @@ def _layout(rows: int) -> _Layout:
     )
 
 
+_kept_layout = lru_cache(maxsize=64)(_layout)
+
+
 def _describe(windows: Floats) -> Array:
     count, rows = windows.shape
-    layout = _layout(rows)
+    layout = _kept_layout(rows) if rows <= LONGEST_KEPT else _layout(rows)
     values, distribution = _standardise(fill_gaps(windows), layout)
     sums = np.zeros((count, rows + 1))
     np.cumsum(values, axis=1, dtype=np.float64, out=sums[:, 1:])

@@ -141,8 +141,8 @@ def test_a_short_series_costs_the_others_nothing():
 
 
 def test_what_is_unlike_every_simulation_is_marked():
-    mostly_missing = np.where(ROWS % 3, np.nan, np.sin(ROWS / 9))
-    marks = labels_of(np.column_stack([np.sin(ROWS / 9), mostly_missing]))["unfamiliar"]
+    exploding = np.sin(ROWS) * np.exp(ROWS / 25)  # No label says that.
+    marks = labels_of(np.column_stack([np.sin(ROWS), exploding]))["unfamiliar"]
     assert marks.tolist() == [False, True]
 
 

@@ -13,7 +13,7 @@ from tvnn.series.frame import Frame
 from tvnn.server import Cost
 from tvnn_pattern.classifier import Batch, Classifier
 
-CELL, COLUMN_WINDOW = 2, 100
+CELL, COLUMN_WINDOW = 4, 100  # What describing each costs, in the server's cells.
 ADVICE = "Send fewer rows or columns at a time. The tvnn command takes larger data."
 
 

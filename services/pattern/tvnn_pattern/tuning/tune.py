@@ -99,10 +99,14 @@ def tune_classifier(
     mirror = mirror_keeps_labels(data, split.tuning)
     fits = 1 + len(folds) + refit
 
+    def training_set(some: Sequence[Example]) -> TrainingSet:
+        return TrainingSet.of(some, data.features.numbers, labels, data.mirror_numbers(mirror))
+
     def fit_to(some: Sequence[Example], done: int, stage: str) -> Model:
         part = between(progress, done / fits, (done + 1) / fits)
-        training = TrainingSet.of(some, data.features.numbers, labels, data.mirror_numbers(mirror))
-        return fit(data.format, training, settings, lambda fraction, _: part(fraction, stage))
+        return fit(
+            data.format, training_set(some), settings, lambda fraction, _: part(fraction, stage)
+        )
 
     def test_set(some: Sequence[Example]) -> TrainingSet:
         return TrainingSet.of(some, data.features.numbers, labels)
@@ -122,9 +126,7 @@ def tune_classifier(
     model, held_out = fit_to(split.tuning, len(folds), "tuning"), test_set(scored)
     logits = held_out_logits(model, held_out)
     temperature = calibration.temperature(logits, held_out.targets)
-    training = TrainingSet.of(
-        split.tuning, data.features.numbers, labels, data.mirror_numbers(mirror)
-    )
+    training = training_set(split.tuning)
     subjects = [each.series for each in scored] if split.kind == "whole subjects" else None
     report = report_on(model, split.kind, training, held_out, logits / temperature, subjects)
     report = report.model_copy(update={"tuned_on": len(split.tuning)})

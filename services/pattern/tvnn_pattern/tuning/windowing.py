@@ -142,11 +142,11 @@ def _score_of_length(frames: Sequence[Frame], format: WindowFormat, length: int)
 
 
 def _components(frames: Sequence[Frame]) -> list[list[float]] | None:
-    """For a wide table, the map to its standardised columns' leading principal components."""
+    """For a wide table, the map to its standardised columns' leading principal components,
+    from the older half of each series."""
     if len(frames[0].columns) <= MOST_COLUMNS:
         return None
-    # From the oldest rows of the first series, which are not those that will be held out.
-    rows = np.vstack([f.values[: 1 + len(f) // 2] for f in frames[: 1 + len(frames) // 2]])
+    rows = np.vstack([frame.values[: 1 + len(frame) // 2] for frame in frames])
     rows = fill_gaps(rows[:: 1 + len(rows) // 1000].T).T
     mean, spread = rows.mean(axis=0), np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), np.inf)
     axes = np.linalg.svd((rows - mean) / spread, full_matrices=False).Vh[:MOST_COLUMNS] / spread
