@@ -98,6 +98,19 @@ def cases(forecaster: str, columns: int, answer: dict[str, Any], matrix: dict) -
     def asking(rows: int, width: int, gaps: bool = False, **more: Any) -> dict[str, Any]:
         return {"series": series(rows, width, gaps), **more}
 
+    def versioned(width: int) -> dict[str, Any]:
+        row, delay = np.nonzero(np.add.outer(range(200), range(91)) < 200)
+        totals = waves(200, width)[row] * 100 // (190 - delay[:, None])
+        days = np.datetime_as_string(np.datetime64("2024-01-01") + np.arange(200))
+        versions = {
+            "time": days[row].tolist(),
+            "as_of": days[row + delay].tolist(),
+            "values": totals,
+        }
+        newest = totals[np.append(row[1:] != row[:-1], True)]
+        rows = {"columns": names(width), "values": newest, "time": days.tolist()}
+        return {"series": rows | {"versions": versions}, "horizon": 7}
+
     def batch(rows: int) -> dict[str, Any]:
         return {"requests": [asking(rows, 7, horizon=12, **BASE)] * MAX_BATCH}
 
@@ -121,6 +134,9 @@ def cases(forecaster: str, columns: int, answer: dict[str, Any], matrix: dict) -
         long("/dynamics", 3, 400_000, gaps=True, **BASE),
         long("/dynamics", 30, 100_000, **BASE),
         wide("/dynamics", 190, 20_000, **BASE),
+        Case("forecast", "/forecast", "{:,} columns in 200 versions", 300, versioned),
+        long("/anomalies", 1, 14_000),
+        wide("/anomalies", 9, 1_300),
         wide("/growth", 100, 3_000),
         long("/growth", 1, 1_100_000),
         wide("/rhythms", 24, 80_000),

@@ -102,7 +102,14 @@ def main() -> None:
     )
     print_table(
         "CPU seconds for 50 locations in 200 versions",
-        ["Series", "Read", "Read and nowcast", "Read and forecast", "Ratio", "Ratio"],
+        [
+            "Series",
+            "Read",
+            "Read and nowcast",
+            "Read and forecast",
+            "Nowcast / read",
+            "Forecast / read",
+        ],
         map(timing, ("Daily", "Weekly")),
     )
 

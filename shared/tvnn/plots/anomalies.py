@@ -30,6 +30,8 @@ def anomalies_figure(
         own = [each for each in anomalies if (each.id, each.column) == (frame.id, column)]
         x = timeline.at_times(each.time for each in own)
         canvas.draw_history(axes, frame, column)
+        axes.plot(x, [each.expected for each in own], "_", color=canvas.BLUE, zorder=3)
+        axes.set_ylim(axes.get_ylim())  # A wide band must not flatten the series.
         axes.vlines(x, [a.low for a in own], [a.high for a in own], canvas.SKY, linewidth=2.5)
         axes.plot(x, [each.value for each in own], "o", color=canvas.RED, markersize=4)
         for level in new_levels:
@@ -41,6 +43,7 @@ def anomalies_figure(
 
     handles = [
         Line2D([], [], color=canvas.RED, marker="o", linestyle="", label="anomaly"),
+        Line2D([], [], color=canvas.BLUE, marker="_", linestyle="", label="expected"),
         Line2D([], [], color=canvas.SKY, linewidth=2.5, label="its band"),
         *[Patch(color=canvas.ORANGE, alpha=0.2, label="became a new level")] * bool(new_levels),
     ]

@@ -82,57 +82,39 @@ def estimate(triangle: Floats, period: int) -> Estimate | None:
         rate = (reported + weight * prior) / (share + weight)
         return (reported + (1 - share) * rate).clip(min=0)
 
-    # Each earlier estimate is checked against its row as it is now expected to end up, once most
-    # of what it lacked has come in.
-    back = np.arange(len(triangle))[::-1, None]
-    age_now = back + np.arange(delay)
-    now = np.append(expect(CREDIBLE_SHARES[0])[-1], triangle[-1, delay:])
-    final = _final_values(triangle, now, age_now)
-    lacking = np.append(np.abs(np.log(share)).mean(axis=0), 0)
-    checked = (back > 0) & (lacking[age_now.clip(max=delay)] <= lacking[:-1] / 3)
-    checked &= ~np.isnan(final + reported)
-    # The first estimates had too few weeks behind them to show how good a later one is.
-    weights = checked * 0.5 ** (back / USUAL) * (back[::-1] / (5 * period)).clip(0.01, 1) ** 4
-    weights /= np.maximum(weights.max(axis=0), 1e-9)
-    truth = _stabilised(final, unit)
+    # Each earlier estimate is checked against its row as that is now expected to end up, or as it
+    # last stood if it is too old for the triangle.
+    rows = np.concatenate(
+        [expect(CREDIBLE_SHARES[0])[-1], triangle[-1, delay:], triangle[-2::-1, -1]]
+    )
+    final = rows[np.arange(len(triangle))[::-1, None] + np.arange(delay)]
+    weights = _error_weights(share, period, known=~np.isnan(final + reported))
+    truth, enough = _stabilised(final, unit), (weights > 0).sum(axis=0) >= ENOUGH_ERRORS
 
     def errors_of(expected: Floats) -> Floats:
         return np.asarray(np.nan_to_num(_stabilised(expected, unit) - truth) * weights**0.5)
 
-    tests = checked.sum(axis=0)
-    enough = tests[np.isfinite(reported[-1]).argmax()] >= ENOUGH_ERRORS
-    tries = CREDIBLE_SHARES if enough else CREDIBLE_SHARES[:1]
+    tries = CREDIBLE_SHARES if enough[0] else CREDIBLE_SHARES[:1]
     best = min(map(expect, tries), key=lambda expected: np.square(errors_of(expected)).sum())
-    expected, reported, errors = best[-1], reported[-1], errors_of(best)
+    expected, errors = best[-1], errors_of(best)
 
+    # Until there are enough errors, half of the correction counts as one more.
+    guess = ~enough * 0.5 * (_stabilised(expected, unit) - _stabilised(reported[-1], unit))
+    variance = (np.square(errors).sum(axis=0) + guess**2) / (weights.sum(axis=0) + ~enough)
     # The oldest rows may still be filling in, by an amount that no version shows.
     ended = delay == LONGEST_DELAY or np.isfinite(changes[:, delay:]).any()
-    tested = bool(enough and ended)
-    # Until there are enough errors, half of the correction counts as one more.
-    guess = (0.5 * (_stabilised(expected, unit) - _stabilised(reported, unit))) ** 2
-    untested = tests < ENOUGH_ERRORS
-    variance = (np.square(errors).sum(axis=0) + guess * untested) / (weights.sum(axis=0) + untested)
-    if not tested:
+    if not (tested := bool(enough[0] and ended)):
         wider = _stabilised(expected * (1 + UNTESTED_ERROR), unit) - _stabilised(expected, unit)
-        variance = 2 * variance + wider**2 * (
-            lacking[:-1] / max(lacking.max(), 1e-9) if ended else 1
-        )
+        variance = 2 * variance + wider**2 * (0.5 ** (np.arange(delay) / period) if ended else 1)
 
-    # Errors that the newest rows share move a forecast. The rest average out.
-    errors *= (1 - 1 / max(period, 2)) ** np.arange(delay)
-    together, apart = np.linalg.norm(errors.sum(axis=1)), np.linalg.norm(errors, axis=0).sum()
-    shared = float(together / apart) if tested and apart else 1.0
-
-    revisions = np.nansum(np.abs(final - triangle[:, :delay]), axis=0)
-    revisions /= np.maximum(np.nansum(final + 0 * triangle[:, :delay], axis=0), unit)
-    # What even the oldest rows lack is a restatement of the whole series, not a delay.
-    floor = revisions[-1] if delay == LONGEST_DELAY else 0
-    rows = np.flatnonzero(revisions - floor > SETTLED).max(initial=0) + 1
+    ages = _unsettled_ages(reported, final)
+    expected, reported = expected[:ages], reported[-1, :ages]
     if whole:  # Fractions are carried on to the next row, so that small counts keep their sum.
-        added = np.nan_to_num(expected - reported)[:rows].cumsum().round()
-        expected = (reported[:rows] + np.diff(added, prepend=0)).clip(min=0)
-    least = reported * (not (changes < 0).any())
-    return Estimate(expected[:rows], np.sqrt(variance[:rows]), least[:rows], unit, shared, tested)
+        added = np.nan_to_num(expected - reported).cumsum().round()
+        expected = (reported + np.diff(added, prepend=0)).clip(min=0)
+    least = np.minimum(reported, expected) * (not (changes < 0).any())
+    shared = _shared(errors, period) if tested else 1
+    return Estimate(expected, np.sqrt(variance[:ages]), least, unit, shared, tested)
 
 
 def _stabilised(values: Floats, unit: float) -> Floats:
@@ -140,10 +122,29 @@ def _stabilised(values: Floats, unit: float) -> Floats:
     return np.asarray(np.arcsinh(np.sqrt(values / (DISPERSION * unit))))
 
 
-def _final_values(triangle: Floats, now: Floats, age_now: Integers) -> Floats:
-    """Each cell's row as it is `now`, or as it last stood if it is too old for the triangle."""
-    rows = np.concatenate([now, triangle[-2::-1, -1]])
-    return np.asarray(rows[age_now])
+def _error_weights(share: Floats, period: int, known: Flags) -> Floats:
+    """An earlier estimate counts once two thirds of what its row lacked have come in."""
+    snapshot, age = np.indices(share.shape, sparse=True)
+    back, lacking = snapshot[::-1], np.append(np.abs(np.log(share)).mean(axis=0), 0)
+    checked = known & (back > 0) & (lacking.take(age + back, mode="clip") <= lacking[:-1] / 3)
+    # The first estimates had too few weeks behind them to show how good a later one is.
+    weights = checked * 0.5 ** (back / USUAL) * (snapshot / (5 * period)).clip(0.01, 1) ** 4
+    return np.asarray(weights / np.maximum(weights.max(axis=0), 1e-9))
+
+
+def _shared(errors: Floats, period: int) -> float:
+    """Errors that the newest rows have in common move a forecast. The rest average out."""
+    errors = errors * (1 - 1 / max(period, 2)) ** np.arange(errors.shape[1])
+    together, apart = np.linalg.norm(errors.sum(axis=1)), np.linalg.norm(errors, axis=0).sum()
+    return float(together / apart) if apart else 1
+
+
+def _unsettled_ages(reported: Floats, final: Floats) -> int:
+    sizes = np.nansum(np.where(np.isnan(reported), 0, final), axis=0)
+    revisions = np.nansum(np.abs(final - reported), axis=0) / np.where(sizes > 0, sizes, 1)
+    # What even the oldest rows lack is a restatement of the whole series, not a delay.
+    floor = revisions[-1] if len(revisions) == LONGEST_DELAY else 0
+    return int(np.flatnonzero(revisions - floor > SETTLED).max(initial=0)) + 1
 
 
 def _weekdays(triangle: Floats, period: int) -> Integers:

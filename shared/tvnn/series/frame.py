@@ -143,6 +143,8 @@ def _versions(
         if stamps is None or len(given.as_of) != entries:
             raise InputError("Give each entry an `as_of`, and the series its `time`.")
         times, as_of = parse_times(given.time), parse_times(given.as_of)
+        if not np.isin(times.instants(), stamps.instants()).any():
+            raise InputError("No entry's `time` is one of the series'. Write them alike.")
         reports = Reports(np.zeros(entries, np.int64), times, as_of, values, np.arange(entries) + 1)
         reports = reports.in_order().merged().carried_forward()
         versions = Versions.of(reports, stamps, source, frame.axis)

@@ -90,7 +90,7 @@ class Versions:
         """Of one series, whose rows are `stamps[source]`. None if no value was ever revised."""
         stamps, row_ticks = stamps.take(source[source >= 0]), axis.ticks[source >= 0]
         reports = reports.take(np.isin(reports.times.instants(), stamps.instants()))
-        if len(stamps.values) < 2 or not len(reports.values):
+        if len(np.unique(stamps.values)) < 2 or not len(reports.values):
             return None
         ticks = row_ticks[stamps.instants().searchsorted(reports.times.instants())]
         _, firsts, numbers = np.unique(reports.as_of.instants(), True, True)

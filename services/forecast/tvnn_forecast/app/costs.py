@@ -65,7 +65,7 @@ class Rates(NamedTuple):
 
 
 ANOMALIES = Rates(series=SERIES, row=2, column=500)
-ANOMALY_VALUE = 200
+ANOMALY_VALUE = 300
 GROWTH = Rates(series=SERIES, row=2, column=300)
 RHYTHMS = Rates(series=4 * SERIES, row=4, column=40)
 CURVE, COMPARISON, DESIGN_CELL = 8_000, 40, 2
