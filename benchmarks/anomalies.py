@@ -85,7 +85,7 @@ def main() -> None:
             "Of them above",
             *(f"{n}: {m}" for n in ("tvnn", "C2") for m in measures),
         ],
-        ([name, *score(setting, range(100, 140))] for name, setting in SETTINGS.items()),
+        ([name, *score(setting, range(300, 340))] for name, setting in SETTINGS.items()),
     )
 
 

@@ -175,6 +175,8 @@ class _Scan:
         if whole := made.support.kinds[0] in ("count", "binary"):
             reach = reach.clip(min=1)  # Or every case of a rare disease would be an anomaly.
         grid[1:3] = np.maximum(grid[0] + reach * [[-1], [1]], made.support.low)
+        if whole:  # The greatest count within the band, and otherwise the nearest.
+            grid[2] = np.floor(grid[2] + 1e-6)
         return np.rint(grid) if whole else grid
 
 
