@@ -97,3 +97,11 @@ def test_a_series_carries_its_versions_and_must_agree_with_the_newest():
     series.values[3][0] += 1
     with pytest.raises(InputError, match="newest version of '2023-01-10' differs"):
         Frame.from_series(series)
+
+
+def test_a_week_in_progress_is_no_slip_if_most_versions_report_one():
+    table = Reporting(mean_delay=1, days=7).versions(20, seed=0)
+    early = table.assign(as_of=table["as_of"] - pd.Timedelta(days=3))
+    assert tvnn.read(early).frames[0].versions
+    with pytest.raises(InputError, match="dated before the time"):
+        tvnn.read(pd.concat([early[:1], table[1:]]))

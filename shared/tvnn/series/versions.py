@@ -100,8 +100,10 @@ class Versions:
         dates = _in_ticks(as_of, stamps, row_ticks)
         if dates is None or (as_of.kind == "number" and np.mean(dates[numbers] < ticks) > 0.5):
             dates = np.maximum.accumulate(newest).astype(np.float64)  # Versions are only counted.
-        # A period may be reported before it is over, and drivers alone at any time.
-        early = (dates[numbers] <= ticks - 1 + 1e-6) & ~np.isnan(values).any(axis=1)
+        # Drivers alone may be given ahead, and most versions may report a period in progress.
+        ahead = np.where(np.isnan(values).any(axis=1), 0, ticks - dates[numbers]).round(6)
+        in_progress = len(np.unique(numbers[ahead > 0])) > len(dates) / 2
+        early = ahead >= 1 if in_progress else ahead > 0
         if early.any():
             raise InputError(
                 "A version is dated before the time that it reports on, in "

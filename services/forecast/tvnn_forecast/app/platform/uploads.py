@@ -138,7 +138,7 @@ def _inspect(form: UploadForm, store: Store, settings: ServerSettings) -> Inspec
 def newest_that_fit(frames: list[Frame], values: int) -> tuple[list[Frame], list[Notice]]:
     """The most rows of each frame that let all of them go back in one JSON request."""
     lengths = [len(frame) for frame in frames]
-    budget = values // (len(frames[0].columns) + VALUES_PER_TIME)
+    budget: float = values // (len(frames[0].columns) + VALUES_PER_TIME)
     # An entry of a row's versions has two times, and costs as much as two rows at most.
     sizes = [1 + 2 * len(f.versions.ticks) / len(f) if f.versions else 1 for f in frames]
 

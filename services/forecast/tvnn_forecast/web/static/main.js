@@ -34,7 +34,18 @@ setUpNowcast();
 setUpModel();
 setUpTraining();
 setUpJobs();
-setUpTabs({ forecast, performance, anomalies, growth, rhythms, regimes, labels, dynamics, data, download });
+setUpTabs({
+  forecast,
+  performance,
+  anomalies,
+  growth,
+  rhythms,
+  regimes,
+  labels,
+  dynamics,
+  data,
+  download,
+});
 watch(["platform", "file"], () => put(byId("page-error")));
 connect();
 

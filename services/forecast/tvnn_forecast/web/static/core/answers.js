@@ -71,11 +71,14 @@ export function seriesRequest(series) {
 
 const answer = (path, keys, request) => memoized(keys, (signal) => post(path, request(), signal));
 
-export const forecast = answer("forecast", ["model", "subject", "horizon", "threshold", "nowcast"], () =>
-  forecastRequest(state.subject),
+export const forecast = answer(
+  "forecast",
+  ["model", "subject", "horizon", "threshold", "nowcast"],
+  () => forecastRequest(state.subject),
 );
 
-export const scores = answer("backtest", ["model", "reading", "horizon", "testRound", "nowcast"], () => ({
+const BACKTEST_KEYS = ["model", "reading", "horizon", "testRound", "nowcast"];
+export const scores = answer("backtest", BACKTEST_KEYS, () => ({
   model: reference(state.model),
   series: state.reading.series.map((series) => forModel(series)),
   horizon: state.horizon,
