@@ -100,7 +100,7 @@ def test_hostile_names_stay_text_in_every_view_and_download(visit, service, wave
     at = visit(service)
     at.upload("<b>$(id).csv", series_csv({**wave_series, "values": values}, names))
     expect(at.tab("Forecast").locator("h3")).to_have_text(names)
-    for tab in ("Data", "Performance", "Growth", "Regimes", "Dynamics", "Rhythms"):
+    for tab in ("Data", "Performance", "Anomalies", "Growth", "Regimes", "Dynamics", "Rhythms"):
         expect(at.tab(tab)).to_contain_text(names[0])
         expect(at.page.locator("main img, main b")).to_have_count(0)
     assert [row[1] for row in rows_of(at.download())[1:]] == [names[0], "'=1+1", names[2]]

@@ -36,12 +36,15 @@ def test_the_page_nowcasts_and_finds_anomalies_as_the_commands_do(visit, service
     assert at.pixels(panel.locator("canvas").first, VERMILION) > 10
     assert cells_of(at.download()) == cells_of(written_by("anomalies", content))
 
+    expect(at.tab("Growth")).to_contain_text("Nowcast the newest")
+    at.page.get_by_label("Correct for late reports").uncheck()
+    expect(at.tab("Growth")).not_to_contain_text("Nowcast the newest")
+
     at.tab("Download")
     at.page.get_by_label("Add 100 sample trajectories").check()
     kinds = [row[5] for row in rows_of(at.download("FluSight CSV"))]
     assert kinds.count("sample") == 2 * 4 * 100
 
-    at.page.get_by_label("Correct for late reports").uncheck()
     expect(at.page.locator("#command")).to_contain_text("--no-nowcast")
     expect(at.tab("Forecast").get_by_label("Legend")).not_to_contain_text("nowcast")
     as_reported = written_by("forecast", content, *options, "--no-nowcast")

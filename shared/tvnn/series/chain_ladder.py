@@ -124,7 +124,7 @@ def _stabilised(values: Floats, unit: float) -> Floats:
 
 def _error_weights(share: Floats, period: int, known: Flags) -> Floats:
     """An earlier estimate counts once two thirds of what its row lacked have come in."""
-    snapshot, age = np.indices(share.shape, sparse=True)
+    snapshot, age = np.arange(len(share))[:, None], np.arange(share.shape[1])
     back, lacking = snapshot[::-1], np.append(np.abs(np.log(share)).mean(axis=0), 0)
     checked = known & (back > 0) & (lacking.take(age + back, mode="clip") <= lacking[:-1] / 3)
     # The first estimates had too few weeks behind them to show how good a later one is.
@@ -148,8 +148,8 @@ def _unsettled_ages(reported: Floats, final: Floats) -> int:
 
 
 def _weekdays(triangle: Floats, period: int) -> Integers:
-    snapshots, ages = np.indices(triangle.shape, sparse=True)
-    return np.asarray((snapshots - ages) % period)
+    snapshots, ages = triangle.shape
+    return np.asarray((np.arange(snapshots)[:, None] - np.arange(ages)) % period)
 
 
 def _completeness(triangle: Floats, period: int) -> Floats:
@@ -167,7 +167,7 @@ def _completeness(triangle: Floats, period: int) -> Floats:
 
     def sums(cells: Floats, half_life: float) -> Floats:
         weights = _decay(period, half_life)[:snapshots, 1:snapshots]
-        return np.tensordot(weights, cells, 1).swapaxes(0, 1)
+        return np.asarray(np.tensordot(weights, cells, 1)).swapaxes(0, 1)
 
     def log_factor(there: Floats, came: Floats) -> Floats:
         return np.asarray(np.log((there + came + 0.5) / (there + 0.5)))
@@ -179,7 +179,7 @@ def _completeness(triangle: Floats, period: int) -> Floats:
 
     def correction(there: Floats, came: Floats, moved: Floats) -> Floats:
         reports = np.maximum(there * moving, moved)
-        return (log_factor(there, came) - usual) * reports / (reports + CREDIBLE_COUNT)
+        return np.asarray((log_factor(there, came) - usual) * reports / (reports + CREDIBLE_COUNT))
 
     factors = usual + correction(*sums(cells[:, :, None], RECENT))
     weekdays = _weekdays(triangle[:, :delay], period)
