@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 import pandas as pd
 
+from benchmarks.growth import plate
 from tvnn.schemas.common import MAX_BATCH
 from tvnn.schemas.pattern import MAX_MATRICES
 
@@ -48,6 +49,12 @@ def names(columns: int) -> list[str]:
 def series(rows: int, columns: int, gaps: bool = False) -> dict[str, Any]:
     time = np.resize([1] * 20 + [7] * 10, rows).cumsum() if gaps else None
     return {"columns": names(columns), "values": waves(rows, columns), "time": time}
+
+
+def cultures(wells: int) -> dict[str, Any]:
+    """With no blanks, so that every model is fitted on two backgrounds."""
+    values = plate("Gompertz", wells, background=0.09)[0].to_numpy()[:, 1:].tolist()
+    return {"series": {"columns": names(wells), "values": values}}
 
 
 def csv(rows: int, number: str) -> bytes:
@@ -137,7 +144,8 @@ def cases(forecaster: str, columns: int, answer: dict[str, Any], matrix: dict) -
         Case("forecast", "/forecast", "{:,} columns in 200 versions", 300, versioned),
         long("/anomalies", 1, 14_000),
         wide("/anomalies", 9, 1_300),
-        wide("/growth", 100, 3_000),
+        wide("/growth", 100, 12_000),
+        Case("forecast", "/growth", "97 rows × {:,} curves", 500, cultures),
         long("/growth", 1, 1_100_000),
         wide("/rhythms", 24, 80_000),
         long("/rhythms", 1, 700_000),

@@ -118,13 +118,13 @@ def two_diets(path: Path) -> None:
     print(f"{result.summary()}\nA plain cosinor: {plain[0].sum()} in HFD, {plain[1].sum()} in NC.")
     print(f"Of the {differing.sum()} that a plain interaction test finds: {ours.sum()}.")
     shares = []
-    for seed in range(20):
+    for seed in range(200):
         order = np.lexsort((np.random.default_rng(seed).random(len(hours)), hours))
-        shuffled = table.iloc[:, order].set_axis(table.columns[hours.argsort()], axis=1)
+        shuffled = table.iloc[::10, order].set_axis(table.columns[hours.argsort()], axis=1)
         shares.append(np.mean(tvnn.rhythms(shuffled, period=24).comparisons_frame()["p"] < 0.05))
-    print(
-        f"Diets shuffled, p < 0.05: {np.mean(shares):.1%} on average, {max(shares):.1%} at most\n"
-    )
+    mean, median, most = np.mean(shares), np.median(shares), max(shares)
+    print(f"Every tenth gene, diets shuffled 200 times. p < 0.05: {mean:.1%} on average, ", end="")
+    print(f"{median:.1%} in the median, {most:.1%} at most.\n")
 
 
 def plain_analysis(path: Path) -> pd.DataFrame:

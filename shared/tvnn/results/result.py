@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 from pydantic import PrivateAttr
@@ -20,7 +21,7 @@ from tvnn.schemas.experiment import ExperimentResponse
 from tvnn.schemas.forecast import BatchFailure, ForecastResponse
 from tvnn.series.clock import in_one_unit
 from tvnn.series.frame import Frame
-from tvnn.tables.write import csv_text
+from tvnn.tables.write import columns_csv
 from tvnn.wording import LEFT_OUT, for_python
 
 if TYPE_CHECKING:
@@ -318,16 +319,15 @@ class Experiment(Analysis, ExperimentResponse):
 
     def _csv(self, kind: type[Payload], records: Sequence[Payload]) -> str:
         """A pair's groups, and a group's levels, get a column each."""
-        names = list(kind.model_fields)
-        rows = ([*vars(each).values(), self.time_unit] for each in records)
-        if names[0] == "groups":
-            names[:1] = "first_group", "second_group"
-            rows = ([*row[0], *row[1:]] for row in rows)
-        elif names[1] == "levels":
-            kept = [at for at, name in enumerate(self.by) if name not in names]
-            names[1:2] = (self.by[at] for at in kept)
-            rows = ([row[0], *(row[1][at] for at in kept), *row[2:]] for row in rows)
-        return csv_text([[*names, "time_unit"], *rows])
+        columns: dict[str, Sequence[object]] = {}
+        for name in kind.model_fields:
+            column = list(map(attrgetter(name), records))
+            parts = {"groups": ["first_group", "second_group"], "levels": self.by}.get(name)
+            if parts is None:
+                columns[name] = column
+            else:
+                columns |= {part: [row[at] for row in column] for at, part in enumerate(parts)}
+        return columns_csv(columns | {"time_unit": [self.time_unit] * len(records)})
 
 
 def columns_text(answers: Sequence[ColumnAnswer], fields: Sequence[str], columns: Names) -> str:

@@ -68,7 +68,7 @@ ANOMALIES = Rates(series=SERIES, row=2, column=500)
 ANOMALY_VALUE = 300
 GROWTH = Rates(series=SERIES, row=2, column=300)
 RHYTHMS = Rates(series=4 * SERIES, row=4, column=40)
-CURVE, COMPARISON, DESIGN_CELL = 8_000, 40, 2
+CURVE, COMPARISON, DESIGN_CELL = 9_000, 40, 2
 REGIMES = Rates(series=4_000, row=20, column=10)
 MODES = Rates(series=4_000, row=4, column=40)
 

@@ -27,6 +27,9 @@ from tvnn_forecast.analysis.growth.groups import compare_groups, doubling, repli
 SIGNED = 0.1
 """A column that falls below zero by this share of its highest value has no newest rate."""
 MOST_CURVE_ROWS = 500
+SURE, SLOWEST = 1.5, 10
+"""A doubling time needs a rate of this many margins, as its window was chosen from the data. One
+of over this many times the series' length is only drift."""
 
 Found = dict[str, Any]
 
@@ -163,7 +166,8 @@ def _newest(well: Well, window: int | None) -> Found:
     )
     start, end = axis.grid.times(np.array([firsts[-slope.rows], lasts[-1]]))
     found = _spread("rate", (slope.rate, slope.rate - slope.margin, slope.rate + slope.margin))
-    if (speed := abs(slope.rate)) > slope.margin:
+    span = axis.step.size * np.ptp(ticks)
+    if (speed := abs(slope.rate)) > max(SURE * slope.margin, math.log(2) / span / SLOWEST):
         times = (math.log(2) / each for each in (speed, speed + slope.margin, speed - slope.margin))
         found |= _spread("doubling_time" if slope.rate > 0 else "halving_time", times)
     return found | {"rate_start": start, "rate_end": end}
