@@ -73,7 +73,8 @@ def test_a_period_that_cannot_be_read_leaves_its_field_in_place(visit, service):
     expect(at.button("Try again")).to_have_count(0)  # It would be refused again.
     at.fill("Period to test", "12h")
     expect(panel.locator(".verdict")).to_be_visible()
-    assert {row[2] for row in cells_of(at.download())[1:]} == {12}
+    header, *rows = cells_of(at.download())
+    assert {row[header.index("period")] for row in rows} == {12}
 
 
 def test_a_short_series_is_not_said_to_have_no_change_point(visit, service):
