@@ -1,14 +1,17 @@
-"""What known drivers gain `tvnn/base`, and what drivers of pure noise cost it."""
+"""What known drivers gain `tvnn/base`, what drivers of pure noise cost it, and their CPU time."""
 
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 import pandas as pd
 from scipy.stats import gmean
 
+import tvnn
 from benchmarks.accuracy import tasks_of
 from benchmarks.driver_cases import CASES, Random, season, simulated_task, wander
 from benchmarks.product import frame_of
@@ -44,6 +47,11 @@ NOISES: dict[str, Callable[[Random, int, float], Array]] = {
     ),
 }
 SEEDS = range(100, 103)
+COLUMNS, HORIZON = 30, 12
+SHAPES = (104, 1), (500, 1), (500, 3), (2000, 3), (500, 29)
+"""Rows, and how many of the columns are drivers."""
+
+cpu_seconds = partial(timeit, timer=time.process_time, number=1)
 
 
 def parted(task: Task) -> tuple[Task, Array]:
@@ -129,8 +137,27 @@ def noise(folder: Path) -> None:
     )
 
 
+def cost(_: Path) -> None:
+    """Of `tvnn.forecast`, on daily tables whose drivers multiply every target."""
+    table, random = [], np.random.default_rng(0)
+    for rows, count in SHAPES:
+        drivers = np.transpose([wander(random, rows + HORIZON, 0.7) for _ in range(count)])
+        effects = drivers @ random.normal(size=(count, COLUMNS - count)) / count**0.5
+        targets = np.exp(0.2 * random.normal(effects))
+        targets[rows:] = np.nan
+        days = pd.date_range("2020-01-01", periods=rows + HORIZON)
+        data = pd.DataFrame(np.c_[drivers, targets], days).add_prefix("x")
+        run = partial(tvnn.forecast, horizon=HORIZON, progress=False)
+        calls = partial(run, data[:rows]), partial(run, data, known=[*data.columns[:count]])
+        turns = [[cpu_seconds(call) for call in calls] for _ in range(3)]
+        plain, driven = 1000 * np.median(turns, axis=0)
+        table.append([f"{rows:,}", count, plain, driven, driven / plain])
+    header = ["Rows", "Drivers among them", "None named", "With drivers", "Ratio"]
+    print_table(f"CPU ms for {COLUMNS} columns", header, table)
+
+
 def main() -> None:
-    parts = {"real": real_files, "simulated": simulations, "noise": noise}
+    parts = {"real": real_files, "simulated": simulations, "noise": noise, "cost": cost}
     parser = command_line(__doc__)
     parser.add_argument("--only", choices=parts)
     options = parser.parse_args()

@@ -7,7 +7,8 @@ import pytest
 
 from tvnn.errors import InputError
 from tvnn.series.frame import Frame
-from tvnn_forecast.inference import pipeline
+from tvnn_forecast.inference import covariate_effects, pipeline
+from tvnn_forecast.inference.covariates import decompose
 from tvnn_forecast.inference.loading import load_base
 from tvnn_forecast.inference.pipeline import Query
 
@@ -136,3 +137,25 @@ def test_any_series_gets_ordered_quantiles_or_a_message(seed):
     else:
         ordered = np.array([made.quantiles[0], made.values, made.quantiles[1]])
         assert np.isfinite(ordered).all() and (np.diff(ordered, axis=0) >= 0).all()
+
+
+def test_targets_fitted_together_get_the_effects_of_full_fits_of_each(random, monkeypatch):
+    drivers = random.normal(size=(200, 2))
+    signal, noise = drivers @ random.normal(size=(2, 5)), random.normal(size=(200, 5))
+    targets = 20 + signal + noise
+    targets[:, 1], targets[:, 2] = np.exp(targets[:, 1] / 2), targets[:, 2] - 20
+    targets[50:53, 3], drivers[70:74, 0], targets[-AHEAD:] = np.nan, np.nan, np.nan
+
+    def effects(places):
+        names = [*(f"y{at}" for at in places), "a", "b"]
+        frame = Frame.from_values(names, np.c_[targets[:, places], drivers])
+        return decompose(load_base(), frame, AHEAD, ["a", "b"], None).effects
+
+    together = effects([*range(5)])
+    assert len({each.scale.power for each in together.values()}) > 1
+    monkeypatch.setattr(covariate_effects, "MARGIN", np.inf)
+    for place in range(5):
+        [(name, alone)] = effects([place]).items()
+        assert together[name].scale == alone.scale
+        assert together[name].widening == pytest.approx(alone.widening)
+        np.testing.assert_allclose(together[name].added, alone.added, atol=1e-6)

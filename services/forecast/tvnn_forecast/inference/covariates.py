@@ -11,7 +11,7 @@ from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import MAX_KNOWN
 from tvnn.series.frame import Frame, flags_ahead, targets_of
 from tvnn_forecast.inference.context import too_few_rows
-from tvnn_forecast.inference.covariate_effects import Effect, fit_effect, terms_of
+from tvnn_forecast.inference.covariate_effects import Effect, fit_effects, terms_of
 from tvnn_forecast.inference.covariate_values import cells_at, inlier_values, read_covariates
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.prediction import Prediction
@@ -74,11 +74,11 @@ def decompose(
     if not varied:
         return CovariateDecomposition(past, read, drivers, notices=notices)
     span, rows = span[:-horizon], past.axis.ticks - span[0]
-    terms, values, effects = terms_of(varied), read.values.copy(), {}
-    for place, column in enumerate(cells_at(read, span)):
-        name = read.columns[place]
-        if name in targets and (effect := fit_effect(column, terms)):
-            effects[name], values[:, place] = effect, effect.taken_from(values[:, place], rows)
+    columns, values = dict(zip(read.columns, cells_at(read, span), strict=True)), read.values.copy()
+    effects = fit_effects({n: c for n, c in columns.items() if n in targets}, terms_of(varied))
+    for place, (name, column) in enumerate(columns.items()):
+        if effect := effects.get(name):
+            values[:, place] = effect.taken_from(values[:, place], rows)
         elif name not in targets and len(inliers := inlier_values(column)):
             # A model that reads a driver would otherwise add its lagged effect a second time.
             values[:, place] = inliers.mean()
