@@ -1,7 +1,10 @@
-"""What forecasts cost on one thread: an ILI forecast beside Chronos, and very wide tables."""
+"""What forecasts cost on one thread: an ILI forecast beside Chronos, wide tables, and start-up."""
 
 import multiprocessing
+import os
 import resource
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -43,14 +46,15 @@ def contenders(task: Task) -> dict[str, Contender]:
     histories, (trained, _) = task.histories(CONTEXT), trained_on(task, seed=0)
     series = [Series(**task.data.series(origin - CONTEXT, origin)) for origin in task.origins]
 
-    def whole(forecaster: Any, index: int) -> bytes:
+    def whole(forecaster: Any, index: int, koopman: bool = True) -> bytes:
         frame, notices = Frame.from_series(series[index])
-        payload = forecast_one(forecaster, Query(frame, HORIZON)).payload(notices)
+        payload = forecast_one(forecaster, Query(frame, HORIZON)).payload(notices, koopman)
         return orjson.dumps(payload, option=orjson.OPT_SERIALIZE_NUMPY)
 
     return {
         "`tvnn/base`, series in to JSON out": (partial(whole, load_base()), 120),
         "A trained model, likewise": (partial(whole, trained), 120),
+        "`tvnn/base`, with no Koopman matrix": (partial(whole, load_base(), koopman=False), 120),
         "Chronos-2": (lambda index: predict(CHRONOS_2, histories[index], HORIZON), 1),
         "Chronos-Bolt-tiny": (lambda index: predict(BOLT, histories[index], HORIZON), 10),
     }
@@ -96,6 +100,27 @@ def wide_table(genes: int) -> tuple[float, float]:
     return time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
+def start_up() -> dict[str, float]:
+    """Median CPU seconds of new processes, in turns. A first turn caches their bytecode."""
+    with tempfile.TemporaryDirectory() as folder:
+        weeks = pd.date_range("2020-01-05", periods=200, freq="W", name="week")
+        cases = pd.DataFrame({"cases": np.random.default_rng(0).poisson(50, len(weeks))}, weeks)
+        cases.to_csv(file := f"{folder}/cases.csv")
+        commands = {
+            "Importing pandas and ONNX Runtime": ["-c", "import pandas, onnxruntime"],
+            "`tvnn forecast` of 200 rows": ["-m", "tvnn_cli", "forecast", file, "--horizon=4"],
+        }
+        cached = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
+
+        def seconds(arguments: list[str]) -> float:
+            before = sum(os.times()[2:4])
+            subprocess.check_output([sys.executable, *arguments], env=cached)
+            return sum(os.times()[2:4]) - before
+
+        turns = [[*map(seconds, commands.values())] for _ in range(1 + ROUNDS)]
+    return dict(zip(commands, np.median(turns[1:], axis=0), strict=True))
+
+
 def in_new_process(function: Callable[[Any], Any], argument: object) -> Any:
     """A process's peak memory never falls, and a forked one starts with its parent's."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
@@ -125,6 +150,13 @@ def main() -> None:
         f"{GENE_ROWS} rows of many genes",
         ["Columns", "CPU s", "Peak MiB", "Time ratio"],
         [[f"{n:,}", *cost, cost[0] / wide[0, 0]] for n, cost in zip(GENES, wide, strict=True)],
+    )
+    starts = start_up()
+    imports, _ = starts.values()
+    print_table(
+        "A new process",
+        ["What", "CPU s", "Ratio"],
+        [[name, each, each / imports] for name, each in starts.items()],
     )
 
 

@@ -1,7 +1,10 @@
 """Builds the command from `commands/`, and turns expected failures into one line on stderr."""
 
+import atexit
+import gc
 import io
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
@@ -45,7 +48,7 @@ class CommandWithPanels(TyperCommand):
                 formatter.write_dl(panels[title])
 
 
-def build_app() -> typer.Typer:
+def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         help="Forecast biological time series and name the dynamic regime that they are in.",
         no_args_is_help=True,
@@ -53,7 +56,8 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for name in COMMANDS:
+    app.callback()(lambda: None)  # Or a lone command would become the program itself.
+    for name in names:
         command = getattr(import_module(f"{commands.__name__}.{name}"), name)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
@@ -63,11 +67,16 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # The libraries' objects never die. Collecting among them, as they load and again at exit,
+    # would take much of a short command's time.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For a terminal that lacks a letter.
+    named = [name for name in sys.argv[1:2] if name in COMMANDS]  # Only that one is imported.
     try:
         with naming_the_extra():
-            build_app()()
+            build_app(named or COMMANDS)()
     except TvnnError as error:
         message: str = error.message
     except OSError as error:

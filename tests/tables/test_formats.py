@@ -17,6 +17,7 @@ import pytest
 from tests.tables.series import column, notice_text, only_series
 from tvnn.errors import TooLargeError, TvnnError
 from tvnn.series import limits
+from tvnn.tables.formats import delimited
 from tvnn.tables.read import read_table
 
 NAMES = ["flu", "Größe (µm)", "T °C", "deaths, all", "a;b", "=1+1", "<b>x</b>", "% ILI", 'say "ah"']
@@ -275,3 +276,14 @@ def test_bytes_in_no_known_encoding_are_refused_not_guessed(read_error):
     assert read_error(japanese.encode("shift_jis")).code == "unreadable_file"
     assert read_error(bytes(range(256)) * 8).code == "unreadable_file"
     assert read_error(b"").code == "no_table"
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_text_splits_alike_with_and_without_a_quoted_cell(separator):
+    rng = np.random.default_rng(0)
+    words = ["", " ", "1.5", "-2", "a b", "µg", "2024-01-05"]
+    rows = [rng.choice(words, rng.integers(1, 6)).tolist() for _ in range(300)]
+    plain = "".join(separator.join(row) + "\n" for row in [["x"], *rows])
+    expected = [cell for row in [["x"], *rows] for cell in [*row, None]]
+    for text in (plain, plain.replace("x", '"x"')):
+        assert delimited._tokenise(text, separator).to_pylist() == expected

@@ -4,8 +4,10 @@ import csv
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
@@ -32,7 +34,9 @@ logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 def decode(data: bytes) -> str:
     """By its byte order mark; else as UTF-8 if it is valid as that; else as Windows-1252."""
-    from bs4 import UnicodeDammit  # Slow to import, and only text files need it.
+    with suppress(UnicodeDecodeError):
+        return data.decode("utf-8-sig")
+    from bs4 import UnicodeDammit  # Slow to import.
 
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup or ""
@@ -80,15 +84,28 @@ def _chunks(text: str, separator: str) -> Iterator[pa.Array]:
 
 
 def _tokenise(lines: str, separator: str) -> pa.Array:
-    """Arrow wants rows of one length, and exports have many. So each cell is given as a row."""
     if separator == " ":
         lines = re.sub("  +", " ", lines).replace("\n ", "\n").lstrip(" ")
-    flat = lines.replace("\n", ROW_END).replace(separator, "\n")
-    if quoted := '"' in flat:
-        flat = re.sub('\n +"', '\n"', flat)
-    data = flat.encode()
-    if len(data) > MAX_CELLS:  # One endless row.
-        check_limit(data.count(b"\n"), MAX_CELLS, "cells or more")
+    if len(lines) > MAX_CELLS:  # One endless row.
+        check_limit(lines.count(separator) + 2 * lines.count("\n"), MAX_CELLS, "cells or more")
+    return (_split_quoted if '"' in lines else _split_plain)(lines, separator)
+
+
+def _split_plain(lines: str, separator: str) -> pa.Array:
+    """With no quotes, a cell is the bytes between two marks."""
+    marks = f"{separator}\n".encode()
+    data = lines.encode().replace(b"\n", marks)
+    codes = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero((codes == marks[0]) | (codes == marks[1]))
+    offsets = np.append(0, ends - np.arange(len(ends))).astype(np.int32)
+    valid = np.packbits(codes[ends] == marks[0], bitorder="little")
+    buffers = map(pa.py_buffer, (offsets, data.translate(None, marks), valid))
+    return pa.StringArray.from_buffers(len(ends), *buffers)
+
+
+def _split_quoted(lines: str, separator: str) -> pa.Array:
+    """Arrow wants rows of one length, and exports have many. So each cell is given as a row."""
+    data = re.sub('\n +"', '\n"', lines.replace("\n", ROW_END).replace(separator, "\n")).encode()
     cells = arrow_csv.read_csv(
         pa.py_buffer(data),
         arrow_csv.ReadOptions(column_names=["cell"], block_size=len(data), use_threads=False),
@@ -97,7 +114,7 @@ def _tokenise(lines: str, separator: str) -> pa.Array:
         ),
         AS_TEXT,
     )["cell"].combine_chunks()
-    for given, meant in ((ROW_END, "\r"), ("\n", separator), ("\r", "\n")) if quoted else ():
+    for given, meant in ((ROW_END, "\r"), ("\n", separator), ("\r", "\n")):
         cells = pc.replace_substring(cells, given, meant)
     return cells
 
