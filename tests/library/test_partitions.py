@@ -139,7 +139,7 @@ def die_once(rows, marker):
 def test_two_workers_give_the_same_rows_even_if_one_is_killed(
     files, expected, tmp_path, trained_store, panel
 ):
-    cluster = LocalCluster(2, 1, dashboard_address=None, scheduler_kwargs={"dashboard": False})
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None)
     with cluster, Client(cluster):
         lazy = tvnn.forecast(dd.read_parquet(files), 3)
         killing = lazy.map_partitions(die_once, tmp_path / "killed", meta=lazy._meta)

@@ -11,7 +11,7 @@ from tvnn.errors import InputError
 from tvnn.sktime import TVNNForecaster
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning:sktime")
+@pytest.mark.filterwarnings("ignore::pandas.errors.Pandas4Warning")  # Its own code warns.
 def test_it_passes_a_part_of_the_checks_of_sktime():
     """All of them take a minute: `check_estimator(TVNNForecaster)`."""
     names = ["constructor", "valid_estimator_tags", "fit_idempotent", "persistence_via_pickle"]
