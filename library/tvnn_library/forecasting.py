@@ -1,8 +1,9 @@
 """Forecasts the series of a table on every core, and keeps the answers as arrays."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,28 +41,22 @@ def forecast_frames(
     batches = list(pipeline.batches(forecaster, (pipeline.Query(f, *asked) for f in frames)))
     outline: list[Any] = [None] * len(frames)
     made: list[Any] = [None] * len(frames)
-    blocks, done, threads = [], 0, threads or (_threads() if batches[1:] else 1)
-
-    def run(batch: list[pipeline.Query]) -> list[tuple[list[int], pipeline.Outcome]]:
-        return pipeline.forecast_batch(forecaster, batch)
-
-    with ThreadPoolExecutor(threads) as pool:  # ONNX Runtime releases the GIL.
-        results = (pool.map if threads > 1 else map)(run, batches)
-        for batch, found in zip(batches, results, strict=True):
-            for own, outcome in found:
-                places = [done + at for at in own]
-                ids = [frames[place].id for place in places]
-                said: Sequence[list[Notice] | TvnnError]
-                if isinstance(outcome, TvnnError):
-                    said = [outcome] * len(ids)
-                else:
-                    said = outcome.notices_by_series()
-                    blocks.append(_block(places, ids, outcome))
-                for at, place in enumerate(places):
-                    outline[place], made[place] = (ids[at], said[at]), (outcome, at)
-            done += len(batch)
-            if progress:
-                progress(done / len(frames), f"of {len(frames):,} series")
+    blocks, done = [], 0
+    for batch, found in zip(batches, _run(forecaster, batches, threads), strict=True):
+        for own, outcome in found:
+            places = [done + at for at in own]
+            ids = [frames[place].id for place in places]
+            said: Sequence[list[Notice] | TvnnError]
+            if isinstance(outcome, TvnnError):
+                said = [outcome] * len(ids)
+            else:
+                said = outcome.notices_by_series()
+                blocks.append(_block(places, ids, outcome))
+            for at, place in enumerate(places):
+                outline[place], made[place] = (ids[at], said[at]), (outcome, at)
+        done += len(batch)
+        if progress:
+            progress(done / len(frames), f"of {len(frames):,} series")
 
     def response(place: int) -> ForecastResponse | TvnnError:
         outcome, at = made[place]
@@ -70,6 +65,18 @@ def forecast_frames(
         return outcome  # type: ignore[no-any-return]
 
     return Answers(outline, blocks, Lazy(len(frames), response))
+
+
+def _run(
+    forecaster: Forecaster, batches: list[list[pipeline.Query]], threads: int | None
+) -> Iterator[list[tuple[list[int], pipeline.Outcome]]]:
+    """On threads, since ONNX Runtime releases the GIL. If the caller stops, so do they."""
+    work = partial(pipeline.forecast_batch, forecaster)
+    if len(batches) == 1:
+        yield work(batches[0])
+        return
+    with ThreadPoolExecutor(threads or _threads()) as pool:
+        yield from pool.map(work, batches)
 
 
 def _block(places: list[int], ids: list[str | None], made: Prediction) -> Block:

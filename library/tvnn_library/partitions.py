@@ -6,7 +6,7 @@ with the same options.
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -65,11 +65,8 @@ class Partitioned(Dataset):
             source = Folder(Path(data).expanduser())
             rows = next(source.tables(SAMPLE_ROWS))
         else:
-            source = (
-                data
-                if data.index.name is None and data.index.dtype.kind in "iu"
-                else data.reset_index()
-            )
+            unnamed = data.index.name is None and data.index.dtype.kind in "iu"
+            source = data if unnamed else data.reset_index()
             parts = (part.compute().head(SAMPLE_ROWS) for part in source.partitions)
             rows = next((part for part in parts if len(part)), source._meta)
         sample = Dataset.read(rows, options.model_copy(update={"rename": None}), skip_refused=True)
@@ -130,17 +127,17 @@ class PartForecaster:
     def run(self, rows: Any, threads: int | None = None) -> Part:
         """A series that the reader or the model refuses costs the others nothing."""
         frames, notices, answers = list[Frame](), list[Notice](), Answers([], [], [])
-        try:
-            read = Dataset.read(rows, self.reading, skip_refused=True) if len(rows) else None
-            unread = read.unread if read else {}
-        except TvnnError as error:
-            if not (unread := error.by_series):
-                raise
-            read = None
-        if read:
-            frames, notices = read.frames, read.notices
-            options = self.options.model_copy(update={"known": read.layout.known_columns})
-            answers = forecast_frames(self.forecaster, frames, options, notices, threads=threads)
+        unread: Mapping[str | None, TvnnError] = {}
+        if len(rows):
+            try:
+                read = Dataset.read(rows, self.reading, skip_refused=True)
+            except TvnnError as error:
+                if not (unread := error.by_series):
+                    raise
+            else:
+                frames, notices, unread = read.frames, read.notices, read.unread
+                options = self.options.model_copy(update={"known": read.layout.known_columns})
+                answers = forecast_frames(self.forecaster, frames, options, notices, None, threads)
         outline = [
             # An error's traceback would keep the whole part in memory.
             (id, type(own)(own.message, code=own.code) if isinstance(own, TvnnError) else own)
@@ -198,14 +195,13 @@ def _each_part(parts: Sequence[Any], work: PartForecaster, progress: Progress) -
 
 def forecast_folder(data: Partitioned, work: PartForecaster, progress: Progress) -> Forecast:
     """It keeps only the answers' numbers. For more of a series, its part is forecast again."""
-    parts, outline, blocks, starts, said = _parts(data, progress), [], [], [], []
+    outline: list[Any] = []
+    parts, blocks, starts, said = _parts(data, progress), [], [], []
     for part in _each_part(parts, work, progress):
         starts.append(len(outline))
         blocks += [b._replace(places=np.add(b.places, starts[-1])) for b in part.answers.blocks]
         outline += part.answers.outline
         said += part.notices
-    if not outline:
-        raise InputError(f"The folder {data.source.path} has no rows.", code="too_few_rows")
     again = lru_cache(maxsize=1)(lambda at: work.run(parts[at]))
 
     def find(place: int) -> tuple[Part, int]:
@@ -260,7 +256,7 @@ def _local_tables(
     data: Partitioned, work: PartForecaster, progress: Progress, notices: list[Notice]
 ) -> Iterator["pa.Table"]:
     """Once they have all been given, it fills in `notices`."""
-    said, examples, counts = list[Notice](), dict[str, tuple[object, Notice]](), Counter[str]()
+    said, examples, counts = list[Notice](), dict[str, tuple[str | None, Notice]](), Counter[str]()
     for part in _each_part(_parts(data, progress), work, progress):
         said += part.notices
         for id, own in part.answers.outline:

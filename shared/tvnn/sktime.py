@@ -1,7 +1,7 @@
 """`tvnn.forecast` as an sktime forecaster. It needs the `sktime` extra."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import pandas as pd
@@ -107,8 +107,10 @@ class TVNNForecaster(BaseForecaster):  # type: ignore[misc]
 
         # Steps count from the panel's cutoff, and a series may have ended before it.
         moments = times[times <= self.cutoff[0]].unique().sort_values()
-        ends = table.dropna(subset=columns, how="all").groupby(ID)[TIME].max()
-        lags = len(moments) - 1 - moments.get_indexer(pd.Index(ends.reindex(range(len(instances)))))
+        lasts = table.dropna(subset=columns, how="all").groupby(ID)[TIME].max()
+        lags = (
+            len(moments) - 1 - moments.get_indexer(pd.Index(lasts.reindex(range(len(instances)))))
+        )
         values = np.empty((len(instances), len(steps), len(columns), len(levels)))
         for lag in np.unique(lags):
             result = tvnn.forecast(
@@ -128,13 +130,13 @@ class TVNNForecaster(BaseForecaster):  # type: ignore[misc]
                 raise all_failed(result.errors)
             for at, level in enumerate(levels):
                 wide = result.quantiles[level].reindex(columns=columns)
-                groups = wide.index.codes[0] if len(result.ids) > 1 else np.zeros(len(wide))
-                newest = wide.groupby(groups).tail(steps.max()).to_numpy()
-                newest = newest.reshape(len(result.ids), -1, len(columns))
-                values[lags == lag, ..., at] = newest[:, steps - 1]
+                ends = wide.groupby(level="id") if len(result.ids) > 1 else wide
+                newest = ends.tail(steps.max()).to_numpy()
+                shape = len(result.ids), -1, len(columns)
+                values[lags == lag, ..., at] = newest.reshape(shape)[:, steps - 1]
         index = fh.to_absolute_index(self.cutoff)
         if nested:
-            keys = instances.repeat(len(steps)).to_frame(index=False)
+            keys = cast(pd.Index, instances).repeat(len(steps)).to_frame(index=False)
             keys[TIME] = index[np.tile(range(len(steps)), len(instances))]
             index = pd.MultiIndex.from_frame(keys)
         return index.set_names(y.index.names), values.reshape(len(index), len(columns), len(levels))

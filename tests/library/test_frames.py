@@ -121,6 +121,10 @@ def test_utilsforecast_scores_the_output_with_only_a_rename():
     assert (losses.quantile_loss(scored, {"tvnn": "0.9"}, q=0.9)["tvnn"] > 0).all()
 
 
+def test_numbered_times_called_ds_are_times():
+    assert tvnn.read(counts(2).assign(ds=[*range(30)] * 2)).layout.time_columns == ("ds",)
+
+
 def test_a_failed_series_is_in_the_output_with_its_reason():
     result = tvnn.forecast(with_short_series(counts(2)), 2)
     assert result.to_frame()["id"].tolist() == [100, 100, 101, 101]

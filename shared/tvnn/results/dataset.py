@@ -36,6 +36,7 @@ class Dataset(Result, Table):
     def read(cls, data: object, options: ReadOptions, skip_refused: bool = False) -> Self:
         """Of a path, or of a table in memory."""
         import pandas as pd
+        import pyarrow as pa
 
         from tvnn.results.times import index_like
         from tvnn.tables.read import read_table
@@ -53,7 +54,8 @@ class Dataset(Result, Table):
             table = read_table(source, options, skip_refused)
         if isinstance(source, pd.DataFrame):
             return cls.of(table, index_like(source, table.layout.time_columns))
-        return cls.of(table, library=library)
+        elapsed = pa.types.is_duration(table.types.get("time", pa.null()))
+        return cls.of(table, pd.TimedeltaIndex([], name="time") if elapsed else None, library)
 
     @classmethod
     def of(cls, table: Table, times: "pd.Index | None" = None, library: str = "pandas") -> Self:

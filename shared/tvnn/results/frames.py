@@ -76,7 +76,7 @@ def table_of(data: object) -> "tuple[pd.DataFrame | pa.Table, str]":
         return data, "pandas"
     import narwhals as nw
 
-    frame = nw.from_native(data, pass_through=True, allow_series=True)  # type: ignore[call-overload]
+    frame = nw.from_native(data, pass_through=True, allow_series=True)
     if isinstance(frame, nw.Series):
         frame = frame.alias(frame.name or "value").to_frame()
     if not isinstance(frame, nw.DataFrame):

@@ -82,10 +82,10 @@ class Result(ABC):
         """The result as a tidy table, in the library of the data, with ids of their own type."""
 
     def _preview(self) -> "pd.DataFrame":
-        return self.to_frame()
+        return pandas_of(self.to_frame())
 
     def _shown(self) -> "pd.DataFrame":
-        return pandas_of(self._preview()).dropna(axis="columns", how="all")
+        return self._preview().dropna(axis="columns", how="all")
 
     def __repr__(self) -> str:
         table = self._shown()
@@ -156,16 +156,19 @@ class PerSeries(Report, Generic[Response]):
         like: Like = Like(),
         outline: Outline = (),
     ) -> None:
-        self._series, self._shared, self._like = series, shared, like
+        self._series: Sequence[Frame] = series
         self._outcomes: Sequence[Response | TvnnError] = outcomes
-        self._outline = outline = outline or [
+        self._shared: Sequence[Notice] = shared
+        self._like: Like = like
+        outline = outline or [
             (frame.id, each if isinstance(each, TvnnError) else each.notices)
             for frame, each in zip(series, outcomes, strict=True)
         ]
-        self.errors = errors_in(outline)
+        self._outline: Outline = outline
+        self.errors: dict[str | None, TvnnError] = errors_in(outline)
         """For each series that has no answer, the reason."""
-        self._answered = [
-            at for at, (_, own) in enumerate(outline) if not isinstance(own, TvnnError)
+        self._answered: list[int] = [
+            at for at, (_, said) in enumerate(outline) if not isinstance(said, TvnnError)
         ]
         if not self._answered:
             raise all_failed(self.errors)

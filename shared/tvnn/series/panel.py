@@ -29,7 +29,7 @@ def arrange_alike(
     A series that is not given here needs repairs of its own.
     """
     starts = np.cumsum(sizes) - sizes
-    for members in _alike(sizes, stamps and stamps.values[order[starts % len(order)]]):
+    for members in _alike(sizes, stamps.values[order[starts % len(order)]] if stamps else None):
         rows = order[starts[members, None] + np.arange(sizes[members[0]])]
         own = values[rows]
         kept = ~np.isnan(own).any(axis=(1, 2))

@@ -183,8 +183,8 @@ def _frames(
         )
         for members, block, axis in alike:
             ids = [records.ids[group] for group in members.tolist()]
-            own = map(Frame, repeat(records.columns), block, repeat(axis), ids)
-            frames.update(zip(members.tolist(), own, strict=True))
+            made = map(Frame, repeat(records.columns), block, repeat(axis), ids)
+            frames.update(zip(members.tolist(), made, strict=True))
             gapless.update(() if np.isnan(block).any() or len(axis.jumps()) else ids)
             alone[members], total = False, total + len(block) * len(axis)
             check_shape(total, len(records.columns))

@@ -135,8 +135,8 @@ def support_of(
     if (negative := np.fmin.reduce(past, axis=-1) < 0).any():
         past = np.where(floored[..., None] & (past < 0), np.nan, past)
     highest, whole = np.fmax.reduce(past, axis=-1), _whole(past)
-    integral = ~(np.abs(past - np.rint(past)) > 0).any(axis=-1)
-    rising = integral & ~(past[..., 1:] < past[..., :-1]).any(axis=-1)
+    integral: Flags = np.logical_not((np.abs(past - np.rint(past)) > 0).any(axis=-1))
+    rising: Flags = integral & ~(past[..., 1:] < past[..., :-1]).any(axis=-1)
     named = [_named_kind(name) for name in columns]
     signed = negative & ~floored | np.array([each == "signed" for each in named])
     kinds, inferred = PLAIN_KINDS[(floored + 2 * integral) * ~signed], np.ones(signed.shape, bool)

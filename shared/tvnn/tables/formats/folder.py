@@ -5,6 +5,7 @@ import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,7 @@ class Folder:
 
     def tables(self, rows: int) -> Iterator[pa.Table]:
         """The rows in their order, at least this many at a time until the last."""
-        batches, held = [], 0
+        batches, held = list[pa.RecordBatch](), 0
         options = ds.ParquetFragmentScanOptions(pre_buffer=False, use_buffered_stream=True)
         with self._reading():
             for file in self._files:
@@ -80,7 +81,7 @@ class Folder:
             ) from error
 
 
-class Parts:
+class Parts(Sequence[pa.Table]):
     """A folder's rows in parts of bounded size, each of which holds whole series.
 
     An id's rows may be in any files, so they are first sorted into parts by its hash. The parts
@@ -111,7 +112,7 @@ class Parts:
     def __len__(self) -> int:
         return len(self._batches)
 
-    def __getitem__(self, part: int) -> pa.Table:
+    def __getitem__(self, part: Any) -> pa.Table:
         batches = [self._reader.get_batch(at) for at in self._batches[part]]
         return pa.Table.from_batches(batches, self._schema)
 

@@ -10,7 +10,7 @@ from tvnn.series.timestamps import UNIT_OF_WORD, ZEROED
 class Hint(Enum):
     NONE = auto()
     TIME = auto()  # time_h, Day, Timestamp (s)
-    MAYBE_TIME = auto()  # hours, t, Transmitter Time; but also sleep time
+    MAYBE_TIME = auto()  # hours, t, ds, Transmitter Time; but also sleep time
     COUNTER = auto()  # Index, Unnamed: 0
     MAYBE_COUNTER = auto()  # step, Cycle Nr., No; but also NO, the gas
     SUBJECT = auto()  # patient_id
@@ -118,7 +118,7 @@ def _hint(name: str) -> Hint:
     if words[-1] in CODE_ENDINGS:
         return Hint.CODE
     time_like = not WHEN_WORDS.isdisjoint(words) and "per" not in words
-    if time_like or all(word == "t" or word in UNIT_OF_WORD for word in core or "?"):
+    if time_like or all(word in ("t", "ds") or word in UNIT_OF_WORD for word in core or "?"):
         return Hint.MAYBE_TIME
     return Hint.NONE
 
