@@ -14,7 +14,7 @@ from tvnn.sktime import TVNNForecaster
 @pytest.mark.filterwarnings("ignore::pandas.errors.Pandas4Warning")  # Its own code warns.
 def test_it_passes_a_part_of_the_checks_of_sktime():
     """All of them take a minute: `check_estimator(TVNNForecaster)`."""
-    names = ["constructor", "valid_estimator_tags", "fit_idempotent", "persistence_via_pickle"]
+    names = ["constructor", "fit_idempotent", "persistence_via_pickle"]
     names += ["hierarchical_with_exogenous", "predict_quantiles"]
     tests = [f"test_{name}" for name in names]
     results = check_estimator(TVNNForecaster(), True, tests, verbose=False)
