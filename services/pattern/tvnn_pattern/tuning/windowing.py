@@ -31,7 +31,6 @@ LEAST_CASES = 10
 MOST_WINDOWS = 4000
 MOST_TRIED = 1000  # Windows of each length.
 MOST_COLUMNS = 16
-LEAST_GAIN = 0.01  # In macro-F1, for a longer window to be worth its coarser timeline.
 
 
 def labelled_windows(
@@ -109,7 +108,7 @@ def _best_length(frames: Sequence[Frame], format: WindowFormat, progress: Progre
         if length > 4 * best:
             break
         progress(index / len(LENGTHS), f"trying windows of {length} rows")
-        if (score := _score_of_length(frames, format, length)) > best_score + LEAST_GAIN:
+        if (score := _score_of_length(frames, format, length)) > best_score:
             best, best_score = length, score
     return best
 
