@@ -76,6 +76,7 @@ def test_no_quantile_mean_or_path_lies_outside_its_kind(kind, seed):
         ("pulse", lambda random: np.append(random.integers(60, 99, 79), 100), "count"),
         ("total_admissions", lambda random: random.poisson(40, 80), "count"),
         ("% of baseline", lambda random: random.uniform(60, 99, 80), "amount"),
+        ("share per 100k", lambda random: random.uniform(60, 99, 80), "amount"),
         ("% change", lambda random: random.uniform(1, 9, 80), "signed"),
         ("y", lambda random: random.normal(size=80), "signed"),
         ("y", lambda random: np.minimum(random.integers(96, 102, 80), 100), "percent"),

@@ -160,6 +160,7 @@ class RequestBudget:
                     raise overloaded()
         body, max_cells = b"".join(parts), self._capacity.settings.max_cells
         if len(body) > min(SMALL_BYTES, max_cells):
+            # An upper bound on the JSON values, without parsing them.
             self.cells = sum(map(body.count, (b",", b"[", b"{")))
         if self.cells > max_cells:
             raise LimitExceeded(

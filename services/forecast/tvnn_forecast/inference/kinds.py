@@ -37,10 +37,10 @@ MIN_RISES = 12
 NAMES: dict[Kind, str] = {
     "signed": r"[°º] ?[cf]|\b(temp(erature)?|celsius|fahrenheit|deg ?[cf]|dew ?point|log\d*(fc)?|ln"
     r"|z ?score|change|delta|diff(erence)?|anomaly|excess|residual|balance)\b",
-    "amount": r"\b(of (baseline|control|predicted|normal)|relative to|kelvin)\b|\(k\)",
+    "amount": r"\b(of (baseline|control|predicted|normal)|relative to|per \d\w*|kelvin)\b|\(k\)",
     "total": r"\b(cum(ul\w*|sum)?|accumulated|running total|to date)\b",
     "percent": r"%|\b(percent(age)?|pct|s[ap]o2|saturation)\b",
-    "fraction": r"\b(frac(tion)?|prop(ortion)?|prob(ability)?|share|prevalence|positivity)\b",
+    "fraction": r"\b(frac(tion)?|prop(ortion)?|prob(ability)?|share|positivity)\b",
     "binary": r"\b(is|has|flag|presen(t|ce)|absent|detected)\b",
 }
 """Words in a column's name or unit. The first that matches counts."""

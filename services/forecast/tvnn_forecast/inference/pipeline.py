@@ -104,7 +104,7 @@ def forecast_batch(
     # 6. Put the covariates' effects back.
     made = batch.each(lambda _, series, each: series.restore(each), decomposed, made)
 
-    # 7. Widen the quantiles by the nowcasts' doubt.
+    # 7. Widen the quantiles by the nowcasts' uncertainty.
     made |= _widen(forecaster, batch, nowcasts, made)
 
     # 8. Hold each column to the values that its kind allows, and take the means.
@@ -312,18 +312,19 @@ def _constrain(query: Query, made: Prediction) -> Prediction:
         past = query.block.select(made.columns)
     else:
         past = query.frame.select(made.columns).values[: query.origin]
-    support, asked = kinds.support_of(made.columns, past, floored, query.kinds), -len(MEAN_LEVELS)
+    support = kinds.support_of(made.columns, past, floored, query.kinds)
+    levels = made.levels[: -len(MEAN_LEVELS)]
 
     def mean_of(grid: Floats) -> Floats:
-        return np.asarray(np.einsum("l,l...", MEAN_WEIGHTS, grid[asked:]))
+        return np.asarray(np.einsum("l,l...", MEAN_WEIGHTS, grid[-len(MEAN_LEVELS) :]))
 
     grid = support.project(made.grid, mean_of(made.grid) if support.limited else None)
     mean = mean_of(grid)
-    grid, mean = support.rounded(grid[:asked]), support.project(mean, mean)
+    grid, mean = support.rounded(grid[: 1 + len(levels)]), support.project(mean, mean)
     if made.measured is not None:
         grid = np.where(made.is_measured, made.values, grid)
         mean = np.where(made.is_measured, made.values, mean)
-    levels, shown, imposed = made.levels[:asked], 1 + len({*query.levels}), None
+    shown, imposed = 1 + len({*query.levels}), None
     if support.limited:
         imposed = support.imposed((grid[:shown] != made.grid[:shown]).any(axis=(0, 1)))
     return replace(

@@ -51,7 +51,7 @@ class Combination(nn.Module):
         log_step = (steps[:, None] + 1.0).log()
         log_scale = volatility[:, None].log() / 2 + log_step / 4
         deviations = (candidates[..., :-1] - candidates[..., -1:]) / log_scale.exp()
-        ahead = log_scale * 0 + log_step / 2 - 1
+        ahead = log_scale * 0 + log_step / 2 - 1  # The first term broadcasts it over the series.
         inputs = [latent, compress(deviations), spreads.log() / 2, log_scale, ahead]
         hidden = (self.step(torch.cat(inputs, dim=2)) + self.whole(state)[:, None]).relu()
         gates, shift, size, gaps = self.output(hidden).split(self.sizes, dim=2)

@@ -205,7 +205,7 @@ class QuantileRunner(BlockForecaster):
         values, calendar, shift = inputs["values"], inputs["calendar"], None
         series, columns, _ = values.shape
         if inputs["signed"].any():
-            # The graph keeps above zero what has been so far. Shifted below zero, a column is free.
+            # The graph floors a column at zero unless it has negative values, so give it some.
             low, high = np.fmin.reduce(values, axis=2), np.fmax.reduce(values, axis=2)
             near_zero = (
                 inputs["signed"] & (low < high / 2) & ((values < 0).sum(axis=2) <= MAX_OUTLIERS)
@@ -288,10 +288,10 @@ def _normal_scores(levels: Levels) -> Floats:
 
 
 def _with_bands(medians: Floats, first: _Run) -> Floats:
-    """Later medians with the first run's bands, which go on widening as its `BAND` did.
+    """Later medians with the first run's bands, widened by a power of the step.
 
-    That is held between not at all and a random walk's pace. A later run's own bands would be too
-    narrow: it takes the smooth medians for measurements.
+    The exponent is the one by which that run's `BAND` widened, clipped to between 0 and a random
+    walk's 0.5. A later run's own bands would be too narrow: it takes smooth medians for data.
     """
     floored, steps = first.floored[..., None], first.quantiles.shape[2]
 
@@ -304,6 +304,7 @@ def _with_bands(medians: Floats, first: _Run) -> Floats:
     with np.errstate(all="ignore"):
         widening = np.diff(late[..., -2:]) / np.diff(early[..., -2:])
         pace = np.nan_to_num(np.log2(widening)).clip(0, 0.5)
+    # `late` is the mean over the run's second half, and so stands at 0.75 of its steps.
     ahead = np.arange(steps + 1, steps + 1 + medians.shape[2]) / (0.75 * steps)
     bands = roots(medians[..., None]) + late[:, :, None] * ahead[:, None] ** pace[:, :, None]
     return np.asarray(np.where(floored, np.square(bands.clip(min=0)), bands))
