@@ -53,17 +53,14 @@ def read_file(
     out: Path | None = None,
     show: Names = None,
     suffixes: Sequence[str] = SUFFIXES,
+    tolerance: float = 0,
 ) -> Dataset:
     """Refuses a bad -o or --show before any long work, and prints the reader's notices."""
     check_output(out, suffixes, file)
-    data = read_quietly(file, reading)
+    data = Dataset.read(file, reading, tolerance)
     choose_names(option("show"), data.columns, show)
     print_notices(data.notices)
     return data
-
-
-def read_quietly(file: Path, reading: ReadOptions) -> Dataset:
-    return Dataset.read(file, reading)
 
 
 def report(result: Report, data: Dataset, out: Path | None, show: Names, as_json: bool) -> None:

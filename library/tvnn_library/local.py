@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, cast
 
 from tvnn.api import Api, Call
-from tvnn.arguments import Data, chosen_frames, dataset_of, read_options
+from tvnn.arguments import Data, chosen_frames, read_options
 from tvnn.errors import TvnnError
 from tvnn.progress import showing
 from tvnn.results import Backtest, Dataset, Forecast
@@ -38,7 +38,7 @@ class Local(Api):
     def _read_lazily(self, data: Data, options: Mapping[str, Any]) -> Dataset:
         if partitions.is_dask(data) or partitions.is_folder(data):
             return Partitioned.sampled(data, read_options(**options))
-        return dataset_of(data, options)
+        return self._read_whole(data, options)
 
     def _forecast(self, call: Call, options: ForecastOptions) -> Forecast:
         dataset, frames, model = call.dataset, call.frames, call.model
@@ -60,6 +60,7 @@ class Local(Api):
             outline, blocks, outcomes = forecast_frames(
                 forecaster, frames, options, notices, report
             )
+        outline = [*outline, *call.unread]
         return Forecast(frames, outcomes, notices, dataset.like, outline, blocks, forecaster.ref)
 
     def _backtest(

@@ -69,7 +69,7 @@ class Partitioned(Dataset):
             source = data if unnamed else data.reset_index()
             parts = (part.compute().head(SAMPLE_ROWS) for part in source.partitions)
             rows = next((part for part in parts if len(part)), source._meta)
-        sample = Dataset.read(rows, options.model_copy(update={"rename": None}), skip_refused=True)
+        sample = Dataset.read(rows, options.model_copy(update={"rename": None}), tolerance=1)
         layout, first = sample.layout, sample.frames[0]
         ids = () if layout.transposed else layout.id_columns
         if ids:
@@ -82,6 +82,10 @@ class Partitioned(Dataset):
                 or tuple(n for n in layout.header if n in values)
                 or None,
             }
+            # A part with only small counts may not show this. A sample of totals proves nothing,
+            # since increments that are cut short look the same.
+            if any(notice.code == "increments" for notice in sample.notices):
+                roles["versions"] = "increments"
             options = options.model_copy(update=roles)
         notices = [notice for notice in sample.notices if ids and notice.code in LAYOUT_NOTICES]
         like = sample.like._replace(library="pandas")
@@ -130,7 +134,7 @@ class PartForecaster:
         unread: Mapping[str | None, TvnnError] = {}
         if len(rows):
             try:
-                read = Dataset.read(rows, self.reading, skip_refused=True)
+                read = Dataset.read(rows, self.reading, tolerance=1)
             except TvnnError as error:
                 if not (unread := error.by_series):
                     raise

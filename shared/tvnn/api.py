@@ -5,7 +5,7 @@ method that `tvnn_library.local` does in this process, and `tvnn.client` asks of
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -24,6 +24,7 @@ from tvnn.arguments import (
     StoreFolder,
     checked,
     chosen_frames,
+    chosen_ids,
     dataset_of,
     experiment_of,
     settings_from,
@@ -44,7 +45,7 @@ from tvnn.results import (
     Rhythms,
 )
 from tvnn.results.frames import pandas_of
-from tvnn.results.result import choose_names
+from tvnn.results.result import Outline, choose_names
 from tvnn.schemas.anomalies import DEFAULT_LEVEL, AnomaliesResponse, AnomalySettings
 from tvnn.schemas.backtest import DEFAULT_ORIGINS, BacktestPlan, HoldOut
 from tvnn.schemas.common import KoopmanMatrix, Notice
@@ -66,6 +67,7 @@ from tvnn.schemas.training import Recipe, TrainSettings
 from tvnn.series.frame import Frame
 from tvnn.series.nowcast import corrected
 from tvnn.tables.options import with_replicates
+from tvnn.tables.table import FORECAST_TOLERANCE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -119,6 +121,13 @@ class Call:
     def frames(self) -> list[Frame]:
         """The series that `ids` picks."""
         return chosen_frames(self.dataset, self.ids)
+
+    @property
+    def unread(self) -> Outline:
+        """Those that it picks and the reader refused, each with its error."""
+        unread = self.dataset.unread
+        picked: Iterable[str | None] = chosen_ids(self.dataset, self.ids) if self.ids else unread
+        return [(id, unread[id]) for id in picked if id in unread]
 
 
 class Api(ABC):
@@ -182,7 +191,7 @@ class Api(ABC):
         settings = settings_from(
             TrainSettings, horizon=horizon, recipe=recipe, seed=seed, steps=steps
         )
-        read = dataset_of if trains or id else self._read_lazily
+        read = self._read_whole if trains or id else self._read_lazily
         dataset = read(data, options | {"known": known})
         dataset = replace(dataset, notices=dataset.notices + unused)
         call = Call(dataset, id, progress, model, store, settings if trains else None)
@@ -474,9 +483,13 @@ class Api(ABC):
             with_ids=len(call.dataset.frames) > 1,
         )
 
+    def _read_whole(self, data: Data, options: Mapping[str, Any]) -> Dataset:
+        """For `_forecast`, which reports the series that could not be read."""
+        return dataset_of(data, options, tolerance=FORECAST_TOLERANCE)
+
     def _read_lazily(self, data: Data, options: Mapping[str, Any]) -> Dataset:
         """For `_forecast`, which may be able to take the data part by part."""
-        return dataset_of(data, options)
+        return self._read_whole(data, options)
 
     @abstractmethod
     def _forecast(self, call: Call, options: ForecastOptions) -> Forecast: ...

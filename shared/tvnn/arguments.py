@@ -20,7 +20,7 @@ from typing import (
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
-from tvnn.errors import InputError, quote
+from tvnn.errors import InputError, all_failed, quote
 from tvnn.messages import option
 from tvnn.progress import Progress
 from tvnn.results import Dataset
@@ -166,13 +166,14 @@ def dataset_of(
     data: Data,
     options: Mapping[str, Any],
     adapt: Callable[[ReadOptions], ReadOptions] = lambda options: options,
+    tolerance: float = 0,
     **more: object,
 ) -> Dataset:
     """`options` and `more` are the reader's keywords, one of which may be whole `options`."""
     named = {name: value for name, value in {**options, **more}.items() if value is not None}
     settings = adapt(read_options(**named))
     if not isinstance(data, Table | Series | list):
-        return Dataset.read(data, settings)
+        return Dataset.read(data, settings, tolerance)
     if others := [name for name in named if name not in ("known", "options")]:
         raise InputError("`data` is read already. Give " + option(others[0]) + " to tvnn.read.")
     if isinstance(data, Dataset):
@@ -220,8 +221,16 @@ def chosen_frames(dataset: Table, ids: Names) -> list[Frame]:
     """Those with these ids, or all of them."""
     if not ids:
         return dataset.frames
-    frame_of = {frame.id: frame for frame in dataset.frames if frame.id is not None}
-    if not frame_of:
+    names, frame_of = chosen_ids(dataset, ids), {frame.id: frame for frame in dataset.frames}
+    if frames := [frame_of[name] for name in names if name in frame_of]:
+        return frames
+    raise all_failed({name: dataset.unread[name] for name in names})
+
+
+def chosen_ids(dataset: Table, ids: Names) -> list[str]:
+    """As text. They may be of series that the reader refused."""
+    every = [*(frame.id for frame in dataset.frames), *dataset.unread]
+    if not (known := dict.fromkeys(id for id in every if id is not None)):
         raise InputError(
             "The series has no id. Leave out "
             + option("id")
@@ -229,7 +238,7 @@ def chosen_frames(dataset: Table, ids: Names) -> list[Frame]:
             + option("id_column")
             + "."
         )
-    return [frame_of[name] for name in choose_names(option("id"), frame_of, ids)]
+    return choose_names(option("id"), known, ids)
 
 
 def _as_option(name: str, value: object) -> object:

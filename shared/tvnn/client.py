@@ -37,7 +37,7 @@ from tvnn.results import (
     Classification,
     Forecast,
 )
-from tvnn.results.result import Response
+from tvnn.results.result import Response, outline_of
 from tvnn.schemas.anomalies import AnomaliesResponse, AnomalySettings
 from tvnn.schemas.backtest import BacktestOutcome, BacktestPlan, BacktestResponse
 from tvnn.schemas.common import KoopmanMatrix, Notice
@@ -157,7 +157,8 @@ class Client(Api):
                 outcomes += self._batch([{**fields, "series": each.to_series()} for each in part])
                 report(len(outcomes) / len(frames), f"of {len(frames):,} series")
         outcomes = [_with_notices(each, dataset.notices) for each in outcomes]
-        return Forecast(frames, outcomes, dataset.notices, dataset.like)
+        outline = [*outline_of(frames, outcomes), *call.unread]
+        return Forecast(frames, outcomes, dataset.notices, dataset.like, outline)
 
     def _batch(self, requests: list[dict[str, Any]]) -> list[ForecastResponse | TvnnError]:
         """A batch that is past the service's limits is sent in halves."""

@@ -47,6 +47,11 @@ def plate():
     return pd.concat([*wells, wells[1].tail(1).assign(site="B")], ignore_index=True)
 
 
+def test_the_client_reports_a_series_that_cannot_be_read(client, plate):
+    result = client.forecast(pd.concat([plate, plate.head(1).assign(glow=0.0)]), 2)
+    assert (result.ids, result.errors["01"].code) == (["NA"], "duplicate_time")
+
+
 def test_each_function_that_both_have_takes_the_same_arguments():
     with tvnn.Client() as client:
         assert [name for name in tvnn.__all__ if hasattr(client, name)] == SHARED

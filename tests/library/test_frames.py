@@ -134,6 +134,32 @@ def test_a_failed_series_is_in_the_output_with_its_reason():
     assert result.to_csv().splitlines()[-1].startswith("7,,,,,\"Series '7' has 1 usable row")
 
 
+def with_clashes(table: pd.DataFrame, *ids: int) -> pd.DataFrame:
+    again = table[table["unique_id"].isin(ids)].groupby("unique_id").tail(1)
+    return pd.concat([table, again.assign(y=0.0)], ignore_index=True)
+
+
+def test_a_series_with_clashing_times_costs_the_others_nothing(tmp_path):
+    table = with_clashes(counts(3), 101)
+    table.to_parquet(tmp_path / "in.parquet")
+    expected = tvnn.forecast(counts(3), 2, id=["100", "102"]).to_frame()
+    for data in (table, tmp_path / "in.parquet"):
+        result = tvnn.forecast(data, 2)
+        assert_same_rows(result.to_frame(), expected)
+        assert result.errors["101"].code == "duplicate_time"
+        assert result.to_arrow()["id"].to_pylist() == [100, 100, 102, 102, 101]
+        assert result.to_payload()["results"][-1].error.code == "duplicate_time"
+    assert not tvnn.forecast(table, 2, id="100").errors
+    assert list(tvnn.forecast(table, 2, id=["101", "102"]).errors) == ["101"]
+    with pytest.raises(InputError, match="'101': Rows 61 and 92 have the same time"):
+        tvnn.forecast(table, 2, id="101")
+
+
+def test_clashes_in_most_series_are_refused_as_a_misread_layout():
+    with pytest.raises(InputError, match=r"'100': Rows .* `id_column`"):
+        tvnn.forecast(with_clashes(counts(3), 100, 102), 2)
+
+
 def test_a_result_can_go_to_another_process():
     result = tvnn.forecast(counts(3), 2)
     copy = pickle.loads(pickle.dumps(result))

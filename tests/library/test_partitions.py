@@ -82,6 +82,29 @@ def test_subfolders_give_ids_and_a_refused_series_costs_the_others_nothing(tmp_p
     assert tvnn.forecast(tmp_path, 2, id="101", repeats="last").ids == ["101"]
 
 
+def test_the_command_reports_a_series_of_a_file_that_cannot_be_read(tmp_path):
+    pd.concat([counts(3), counts(3).head(1).assign(y=0.0)]).to_csv(tmp_path / "in.csv", index=False)
+    command(tmp_path / "in.csv", "-o", tmp_path / "out.parquet")
+    failed = pd.read_parquet(tmp_path / "out.parquet").dropna(subset="error")
+    assert failed["id"].tolist() == ["100"]
+    assert "have the same time" in failed["error"].item()
+
+
+def test_increments_are_settled_for_every_part(tmp_path, monkeypatch):
+    monkeypatch.setattr(folder, "CELLS_IN_PART", 60)
+    days = pd.date_range("2024-01-01", periods=20)
+    # Alone, the counts of any site but the first would pass for totals.
+    rows = [
+        (site, days[day], days[day + delay], count)
+        for site, by_delay in enumerate([(900, 100), (1, 2), (1, 2), (1, 2)])
+        for delay, count in enumerate(by_delay)
+        for day in range(20 - delay)
+    ]
+    table = pd.DataFrame(rows, columns=["site", "reference_date", "report_date", "count"])
+    table.to_parquet(tmp_path / "in.parquet")
+    assert_same_rows(tvnn.forecast(tmp_path, 2).to_frame(), tvnn.forecast(table, 2).to_frame())
+
+
 def test_a_column_that_is_empty_in_the_first_rows_is_still_forecast(files, monkeypatch):
     monkeypatch.setattr("tvnn_library.partitions.SAMPLE_ROWS", 200)
     for number, path in enumerate(sorted(files.glob("*.parquet"))):

@@ -88,6 +88,27 @@ def test_a_version_that_cannot_be_right_is_refused_by_its_rows(tmp_path, row, co
     assert refused.value.code == code
 
 
+@pytest.mark.parametrize("options", [{}, {"step": "2d"}])
+def test_one_location_whose_versions_disagree_costs_the_others_no_forecast(options):
+    table = pd.concat([Reporting().versions(20, seed).assign(site=seed) for seed in range(3)])
+    result = tvnn.forecast(pd.concat([table, table.tail(1).assign(cases=9999)]), 2, **options)
+    assert (result.ids, result.errors["2"].code) == (["0", "1"], "conflicting_versions")
+
+
+def test_a_row_with_no_report_date_is_named():
+    table = as_increments(Reporting().versions(20, seed=0)).reset_index(drop=True)
+    table.loc[5, "report_date"] = pd.NaT
+    with pytest.raises(InputError, match="no version in row 7, column 'report_date'"):
+        tvnn.read(table)
+
+
+def test_the_equal_rows_of_a_line_list_are_added_up():
+    table = as_increments(Reporting(8).versions(30, seed=0))
+    cases = table.loc[table.index.repeat(table["count"])].assign(count=1)
+    found, expected = (tvnn.read(each.reset_index(drop=True)).frames[0] for each in (cases, table))
+    assert np.array_equal(history(found), history(expected), equal_nan=True)
+
+
 def test_a_series_carries_its_versions_and_must_agree_with_the_newest():
     [frame] = tvnn.read(Reporting(every=7).versions(43, seed=0)).frames
     series = frame.to_series()

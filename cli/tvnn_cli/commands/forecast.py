@@ -13,6 +13,7 @@ from tvnn.results.result import choose_names
 from tvnn.schemas.forecast import EVENT_PATHS, ForecastOptions, Kind
 from tvnn.tables.hubverse import HUBVERSE_LEVELS, HUBVERSE_TARGET, check_hubverse, needs_paths
 from tvnn.tables.options import ReadOptions
+from tvnn.tables.table import FORECAST_TOLERANCE
 from tvnn.tables.write import hubverse_file
 from tvnn_cli import output
 from tvnn_cli.options import (
@@ -120,7 +121,7 @@ def forecast(
             "--scheduler forecasts a folder of Parquet files to -o FILE.parquet. It does not go "
             "with --json, --format, --id or a training option."
         )
-    data = output.read_file(file, reading, out, show, suffixes)
+    data = output.read_file(file, reading, out, show, suffixes, FORECAST_TOLERANCE)
     targets = data.without_drivers()
     column = next(iter(choose_names(option("show"), targets.columns, show)), None)
     trajectories = samples is not None

@@ -33,8 +33,8 @@ class Dataset(Result, Table):
     like: Like = field(default_factory=Like)
 
     @classmethod
-    def read(cls, data: object, options: ReadOptions, skip_refused: bool = False) -> Self:
-        """Of a path, or of a table in memory."""
+    def read(cls, data: object, options: ReadOptions, tolerance: float = 0) -> Self:
+        """Of a path, or of a table in memory. `tolerance` is as for `read_table`."""
         import pandas as pd
         import pyarrow as pa
 
@@ -43,15 +43,15 @@ class Dataset(Result, Table):
 
         if isinstance(data, str | os.PathLike):
             if not (path := Path(data).expanduser()).is_dir():
-                return cls.of(read_table(path, options))
+                return cls.of(read_table(path, options, tolerance))
             from tvnn.tables.formats.folder import Folder
 
-            return cls.of(read_table(Folder(path).whole(), options))
+            return cls.of(read_table(Folder(path).whole(), options, tolerance))
         if isinstance(data, np.ndarray) and data.ndim < 3:
             options = options.model_copy(update={"time_column": options.time_column or "none"})
         source, library = table_of(data)
         with sharing(FRAME_SHARE):
-            table = read_table(source, options, skip_refused)
+            table = read_table(source, options, tolerance)
         if isinstance(source, pd.DataFrame):
             return cls.of(table, index_like(source, table.layout.time_columns))
         elapsed = pa.types.is_duration(table.types.get("time", pa.null()))

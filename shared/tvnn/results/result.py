@@ -145,7 +145,8 @@ class PerSeries(Report, Generic[Response]):
     """One series' failure costs the others nothing. If all fail, the first error is raised.
 
     `shared` are the notices about the data as a whole. Given an `outline`, it looks at `series`
-    and `outcomes` only when it must, so they may be `Lazy`.
+    and `outcomes` only when it must, so they may be `Lazy`. It ends with any series that
+    could not be read, which they lack.
     """
 
     def __init__(
@@ -160,10 +161,7 @@ class PerSeries(Report, Generic[Response]):
         self._outcomes: Sequence[Response | TvnnError] = outcomes
         self._shared: Sequence[Notice] = shared
         self._like: Like = like
-        outline = outline or [
-            (frame.id, each if isinstance(each, TvnnError) else each.notices)
-            for frame, each in zip(series, outcomes, strict=True)
-        ]
+        outline = outline or outline_of(series, outcomes)
         self._outline: Outline = outline
         self.errors: dict[str | None, TvnnError] = errors_in(outline)
         """For each series that has no answer, the reason."""
@@ -232,12 +230,19 @@ class PerSeries(Report, Generic[Response]):
         }
 
     def _only(self, wanted: str) -> Response:
-        if len(self._series) > 1:
+        if len(self._outline) > 1:
             raise InputError(
-                f"The result holds {len(self._series):,} series, each with its own {wanted}. "
+                f"The result holds {len(self._outline):,} series, each with its own {wanted}. "
                 f"Pick one, as in result[{quote(self.ids[0])}].{wanted}"
             )
         return self.responses[0]
+
+
+def outline_of(series: Sequence[Frame], outcomes: Sequence[Response | TvnnError]) -> Outline:
+    return [
+        (frame.id, each if isinstance(each, TvnnError) else each.notices)
+        for frame, each in zip(series, outcomes, strict=True)
+    ]
 
 
 def errors_in(outline: Outline) -> dict[str | None, TvnnError]:

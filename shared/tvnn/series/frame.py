@@ -146,7 +146,10 @@ def _versions(
         if not np.isin(times.instants(), stamps.instants()).any():
             raise InputError("No entry's `time` is one of the series'. Write them alike.")
         reports = Reports(np.zeros(entries, np.int64), times, as_of, values, np.arange(entries) + 1)
-        reports = reports.in_order().merged().carried_forward()
+        reports = reports.in_order()
+        if conflicts := reports.conflicts():
+            raise conflicts[0]
+        reports = reports.merged().carried_forward()
         versions = Versions.of(reports, stamps, source, frame.axis)
         newest = versions.at(frame.axis.ticks, len(versions.dates) - 1) if versions else np.nan
         if len(rows := np.flatnonzero((np.abs(newest - frame.values) > 0).any(axis=1))):

@@ -45,25 +45,35 @@ class Reports:
         """And the newest."""
         return np.append(self.starts[1:] - 1, len(self.values) - 1)
 
-    def merged(self, repeats: Repeats | None = None) -> "Reports":
-        """One report for each time and version. Without `repeats`, any two must agree."""
-        starts = _starts(self.series, self.times.instants(), self.as_of.instants())
-        if len(starts) == len(self.values):
-            return self
+    @cached_property
+    def _version_starts(self) -> Integers:
+        return _starts(self.series, self.times.instants(), self.as_of.instants())
+
+    def conflicts(self) -> dict[int, InputError]:
+        """For each series in which one version gives a time two values, the first such case."""
+        if len(starts := self._version_starts) == len(self.values):
+            return {}
         least, most = np.fmin.reduceat(self.values, starts), np.fmax.reduceat(self.values, starts)
-        if repeats is None and (clashes := (least < most).any(axis=1)).any():
-            lines = np.split(self.lines, starts[1:])[clashes.argmax()]
-            raise InputError(
-                f"One version gives different values for the same time, in {_rows(lines)}. "
-                "Correct them or, for a file, use "
+        clashes, stops = (least < most).any(axis=1), np.append(starts[1:], len(self.values))
+        starts, stops = starts[clashes], stops[clashes]
+        return {
+            int(self.series[starts[at]]): InputError(
+                "One version gives different values for the same time, in "
+                f"{_rows(self.lines[starts[at] : stops[at]])}. Correct them or, for a file, use "
                 + option("repeats", "sum")
                 + " (or mean, or last), or name the column that tells them apart with "
                 + option("id_column")
                 + ".",
                 code="conflicting_versions",
             )
-        values = combine_rows(self.values, starts, repeats) if repeats else most
-        return replace(self.take(starts), values=values)
+            for at in np.unique(self.series[starts], return_index=True)[1]
+        }
+
+    def merged(self, repeats: Repeats = "last") -> "Reports":
+        """One report for each time and version."""
+        if len(starts := self._version_starts) == len(self.values):
+            return self
+        return replace(self.take(starts), values=combine_rows(self.values, starts, repeats))
 
     def carried_forward(self) -> "Reports":
         """An empty cell leaves the row's earlier value standing."""

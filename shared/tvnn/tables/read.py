@@ -48,11 +48,12 @@ __all__ = ["Layout", "SeveralTablesError", "Table", "read_layout", "read_table"]
 def read_table(
     source: Path | BinaryIO | pd.DataFrame | pa.Table,
     options: ReadOptions | None = None,
-    skip_refused: bool = False,
+    tolerance: float = 0,
 ) -> Table:
     """Every series in a file or a table, with a notice for each repair.
 
-    With `skip_refused`, a series that cannot be arranged goes to `unread`, unless all are such.
+    Series that cannot be arranged go to `unread`. If they are more than the share `tolerance` of
+    the series, or all of them, the first one's error is raised.
     """
     options = options or ReadOptions()
     if options.columns and options.known:
@@ -76,7 +77,7 @@ def read_table(
     experiment = isinstance(options, ExperimentOptions)
     drivers = find_columns(records.columns, options.known, "known")
     repairs = Repairs(parse_step(options.step, records.stamps), repeats, options.zeros, drivers)
-    frames, unread, whole = _frames(records, repairs, skip_refused)
+    frames, unread, whole = _frames(records, repairs, tolerance)
     notices += repairs.notices()
     known = tuple(records.columns[place] for place in drivers)
     if not options.columns:
@@ -168,7 +169,7 @@ def _key_types(sheet: Sheet, layout: Layout) -> dict[str, pa.DataType]:
 
 
 def _frames(
-    records: Records, repairs: Repairs, skip_refused: bool
+    records: Records, repairs: Repairs, tolerance: float
 ) -> tuple[list[Frame], dict[str | None, TvnnError], set[str | None]]:
     """Also the series that were refused, and the ids of those that are known to have no gap."""
     order = np.argsort(records.groups, kind="stable")
@@ -177,7 +178,8 @@ def _frames(
     unread: dict[str | None, TvnnError] = {}
     gapless: set[str | None] = set()
     stops, alone, total = sizes.cumsum(), sizes > 0, 0
-    if len(sizes) > 1 and records.labels is None and records.reports is None:
+    tolerated = tolerance * np.count_nonzero(sizes)
+    if len(sizes) > 1 and records.labels is None and not (records.reports or records.conflicts):
         alike = arrange_alike(
             repairs, records.values, records.stamps, order, sizes, records.unselected
         )
@@ -195,6 +197,8 @@ def _frames(
         stamps = records.stamps if whole or not records.stamps else records.stamps.take(rows)
         unselected = None if records.unselected is None else records.unselected[rows]
         try:
+            if group in records.conflicts:
+                raise records.conflicts[group]
             values, axis, source = repairs.arrange(values, stamps, records.lines[rows], unselected)
             versions = None
             if (reports := records.reports) and stamps:
@@ -208,8 +212,8 @@ def _frames(
             unread[name] = InputError(
                 f"In the series {quote(name)}: " + error.message, code=error.code
             )
-            if not skip_refused:
-                raise unread[name] from None
+            if len(unread) > tolerated:
+                raise next(iter(unread.values())) from None
             continue
         total += len(values)
         check_shape(total, len(records.columns))

@@ -11,6 +11,10 @@ from tvnn.schemas.common import Notice, Payload
 from tvnn.series.frame import Frame, targets_of
 from tvnn.tables.options import find_columns
 
+FORECAST_TOLERANCE = 0.5
+"""A forecast goes on without this share of the series. If more cannot be read, the layout was
+probably misread, as when an id column is missed."""
+
 
 class Layout(Payload):
     """The part that each column plays. A page offers these names for correction."""
@@ -38,7 +42,7 @@ class Table:
     types: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     """The Arrow types of "id" and "time", where each is one column that had a type."""
     unread: Mapping[str | None, TvnnError] = field(default_factory=dict, kw_only=True)
-    """Where the reader was told to go on: the series that it refused, and why."""
+    """The series that the reader refused, within its `tolerance`, and why."""
 
     def with_drivers(self, known: Sequence[str] | str | None) -> Self:
         """With these columns as its drivers, if any are named."""

@@ -1,7 +1,7 @@
 """A table's rows once every column has its role, before they are put on a grid."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -30,6 +30,7 @@ class Records:
     id_cells: Sequence[dict[str, str]] = ()  # For each of `ids`, the cells that it was made from.
     as_of: Timestamps | None = None  # Each row's version, while a time may have several.
     reports: Reports | None = None  # Every version, once the rows are the newest alone.
+    conflicts: Mapping[int, InputError] = field(default_factory=dict)  # Of versions, by group.
 
 
 def pivot(

@@ -41,6 +41,7 @@ from tvnn.tables.layout.time_columns import (
 from tvnn.tables.layout.times import read_times, timed_rows
 from tvnn.tables.layout.values import numbers_without_markers, read_values
 from tvnn.tables.layout.versions import (
+    check_dated,
     find_report_date,
     find_version,
     newest_rows,
@@ -241,6 +242,7 @@ class RoleAssignment:
         delays = [c for c in self.variables if words_of(self.body.names[c]) == ("delay",)]
         others = [column for column in self.variables if column not in self.version]
         self.variables = [column for column in others if column not in delays] or others
+        check_dated(self.body, self.version[0])
         self.as_of = read_times(self.body, self.version, self.options)[0]
         return self._find_keys(times_by_version(times, self.as_of))
 

@@ -6,14 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from tvnn.errors import quote
+from tvnn.errors import InputError, quote
 from tvnn.messages import count, option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Floats
 from tvnn.series.limits import check_shape
+from tvnn.series.repairs import Repeats
 from tvnn.series.timestamps import Timestamps
 from tvnn.series.versions import Reports
-from tvnn.tables.formats.cells import NUMBER, TIME
+from tvnn.tables.formats.cells import EMPTY, MISSING, NUMBER, TIME
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.hints import Hint, words_of
 from tvnn.tables.layout.ids import combine
@@ -49,6 +50,15 @@ def find_report_date(body: Body) -> list[int]:
     return []
 
 
+def check_dated(body: Body, column: int) -> None:
+    if (undated := np.isin(body.sheet.kinds[:, column], (EMPTY, MISSING))).any():
+        raise InputError(
+            f"There is no version in {body.place(int(undated.argmax()), column)}. Fill in when "
+            "that row was reported, or remove it.",
+            code="invalid_time",
+        )
+
+
 def times_by_version(times: Floats, as_of: Timestamps) -> Floats:
     """Times that repeat only within a version."""
     ranks = np.unique(as_of.instants(), return_inverse=True)[1]
@@ -59,8 +69,12 @@ def newest_rows(records: Records, name: str, options: ReadOptions) -> tuple[Reco
     """Each time once, as it stands now, with every report of it. `name` dates the versions."""
     assert records.stamps is not None and records.as_of is not None
     given = Reports(records.groups, records.stamps, records.as_of, records.values, records.lines)
-    reports = given.in_order().merged(options.repeats)
-    kind = options.versions or ("increments" if _dwindle(reports, name) else "totals")
+    given = given.in_order()
+    # A line list has a row for each case, so its equal rows are not copies.
+    line_list = _is_report_date(name) and options.versions != "totals" and (given.values == 1).all()
+    repeats: Repeats | None = options.repeats or ("sum" if line_list else None)
+    reports = given.merged(repeats or "last")
+    kind = options.versions or ("increments" if line_list or _dwindle(reports, name) else "totals")
     reports = _added_up(reports) if kind == "increments" else reports.carried_forward()
     newest = reports.take(reports.ends)
     by_line = np.argsort(records.lines)
@@ -75,6 +89,7 @@ def newest_rows(records: Records, name: str, options: ReadOptions) -> tuple[Reco
         unselected=None if records.unselected is None else records.unselected[rows],
         as_of=None,
         reports=None if options.step else reports,
+        conflicts={} if repeats else given.conflicts(),
     )
     versions = count(len(np.unique(reports.as_of.values)), "version")
     message = (
@@ -112,7 +127,7 @@ def _added_up(increments: Reports) -> Reports:
     reports = _with_zeros(increments)
     parts = np.split(np.nan_to_num(reports.values), reports.starts[1:])
     totals = np.concatenate([part.cumsum(axis=0) for part in parts])
-    return replace(reports, values=totals).merged("last")
+    return replace(reports, values=totals).merged()
 
 
 def _with_zeros(reports: Reports) -> Reports:
