@@ -14,7 +14,16 @@ from tvnn.schemas.common import Series
 from tvnn.tables.options import ReadOptions
 from tvnn_cli.output import json_bytes
 
-SHARED = ["backtest", "classify", "dynamics", "forecast", "growth", "regimes", "rhythms"]
+SHARED = [
+    "anomalies",
+    "backtest",
+    "classify",
+    "dynamics",
+    "forecast",
+    "growth",
+    "regimes",
+    "rhythms",
+]
 
 
 @pytest.fixture(scope="module")

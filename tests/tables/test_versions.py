@@ -126,3 +126,12 @@ def test_a_week_in_progress_is_no_slip_if_most_versions_report_one():
     assert tvnn.read(early).frames[0].versions
     with pytest.raises(InputError, match="dated before the time"):
         tvnn.read(pd.concat([early[:1], table[1:]]))
+
+
+def test_a_series_whose_versions_disagree_is_refused():
+    series = tvnn.read(Reporting().versions(10, seed=0)).frames[0].to_series()
+    series.versions.time.append(series.versions.time[0])
+    series.versions.as_of.append(series.versions.as_of[0])
+    series.versions.values.append([9999.0])
+    with pytest.raises(InputError, match="different values for the same time, in rows 1 and"):
+        Frame.from_series(series)
