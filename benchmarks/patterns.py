@@ -103,17 +103,12 @@ def main() -> None:
     def simulated(name: SystemName, rows: int) -> Callable:
         return lambda seed: cut([simulate(name, rows, seed, labels=True)])
 
-    def new_recording(seed: int) -> tuple[list[Frame], list[Frame]]:
-        held_out = gestures[seed // 100 % len(gestures)]
-        return [each for each in gestures if each is not held_out], [held_out]
-
     sets = {
         "Proteomics, 3,600 rows": simulated("proteomics", 3600),
         "Gene, 3,600 rows": simulated("gene", 3600),
         "Gene, 2,000 rows": simulated("gene", 2000),
         "Period 12 or 15": lambda seed: cut([two_periods(seed)]),
         "Forearm gestures": lambda seed: cut(gestures),
-        "Forearm gestures, a new recording": new_recording,
         "Actigraphy": lambda seed: cut(actigraphy),
     }
     seeds, rows = range(0, 100 * options.seeds, 100), []

@@ -23,7 +23,7 @@ from tvnn.schemas.common import ModelRef, Notice
 from tvnn.series.frame import Frame
 from tvnn.store import Store, StoredModel
 from tvnn.store.manifest import MAX_NAME
-from tvnn_forecast.inference.card import FINGERPRINTS
+from tvnn_forecast.inference.card import CLASSIFIER_FINGERPRINTS
 from tvnn_forecast.inference.fingerprints import Fingerprints
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.loading import load_forecaster
@@ -197,7 +197,8 @@ def tune(
     tuned = tune_classifier(data, settings, between(progress, PREPARING_SHARE, 1))
     files = {}
     if columns := tuned.card.columns:  # So that the page knows these series again.
-        files[FINGERPRINTS] = Fingerprints.of([frame.select(columns) for frame in frames]).dump()
+        fingerprints = Fingerprints.of([frame.select(columns) for frame in frames])
+        files[CLASSIFIER_FINGERPRINTS] = fingerprints.dump()
     return Classifier(store, tuned.publish(store, name, files), tuned.card, list(tuned.notices))
 
 

@@ -38,6 +38,8 @@ def test_windows_are_labelled_with_no_forecaster_and_progress_never_stalls(tmp_p
     tuned = tvnn.finetune(efforts(0), name="effort", **options)
     assert steps == sorted(steps) and np.diff([0, *steps, 1]).max() < 0.2
     assert tuned.card.window <= 32 and tuned.card.new_subjects is None
+    # vLLM would take any other such file for weights, and fail to start.
+    assert [file.name for file in tuned.stored.path.glob("*.safetensors")] == ["model.safetensors"]
     table = efforts(1)
     labels = tvnn.classify(table, tuned).to_frame()
     assert (

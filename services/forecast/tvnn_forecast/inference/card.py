@@ -14,6 +14,7 @@ FORECAST_GRAPH = "forecast.onnx"
 OPERATOR_GRAPH = "operator.onnx"
 SERVING_ARRAYS = "serving.safetensors"
 FINGERPRINTS = "fingerprints.safetensors"
+CLASSIFIER_FINGERPRINTS = "fingerprints.dat"  # vLLM loads every .safetensors file as weights.
 COUPLED_GRAPH = "coupled.onnx"
 RELATED_GRAPH = "related.onnx"
 SERVED_FILES = (

@@ -53,6 +53,11 @@ MIRRORED = Notice(
     message="Some columns swing evenly about zero, and the labels do not depend on their sign. "
     "Each segment's mirror image was taught too, with the same label.",
 )
+NO_NEW_SUBJECTS = Notice(
+    code="new_subjects_untested",
+    message="No series could be held out whole without losing a label, so the scores are on later "
+    "rows of the same series. Expect less on new subjects.",
+)
 NOT_PRETRAINED = Notice(
     code="compact_base",
     message="The compact base has Qwen2's architecture and none of its pretrained weights.",
@@ -96,6 +101,8 @@ def tune_classifier(
     compact = settings.base == COMPACT
     refit = compact if settings.refit is None else settings.refit
     folds = subject_folds(split, examples, SUBJECT_FOLDS)[: None if compact else 1]
+    if not folds and split.kind.startswith("newest") and len(data.frames) > 1:
+        notices.append(NO_NEW_SUBJECTS)
     mirror = mirror_keeps_labels(data, split.tuning)
     fits = 1 + len(folds) + refit
 

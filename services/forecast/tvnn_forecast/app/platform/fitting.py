@@ -7,7 +7,7 @@ from safetensors import SafetensorError
 from tvnn.series.frame import Frame
 from tvnn.series.step import Step
 from tvnn.store import Store, StoredModel
-from tvnn_forecast.inference.card import FINGERPRINTS
+from tvnn_forecast.inference.card import CLASSIFIER_FINGERPRINTS, FINGERPRINTS
 from tvnn_forecast.inference.fingerprints import Fingerprints
 
 
@@ -32,8 +32,9 @@ def able_to_read(store: Store, frame: Frame, or_related: bool = False) -> list[S
 
 def was_trained_on(model: StoredModel, frames: Sequence[Frame]) -> bool:
     """Equal column names do not make two files one experiment; equal rows do."""
+    file = FINGERPRINTS if model.kind == "forecaster" else CLASSIFIER_FINGERPRINTS
     try:
-        fingerprints = Fingerprints.load((model.path / FINGERPRINTS).read_bytes())
+        fingerprints = Fingerprints.load((model.path / file).read_bytes())
     except (OSError, SafetensorError):  # Format 1 has none.
         return False
     return fingerprints.continued_by([frame.select(model.meta["columns"]) for frame in frames])
