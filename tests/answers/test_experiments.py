@@ -96,6 +96,9 @@ def test_grids_and_lists_are_the_same_design():
     assert first == second and first[-1] == {"well": "B3", "strain": "blank", "sugar": "y"}
     bare = pd.DataFrame(np.arange(96).reshape(8, 12))
     assert read_design(bare)[13] == {"well": "B2", "group": "13"}
+    narrow, headless = b",1,2\nA,WT,KO\nB,WT,KO\n", b"A1,WT\nA2,KO\nB1,WT\nB2,KO\n"
+    first, second = (read_design(io.BytesIO(text)) for text in (narrow, headless))
+    assert first == second and first[0] == {"well": "A1", "group": "WT"}
     assert read_design({"A1": "WT"}) == [{"name": "A1", "group": "WT"}]
 
 
@@ -154,6 +157,32 @@ def test_samples_that_a_sheet_lacks_are_listed_and_left_out():
     assert "'GSM101'" in said["not_in_design"] and "'GSM999'" in said["not_in_data"]
     assert changes_of(result) == RIGHT and "period_assumed" in said
     assert "lost, q = " in " ".join(axes.get_title("left") for axes in result.plot().axes)
+
+
+@pytest.mark.parametrize("period", [None, 24])
+def test_replicates_may_be_taken_minutes_apart(period):
+    genes, sheet = two_genotypes()
+    sheet["ZT"] = sheet["ZT"] + np.random.default_rng(0).uniform(0, 0.6, 36).round(2)
+    assert changes_of(tvnn.rhythms(genes, design=sheet, period=period)) == RIGHT
+
+
+def test_a_sheet_that_gives_no_times_is_named_as_the_cause():
+    genes, sheet = two_genotypes()
+    for wrong in (sheet.drop(columns="ZT"), sheet.assign(sample="x" + sheet["sample"])):
+        with pytest.raises(InputError, match=r"design's first column \('x?GSM100'.*'ZT' or"):
+            tvnn.rhythms(genes, design=wrong)
+
+
+def test_a_strain_keeps_its_number_where_pandas_numbered_its_replicates():
+    table = pd.read_csv(io.StringIO("K12,K12,BL21,BL21\n" + "1,2,3,4\n" * 4))
+    groups = tvnn.growth(table, by="group", time_column="none").groups
+    assert [(each.group, each.n) for each in groups] == [("K12", 2), ("BL21", 2)]
+
+
+def test_a_background_above_the_readings_is_pointed_out():
+    table = two_strains()[0][["time_h", "A1"]]
+    assert [each.code for each in tvnn.growth(table, blank=0.3).notices] == ["blank_too_high"]
+    assert not tvnn.growth(table, blank=0.09).notices
 
 
 @pytest.mark.parametrize("step", [1, 8])

@@ -41,6 +41,17 @@ def test_the_intervals_hold_the_truth_19_times_in_20():
         assert 0.9 < np.mean((low < truth) & (truth < high)) < 0.99
 
 
+@pytest.mark.parametrize("period", [23, 25])
+def test_a_period_near_a_day_has_its_peak_within_it(period):
+    hours, peaks = np.arange(0, 48, 2), np.linspace(0, period, 400)
+    values = cosine(hours[:, None], period, peaks) + noise(24, 400) / 4
+    found = tvnn.rhythms(pd.DataFrame(values, pd.Index(hours, name="hour")).add_prefix("g"))
+    found = found.to_frame()
+    assert found["peak"].between(0, found["period"], inclusive="left").all()
+    error = ((found["peak"] - peaks + period / 2) % period - period / 2).abs()
+    assert (error < found["peak_high"] - found["peak"]).mean() > 0.9
+
+
 def test_peaks_are_on_the_files_own_clock():
     hours = np.arange(18, 66)
     table = pd.DataFrame({"time": [f"CT{h}" for h in hours], "gene": cosine(hours, 24, 9.3)})

@@ -32,7 +32,7 @@ class Rhythm(ColumnAnswer):
         "The period that the peak and amplitude were fitted at: a day, week or year if `period` "
         "is not clearly another, and otherwise `period`."
     )
-    peak: float | None = measure("On the series' own clock, modulo `cycle`.")
+    peak: float | None = measure("On the series' own clock, modulo `period`.")
     peak_low: float | None = bound("May be under 0, as the clock is a circle.")
     peak_high: float | None = bound("May be over the period.")
     first_peak: Time | None = measure("The series' time that is nearest to its first peak.")

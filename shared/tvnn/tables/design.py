@@ -14,7 +14,7 @@ from tvnn.series.limits import check_limit
 from tvnn.tables.formats.load import load
 from tvnn.tables.layout.replicates import number_repeats
 from tvnn.tables.options import ExperimentOptions, ReadOptions, items
-from tvnn.tables.plates import SHAPES, well_at
+from tvnn.tables.plates import SHAPES, is_plate, well_at, well_name
 
 MOST_CELLS = 1_000_000
 MISSING = {"NA", "N/A", "NaN", "nan"}
@@ -104,7 +104,7 @@ def _add_grids(wells: dict[str, dict[str, str]], cells: Cells, title: str) -> No
         if left is None or _is_row_letter(row[left]) or not _is_row_letter(cells[top + 1][left]):
             continue
         numbers = {at: int(c) for at, c in enumerate(row) if at > left and c.isdigit()}
-        if len(numbers) < 3 or max(numbers.values()) > SHAPES[-1][1]:
+        if len(numbers) < 2 or max(numbers.values()) > SHAPES[-1][1]:
             continue
         above = [cell for cell in cells[top - 1] if cell] if top else []
         name = row[left].strip("<> ") or (above[0] if len(above) == 1 else title)
@@ -126,6 +126,8 @@ def _listed(cells: Cells) -> Rows:
     top = next((at for at, row in enumerate(cells) if any(row[1:])), len(cells))
     if top + 1 >= len(cells):
         return []
+    if well_name(cells[top][0]) and is_plate([row[0] for row in cells[top:]]):  # No header.
+        top, cells = 0, [["well", *[GROUP] * (len(cells[top]) - 1)], *cells[top:]]
     header = number_repeats([cells[top][0] or "name", *cells[top][1:]])
     kept = [at for at, name in enumerate(cells[top]) if name or at == 0]
     body = [row for row in cells[top + 1 :] if row[0]]

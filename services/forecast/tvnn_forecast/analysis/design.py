@@ -164,8 +164,13 @@ def _matched(rows: dict[str, Row], columns: list[str], ids: list[str]) -> Design
 
 
 def _groups_in_names(names: list[str]) -> dict[str, Row]:
-    """WT_1, WT_2, KO_1 and KO_2 are two groups. Names with no replicates are a group each."""
+    """WT_1, WT_2, KO_1 and KO_2 are two groups. Names with no replicates are a group each.
+
+    Beside K12.1 and K12.2, as pandas numbers a repeated header, K12 keeps its 12.
+    """
     stems = [REPLICATE_SUFFIX.sub("", name) or name for name in names]
+    known = set(stems)
+    stems = [name if name in known else stem for name, stem in zip(names, stems, strict=True)]
     groups = stems if 1 < len(set(stems)) < len(names) else names
     return {name: {GROUP: group} for name, group in zip(names, groups, strict=True)}
 

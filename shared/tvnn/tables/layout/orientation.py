@@ -89,6 +89,18 @@ def _with_time_in_rows(block: Block, options: ReadOptions) -> tuple[Body, list[N
         return _transpose(block), [TRANSPOSED]
     if time or (_is_sequence(body.sheet.column(0)[:200].to_pylist()) and not _is_sequence(header)):
         return body, []
+    if isinstance(options, ExperimentOptions) and options.design:
+        names = [next(iter(row.values())) for row in options.design]
+        raise InputError(
+            "Neither the table nor the design gives the samples' times. The design's first column "
+            f"({quote_some(names, 3)}) must name the table's samples ({quote_some(header, 3)}), "
+            "and another, such as 'ZT' or 'time', must hold 3 or more times. "
+            + option("time_column")
+            + " names that column. If the table's columns are in time order, use "
+            + option("transpose", True)
+            + ".",
+            code="invalid_design",
+        )
     raise InputError(
         "The table has no time column, and each row has a name of its own. If the rows are "
         f"variables and the columns ({quote_some(header, 3)}) are in time order, use "

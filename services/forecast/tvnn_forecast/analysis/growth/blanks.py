@@ -57,7 +57,7 @@ def find_blanks(
     if isinstance(given, float):
         for well in plate:
             well.blank, well.background = Blank(given), given
-        return []
+        return _too_high(plate, given)
     rise = np.quantile([float(np.ptp(well.level)) for well in plate if well.rises] or [0.0], 0.9)
     # Off a plate, columns may be in other units, so one that rises a little need not be flat.
     alike = bool(design.rows) or is_plate([well.unit for well in plate])
@@ -91,6 +91,16 @@ def find_blanks(
         f"{quote_some([well.unit for well in blanks])}. " + option("blank") + " sets another."
     )
     return [*notices, Notice(code="blank_wells", message=message)]
+
+
+def _too_high(plate: Sequence[Well], blank: float) -> list[Notice]:
+    """Where cultures start clearly below the background that was given."""
+    below = [w.unit for w in plate if w.rises and w.level[0] < blank - FLAT * np.ptp(w.level)]
+    message = (
+        f"The background of {blank:g} is above the first readings of {quote_some(below)}, so "
+        "their rates are too high. " + option("blank") + " sets another."
+    )
+    return [Notice(code="blank_too_high", message=message)] if below else []
 
 
 def _given(plate: Sequence[Well], names: list[str]) -> list[Well]:

@@ -20,7 +20,13 @@ from tvnn.series.frame import Frame
 from tvnn.series.step import SECONDS, Step
 from tvnn.series.timestamps import UNIT_OF_WORD
 from tvnn_forecast.analysis.design import Design, Levels, group_name, match_design, q_values
-from tvnn_forecast.analysis.rhythms.estimates import LEAST_VALUES, Estimates, Table, t_margin
+from tvnn_forecast.analysis.rhythms.estimates import (
+    LEAST_VALUES,
+    Estimates,
+    Table,
+    t_margin,
+    time_points,
+)
 from tvnn_forecast.analysis.rhythms.groups import Fields, differences, interval, population_mean
 
 SHORT_RECORDING = 12
@@ -181,13 +187,14 @@ def _calendar(step: Step) -> list[float]:
 
 def _default_period(traces: list[Trace], step: Step) -> tuple[float | None, list[Notice]]:
     """One day of samples can show a daily rhythm, but cannot measure its period."""
-    times = np.unique(max((trace.times for trace in traces), key=np.ptp))
+    day = next(iter(_calendar(step)), np.inf)
+    points = [time_points(trace.times, day)[0] for trace in traces]
+    times = max(points, key=np.ptp)
     gap = float(np.median(np.diff(times))) if len(times) > 1 else np.inf
-    days = (np.ptp(times) + gap) / (day := next(iter(_calendar(step)), 0.0) or np.inf)
-    if not (0.9 <= days < 1.8 and 2 * gap < day):
+    if not (0.9 * day <= np.ptp(times) + gap < 1.8 * day and 2 * gap < day):
         return None, []
     message = "The samples span under two days, which is too short to estimate a daily period. "
-    if all(len(np.unique(trace.times)) < len(trace.times) for trace in traces):
+    if all(len(own) < len(trace.times) for own, trace in zip(points, traces, strict=True)):
         message += f"Tested {in_words(step, day)}; " + option("period") + " gives another."
         return day, [Notice(code="period_assumed", message=message)]
     message += "To test for one, use " + option("period", f"{day:g}") + "."
@@ -249,8 +256,7 @@ def _on_own_clock(axis: TimeAxis, found: Estimates) -> Estimates:
 def _reasons(table: Table, rows: slice, found: Estimates, step: Step) -> list[str | None]:
     reasons: list[str | None] = [None] * len(found.p)
     for at in np.flatnonzero(found.p != found.p):
-        values = table.values[rows][at]
-        times = np.unique(table.times[values == values])
+        times = table.distinct[~np.isnan(table.means[rows][at])]
         gap = np.median(np.diff(times)) if len(times) > 1 else 0
         if (count := table.counts[rows][at]) < LEAST_VALUES:
             reasons[at] = f"A rhythm needs {LEAST_VALUES} values, and it has {count}."
@@ -292,12 +298,16 @@ def _entries(
     )
     margin = t_margin(found.frequency_error, freedom if searched else np.nan * freedom)
     slowest = found.frequency - margin
+    period = 1 / found.frequency
+    # A peak that was fitted at a day moves by this much in each turn, if the period is no day.
+    drift = np.abs(found.cycle - period)
+    peak_margin = np.minimum(np.hypot(arc / (2 * np.pi) * found.cycle, drift), period / 2)
     fields = {
-        "period": 1 / found.frequency,
+        "period": period,
         "period_low": 1 / (found.frequency + margin),
         "period_high": 1 / np.where(slowest > 0, slowest, np.nan),
         "cycle": found.cycle,
-        **interval("peak", found.peak, arc / (2 * np.pi) * found.cycle),
+        **interval("peak", found.peak % period, peak_margin),
         **interval("amplitude", found.amplitude, along),
         **interval("mesor", found.mesor, t_margin(found.mesor_error, found.freedom)),
         "p": found.p,

@@ -19,6 +19,8 @@ LEAST_VALUES = 6
 FEW_TIMES = 8
 """At up to this many times, it takes many columns to tell shared noise from a wave's shape."""
 MANY_COLUMNS = 20
+MOST_REPLICATES = 12
+"""More values than this in quick succession are a recording."""
 CELLS_AT_ONCE = 50_000
 REFINEMENTS = 3
 NEAR = 1.5
@@ -50,6 +52,26 @@ def t_margin(error: Floats, freedom: Floats) -> Floats:
     return np.asarray(stdtrit(distinct, 0.975)[places] * error)
 
 
+def time_points(times: Floats, period: float) -> tuple[Floats, Integers]:
+    """The times at which samples were taken, and the first row of each.
+
+    Replicates share a time point. So do a few samples that were taken one after another, far
+    closer to each other than to the next lot, where the lots alone could show that period.
+    """
+    gaps = np.diff(times)
+    starts = np.flatnonzero(np.r_[True, gaps > gaps.max(initial=0) / 4])
+    sizes = np.diff(starts, append=len(times))
+    width = (times[starts + sizes - 1] - times[starts]).max()
+    if (
+        len(starts) > 3
+        and 1 < np.median(sizes) <= MOST_REPLICATES
+        and 0 < width < gaps[starts[1:] - 1].min() / 2
+        and np.diff(times[starts]).max() < period / 2
+    ):
+        return np.add.reduceat(times, starts) / sizes, starts
+    return np.unique(times, return_index=True)
+
+
 @dataclass(eq=False)
 class Table:
     """Replicates are independent samples; one value at each time is an autocorrelated series."""
@@ -62,7 +84,8 @@ class Table:
     averaged: bool = False  # Whether replicates turned out to share their noise.
 
     def __post_init__(self) -> None:
-        self.distinct, self.starts = np.unique(self.times, return_index=True)
+        shortest = self.period or min(self.calendar, default=0)
+        self.distinct, self.starts = time_points(self.times, shortest)
         self.independent |= len(self.distinct) < len(self.times)
         self.step = float(np.median(np.diff(self.distinct))) if len(self.distinct) > 1 else 1.0
         self.span = float(np.ptp(self.times)) + self.step
