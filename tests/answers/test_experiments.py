@@ -166,6 +166,13 @@ def test_replicates_may_be_taken_minutes_apart(period):
     assert changes_of(tvnn.rhythms(genes, design=sheet, period=period)) == RIGHT
 
 
+def test_samples_with_no_time_are_listed_and_left_out():
+    genes, sheet = two_genotypes()
+    sheet["ZT"] = sheet["ZT"].mask((sheet["ZT"] == 12) & (sheet["genotype"] == "KO"))
+    result = tvnn.rhythms(genes, design=sheet, period=24)
+    assert "no time for 3 samples" in result.notices[0].message and changes_of(result) == RIGHT
+
+
 def test_a_sheet_that_gives_no_times_is_named_as_the_cause():
     genes, sheet = two_genotypes()
     for wrong in (sheet.drop(columns="ZT"), sheet.assign(sample="x" + sheet["sample"])):

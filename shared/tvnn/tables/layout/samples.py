@@ -57,7 +57,11 @@ def read_listed_samples(block: Block, options: ExperimentOptions) -> Read | None
     body, names = found
     listed = np.array([fold(name) in sheet for name in names])
     rows = [sheet[fold(name)] for name in names if fold(name) in sheet]
+    untimed = []
     if time := _time_column(rows, options):
+        untimed = [next(iter(row.values())) for row in rows if not row[time]]
+        listed[listed] = [bool(row[time]) for row in rows]
+        rows = [row for row in rows if row[time]]
         stamps = parse_times([row[time] for row in rows])
         if stamps.affixes == ("", ""):
             stamps = replace(stamps, affixes=None, unit=unit_in(time))
@@ -70,6 +74,7 @@ def read_listed_samples(block: Block, options: ExperimentOptions) -> Read | None
         ("not_in_design", "The design lacks {}, which were left out"): [
             name for name in names if fold(name) not in sheet
         ],
+        ("not_in_design", "The design gives no time for {}, which were left out"): untimed,
         ("not_in_data", "The data lacks {} of the design"): [
             next(iter(row.values())) for key, row in sheet.items() if key in unknown
         ],
