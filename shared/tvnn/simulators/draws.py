@@ -105,7 +105,9 @@ class Draws:
         spectrum = np.fft.rfft(drive, 2 * self.rows) * response
         return np.fft.irfft(spectrum)[..., : self.rows].astype(np.float32)
 
-    def red_noise(self, fastest: float, slowest: float, roughness: Array | None = None) -> Array:
+    def red_noise(
+        self, fastest: Array | float, slowest: Array | float, roughness: Array | None = None
+    ) -> Array:
         """Standardised low-pass noise, with a time constant between those two, in rows."""
         memory = np.exp(-1 / self.shared.log_uniform(fastest, slowest))
         order = self.shared.uniform(0.6, 2.4) if roughness is None else 1 / roughness
