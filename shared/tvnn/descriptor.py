@@ -126,7 +126,8 @@ def fill_gaps(windows: Floats) -> Floats:
     after = np.minimum.accumulate(np.where(missing, len(rows), rows)[..., ::-1], axis=-1)[..., ::-1]
     before, after = np.where(before < 0, after, before), np.where(after > rows[-1], before, after)
     low, high = (np.take_along_axis(windows, at.clip(0, rows[-1]), -1) for at in (before, after))
-    return np.nan_to_num(low + (high - low) * (rows - before) / np.maximum(after - before, 1))
+    filled: Floats = low + (high - low) * (rows - before) / np.maximum(after - before, 1)
+    return np.nan_to_num(filled)
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +155,7 @@ class _Layout:
 
 def _layout(rows: int) -> _Layout:
     def spaced(first: Any, last: Any, count: int) -> Integers:
-        return np.linspace(first, last, count, axis=-1).round().astype(np.int64)
+        return np.asarray(np.linspace(first, last, count, axis=-1).round(), np.int64)
 
     def ranks(count: int) -> Integers:
         return (np.array(LEVELS) * (count - 1)).round().astype(np.int64)
@@ -242,7 +243,7 @@ def _operators(sums: Floats, layout: _Layout) -> Array:
     orthonormal coordinates, where its entries lie within −1 and 1, and also its residual.
     """
     count, (_, strides, anchors) = len(sums), layout.blocks.shape
-    means = (sums.take(layout.block_stops, axis=1) - sums[:, None, :-1]) / layout.strides
+    means: Array = (sums.take(layout.block_stops, axis=1) - sums[:, None, :-1]) / layout.strides
     means = means.astype(np.float32).reshape(count, -1)
     seen = np.empty((11, count, strides, anchors), np.float32)
     one, level, move, bend, jerk, size, move_size, product, step, next_size, step_size = seen

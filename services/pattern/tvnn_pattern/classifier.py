@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, ValidationError
 
 from tvnn import descriptor
@@ -15,7 +16,7 @@ from tvnn.errors import ConflictError, DamagedModelError, InputError, NotFoundEr
 from tvnn.messages import count, option
 from tvnn.schemas.common import KoopmanMatrix, ModelRef, Notice, Payload, Time
 from tvnn.schemas.pattern import BUILT_IN, ClassifierInfo, ClassifyResponse, Pattern, Subject
-from tvnn.series.arrays import Floats, Integers
+from tvnn.series.arrays import Floats
 from tvnn.series.frame import Frame
 from tvnn.store import Store, StoredModel
 from tvnn.store.manifest import MANIFEST, fingerprint, read_version
@@ -67,7 +68,7 @@ class Place(NamedTuple):
 class Batch:
     """Segments that are ready for an engine, and what their answers will need."""
 
-    encoded: Floats | Integers
+    encoded: NDArray[Any]
     traits: Floats
     places: list[Place]
     ids: Sequence[str | None] = (None,)

@@ -64,7 +64,7 @@ def cut(
     it has `least` rows. A window is skipped unless a quarter of its rows have values.
     """
     values = frame.values if column is None else frame.values[:, column, None]
-    present = ~np.isnan(values).all(axis=1)
+    present = np.asarray(~np.isnan(values).all(axis=1))
     complete = present.all()
     for start, stop in pairwise([0, *frame.axis.jumps().tolist(), len(frame)]):
         if not complete:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from tvnn.messages import count
 from tvnn.results.frames import Like
@@ -18,6 +18,8 @@ from tvnn.tables.write import csv_text
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+Key = TypeVar("Key", bound=str | None)
 
 
 class Span(NamedTuple):
@@ -173,7 +175,7 @@ class Classification(Report):
                 rows[-1].append(UNFAMILIAR if subjects[id].unfamiliar else subjects[id].label)
         return csv_text(rows)
 
-    def _keys(self, id: str | None, column: str | None) -> list[str | None]:
+    def _keys(self, id: Key, column: Key) -> list[Key]:
         return [id] * self.with_ids + [column] * self.by_column
 
     def to_payload(self) -> dict[str, object]:

@@ -1,6 +1,6 @@
 """LoRA tuning (section 2.4.2): cross-entropy on the label's token, then a merge."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -26,7 +26,7 @@ def tune_and_merge(
     rate: float,
     progress: Progress,
     rank: int = RANK,
-    modules: Sequence[str] | str = "all-linear",
+    modules: list[str] | str = "all-linear",
     also: Iterable[dict[str, Any]] = (),
 ) -> None:
     """Changes `model` in place.
