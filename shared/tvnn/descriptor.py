@@ -158,7 +158,7 @@ def _layout(rows: int) -> _Layout:
         return np.asarray(np.linspace(first, last, count, axis=-1).round(), np.int64)
 
     def ranks(count: int) -> Integers:
-        return (np.array(LEVELS) * (count - 1)).round().astype(np.int64)
+        return np.asarray((np.array(LEVELS) * (count - 1)).round(), np.int64)
 
     strides = np.array([each for each in STRIDES if rows >= 8 * each])
     anchors = spaced(0, rows - 5 * strides, min(rows - 4, MOST_ANCHORS))

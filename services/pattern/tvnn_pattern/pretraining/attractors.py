@@ -205,8 +205,7 @@ def _delayed_feedback(rng: np.random.Generator, count: int) -> list[Run]:
 
     def step(state: Array) -> Array:
         made = gain * state[-1] / (1 + state[-1] ** steepness)
-        newest: Array = state[:1] + decay * (made - state[:1])
-        return np.vstack([newest, state[:-1]])
+        return np.asarray(np.vstack([state[:1] + decay * (made - state[:1]), state[:-1]]))
 
     return _runs(step, rng.uniform(0.8, 1.2, (16, count)), shown=1)
 
