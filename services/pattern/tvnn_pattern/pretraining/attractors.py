@@ -205,7 +205,8 @@ def _delayed_feedback(rng: np.random.Generator, count: int) -> list[Run]:
 
     def step(state: Array) -> Array:
         made = gain * state[-1] / (1 + state[-1] ** steepness)
-        return np.asarray(np.vstack([state[:1] + decay * (made - state[:1]), state[:-1]]))
+        later: Array = np.vstack([state[:1] + decay * (made - state[:1]), state[:-1]])
+        return later
 
     return _runs(step, rng.uniform(0.8, 1.2, (16, count)), shown=1)
 
