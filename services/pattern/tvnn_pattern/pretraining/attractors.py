@@ -205,8 +205,7 @@ def _delayed_feedback(rng: np.random.Generator, count: int) -> list[Run]:
 
     def step(state: Array) -> Array:
         made = gain * state[-1] / (1 + state[-1] ** steepness)
-        later: Array = np.vstack([state[:1] + decay * (made - state[:1]), state[:-1]])
-        return later
+        return np.vstack([state[:1] + decay * (made - state[:1]), state[:-1]])
 
     return _runs(step, rng.uniform(0.8, 1.2, (16, count)), shown=1)
 
@@ -217,7 +216,7 @@ def _population_maps(rng: np.random.Generator, count: int) -> list[Run]:
 
     def step(x: Array) -> Array:
         ricker = x * np.exp((2.2 + 1.3 * rate) * (1 - x))
-        return np.where(logistic, (3.3 + 0.699 * rate) * x * (1 - x), ricker)
+        return np.asarray(np.where(logistic, (3.3 + 0.699 * rate) * x * (1 - x), ricker))
 
     return _runs(step, rng.uniform(0.1, 0.9, (1, count)), is_map=True)
 
