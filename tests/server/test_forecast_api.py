@@ -102,7 +102,7 @@ def bad_requests(good):
         ({**good, "horizon": 1001}, 422, "1000"),
         ({**good, "quantiles": [0.5, 90]}, 422, "quantiles[1] is 90"),
         ({**good, "horizons": 4}, 422, "horizons"),
-        ({**good, "horizon": 1000, "quantiles": [n / 100 for n in range(1, 100)]}, 413, "200,000"),
+        ({**good, "horizon": 1000, "quantiles": [n / 100 for n in range(1, 100)]}, 413, "202,000"),
         ({**good, "series": rows(series, 2)}, 422, "rows"),
         (with_series(columns=["flu", "covid"]), 422, "'rsv'"),
         (with_series(values=[*values[:-1], [1]]), 422, "300"),

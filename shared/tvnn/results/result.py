@@ -170,7 +170,7 @@ class PerSeries(Report, Generic[Response]):
         ]
         if not self._answered:
             raise all_failed(self.errors)
-        own = [*series_notices(outline, shared), *failure_notices(self.errors)]
+        own: list[Notice] = [*series_notices(outline, shared), *failure_notices(self.errors)]
         self.notices = list(dict.fromkeys([*shared, *own]))
 
     @property
