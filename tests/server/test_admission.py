@@ -158,7 +158,7 @@ def client(tmp_path_factory):
     ("path", "rows", "columns", "options"),
     [
         ("/forecast", 2_000, 20, {"horizon": 1}),
-        ("/dynamics", 3_000, 1, {}),
+        ("/dynamics", 1_500, 1, {}),
         ("/regimes/find", 3_000, 1, {}),
     ],
 )

@@ -247,7 +247,7 @@ def _too_few(report: BacktestResponse, forecasts: str) -> str:
         found = f"the {forecasts} overlap in time, and amount to {independent}"
     return (
         f"Too few forecasts for a verdict: {found}, and it takes {MIN_INDEPENDENT} that do not "
-        "overlap. A longer stretch of rows, a shorter horizon or more origins would give more."
+        "overlap. More rows to score, or a shorter horizon, would give more."
     )
 
 
