@@ -2,7 +2,7 @@
 
 The chain ladder (Mack 1993) gives each row's completeness, by delay and weekday. Where little has
 come in, the rows before it say more than its own count, so the two are weighed by credibility
-(Benktander 1976). The doubt is that of the same estimate, made again from each earlier version.
+(Benktander 1976). The error is that of the same estimate, made again from each earlier version.
 
 A reporting triangle here is [snapshots, ages]: one snapshot for each step of time, the newest last,
 and in each the rows counted back from its newest. Cells [j, a] and [j + 1, a + 1] are one row.

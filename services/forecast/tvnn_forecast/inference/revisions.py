@@ -1,4 +1,4 @@
-"""A series with versions: what a forecast may know of it, and the doubt of its nowcast."""
+"""A series with versions: what a forecast may know of it, and its nowcast's uncertainty."""
 
 from collections.abc import Collection
 from dataclasses import replace

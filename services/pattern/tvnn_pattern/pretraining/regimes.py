@@ -32,12 +32,12 @@ def simulate(
 ) -> tuple[Floats, Integers]:
     """Windows [n, rows] and their places in LABELS. A process makes `each` times its share."""
     # In a short window, chance makes many patterns, so noise needs more examples.
-    doubt = 1 + 48 / rows
+    short_weight = 1 + 48 / rows
     processes: list[tuple[Callable[[Draws], Simulated], float]] = [
-        (_noise, 1.4 * doubt),
-        (_counts, 0.6 * doubt),
+        (_noise, 1.4 * short_weight),
+        (_counts, 0.6 * short_weight),
         (_constant, 0.1),
-        (_random_walks, 1.2 * doubt),
+        (_random_walks, 1.2 * short_weight),
         (_smooth_courses, 1.2),
         (_trends, 1.8),
         (_steps, 1.1),

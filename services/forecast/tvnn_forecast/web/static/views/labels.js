@@ -48,12 +48,12 @@ async function render({ meanwhile, part }) {
   const answer = await answers.labels().catch(unlabelled);
   if (!answer.classifier)
     return [notices(answer.notices), controls(answer), timelines(own, [], [])];
-  const sureness = ({ unfamiliar, probabilities, label }) =>
+  const confidence = ({ unfamiliar, probabilities, label }) =>
     answer.f1 == null || unfamiliar ? "" : chance(probabilities[label]);
   const predicted = withUserLabels(answer.patterns, subject).map((each) => ({
     ...each,
     label: each.unfamiliar ? UNFAMILIAR : each.label,
-    note: sureness(each),
+    note: confidence(each),
   }));
   const shown =
     answer.classifier.name === PATTERNS
