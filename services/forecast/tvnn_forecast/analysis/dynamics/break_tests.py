@@ -14,7 +14,6 @@ Indices = NDArray[np.intp]
 # would make the smallest imperfection of a linear model look like overwhelming evidence.
 NOISE_FLOOR = 1e-4
 FALSE_ALARM_RATE = 0.005
-# Chosen on simulated oscillators, epidemics and heavy-tailed noise: see docs/regimes.md.
 DISPERSION_FACTOR = 8.0
 PARTS = 3
 VARIANCE_ROWS = 32
