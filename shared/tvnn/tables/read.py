@@ -178,12 +178,26 @@ def _frames(
     unread: dict[str | None, TvnnError] = {}
     gapless: set[str | None] = set()
     stops, alone, total = sizes.cumsum(), sizes > 0, 0
-    tolerated = tolerance * np.count_nonzero(sizes)
-    if len(sizes) > 1 and records.labels is None and not (records.reports or records.conflicts):
+    tolerated = tolerance * len({*np.flatnonzero(sizes).tolist(), *records.conflicts})
+
+    def refuse(group: int, error: InputError) -> None:
+        if (name := records.ids[group]) is not None:
+            error = InputError(f"In the series {quote(name)}: " + error.message, code=error.code)
+        elif sizes[group] > tolerance * len(order):  # The rows with no id may be of any series.
+            raise error
+        unread[name], alone[group] = error, False
+        if len(unread) > tolerated:
+            raise next(iter(unread.values())) from None
+
+    for group, error in records.conflicts.items():
+        refuse(group, error)
+    if len(sizes) > 1 and records.labels is None and not records.reports:
         alike = arrange_alike(
             repairs, records.values, records.stamps, order, sizes, records.unselected
         )
         for members, block, axis in alike:
+            if unread:
+                members, block = members[alone[members]], block[alone[members]]
             ids = [records.ids[group] for group in members.tolist()]
             made = map(Frame, repeat(records.columns), block, repeat(axis), ids)
             frames.update(zip(members.tolist(), made, strict=True))
@@ -197,8 +211,6 @@ def _frames(
         stamps = records.stamps if whole or not records.stamps else records.stamps.take(rows)
         unselected = None if records.unselected is None else records.unselected[rows]
         try:
-            if group in records.conflicts:
-                raise records.conflicts[group]
             values, axis, source = repairs.arrange(values, stamps, records.lines[rows], unselected)
             versions = None
             if (reports := records.reports) and stamps:
@@ -207,13 +219,7 @@ def _frames(
                 )
                 versions = Versions.of(reports.take(own), stamps, source, axis)
         except InputError as error:
-            if name is None:
-                raise
-            unread[name] = InputError(
-                f"In the series {quote(name)}: " + error.message, code=error.code
-            )
-            if len(unread) > tolerated:
-                raise next(iter(unread.values())) from None
+            refuse(group, error)
             continue
         total += len(values)
         check_shape(total, len(records.columns))

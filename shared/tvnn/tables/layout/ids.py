@@ -12,7 +12,7 @@ from tvnn.messages import count, option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.spacing import evenness
-from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT
+from tvnn.tables.formats.cells import NUMBER, TEXT
 from tvnn.tables.formats.sheet import first_rows
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.hints import Hint, words_of
@@ -74,19 +74,25 @@ def find_keys(
 
 
 def group_rows(body: Body, keys: Sequence[int]) -> tuple[Integers, list[str | None]]:
-    """Each row's series, and the series' ids as the file spells them, in order of appearance."""
+    """Each row's series, and the series' ids as the file spells them, in order of appearance.
+
+    The rows with no id make the series None.
+    """
     if not keys:
         return np.zeros(len(body), dtype=np.int64), [None]
-    if (nameless := (body.sheet.kinds[:, keys] == EMPTY).all(axis=1)).any():
-        raise InputError(
-            f"There is no id in {body.place(int(nameless.argmax()), keys[0])}. Fill it in on every "
-            "row, or use " + option("id_column", "none") + " if the file is one series.",
-            code="missing_id",
-        )
     groups = pd.factorize(combine([body.sheet.codes(key)[0] for key in keys], len(body)))[0]
     firsts = first_rows(groups)
     parts = (body.sheet.texts(firsts, np.array([key])).to_pylist() for key in keys)
-    return groups, [" / ".join(filter(None, cells)) for cells in zip(*parts, strict=True)]
+    return groups, [" / ".join(filter(None, cells)) or None for cells in zip(*parts, strict=True)]
+
+
+def missing_id(body: Body, row: int, column: int) -> InputError:
+    return InputError(
+        f"There is no id in {body.place(row, column)}. Fill it in on every row, or use "
+        + option("id_column", "none")
+        + " if the file is one series.",
+        code="missing_id",
+    )
 
 
 def combine(codes: Sequence[Integers], rows: int) -> Integers:
@@ -189,7 +195,7 @@ def merge_misspelled_ids(
 
     `Aa` and `AA` share their times, and stay apart.
     """
-    plain = pc.utf8_lower(pc.utf8_normalize(pa.array(ids, pa.string()).fill_null(""), "NFKC"))
+    plain = pc.utf8_lower(pc.utf8_normalize(pa.array(ids, pa.string()).fill_null("\0"), "NFKC"))
     plain = pc.utf8_trim(pc.replace_substring_regex(plain, r"\s", ""), ".,;:*'\"`´_")
     spelling = pc.utf8_ltrim(plain, "0").dictionary_encode().indices.to_numpy()
     sizes, joined, notices = np.bincount(groups), np.arange(len(ids)), list[Notice]()
@@ -209,8 +215,7 @@ def merge_misspelled_ids(
                 notices.append(Notice(code="ids_alike", message=message))
     notices = notices[:MOST_NOTICES]
     rare = (sizes <= 2) & (8 * sizes <= sizes.max()) & (joined == np.arange(len(ids)))
-    if rare.any():
-        names = quote_some(ids[group] for group in np.flatnonzero(rare))
+    if names := quote_some(filter(None, (ids[group] for group in np.flatnonzero(rare)))):
         message = f"Only a row or two have the id {names}. If that is a typo, correct it."
         notices.append(Notice(code="rare_id", message=message))
     return joined[groups], notices

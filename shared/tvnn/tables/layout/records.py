@@ -30,7 +30,7 @@ class Records:
     id_cells: Sequence[dict[str, str]] = ()  # For each of `ids`, the cells that it was made from.
     as_of: Timestamps | None = None  # Each row's version, while a time may have several.
     reports: Reports | None = None  # Every version, once the rows are the newest alone.
-    conflicts: Mapping[int, InputError] = field(default_factory=dict)  # Of versions, by group.
+    conflicts: Mapping[int, InputError] = field(default_factory=dict)  # By group, if it is refused.
 
 
 def pivot(

@@ -15,6 +15,7 @@ from tvnn.series.frame import check_names
 from tvnn.series.spacing import evenness
 from tvnn.series.timestamps import Timestamps, unit_in
 from tvnn.tables.formats.cells import NUMBER, TEXT, TIME
+from tvnn.tables.formats.sheet import first_rows
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.hints import Hint, words_of
 from tvnn.tables.layout.ids import (
@@ -22,6 +23,7 @@ from tvnn.tables.layout.ids import (
     find_keys,
     group_rows,
     merge_misspelled_ids,
+    missing_id,
 )
 from tvnn.tables.layout.records import Records, pivot
 from tvnn.tables.layout.row_filters import (
@@ -38,7 +40,7 @@ from tvnn.tables.layout.time_columns import (
     rises_evenly,
     wraps,
 )
-from tvnn.tables.layout.times import read_times, timed_rows
+from tvnn.tables.layout.times import missing_time, read_times, timed_rows
 from tvnn.tables.layout.values import numbers_without_markers, read_values
 from tvnn.tables.layout.versions import (
     check_dated,
@@ -73,6 +75,7 @@ class RoleAssignment:
     pivot_column: list[int] = field(default_factory=list)  # Names the variables of a long table.
     events: list[int] = field(default_factory=list)
     version: list[int] = field(default_factory=list)
+    untimed: Body | None = None  # The rows that lack their time.
 
     def run(self) -> tuple[Records, Layout]:
         self.label = self._given(self.options.label_column, "label_column")[:1]
@@ -98,7 +101,9 @@ class RoleAssignment:
             self.notices += notices
         self.variables += self.known
         check_row_lengths(self.body.sheet, self.variables)
-        values, notices = read_values(self.body, self.variables, self.options, len(self.known))
+        values, notices, errors = read_values(
+            self.body, self.variables, groups, self.options, len(self.known)
+        )
         self.notices += notices
         names, lines = self._names(self.variables), self.body.sheet.rows + 1
         records = Records(
@@ -112,12 +117,25 @@ class RoleAssignment:
             self._unselected(),
             cells,
         )
-        records = replace(records, as_of=self.as_of)
+        records = replace(records, as_of=self.as_of, conflicts=errors | self._keyless(groups, ids))
         records = self._pivot(records) if self.pivot_column else records
         if self.as_of is not None:
             records, notices = newest_rows(records, self._names(self.version)[0], self.options)
             self.notices += notices
         return records, self._layout()
+
+    def _keyless(self, groups: Integers, ids: list[str | None]) -> dict[int, InputError]:
+        """The errors of the groups that have a row with no time or no id. It may add to `ids`."""
+        errors = {}
+        if self.untimed is not None:
+            own, names = group_rows(self.untimed, self.keys)
+            places = {name: at for at, name in enumerate(ids)}
+            for name, row in zip(names, first_rows(own).tolist(), strict=True):
+                errors[places.get(name, len(ids))] = missing_time(self.untimed, row, self.time[0])
+                ids += [name] * (name not in places)
+        if self.keys and None in ids and (rows := groups == ids.index(None)).any():
+            errors[ids.index(None)] = missing_id(self.body, int(rows.argmax()), self.keys[0])
+        return errors
 
     def _given(self, wanted: str | None, option_name: str) -> list[int]:
         return [] if self._is_none(wanted) else find_columns(self.body.names, wanted, option_name)
@@ -179,7 +197,9 @@ class RoleAssignment:
                 self.time = []
         self.variables = find_variables(self.body, self._roles())
         if self.time:
-            timed = timed_rows(self.body, self.time, self._rows_with_values())
+            timed, lost = timed_rows(self.body, self.time, self._rows_with_values())
+            if len(lost):
+                self.untimed = replace(self.body, sheet=self.body.sheet.take(lost))
             self._drop(~timed, "rows_skipped", "with no time, such as settings or personal details")
             self.stamps, notices = read_times(self.body, self.time, options)
             self.notices += notices

@@ -162,7 +162,9 @@ def _read(
 ) -> Read:
     numeric = (np.flatnonzero((body.numeric & (body.counts[NUMBER] > 0))[1:]) + 1).tolist()
     columns = find_columns(body.names, options.columns, "columns") or numeric
-    values, repairs = read_values(body, columns, options)
+    values, repairs, errors = read_values(body, columns, np.zeros(len(body), np.int64), options)
+    if errors:
+        raise errors[0]
     ids = [" / ".join(filter(None, row.values())) for row in factors]
     of_id = dict(zip(ids, factors, strict=True))
     place = {name: at for at, name in enumerate(of_id)}

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from tvnn.errors import InputError, quote, quote_some
 from tvnn.messages import option
 from tvnn.schemas.common import Notice
-from tvnn.series.arrays import Flags, Floats
+from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.axis import DAY, SECOND
 from tvnn.series.timestamps import (
     LARGEST,
@@ -55,10 +55,10 @@ UNSEPARATED_DATES = (
 )
 
 
-def timed_rows(body: Body, columns: list[int], values: Flags) -> Flags:
-    """The rows that have a time. Others, such as patient details and totals, are not data.
+def timed_rows(body: Body, columns: list[int], values: Flags) -> tuple[Flags, Integers]:
+    """The rows that have a time, and those that should: amid the data, and marked in `values`.
 
-    `values` marks the rows that hold a value. Amid the data, such a row must have a time.
+    Others, such as patient details and totals, are not data.
     """
     column = columns[0]
     kinds = body.sheet.kinds[:, column]
@@ -81,15 +81,16 @@ def timed_rows(body: Body, columns: list[int], values: Flags) -> Flags:
         )
     rows = np.flatnonzero(timed)
     lost = rows[0] + np.flatnonzero((values & ~timed)[rows[0] : rows[-1]])
-    lost = lost[~matches(body.sheet.texts(lost, np.array([column])), TOTAL.pattern)]
-    if len(lost):
-        raise InputError(
-            f"There is no readable time in {body.place(lost[0], column)}, though there are values "
-            "beside it. Fill it in, or remove those values. If the table ends above that row, "
-            "skip the rest with " + option("skip_footer") + ".",
-            code="invalid_time",
-        )
-    return timed
+    return timed, lost[~matches(body.sheet.texts(lost, np.array([column])), TOTAL.pattern)]
+
+
+def missing_time(body: Body, row: int, column: int) -> InputError:
+    return InputError(
+        f"There is no readable time in {body.place(row, column)}, though there are values "
+        "beside it. Fill it in, or remove those values. If the table ends above that row, "
+        "skip the rest with " + option("skip_footer") + ".",
+        code="invalid_time",
+    )
 
 
 def read_times(

@@ -30,9 +30,12 @@ HEADER_ROWS = 30  # Words among the first of these may be a device's settings.
 
 
 def read_values(
-    body: Body, columns: list[int], options: ReadOptions, drivers: int = 0
-) -> tuple[Floats, list[Notice]]:
-    """[rows, columns]. The last `drivers` of the columns are known drivers."""
+    body: Body, columns: list[int], groups: Integers, options: ReadOptions, drivers: int = 0
+) -> tuple[Floats, list[Notice], dict[int, InputError]]:
+    """[rows, columns], and an error for each of the rows' `groups` that has an unreadable cell.
+
+    The last `drivers` of the columns are known drivers.
+    """
     sheet = body.sheet.take(columns=np.array(columns, dtype=np.int64))
     values, marked = numbers_without_markers(sheet), sheet.kinds == MISSING
     marked |= (sheet.kinds == NUMBER) & np.isnan(values)
@@ -62,9 +65,10 @@ def read_values(
         if GLUCOSE.search(body.names[columns[place]].lower()):
             notices += _glucose_limits(body, columns[place], values[:, place], words[:, place])
     rows, places = np.nonzero(words & np.isnan(values))
-    if len(rows):
-        notices.append(_out_of_range(body, np.array(columns)[places], values, rows, places))
-    return values, notices
+    if not len(rows):
+        return values, notices, {}
+    said, errors = _out_of_range(body, np.array(columns)[places], values, rows, places, groups)
+    return values, notices + said, errors
 
 
 def numbers_without_markers(sheet: Sheet) -> Floats:
@@ -140,37 +144,49 @@ def _glucose_limits(body: Body, column: int, values: Floats, words: Flags) -> li
 
 
 def _out_of_range(
-    body: Body, columns: Integers, values: Floats, rows: Integers, places: Integers
-) -> Notice:
-    """Sets <20 to 20, and leaves OVRFLW missing. Any other word is refused."""
+    body: Body,
+    columns: Integers,
+    values: Floats,
+    rows: Integers,
+    places: Integers,
+    groups: Integers,
+) -> tuple[list[Notice], dict[int, InputError]]:
+    """Sets <20 to 20, and leaves OVRFLW missing. Any other word refuses its group."""
     words = body.sheet.texts(rows, columns)
     bounds = matches(words, f"[<>≤≥]=? ?{NUMBERS[body.sheet.decimal]}")
     limits = pc.replace_substring_regex(words.filter(bounds), "^[<>≤≥]=? ?", "")
     values[rows[bounds], places[bounds]] = to_numbers(limits, body.sheet.decimal)
     known = bounds & (np.abs(values[rows, places]) <= MAX_MAGNITUDE) | matches(words, OUT_OF_RANGE)
-    # An instrument repeats its words. A single one may as well be a typo.
-    if len(words) == 1 or not known.all():
-        first = int(known.argmin())
-        raise InputError(
-            f"Found {quote(words[first])} in {body.place(rows[first], columns[first])}, where a "
-            f"number (within ±{MAX_MAGNITUDE:g}) should be. "
-            + _advice(body, rows, words)
-            + "Correct or empty the cell, name it with "
+    known &= len(words) > 1  # An instrument repeats its words. A single one may be a typo.
+    wrong, fix = (
+        np.flatnonzero(~known),
+        _advice(body, rows, words)
+        + (
+            "Correct or empty the cell, name it with "
             + option("missing")
             + ", give its value as in "
             + option("replace", "Low=40")
             + ", or choose other columns with "
             + option("columns")
-            + ".",
+            + "."
+        ),
+    )
+    errors = {
+        int(groups[rows[at]]): InputError(
+            f"Found {quote(words[at])} in {body.place(rows[at], columns[at])}, where a number "
+            f"(within ±{MAX_MAGNITUDE:g}) should be. " + fix,
             code="not_a_number",
         )
+        for at in np.sort(wrong[np.unique(groups[rows[wrong]], return_index=True)[1]]).tolist()
+    }
+    words = words.filter(known)
     message = (
         f"Found {count(len(words), 'reading')} out of range: {quote_some(pc.unique(words))}. Each "
         "is read as its limit where it gives one, and otherwise as missing; see "
         + option("replace")
         + "."
     )
-    return Notice(code="out_of_range", message=message)
+    return [Notice(code="out_of_range", message=message)] if len(words) else [], errors
 
 
 def _advice(body: Body, rows: Integers, words: pa.Array) -> str:

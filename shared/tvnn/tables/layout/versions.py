@@ -89,7 +89,7 @@ def newest_rows(records: Records, name: str, options: ReadOptions) -> tuple[Reco
         unselected=None if records.unselected is None else records.unselected[rows],
         as_of=None,
         reports=None if options.step else reports,
-        conflicts={} if repeats else given.conflicts(),
+        conflicts={**({} if repeats else given.conflicts()), **records.conflicts},
     )
     versions = count(len(np.unique(reports.as_of.values)), "version")
     message = (
