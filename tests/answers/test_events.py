@@ -74,8 +74,11 @@ def test_counts_have_whole_paths_and_tied_peaks_share_their_chance():
 
 def test_a_measurement_is_no_event_to_come(wave):
     wave.iloc[-3:, 1], wave.iloc[-2, 0] = np.nan, -5
-    [chance] = tvnn.forecast(wave, 2, below={"flu": -1}).responses[0].thresholds
-    assert chance.by_step[:3] == [0, 0, 0] and chance.any < 0.5
+    result = tvnn.forecast(wave, 2, below={"flu": -1})
+    [chance] = result.responses[0].thresholds
+    assert chance.by_step[:3] == [None] * 3 and None not in chance.by_step[3:] and chance.any < 0.5
+    assert result.chances_by_step()["chance"].isna().sum() == 3
+    assert "no value for yet" in result.summary() and "None" not in result.to_text()
 
 
 def test_the_client_gives_what_the_library_does(client, wave):

@@ -111,8 +111,10 @@ class Forecast(PerSeries[ForecastResponse]):
         rows = count(len(self._blocks[0].times), "row")
         size = f"{len(self.ids):,} series and {count(len(self.columns), 'variable')}"
         chances = chance_rows(self.responses) if len(self._answered) == 1 else []
+        measured = chances and any(None in own for *_, own in self.responses[0].by_step())
+        which = "that it has no value for yet" if measured else "of them"
         answers = (
-            f" The chance that {quote(each['column'])} is {each['threshold']} at any of them is "
+            f" The chance that {quote(each['column'])} is {each['threshold']} at any {which} is "
             f"{each['any']:.1%}."
             for each in (chances if len(chances) <= CHANCES_IN_SUMMARY else ())
         )
@@ -274,7 +276,8 @@ def _steps_text(responses: Sequence[ForecastResponse], names: Sequence[str]) -> 
             own = [chances.get((name, event)) for event in events]
             for row, time in enumerate(series.time or ()):
                 rows.append([series.id, name, str(time), *(each[row][place] for each in tables)])
-                rows[-1] += [round(each[row], 3) if each else None for each in own]
+                shares = (each[row] if each else None for each in own)
+                rows[-1] += [share and round(share, 3) for share in shares]
     levels = [f"q{level}" for level in responses[0].quantiles]
     header = ["id", "column", "time", "forecast", *levels, *(f"P({event})" for event in events)]
     first = int(responses[0].forecast.id is None)
@@ -302,13 +305,12 @@ def chance_rows(responses: Sequence[ForecastResponse]) -> Records:
             "column": each.column,
             "threshold": str(each),
             "any": each.any,
-            "likeliest_time": (response.forecast.time or [])[each.by_step.index(max(each.by_step))]
-            if any(each.by_step)
-            else None,
-            "chance_then": max(each.by_step),
+            "likeliest_time": times[each.by_step.index(most)] if most else None,
+            "chance_then": most,
         }
         for response in responses
         for each in response.thresholds or ()
+        for times, most in [(response.forecast.time or [], max(p or 0.0 for p in each.by_step))]
     ]
 
 

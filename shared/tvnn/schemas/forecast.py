@@ -1,6 +1,6 @@
 """Payloads of `/forecast` and `/forecast/batch`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
@@ -73,7 +73,10 @@ class Chance(Threshold):
     """How likely a column is to pass a threshold."""
 
     column: str = Field(description="The column's name.", examples=["glucose"])
-    by_step: list[float] = Field(description="At each row of the forecast.", examples=[[0.1, 0.3]])
+    by_step: list[float | None] = Field(
+        description="At each row of the forecast. null where the column is already measured.",
+        examples=[[0.1, 0.3]],
+    )
     any: float = Field(description="At one of them or more.", examples=[0.32])
 
 
@@ -218,7 +221,7 @@ class ForecastResponse(Payload):
     diagnostics: Diagnostics
     notices: list[Notice]
 
-    def by_step(self) -> list[tuple[str, str, list[float]]]:
+    def by_step(self) -> list[tuple[str, str, Sequence[float | None]]]:
         """Each event's column, its name, and its chance at each row."""
         return [
             *((each.column, str(each), each.by_step) for each in self.thresholds or ()),

@@ -93,10 +93,10 @@ def forecast_csv(
     return csv_text(rows)
 
 
-def _event_columns(response: ForecastResponse) -> dict[str, Sequence[float]]:
+def _event_columns(response: ForecastResponse) -> dict[str, Sequence[float | None]]:
     """What holds for the whole forecast, such as a peak's height, is repeated in each row."""
     rows = len(response.forecast.values)
-    found: dict[str, Sequence[float]] = {
+    found: dict[str, Sequence[float | None]] = {
         f"{column}_{event.replace(' ', '_')}": chances
         for column, event, chances in response.by_step()
     }

@@ -103,13 +103,13 @@ def _places(threshold: Threshold, columns: Sequence[str]) -> Sequence[int]:
 
 
 def _chance(threshold: Threshold, column: str, paths: Floats) -> Chance:
-    """`paths` is [steps, count], here and below."""
+    """`paths` is [steps, count], here and below, and NaN in the rows that were measured."""
     passes = paths > threshold.value if threshold.side == "above" else paths < threshold.value
     return Chance(
         column=column,
         above=threshold.above,
         below=threshold.below,
-        by_step=passes.mean(axis=1).tolist(),
+        by_step=np.where(np.isnan(paths[:, 0]), np.array(None), passes.mean(axis=1)).tolist(),
         any=passes.any(axis=0).mean(),
     )
 
