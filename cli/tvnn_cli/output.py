@@ -8,6 +8,7 @@ import secrets
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,6 +16,7 @@ import orjson
 import typer
 from pydantic import BaseModel
 
+from tvnn.arguments import dataset_of, read_for_model
 from tvnn.errors import InputError, quote
 from tvnn.messages import command, option
 from tvnn.results import Dataset, Forecast
@@ -54,10 +56,15 @@ def read_file(
     show: Names = None,
     suffixes: Sequence[str] = SUFFIXES,
     tolerance: float = 0,
+    drivers: Sequence[str] = (),
 ) -> Dataset:
-    """Refuses a bad -o or --show before any long work, and prints the reader's notices."""
+    """Refuses a bad -o or --show before any long work, and prints the reader's notices.
+
+    `drivers` are those of the model that it is read for.
+    """
     check_output(out, suffixes, file)
-    data = Dataset.read(file, reading, tolerance)
+    read = partial(dataset_of, tolerance=tolerance)
+    data = read_for_model(read, file, {"options": reading}, drivers)
     choose_names(option("show"), data.columns, show)
     print_notices(data.notices)
     return data

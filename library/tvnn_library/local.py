@@ -25,7 +25,7 @@ from tvnn_forecast.analysis.dynamics.regimes import describe_regimes
 from tvnn_forecast.inference.sampling import check_path_cells
 from tvnn_library import classifying, partitions
 from tvnn_library.forecasting import forecast_frames
-from tvnn_library.models import forecaster_of, train
+from tvnn_library.models import drivers_of, forecaster_of, train
 from tvnn_library.partitions import PartForecaster, Partitioned
 
 COLUMNS_AS_SUBJECTS = Notice(
@@ -124,6 +124,7 @@ class Local(Api):
             found = describe_regimes(call.frames, progress=report)
             return found.named(classifying.classify_columns)
 
+    _drivers_of = staticmethod(drivers_of)
     _choose_classifier = staticmethod(classifying.choose_classifier)
     _classify_series = staticmethod(classifying.classify_series)
     _classify_matrices = staticmethod(classifying.classify_matrices)

@@ -102,7 +102,7 @@ def train(
     """Trains one forecaster on every series in the data. It needs the `train` extra.
 
     The settings are those of `tvnn.schemas.training.TrainSettings`; None means its default.
-    Columns that are `known` are left out: name them again to `tvnn.forecast`.
+    Columns that are `known` are not trained on. The model's forecasts take them as drivers.
 
     >>> weeks = np.arange(120)
     >>> table = pd.DataFrame({"week": weeks, "flu": 50 + 20 * np.sin(weeks / 4)})
@@ -123,11 +123,12 @@ def train(
         mask=mask,
         epochs=epochs,
     )
-    dataset = dataset_of(data, options, known=known).without_drivers()
+    dataset = dataset_of(data, options, known=known)
     with showing("Training", progress) as report:
         from tvnn_forecast.training.train import train as fit
 
-        trained = fit(dataset.frames, settings, report)
+        targets = dataset.without_drivers().frames
+        trained = fit(targets, settings, report, dataset.layout.known_columns)
     notices = list(dict.fromkeys([*dataset.notices, *trained.notices]))
     return Model(trained.forecaster(), trained.publish, notices)
 
@@ -147,6 +148,15 @@ def load(name: str | ModelRef, *, store: StoreFolder = None) -> Model:
         return target.publish_copy(source.read("forecaster", forecaster.ref), new_name)
 
     return Model(forecaster, publish)
+
+
+def drivers_of(model: ModelChoice, store: str | Path | None) -> tuple[str, ...]:
+    """Those that the model was trained with."""
+    if isinstance(model, Model):
+        return model.card.known if model.card else ()
+    if model is None or built_in(choice := str(name_of(model))):
+        return ()
+    return tuple(open_store(store).open("forecaster", choice).meta.get("known", ()))
 
 
 def open_store(folder: str | Path | None) -> Store:

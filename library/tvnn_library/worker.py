@@ -71,12 +71,13 @@ class Work:
             return self._finetune(table.without_drivers(), settings, progress)
         if job.task == "backtest":
             return self._backtest(table, settings, progress)
-        return self._train(table.without_drivers(), settings, progress)
+        return self._train(table, settings, progress)
 
     def _train(self, table: Table, settings: TrainSettings, progress: Progress) -> Report:
         from tvnn_forecast.training.train import train
 
-        trained, job = train(table.frames, settings, progress), self.record.job
+        targets, job = table.without_drivers().frames, self.record.job
+        trained = train(targets, settings, progress, table.layout.known_columns)
         self._wait_for_leave()
         stored = trained.publish(
             self.store, job.name, new_name_only=not self.record.new_version, source=job.file

@@ -27,6 +27,7 @@ from tvnn.arguments import (
     chosen_ids,
     dataset_of,
     experiment_of,
+    read_for_model,
     settings_from,
 )
 from tvnn.descriptor import MIN_ROWS, too_few_rows
@@ -166,6 +167,7 @@ class Api(ABC):
 
         `known` names drivers whose future is known, such as holidays. The data then runs on for
         `horizon` rows in which only they have values, and the forecast is of the other columns.
+        By default they are those that the model was trained with.
 
         `kinds` sets a column's kind of quantity, such as `{"spo2": "percent"}`, where it should not
         be inferred. `koopman=False` leaves out the Koopman matrix, which is quicker.
@@ -192,7 +194,9 @@ class Api(ABC):
             TrainSettings, horizon=horizon, recipe=recipe, seed=seed, steps=steps
         )
         read = self._read_whole if trains or id else self._read_lazily
-        dataset = read(data, options | {"known": known})
+        dataset = read_for_model(
+            read, data, options | {"known": known}, self._drivers_of(model, store)
+        )
         dataset = replace(dataset, notices=dataset.notices + unused)
         call = Call(dataset, id, progress, model, store, settings if trains else None)
         asked = ForecastOptions(
@@ -259,7 +263,9 @@ class Api(ABC):
         settings = settings_from(
             TrainSettings, horizon=horizon, recipe=recipe, seed=seed, steps=steps
         )
-        dataset = dataset_of(data, options, known=known)
+        dataset = read_for_model(
+            dataset_of, data, options | {"known": known}, self._drivers_of(model, store)
+        )
         plan = settings_from(
             BacktestPlan,
             origins=origins,
@@ -490,6 +496,11 @@ class Api(ABC):
     def _read_lazily(self, data: Data, options: Mapping[str, Any]) -> Dataset:
         """For `_forecast`, which may be able to take the data part by part."""
         return self._read_whole(data, options)
+
+    @staticmethod
+    def _drivers_of(model: ModelChoice, store: str | Path | None) -> Sequence[str]:
+        """Those that the model was trained with, where its card is at hand."""
+        return ()
 
     @abstractmethod
     def _forecast(self, call: Call, options: ForecastOptions) -> Forecast: ...

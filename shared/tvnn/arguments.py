@@ -5,6 +5,7 @@ import inspect
 import os
 import reprlib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import (
@@ -180,6 +181,28 @@ def dataset_of(
         return data.with_drivers(settings.known)
     table = data if isinstance(data, Table) else _table_of(data, settings)
     return Dataset.of(table).with_drivers(settings.known)
+
+
+def read_for_model(
+    read: Callable[[Data, Mapping[str, Any]], Dataset],
+    data: Data,
+    options: Mapping[str, Any],
+    drivers: Sequence[str],
+) -> Dataset:
+    """Reads a model's `drivers` as such, unless the options choose the columns.
+
+    That keeps flags that are words, and targets that end long before the drivers. The result does
+    not name them: a forecast insists on named drivers, and takes its model's only if it can.
+    """
+    given = read_options(**options)
+    if drivers and not (given.known or given.columns or isinstance(data, Table | Series | list)):
+        try:
+            dataset = read(data, {**options, "known": drivers})
+            return replace(dataset, layout=dataset.layout.model_copy(update={"known_columns": ()}))
+        except InputError as error:
+            if error.code != "unknown_column":
+                raise
+    return read(data, options)
 
 
 def read_options(options: object = None, **named: object) -> ReadOptions:

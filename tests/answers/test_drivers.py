@@ -1,12 +1,16 @@
 """`known`, as users meet it: in Python, on the command line and over HTTP."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import tvnn
 from tvnn.errors import InputError, TooLargeError
 from tvnn.schemas.common import Series
+from tvnn_cli.main import build_app
 
 ROWS, AHEAD = 300, 7
 HOLIDAYS = [0, 0, 1, 0, 0, 0, 0]
@@ -80,8 +84,14 @@ def test_rows_that_the_drivers_lack_are_named(visits):
     visits.loc[["2024-10-28", "2024-10-31"], "temp"] = np.nan
     with pytest.raises(InputError, match="of 'temp' in 2 of them: '2024-10-28', '2024-10-31'"):
         median(visits)
-    with pytest.raises(InputError, match="in 7 of them: '2024-10-27' to '2024-11-02'"):
+    with pytest.raises(InputError, match="to '2024-10-26', but so do the values of 'visits'"):
         median(visits.iloc[:ROWS])
+
+
+def test_columns_that_run_on_unnamed_are_named_as_the_cause(visits):
+    with pytest.raises(InputError, match=r"so do the values of 'temp',.*`known`"):
+        median(visits, "holiday")
+    assert median(visits, "holiday", columns="visits").argmin() == HOLIDAYS.index(1)
 
 
 def test_drivers_may_run_far_past_the_horizon(visits):
@@ -200,6 +210,30 @@ def test_a_model_is_trained_on_the_targets_alone(visits):
     result = tvnn.forecast(visits, AHEAD, known=KNOWN, steps=0, progress=False)
     np.testing.assert_allclose(result.forecast["visits"], visits.attrs["truth"], atol=4)
     assert result.columns == ["visits"] and "extra_columns" not in codes(result)
+
+
+def test_a_model_remembers_its_drivers(visits, tmp_path):
+    model = tvnn.train(visits.iloc[:-14], AHEAD, known=KNOWN, steps=0, progress=False)
+    model.save("ward", store=tmp_path)
+    expected, stored = median(visits, model=model), {"model": "ward", "store": tmp_path}
+    days = pd.date_range(visits.index[0], periods=2 * ROWS, name="date")
+    saved = visits.reindex(days).fillna({"holiday": 0, "temp": 3.5}).assign(other=visits.temp + 1)
+    saved["holiday"] = saved.holiday.map({0: "no", 1: "yes"})
+    for data in (visits, saved, tvnn.read(visits)):
+        np.testing.assert_allclose(median(data, None, **stored), expected, atol=1e-3)
+    scores = [tvnn.backtest(visits, AHEAD, known=k, origins=2, **stored) for k in (None, KNOWN)]
+    assert scores[0].methods == scores[1].methods
+
+    saved.to_csv(file := tmp_path / "next week.csv")
+    words = ["forecast", file, "--horizon", AHEAD, "--model", "ward", "--store", tmp_path, "--json"]
+    answer = json.loads(CliRunner().invoke(build_app(["forecast"]), map(str, words)).stdout)
+    np.testing.assert_allclose(np.ravel(answer["forecast"]["values"]), expected, atol=1e-3)
+
+    alone = median(visits[["visits"]].dropna(), None, **stored)
+    for data, options in ((visits.iloc[:ROWS], {}), (visits, {"columns": "visits"})):
+        result = tvnn.forecast(data, AHEAD, **stored, **options)
+        assert "drivers_unused" in codes(result)
+        np.testing.assert_allclose(result.forecast["visits"], alone)
 
 
 def test_a_model_that_was_trained_on_the_drivers_too_counts_them_once(visits):

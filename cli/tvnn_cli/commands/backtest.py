@@ -78,10 +78,12 @@ def backtest(
 ) -> None:
     """Score forecasts from rolling origins, beside simple baselines."""
     from tvnn_library.local import local
+    from tvnn_library.models import drivers_of
 
     if form and as_json and out is None:
         raise InputError("--format and --json both print on stdout. Give -o, or leave one out.")
-    data = output.read_file(file, reading, out, show, (".csv",) if form else output.SUFFIXES)
+    suffixes = (".csv",) if form else output.SUFFIXES
+    data = output.read_file(file, reading, out, show, suffixes, drivers=drivers_of(model, store))
     result = local.backtest(
         data,
         horizon,

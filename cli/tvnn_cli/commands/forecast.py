@@ -101,6 +101,7 @@ def forecast(
     """Forecast past the end of a file. It trains only if given a training option."""
     from tvnn.arguments import chosen_frames
     from tvnn_library.local import local
+    from tvnn_library.models import drivers_of
 
     if as_json and out is None and form not in (None, "json"):
         raise InputError(f"--json and --format {form} both need stdout. Drop one, or add -o FILE.")
@@ -121,7 +122,8 @@ def forecast(
             "--scheduler forecasts a folder of Parquet files to -o FILE.parquet. It does not go "
             "with --json, --format, --id or a training option."
         )
-    data = output.read_file(file, reading, out, show, suffixes, FORECAST_TOLERANCE)
+    drivers = drivers_of(model, store)
+    data = output.read_file(file, reading, out, show, suffixes, FORECAST_TOLERANCE, drivers)
     targets = data.without_drivers()
     column = next(iter(choose_names(option("show"), targets.columns, show)), None)
     trajectories = samples is not None

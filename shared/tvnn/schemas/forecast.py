@@ -155,7 +155,8 @@ class ForecastOptions(Events):
     known: Annotated[list[str], Field(fail_fast=True, max_length=MAX_KNOWN)] | None = Field(
         default=None,
         description="Columns whose future is known, such as holidays. The series runs on for "
-        "`horizon` rows in which only they have values, and the forecast leaves them out.",
+        "`horizon` rows in which only they have values, and the forecast leaves them out. "
+        "Default: those that the model was trained with, where they run on.",
         examples=[[]],
     )
     kinds: dict[str, Kind] | None = Field(

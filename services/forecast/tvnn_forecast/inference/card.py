@@ -67,6 +67,9 @@ class ModelCard(GraphSpec):
     recipe: Recipe
     summary: str = Field(description="What training chose.")
     columns: tuple[str, ...]
+    known: tuple[str, ...] = Field(
+        default=(), description="Its data's drivers. A forecast takes them unless others are named."
+    )
     step: Step
     horizon: int = Field(description="The horizon that it was trained for.")
     full_rows: int = Field(description="With fewer rows, a forecast gets a notice.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tvnn.errors import InputError, TooLargeError, quote_some
+from tvnn.errors import InputError, TooLargeError, quote, quote_some
 from tvnn.messages import option
 from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import MAX_KNOWN
@@ -33,7 +33,8 @@ class CovariateDecomposition:
     def restore(self, made: Prediction) -> Prediction:
         """The forecast of the targets, from that of the remainder."""
         if not self.drivers:
-            return made
+            notices = [*self.notices, *made.extra_notices]
+            return replace(made, extra_notices=notices) if self.notices else made
         past, left_out = self.past.head(len(made.frame)), {*map(str.casefold, self.drivers)}
         places = [at for at, name in enumerate(made.columns) if name.casefold() not in left_out]
         columns, grid = tuple(made.columns[at] for at in places), made.grid.take(places, axis=2)
@@ -59,18 +60,23 @@ def decompose(
     """With no covariates, the remainder is the series itself."""
     named = _named(frame, known)
     drivers = named or (flags_ahead(frame) if origin is None else ())
+    notices = _unused(forecaster, named)
     if not drivers:
         past = frame if origin is None else frame.head(origin)
-        return CovariateDecomposition(past, past)
-    ticks = frame.axis.ticks
-    stop = len(targets_of(frame, drivers)) if origin is None else origin
+        return CovariateDecomposition(past, past, notices=notices)
+    ticks, stop = frame.axis.ticks, origin
+    if stop is None:
+        ends = target_ends(forecaster, frame, drivers)
+        _check_all_named(frame, named, ends)
+        stop = max(ends.values(), default=0) or len(frame)
     start = int(ticks.searchsorted(ticks[stop - 1] - ROWS + 1))
     past = frame.slice(start, stop)
     read, targets = _read_by(forecaster, past, drivers)
     if not named:
-        return CovariateDecomposition(past, read, drivers, notices=[_unnamed(drivers)])
+        return CovariateDecomposition(past, read, drivers, notices=notices or [_unnamed(drivers)])
     span = np.arange(ticks[start], ticks[stop - 1] + 1 + horizon)
-    varied, notices = read_covariates(frame.select(drivers), span, horizon)
+    varied, on_values = read_covariates(frame.select(drivers), span, horizon)
+    notices += on_values
     if not varied:
         return CovariateDecomposition(past, read, drivers, notices=notices)
     span, rows = span[:-horizon], past.axis.ticks - span[0]
@@ -83,6 +89,27 @@ def decompose(
             # A model that reads a driver would otherwise add its lagged effect a second time.
             values[:, place] = inliers.mean()
     return CovariateDecomposition(past, replace(read, values=values), drivers, effects, notices)
+
+
+def remembered(forecaster: Forecaster, frame: Frame) -> tuple[str, ...]:
+    """The columns that were drivers when the model was trained."""
+    if not (forecaster.card and forecaster.card.known):
+        return ()
+    own = {*map(str.casefold, forecaster.card.known)}
+    known = tuple(name for name in frame.columns if name.casefold() in own)
+    return known if len(known) < len(frame.columns) else ()
+
+
+def target_ends(forecaster: Forecaster, frame: Frame, drivers: Sequence[str]) -> dict[str, int]:
+    """For each other column that the model reads, the rows up to its last value."""
+    read = {*map(str.casefold, forecaster.columns_of(targets_of(frame, drivers)))}
+    return _ends(frame, [n for n in frame.columns if n.casefold() in read and n not in drivers])
+
+
+def _ends(frame: Frame, names: Sequence[str]) -> dict[str, int]:
+    seen = ~np.isnan(frame.values[::-1, frame.places(tuple(names))])
+    ends = (len(frame) - seen.argmax(axis=0)) * seen.any(axis=0)
+    return dict(zip(names, ends.tolist(), strict=True))
 
 
 def fit_cells(frame: Frame, known: Sequence[str]) -> int:
@@ -109,6 +136,20 @@ def _named(frame: Frame, known: Sequence[str]) -> list[str]:
     return known
 
 
+def _check_all_named(frame: Frame, named: Sequence[str], ends: dict[str, int]) -> None:
+    """A driver that is not named counts as a target, and so leaves no row to forecast."""
+    last = min(_ends(frame, named).values(), default=0)
+    late = [name for name, end in ends.items() if end >= last]
+    if last and late and (len(late) < len(ends) or last in ends.values()):
+        raise InputError(
+            f"The drivers run to {quote(frame.axis.time(last - 1))}, but so do the values of "
+            f"{quote_some(late)}, which leaves no row to forecast. Add any of those that are "
+            "drivers to " + option("known") + ", or leave them out of " + option("columns") + ". "
+            "If all are targets, add rows in which only the drivers have values.",
+            code="drivers_missing",
+        )
+
+
 def _read_by(forecaster: Forecaster, past: Frame, drivers: Sequence[str]) -> tuple[Frame, set[str]]:
     """What the forecaster is given, and the targets in it. A trained model may read a driver."""
     targets = targets_of(past, drivers)
@@ -122,6 +163,18 @@ def _read_by(forecaster: Forecaster, past: Frame, drivers: Sequence[str]) -> tup
             "the drivers, or choose a model of the other columns."
         )
     return read, names
+
+
+def _unused(forecaster: Forecaster, named: Sequence[str]) -> list[Notice]:
+    used = {*map(str.casefold, named)}
+    own = forecaster.card.known if forecaster.card else ()
+    if not (unused := [name for name in own if name.casefold() not in used]):
+        return []
+    message = (
+        f"This forecast makes no use of {quote_some(unused)}, which the model had as drivers. To "
+        "use them, give their values in the rows ahead, and name them with " + option("known") + "."
+    )
+    return [Notice(code="drivers_unused", message=message)]
 
 
 def _unnamed(flags: Sequence[str]) -> Notice:

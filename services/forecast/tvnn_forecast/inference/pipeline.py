@@ -64,6 +64,13 @@ class Query(NamedTuple):
             frame, options.horizon, levels, events, known, kinds=given, nowcast=options.nowcast
         )
 
+    def with_model_drivers(self, forecaster: Forecaster) -> Self:
+        """Unless it names its own, and if they run on past the targets."""
+        if self.known or not (known := covariates.remembered(forecaster, self.frame)):
+            return self
+        end = max(covariates.target_ends(forecaster, self.frame, known).values(), default=0)
+        return self._replace(known=known) if 0 < end < len(self.frame) else self
+
     @property
     def levels_to_run(self) -> Levels:
         """Those asked for, in order; those that sample paths are drawn from; and the mean's."""
@@ -75,7 +82,7 @@ def forecast_batch(
 ) -> list[tuple[list[int], Outcome]]:
     """For each block, the places of its queries, and its prediction or error."""
     # Gather the series that are alike into blocks.
-    places, batch = _gather(forecaster, queries)
+    places, batch = _gather(forecaster, [each.with_model_drivers(forecaster) for each in queries])
 
     # 1. Check each request.
     batch.each(lambda query: _check(forecaster, query))

@@ -50,8 +50,12 @@ class TrainedModel:
 
 
 def train(
-    frames: Sequence[Frame], settings: TrainSettings, progress: Progress | None = None
+    frames: Sequence[Frame],
+    settings: TrainSettings,
+    progress: Progress | None = None,
+    known: Sequence[str] = (),
 ) -> TrainedModel:
+    """`frames` hold the targets alone. Their drivers, `known`, are only noted on the card."""
     report = between(progress, 0, 1)
     reported, notices = _gather(frames, settings)
     frames = corrected(reported)[0]
@@ -66,6 +70,7 @@ def train(
     card = ModelCard(
         recipe=settings.recipe,
         columns=frames[0].columns,
+        known=tuple(known),
         step=max(frames, key=len).axis.step,
         horizon=settings.horizon,
         settings=settings,

@@ -15,6 +15,7 @@ from tvnn.series.nowcast import settled_values
 from tvnn_forecast.analysis.backtest.metrics import choose_season
 from tvnn_forecast.analysis.backtest.origins import count_independent, schedule
 from tvnn_forecast.analysis.backtest.scorer import Scorer
+from tvnn_forecast.inference.covariates import remembered
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.revisions import known_at
 
@@ -64,6 +65,8 @@ class PlannedBacktest:
             horizon = horizon or card.horizon
         if horizon is None:
             raise InputError(f"Give a horizon: {forecaster.ref.name} was not trained for any one.")
+        if not plan.known:
+            plan = plan.model_copy(update={"known": [*remembered(forecaster, frames[0])]})
         self.forecaster, self.horizon, self.plan = forecaster, horizon, plan
         self._known = tuple(dict.fromkeys(plan.known))
         columns = [*_target_names(forecaster, frames[0], self._known), *self._known]
