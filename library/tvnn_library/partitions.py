@@ -1,13 +1,15 @@
 """Forecasts a table that is too large for memory, part by part: a Parquet folder or a Dask frame.
 
 The layout is settled once, from the first rows. Every part then holds whole series, and is read
-with the same options.
+with the same options, beside a few series of that sample. Those show what no option can say, and
+what a part alone may not: how times are spelled, and that the table is long or has versions.
 """
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Self
@@ -23,6 +25,7 @@ from tvnn.results.frames import Like
 from tvnn.results.result import FAILURES_NAMED, Lazy, errors_in, failure_notices
 from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import DEFAULT_QUANTILES, ForecastOptions, level_key
+from tvnn.series.arrays import Flags
 from tvnn.series.frame import Frame
 from tvnn.tables.options import ReadOptions
 from tvnn.wording import LEFT_OUT
@@ -56,6 +59,8 @@ class Partitioned(Dataset):
     """They name each column's role."""
     id_columns: tuple[str, ...]
     """With none, the table cannot be split."""
+    examples: "pa.Table"
+    """The rows of the series that every part is read beside."""
 
     @classmethod
     def sampled(cls, data: Any, options: ReadOptions) -> Self:
@@ -89,9 +94,45 @@ class Partitioned(Dataset):
             options = options.model_copy(update=roles)
         notices = [notice for notice in sample.notices if ids and notice.code in LAYOUT_NOTICES]
         like = sample.like._replace(library="pandas")
+        table = _arrow(rows)
         return cls(
-            sample.frames, notices, layout, like, source=source, options=options, id_columns=ids
+            sample.frames,
+            notices,
+            layout,
+            like,
+            source=source,
+            options=options,
+            id_columns=ids,
+            examples=_examples(table, sample, options) if ids else table[:0],
         )
+
+
+def _arrow(rows: Any) -> "pa.Table":
+    import pyarrow as pa
+
+    from tvnn.tables.formats.columnar import to_arrow
+
+    return rows if isinstance(rows, pa.Table) else to_arrow(rows, ReadOptions())[0]
+
+
+def _examples(table: "pa.Table", sample: Dataset, options: ReadOptions) -> "pa.Table":
+    """For each column of times or text, the readable series in which it varies most."""
+    from tvnn.tables.formats.folder import series_of
+
+    layout = sample.layout
+    series, ids = series_of(table, layout.id_columns, options)
+    readable, chosen = _among(ids, sample.ids)[series], []
+    for name in {*layout.time_columns, *layout.text_columns, *layout.id_columns} & {
+        *table.schema.names
+    }:
+        codes = series_of(table, [name], options)[0]
+        pairs = np.unique((series * len(table) + codes)[readable])
+        chosen.append(np.bincount(pairs // len(table)).argmax())
+    return table.filter(np.isin(series, chosen))
+
+
+def _among(ids: Sequence[str | None], others: Iterable[str | None]) -> Flags:
+    return np.fromiter(map({*others}.__contains__, ids), bool)
 
 
 class Part(NamedTuple):
@@ -107,6 +148,8 @@ class PartForecaster:
 
     forecaster: Forecaster
     reading: ReadOptions
+    id_columns: tuple[str, ...]
+    examples: "pa.Table"
     options: ForecastOptions
     like: Like
     schema: "pa.Schema"
@@ -126,28 +169,51 @@ class PartForecaster:
         levels = DEFAULT_QUANTILES if options.quantiles is None else sorted({*options.quantiles})
         fields += [(name, pa.float64()) for name in ("forecast", *map(level_key, levels))]
         schema = pa.schema([*fields, ("error", pa.large_string())])
-        return cls(forecaster, data.options, options, like, schema)
+        return cls(forecaster, data.options, data.id_columns, data.examples, options, like, schema)
 
     def run(self, rows: Any, threads: int | None = None) -> Part:
         """A series that the reader or the model refuses costs the others nothing."""
-        frames, notices, answers = list[Frame](), list[Notice](), Answers([], [], [])
-        unread: Mapping[str | None, TvnnError] = {}
-        if len(rows):
-            try:
-                read = Dataset.read(rows, self.reading, tolerance=1)
-            except TvnnError as error:
-                if not (unread := error.by_series):
-                    raise
-            else:
-                frames, notices, unread = read.frames, read.notices, read.unread
-                options = self.options.model_copy(update={"known": read.layout.known_columns})
-                answers = forecast_frames(self.forecaster, frames, options, notices, None, threads)
+        unread, answers = dict[str | None, TvnnError](), Answers([], [], [])
+        reads = [*self._read(rows, unread)] if len(rows) else []
+        notices = [notice for read in reads for notice in read.notices]
+        if frames := [frame for read in reads for frame in read.frames]:
+            options = self.options.model_copy(update={"known": reads[0].layout.known_columns})
+            answers = forecast_frames(self.forecaster, frames, options, notices, None, threads)
         outline = [
             # An error's traceback would keep the whole part in memory.
             (id, type(own)(own.message, code=own.code) if isinstance(own, TvnnError) else own)
             for id, own in (*answers.outline, *unread.items())
         ]
         return Part(frames, notices, answers._replace(outline=outline))
+
+    def _read(self, rows: Any, unread: dict[str | None, TvnnError]) -> Iterator[Dataset]:
+        """Where the reader refuses a part as a whole, it is halved until the cause stands alone."""
+        import pyarrow as pa
+
+        from tvnn.tables.formats.folder import series_of
+
+        if not self.id_columns:
+            yield Dataset.read(rows, self.reading)
+            return
+        table = whole = _arrow(rows)
+        series, ids = series_of(table, self.id_columns, self.reading)
+        theirs, examples = series_of(self.examples, self.id_columns, self.reading)
+        with suppress(pa.ArrowException):  # A Dask partition may have types of its own.
+            added = self.examples.filter(~_among(examples, ids)[theirs])
+            # On both sides, since rows with no time are skipped at the ends of a table.
+            whole = pa.concat_tables([added[:1], table, added[1:]], promote_options="permissive")
+        try:
+            read = Dataset.read(whole, self.reading, tolerance=1)
+        except TvnnError as error:
+            if len(ids) == 1 or error.by_series:
+                unread |= {id: error.by_series.get(id, error) for id in ids}
+            else:
+                for half in (0, 1):
+                    yield from self._read(table.filter(series % 2 == half), unread)
+        else:
+            others = {*examples} - {*ids}
+            unread |= {id: error for id, error in read.unread.items() if id not in others}
+            yield replace(read, frames=[each for each in read.frames if each.id not in others])
 
     def table(self, answers: Answers) -> "pa.Table":
         import pyarrow as pa
@@ -185,7 +251,7 @@ def _parts(data: Partitioned, progress: Progress) -> Sequence[Any]:
 
     if not data.id_columns:
         return [data.source.whole()]
-    return Parts(data.source, data.id_columns, between(progress, 0, SORTING_SHARE))
+    return Parts(data.source, data.id_columns, data.options, between(progress, 0, SORTING_SHARE))
 
 
 def _each_part(parts: Sequence[Any], work: PartForecaster, progress: Progress) -> Iterator[Part]:
@@ -247,7 +313,7 @@ def write_parquet(
             rows = table.filter(table["error"].is_valid())
             failed, answered = failed + len(rows), answered or len(rows) < len(table)
             for row in rows.slice(0, FAILURES_NAMED - len(errors)).to_pylist():
-                errors[str(row["id"])] = InputError(row["error"])
+                errors[None if row["id"] is None else str(row["id"])] = InputError(row["error"])
     if not answered:
         raise all_failed(errors)
     if failed > len(errors):

@@ -113,12 +113,59 @@ def test_a_column_that_is_empty_in_the_first_rows_is_still_forecast(files, monke
     assert tvnn.forecast(files, 2).columns == ["y", "z"]
 
 
+def sites(*times):
+    """Four series, which take these times in turn."""
+    tables = (pd.DataFrame({"site": at, "time": times[at % len(times)]}) for at in range(4))
+    table = pd.concat(tables, ignore_index=True)
+    return table.assign(value=np.random.default_rng(0).poisson(50, len(table)) * 1.0)
+
+
+DAYS = pd.date_range("2024-01-01", periods=42)
+DAILY = sites(DAYS)
+SHOWN_BY_SOME_SERIES = {
+    "the order of day and month": sites(*(d.strftime("%d/%m/%Y") for d in (DAYS, DAYS[31:]))),
+    "weeks, not months": sites(np.r_[202340:202353, 202401:202411], np.r_[202401:202411]),
+    "steps": sites(DAYS, DAYS[::2], DAYS[::7], DAYS[:1]),
+    "variables in rows": pd.concat([DAILY.assign(variable="a"), DAILY[:42].assign(variable="b")]),
+}
+
+
+def in_parts(table, path, monkeypatch):
+    """The output for a folder and for a Dask frame, in parts of about one series."""
+    monkeypatch.setattr(folder, "CELLS_IN_PART", 60)
+    (path / "in").mkdir()
+    table.to_parquet(path / "in" / "0.parquet", index=False)
+    command(path / "in", "-o", path / "out.parquet")
+    frame = dd.from_map(lambda rows: table[:rows], [len(table), *[0] * 7], meta=table[:0])
+    return pd.read_parquet(path / "out.parquet"), tvnn.forecast(frame, 3).compute()
+
+
+@pytest.mark.parametrize("what", SHOWN_BY_SOME_SERIES)
+def test_a_part_is_read_as_the_whole_table_is(what, tmp_path, monkeypatch):
+    expected = tvnn.forecast(SHOWN_BY_SOME_SERIES[what], 3).to_frame()
+    for found in in_parts(SHOWN_BY_SOME_SERIES[what], tmp_path, monkeypatch):
+        found = found[found["error"].isna()].astype(expected.dtypes)
+        assert_same_rows(found, expected)
+
+
+def test_faulty_series_are_reported_and_cost_the_others_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr("tvnn_library.partitions.SAMPLE_ROWS", 60)
+    table = counts(8).astype({"unique_id": "Int64", "ds": str})
+    table.loc[70, "y"], table.loc[90:119, "y"] = np.inf, np.nan
+    table.loc[130, "ds"], table.loc[160, "unique_id"] = "2024-13-45", None
+    reasons = {102: "'inf'", 103: "0 usable rows", 104: "2024-13-45", -1: "no id"}
+    expected = tvnn.forecast(table[~table["unique_id"].isin(reasons)].dropna(), 3).to_frame()
+    for found in in_parts(table, tmp_path, monkeypatch):
+        errors = found.dropna(subset="error").fillna({"id": -1}).set_index("id")["error"]
+        assert sorted(errors.index) == sorted(reasons)
+        assert all(words in errors[id] for id, words in reasons.items())
+        assert_same_rows(found[found["error"].isna()].astype(expected.dtypes), expected)
+
+
 def test_a_run_that_fails_leaves_the_old_output(files, tmp_path):
     (out := tmp_path / "out.parquet").write_text("old")
-    BY_WEEK.tail(1).assign(unique_id=pd.array([None], "Int64")).to_parquet(files / "9.parquet")
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(InputError, match="no id"):
-        patch.setattr("tvnn_library.partitions.SAMPLE_ROWS", 200)
-        command(files, "-o", out)
+    with pytest.raises(InputError, match="names 'z'"):  # Every series fails.
+        command(files, "-o", out, "--kind", "z=count")
     (files / "9.parquet").write_text("cut short")
     with pytest.raises(InputError, match=r"9\.parquet"):
         command(files, "-o", out)

@@ -274,7 +274,8 @@ def series_notices(outline: Outline, shared: Iterable[Notice] = ()) -> Iterator[
 
 def failure_notices(errors: Mapping[str | None, TvnnError]) -> Iterator[Notice]:
     for id, error in islice(errors.items(), FAILURES_NAMED):
-        yield Notice(code=LEFT_OUT, message=f"No result for {quote(id)}. " + error.message)
+        name = "the rows with no id" if id is None else quote(id)
+        yield Notice(code=LEFT_OUT, message=f"No result for {name}. " + error.message)
     if rest := [*errors][FAILURES_NAMED:]:
         yield Notice(code=LEFT_OUT, message=f"No result for {quote_some(rest)}.")
 

@@ -14,7 +14,13 @@ import pyarrow.dataset as ds
 
 from tvnn.errors import InputError
 from tvnn.progress import Progress
-from tvnn.series.limits import check_shape
+from tvnn.series.arrays import Integers
+from tvnn.series.limits import FRAME_SHARE, check_shape, sharing
+from tvnn.tables.formats.cells import Markers
+from tvnn.tables.formats.columnar import typed_sheet
+from tvnn.tables.layout.body import Body
+from tvnn.tables.layout.ids import group_rows
+from tvnn.tables.options import ReadOptions
 
 SUFFIXES = (".parquet", ".parq", ".pq")
 CELLS_IN_PART = 3_000_000
@@ -88,17 +94,20 @@ class Parts(Sequence[pa.Table]):
     are in one temporary file, which has no name, and so cannot outlive the process.
     """
 
-    def __init__(self, folder: Folder, id_columns: Sequence[str], progress: Progress) -> None:
+    def __init__(
+        self, folder: Folder, id_columns: Sequence[str], options: ReadOptions, progress: Progress
+    ) -> None:
         size = max(1, CELLS_IN_PART // len(folder.schema))
         self._batches: list[list[int]] = [[] for _ in range(-(-folder.rows // size) or 1)]
         self._schema, file = folder.schema, tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, file.close)
-        options, written, rows = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False), 0, 0
-        with pa.ipc.new_file(file, folder.schema, options=options) as writer:
+        packed, written, rows = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False), 0, 0
+        with pa.ipc.new_file(file, folder.schema, options=packed) as writer:
             for table in folder.tables(size):
-                ids = table.select(id_columns).to_pandas(types_mapper=pd.ArrowDtype)
-                parts = pd.util.hash_pandas_object(ids, index=False).to_numpy() % len(self)
-                sizes = np.bincount(parts.astype(np.int64))
+                series, ids = series_of(table, id_columns, options)
+                hashes = pd.util.hash_array(np.array([id or "" for id in ids], dtype=object))
+                parts = (hashes % len(self)).astype(np.min_scalar_type(len(self)))[series]
+                sizes = np.bincount(parts)
                 table = table.take(np.argsort(parts, kind="stable"))
                 for part, start in enumerate(sizes.cumsum() - sizes):
                     for batch in table.slice(start, sizes[part]).to_batches():
@@ -115,6 +124,17 @@ class Parts(Sequence[pa.Table]):
     def __getitem__(self, part: Any) -> pa.Table:
         batches = [self._reader.get_batch(at) for at in self._batches[part]]
         return pa.Table.from_batches(batches, self._schema)
+
+
+def series_of(
+    table: pa.Table, id_columns: Sequence[str], options: ReadOptions
+) -> tuple[Integers, list[str | None]]:
+    """Each row's series, and their ids as the reader gives them."""
+    if not len(table):
+        return np.zeros(0, dtype=np.int64), []
+    with sharing(FRAME_SHARE):
+        sheet = typed_sheet(table.select(id_columns), Markers.of(options)).take(slice(1, None))
+    return group_rows(Body(tuple(id_columns), (), sheet), range(len(id_columns)))
 
 
 def _plain(schema: pa.Schema) -> pa.Schema:
