@@ -1,21 +1,20 @@
 import numpy as np
-import onnx
 import pytest
 import torch
 
 from tests.series import codes, frame, oscillator, trained
 from tvnn.errors import InputError, TvnnError
 from tvnn.schemas.training import TrainSettings
-from tvnn_forecast import weights
 from tvnn_forecast.examples.simulate import simulate
 from tvnn_forecast.inference import pipeline
-from tvnn_forecast.inference.loading import load_base
+from tvnn_forecast.inference.card import FORECAST_GRAPH
+from tvnn_forecast.inference.loading import forecaster_from, load_base
 from tvnn_forecast.inference.pipeline import Query, forecast_one
 from tvnn_forecast.inference.runtime import Graph
 from tvnn_forecast.model.network import load_network
 from tvnn_forecast.model.tracing import check, trace
 from tvnn_forecast.training.export import network_graph
-from tvnn_forecast.training.train import train
+from tvnn_forecast.training.train import UNSTORED, train
 
 RNG = np.random.default_rng(0)
 COUNTS = RNG.poisson(np.exp(3 + 1.5 * oscillator(np.full(700, 24), noise=0.15)))
@@ -230,13 +229,18 @@ def test_any_small_gappy_panel_trains_and_gives_finite_ordered_quantiles(seed):
     assert np.isfinite(made.quantiles).all() and (np.diff(made.quantiles, axis=0) >= 0).all()
 
 
-@torch.no_grad()
-def test_tuned_weights_replace_their_own_initializers_and_no_others():
-    tuned = load_network().combination
+def test_a_tuned_graph_gives_the_pretrained_forecast_and_then_the_tuned_one():
+    start, tuned = load_network().combination, load_network().combination
     for value in tuned.parameters():
-        value += 0.01 * torch.linspace(-1, 1, value.numel()).reshape(value.shape)
-    before = onnx.load(weights.FOLDER / weights.GRAPH).graph.initializer
-    after = onnx.load_from_string(network_graph(tuned)).graph.initializer
-    changed = [new.raw_data for old, new in zip(before, after, strict=True) if old != new]
-    layouts = [{v.numpy().tobytes(), v.t().numpy().tobytes()} for v in tuned.state_dict().values()]
-    assert len(changed) == len(layouts) and all(each & set(changed) for each in layouts)
+        value.data += 0.01 * torch.linspace(-1, 1, value.numel()).reshape(value.shape)
+    frames = [frame(COUNTS[:99])]
+    model = trained(frames, 4)
+    files = (
+        model.files | {FORECAST_GRAPH: network_graph(*h)} for h in [(start, tuned), (tuned, None)]
+    )
+    both, alone = (forecaster_from(UNSTORED, model.card, each) for each in files)
+    inputs = {name: each[None] for name, each in both.context(frames[0]).inputs.items()}
+    asked = inputs | {"signed": np.zeros((1, 2), bool)}, 4, (0.2,)
+    heads = [run.quantiles for f in (both, load_base(), alone) for run in f._run_network(*asked)]
+    np.testing.assert_allclose(heads[:2], heads[2:], rtol=1e-5)
+    assert not np.allclose(*heads[:2], rtol=1e-3)

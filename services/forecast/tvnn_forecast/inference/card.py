@@ -8,7 +8,7 @@ from tvnn.schemas.common import ModelRef
 from tvnn.schemas.training import Recipe, TrainSettings
 from tvnn.series.step import Step
 
-Interface = Literal["point-1", "quantile-1"]
+Interface = Literal["point-1", "quantile-1", "quantile-2"]
 
 FORECAST_GRAPH = "forecast.onnx"
 OPERATOR_GRAPH = "operator.onnx"

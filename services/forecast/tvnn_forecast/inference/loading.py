@@ -25,11 +25,16 @@ from tvnn_forecast.inference.card import (
 )
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.pipeline import Query, forecast_one
+from tvnn_forecast.inference.runners.adapted import AdaptedRunner
 from tvnn_forecast.inference.runners.point import PointRunner
 from tvnn_forecast.inference.runners.quantile import QuantileRunner
 
 BASE = "tvnn/base"
-RUNNERS: dict[Interface, type[Forecaster]] = {"point-1": PointRunner, "quantile-1": QuantileRunner}
+RUNNERS: dict[Interface, type[Forecaster]] = {
+    "point-1": PointRunner,
+    "quantile-1": QuantileRunner,
+    "quantile-2": AdaptedRunner,
+}
 
 
 def forecaster_from(ref: ModelRef, spec: GraphSpec, files: Mapping[str, bytes]) -> Forecaster:

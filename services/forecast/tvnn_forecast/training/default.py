@@ -49,11 +49,11 @@ def adapt(
 
     progress(0.7, "Fitting on all rows")
     fraction = folds.TUNED_FRACTIONS[choice.fraction_index]
-    tuned = start
+    tuned = None
     if fraction:
         tuned = interpolate(start, tune(start, windows, cuts[-1], settings), fraction)
     files = {
-        card.FORECAST_GRAPH: network_graph(tuned),
+        card.FORECAST_GRAPH: network_graph(start, tuned),
         card.OPERATOR_GRAPH: (weights.FOLDER / weights.OPERATOR_GRAPH).read_bytes(),
         card.SERVING_ARRAYS: coordinates.dump(),
     }
@@ -85,7 +85,7 @@ def adapt(
         files,
         {
             "summary": f"tvnn/base with {'; '.join(kept)}." if kept else "tvnn/base, unchanged.",
-            "interface": load_base().spec.interface,
+            "interface": "quantile-2",
             "graph_steps": weights.STEPS,
             "segment": segment,
             "min_rows": weights.LEAST_ROWS,

@@ -1,5 +1,7 @@
 """Writes an adapted model's ONNX graphs, and checks each against torch."""
 
+from collections.abc import Iterator, Mapping
+
 import numpy as np
 import onnx
 import torch
@@ -28,25 +30,57 @@ FREE_AXES = {
 }
 
 
-def network_graph(tuned: Combination) -> bytes:
-    """The pretrained graph with the tuned weights swapped in by name, so no tracing is needed."""
-    network, model = load_network(), onnx.load(weights.FOLDER / weights.GRAPH)
-    initializers = {tensor.name: tensor for tensor in model.graph.initializer}
-    nodes = {node.name: node for node in model.graph.node}
-    for key, value in tuned.state_dict().items():
-        name = f"network.combination.{key}"
-        if name not in initializers:
+def network_graph(start: Combination, tuned: Combination | None) -> bytes:
+    """The pretrained graph with the head `start`, and with a `tuned` one beside it.
+
+    Weights are swapped in by name, so nothing is traced. The heads share all that comes before.
+    """
+    model, network = onnx.load(weights.FOLDER / weights.GRAPH), load_network()
+    graph, initializers = model.graph, {each.name: each for each in model.graph.initializer}
+    for name, value in _named(start, graph):
+        initializers[name].raw_data = value.numpy().tobytes()
+    last = len(graph.output) * bool(tuned)
+    if tuned:
+        _add_head(graph, dict(_named(tuned, graph)))
+    written: bytes = model.SerializeToString()
+    network.combination, values = tuned or start, torch.randn(2, 3, weights.STEPS).double()
+    calendar, steps = torch.zeros(2, 2), torch.arange(7)
+    inputs = {"values": values, "calendar": calendar, "steps": steps, "scores": SCORES}
+    check(ServedNetwork(network), lambda **given: Graph(written).run(**given)[last:], inputs)
+    return written
+
+
+def _named(head: Combination, graph: onnx.GraphProto) -> Iterator[tuple[str, Tensor]]:
+    """Its weights, by the names of their initializers."""
+    initializers, nodes = {each.name for each in graph.initializer}, {n.name: n for n in graph.node}
+    for key, value in head.state_dict().items():
+        if (name := f"network.combination.{key}") in initializers:
+            yield name, value
+        else:
             # The exporter turns a Linear on a 3-D input into a MatMul, which it names after the
             # layer. The weight is that node's second input, transposed.
             product = nodes[f"/network/combination/{key.removesuffix('.weight')}/MatMul"]
-            name, value = product.input[1], value.T
-        initializers[name].raw_data = value.numpy().tobytes()
-    graph: bytes = model.SerializeToString()
-    network.combination, values = tuned, torch.randn(2, 3, weights.STEPS).double()
-    calendar, steps = torch.zeros(2, 2), torch.arange(7)
-    inputs = {"values": values, "calendar": calendar, "steps": steps, "scores": SCORES}
-    check(ServedNetwork(network), Graph(graph).run, inputs)
-    return graph
+            yield product.input[1], value.T
+
+
+def _add_head(graph: onnx.GraphProto, tuned: Mapping[str, Tensor]) -> None:
+    """Repeats the outputs, from a copy of every node that depends on these weights."""
+    copies = {name: f"tuned {name}" for name in tuned}
+    for name, value in tuned.items():
+        graph.initializer.append(onnx.numpy_helper.from_array(value.numpy(), copies[name]))
+    for node in list(graph.node):
+        if copies.keys() & node.input:
+            copies |= {name: f"tuned {name}" for name in node.output}
+            graph.node.append(node)
+            copy = graph.node[-1]
+            copy.name = f"tuned {node.name}" if node.name else ""
+            copy.input[:] = [copies.get(name, name) for name in node.input]
+            copy.output[:] = [copies[name] for name in node.output]
+    for output in list(graph.output):
+        graph.output.append(output)
+        graph.output[-1].name = name = f"tuned {output.name}"
+        if output.name not in copies:
+            graph.node.append(onnx.helper.make_node("Identity", [output.name], [name]))
 
 
 def expert_graph(expert: CoupledOperator | RelatedRuns, blend: Blend, origins: Origins) -> bytes:

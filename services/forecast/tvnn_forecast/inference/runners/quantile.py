@@ -54,7 +54,7 @@ RUNS_UNUSED = Notice(
 )
 
 
-class _Run(NamedTuple):
+class Run(NamedTuple):
     """The graph's outputs, each [series, columns, ...]."""
 
     quantiles: Floats  # [..., steps, 1 + levels], the median first
@@ -62,6 +62,11 @@ class _Run(NamedTuple):
     bounded: Floats
     inliers: Floats  # [..., rows]: 0 where a cell is missing, or was taken for an error
     floored: Flags  # [..., 1]: no value is negative
+    trust: Floats | None = None  # The weight of a model's training, where that is checked
+
+
+OUTPUTS = 5
+"""The fields of a `Run` that the graph gives, once for each of its heads."""
 
 
 class QuantileRunner(BlockForecaster):
@@ -103,13 +108,14 @@ class QuantileRunner(BlockForecaster):
     def run(self, columns: tuple[str, ...], inputs: Arrays, horizon: int, levels: Levels) -> Arrays:
         steps = self.spec.graph_steps
         if horizon <= steps:
-            run = self._blended(columns, inputs, horizon, levels)
+            run = self._forecast(columns, inputs, horizon, levels)
         else:  # The medians are fed back in.
-            run = self._blended(columns, inputs, steps, (*levels, *BAND))
+            run = self._forecast(columns, inputs, steps, (*levels, *BAND))
             values, medians, bounded = inputs["values"], [run.quantiles[..., 0]], run.bounded
+            checked = {} if run.trust is None else {"trust": run.trust}
             for _ in range(steps, horizon, steps):
                 values = np.concatenate([values, medians[-1]], axis=2)[..., -self.spec.context :]
-                later = self._blended(columns, inputs | {"values": values}, steps, ())
+                later = self._forecast(columns, inputs | checked | {"values": values}, steps, ())
                 medians.append(later.quantiles[..., 0])
                 bounded = bounded + later.bounded
             beyond = _with_bands(np.concatenate(medians[1:], axis=2)[..., : horizon - steps], run)
@@ -122,6 +128,7 @@ class QuantileRunner(BlockForecaster):
             "diverged": np.zeros(len(run.bounded), dtype=bool),
             "floored": run.floored[..., 0],
             "inliers": run.inliers,
+            **({} if run.trust is None else {"trust": run.trust}),
         }
 
     def notices(self, context: Context, outputs: Arrays, levels: Levels) -> list[Notice]:
@@ -169,10 +176,15 @@ class QuantileRunner(BlockForecaster):
             raise too_few_rows(frame, 0, spec.min_rows, "Its newest rows are empty.")
         return replace(self._fit.at(frame, last[kept]), notices=found)
 
-    def _blended(
+    def _forecast(
         self, columns: tuple[str, ...], inputs: Arrays, steps: int, levels: Levels
-    ) -> _Run:
-        """One run of the network, and then of the trained model's other graphs."""
+    ) -> Run:
+        return self._stages(columns, inputs, steps, levels)[-1]
+
+    def _stages(
+        self, columns: tuple[str, ...], inputs: Arrays, steps: int, levels: Levels
+    ) -> list[Run]:
+        """The run of each of the network's heads, and then of a trained model's other graphs."""
         values, aligned = inputs["values"], inputs["aligned"]
         graphs = []
         if self._coupled and columns == self._trained_columns:
@@ -182,14 +194,14 @@ class QuantileRunner(BlockForecaster):
         if not graphs:
             return self._run_network(inputs, steps, levels)
         levels = (*levels, *BAND)
-        run = self._run_network(inputs, steps, levels)
-        places = [self._places.get(name.casefold(), -1) for name in columns]
+        heads = self._run_network(inputs, steps, levels)
+        run, places = heads[-1], [self._places.get(name.casefold(), -1) for name in columns]
         shared = {
             "values": values,
             "seen": run.inliers.reshape(-1, values.shape[2]),
             "floored": run.floored.reshape(-1, 1),
             "steps": np.arange(steps, dtype=np.int64),
-            "scores": _normal_scores(levels),
+            "scores": normal_scores(levels),
             "columns": np.array(places * len(values), dtype=np.int64),
         }
         quantiles, weight = run.quantiles.reshape(-1, steps, 1 + len(levels)), run.local_weight
@@ -198,10 +210,12 @@ class QuantileRunner(BlockForecaster):
             used = np.repeat(applies, len(columns))[:, None]
             quantiles = np.where(used[..., None], blended, quantiles)
             weight = weight * (1 - (shares * used).mean(axis=1)).reshape(weight.shape)
-        quantiles = quantiles.reshape(run.quantiles.shape)[..., : -len(BAND)]
-        return run._replace(quantiles=quantiles, local_weight=weight)
+        run = run._replace(quantiles=quantiles.reshape(run.quantiles.shape), local_weight=weight)
+        return [
+            each._replace(quantiles=each.quantiles[..., : -len(BAND)]) for each in (*heads, run)
+        ]
 
-    def _run_network(self, inputs: Arrays, steps: int, levels: Levels) -> _Run:
+    def _run_network(self, inputs: Arrays, steps: int, levels: Levels) -> list[Run]:
         values, calendar, shift = inputs["values"], inputs["calendar"], None
         series, columns, _ = values.shape
         if inputs["signed"].any():
@@ -212,7 +226,7 @@ class QuantileRunner(BlockForecaster):
             )
             shift = np.where(near_zero, high, 0)[..., None]
             values = values - shift
-        shared = {"steps": np.arange(steps, dtype=np.int64), "scores": _normal_scores(levels)}
+        shared = {"steps": np.arange(steps, dtype=np.int64), "scores": normal_scores(levels)}
         groups, size = -(-columns // GROUP_COLUMNS), max(1, GROUP_COLUMNS // columns)
         edges = [columns * group // groups for group in range(groups + 1)]
         parts = [
@@ -225,8 +239,11 @@ class QuantileRunner(BlockForecaster):
             for start, stop in pairwise(edges)
         ]
         outputs = map(np.concatenate, zip(*parts, strict=True)) if parts[1:] else parts[0]
-        run = _Run(*(each.reshape(series, columns, *each.shape[1:]) for each in outputs))
-        return run if shift is None else run._replace(quantiles=run.quantiles + shift[..., None])
+        arrays = [each.reshape(series, columns, *each.shape[1:]) for each in outputs]
+        runs = [Run(*arrays[at : at + OUTPUTS]) for at in range(0, len(arrays), OUTPUTS)]
+        if shift is None:
+            return runs
+        return [run._replace(quantiles=run.quantiles + shift[..., None]) for run in runs]
 
 
 def calendar_of(frame: Frame, context: int) -> tuple[float, ...]:
@@ -282,12 +299,12 @@ def _newest_rows(
 
 
 @lru_cache(maxsize=256)
-def _normal_scores(levels: Levels) -> Floats:
+def normal_scores(levels: Levels) -> Floats:
     """The median's first."""
     return np.array([NormalDist().inv_cdf(level) for level in (0.5, *levels)])
 
 
-def _with_bands(medians: Floats, first: _Run) -> Floats:
+def _with_bands(medians: Floats, first: Run) -> Floats:
     """Later medians with the first run's bands, widened by a power of the step.
 
     The exponent is the one by which that run's `BAND` widened, clipped to between 0 and a random
