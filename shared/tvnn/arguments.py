@@ -30,7 +30,7 @@ from tvnn.schemas.common import ModelRef, Series
 from tvnn.schemas.experiment import cell_text
 from tvnn.schemas.forecast import MAX_HORIZON
 from tvnn.series.frame import Frame
-from tvnn.tables.options import ExperimentOptions, ReadOptions
+from tvnn.tables.options import ExperimentOptions, ReadOptions, as_sampled
 from tvnn.tables.table import Layout, Table
 from tvnn.wording import Arguments, Returned
 
@@ -160,7 +160,7 @@ def read(
     >>> data.ids, data.columns
     (['A', 'B'], ('flu',))
     """
-    return dataset_of(data, options, label_column=label_column, known=known)
+    return dataset_of(data, options, as_sampled, label_column=label_column, known=known)
 
 
 def dataset_of(
@@ -177,6 +177,8 @@ def dataset_of(
         return Dataset.read(data, settings, tolerance)
     if others := [name for name in named if name not in ("known", "options")]:
         raise InputError("`data` is read already. Give " + option(others[0]) + " to tvnn.read.")
+    if isinstance(data, Table) and not settings.uneven:
+        data = data.on_grids(tolerance)
     if isinstance(data, Dataset):
         return data.with_drivers(settings.known)
     table = data if isinstance(data, Table) else _table_of(data, settings)
@@ -235,7 +237,7 @@ def _table_of(data: Series | list[Series], settings: ReadOptions) -> Table:
     ids = [each.id for each in series if each.id is not None]
     if len(set(ids)) < len(ids):
         raise InputError("Two of the series have the same id. Give each its own.")
-    read = [Frame.from_series(each, settings.repeated_rows) for each in series]
+    read = [Frame.from_series(each, settings.repeated_rows, settings.uneven) for each in series]
     notices = list(dict.fromkeys(notice for _, own in read for notice in own))
     return Table([frame for frame, _ in read], notices, Layout(header=read[0][0].columns))
 

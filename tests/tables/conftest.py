@@ -4,7 +4,7 @@ import pytest
 
 from tvnn.errors import InputError
 from tvnn.messages import Option
-from tvnn.tables.options import ReadOptions
+from tvnn.tables.options import InspectOptions, ReadOptions
 from tvnn.tables.read import read_table
 
 
@@ -21,17 +21,23 @@ def check_options_are_fields(message):
 def read(tmp_path):
     """Reads text, lines or bytes as a file."""
 
-    def read(content, **options):
+    def read(content, kind=ReadOptions, **options):
         if isinstance(content, list):
             content = "\n".join(content) + "\n"
         path = tmp_path / "upload"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        table = read_table(path, ReadOptions(**options))
+        table = read_table(path, kind(**options))
         for notice in table.notices:
             check_options_are_fields(notice.text)
         return table
 
     return read
+
+
+@pytest.fixture
+def inspect(read):
+    """Reads with no need of a grid."""
+    return lambda content, **options: read(content, InspectOptions, **options)
 
 
 @pytest.fixture

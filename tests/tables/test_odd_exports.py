@@ -13,7 +13,7 @@ CASES = [
     ("actiware_line_counter.csv", {}, 1, (40, 2), 98, "2025-03-15T10:05:00"),
     ("actiwatch_header_lines.awd", {"skip_rows": 7, "strip": "M"}, 1, (40, 1), 98, 40),
     ("clock_under_another_name.csv", {}, 1, (199, 1), 54.6, "2024-03-22T01:45"),
-    ("daily_then_weekly.csv", {}, 1, (28, 1), None, "2025-08-24"),
+    ("daily_then_weekly.csv", {"step": "newest"}, 1, (28, 1), None, "2025-08-24"),
     ("dam_date_taken_as_id.txt", {}, 1, (56, 10), 1, "2025-07-01T20:00:00"),
     ("date_and_bare_hour.csv", {}, 1, (40, 1), 98, "2025-01-02T16:00"),
     ("day_hour_month_end.csv", {}, 1, (54, 1), 98, "792:00"),

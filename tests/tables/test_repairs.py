@@ -83,12 +83,20 @@ def test_days_that_never_have_a_value_are_not_rows(read, closed, options, open_d
         ("5min", "15min", "15 minutes"),
     ],
 )
-def test_of_counts_only_the_newest_step_is_kept(read, old, new, step):
+def test_a_change_of_step_is_asked_about(read, read_error, old, new, step):
     before = pd.date_range(end="2025-03-01", periods=30, freq=old)
     after = pd.date_range("2025-03-01", periods=13, freq=new)[1:]
-    table = read(lines([*before, *after], range(42)))
+    content = lines([*before, *after], range(42))
+    error = read_error(content)
+    assert "after 30 rows" in str(error)
+    table = read(content, step=error.options[0].value)
     assert column(table) == list(range(30, 42))
     assert (table.frames[0].axis.step.describe(), codes(table)) == (step, {"step_changed"})
+
+
+def test_a_few_rows_at_an_earlier_step_are_left_out(read):
+    table = read(lines([*range(10), *range(16, 1000, 7)]))
+    assert (len(table.frames[0]), codes(table)) == (141, {"step_changed"})
 
 
 def test_a_few_gaps_at_the_end_are_no_change_of_step():
@@ -244,30 +252,6 @@ def test_rounds_at_set_hours_keep_their_times(read, hours):
     times = [f"{day}T{hour}:00" for day in DAYS.date[:10] for hour in hours]
     table = read(lines(times))
     assert (only_series(table).time, following(table)) == (times, [f"2025-02-13T{hours[0]}:00"])
-
-
-@pytest.mark.parametrize(
-    ("times", "kept"),
-    [
-        ([*range(0, 120, 10), *range(120, 600, 30)], list(range(0, 600, 30))),
-        ([0, 0.5, 1, 1.5, 2, 2.5, 3, 3.5, 4, 6, 8, 10, 12, 24, 36, 48, 60], list(range(0, 61, 12))),
-        ([*range(12), 24, 48, 72, 96], [0, 24, 48, 72, 96]),
-    ],
-)
-def test_staged_samples_keep_their_early_course(read, times, kept):
-    content = ["time_h,conc", *(f"{time},{2 * time + 1}" for time in times)]
-    assert (only_series(read(content)).time, column(read(content))) == (
-        kept,
-        [2 * t + 1 for t in kept],
-    )
-    finest = column(read(content, step=str(times[1])))
-    assert [value for value in finest if value is not None] == [2 * time + 1 for time in times]
-
-
-def test_counts_by_numbered_day_are_not_mixed_with_weekly_totals(read):
-    days = [*range(28), *range(34, 90, 7)]
-    table = read(["day,cases", *(f"{day},{100 if day < 28 else 700}" for day in days)])
-    assert set(column(table)) == {700}
 
 
 def test_a_clock_rounded_to_over_half_its_step(read):

@@ -28,7 +28,7 @@ SERIES_SHOWN = 20
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset(Result, Table):
-    """Series on regular time axes. Give it to any function as `data`, to read a file only once."""
+    """Series on their time axes. Give it to any function as `data`, to read a file only once."""
 
     like: Like = field(default_factory=Like)
 
@@ -84,9 +84,10 @@ class Dataset(Result, Table):
         return type(self)([frame], self.notices, self.layout, self.like)
 
     def summary(self) -> str:
-        step = self.frames[0].axis.step.describe()
+        axis = self.frames[0].axis
+        step = "uneven times" if axis.uneven else f"a step of {axis.step.describe()}"
         size = f"{count(len(self.columns), 'variable')}, {count(sum(map(len, self.frames)), 'row')}"
-        return f"{len(self.frames):,} series, {size}, at a step of {step}."
+        return f"{len(self.frames):,} series, {size}, at {step}."
 
     def to_frame(self) -> Any:
         """Long: `id`, `time`, `column`, `value`."""
@@ -130,4 +131,5 @@ def _extent(frame: Frame) -> str:
     if frame.axis.step.kind == "rows":
         return f"{name}{size}"
     first, last = (quote(frame.axis.time(row)).strip("'") for row in (0, len(frame) - 1))
-    return f"{name}{size}, {first} to {last}, step {frame.axis.step.describe()}"
+    step = "uneven times" if frame.axis.uneven else f"step {frame.axis.step.describe()}"
+    return f"{name}{size}, {first} to {last}, {step}"

@@ -4,7 +4,7 @@ A grid turns whole numbers (ticks) into times, written as the user wrote them. A
 grid and the tick of each row.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from typing import Literal, Protocol, Self
@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from tvnn.errors import InputError
 from tvnn.series.arrays import Floats, Integers
 from tvnn.series.step import Step
 
@@ -214,13 +215,17 @@ class GridFit:
     step: Step
     grid: Grid
     ticks: Integers  # One for each time; never falling.
-    moved: int = 0  # How many times are not exactly on the grid.
+    shifts: Floats = field(default_factory=lambda: np.zeros(0))  # In steps, if any time is moved.
+
+    @property
+    def moved(self) -> int:
+        return int(np.count_nonzero(self.shifts))
 
     @classmethod
     def on_calendar(
         cls, times: Floats, step: Step, grid: MonthGrid | ScheduleGrid, ticks: Integers
     ) -> Self:
-        return cls(step, grid, ticks, int(np.count_nonzero(grid.instants(ticks) != times)))
+        return cls(step, grid, ticks, (times - grid.instants(ticks)) / SECOND / (step.seconds or 1))
 
 
 def first_days(months: Integers) -> Integers:
@@ -232,12 +237,14 @@ def first_days(months: Integers) -> Integers:
 class TimeAxis:
     """Row i lies at tick `ticks[i]` of the grid. Ticks rise by 1, except across a long gap.
 
-    In an experiment, which is read as it was sampled, they may repeat and rise unevenly.
+    Read as sampled, they may rise unevenly, on a grid fine enough for all, and in an experiment
+    repeat.
     """
 
     step: Step
     grid: Grid
     ticks: Integers
+    uneven: InputError | None = None  # Why these times cannot be forecast, if they have no step.
 
     @classmethod
     def of_rows(cls, rows: int) -> Self:
@@ -269,11 +276,11 @@ class TimeAxis:
         return self.grid.positions(self._ticks(start, stop))
 
     def slice(self, start: int, stop: int) -> "TimeAxis":
-        return TimeAxis(self.step, self.grid, self.ticks[start:stop])
+        return TimeAxis(self.step, self.grid, self.ticks[start:stop], self.uneven)
 
     def jumps(self) -> Integers:
         """The rows that follow a long stretch of time with no rows."""
-        if len(self) == 0 or self.ticks[-1] - self.ticks[0] == len(self) - 1:
+        if len(self) == 0 or self.uneven or self.ticks[-1] - self.ticks[0] == len(self) - 1:
             return self.ticks[:0]
         return np.flatnonzero(np.diff(self.ticks) > 1) + 1
 

@@ -34,11 +34,12 @@ class Frame:
 
     @classmethod
     def from_series(
-        cls, series: Series, repeats: Repeats | Literal["keep"] | None = None
+        cls, series: Series, repeats: Repeats | Literal["keep"] | None = None, uneven: bool = False
     ) -> tuple[Self, list[Notice]]:
         columns, values = series.columns, _values(series.values, len(series.columns))
+        zone, versions = series.time_zone, series.versions
         return cls.from_array(
-            columns, values, series.time, series.id, repeats, series.time_zone, series.versions
+            columns, values, series.time, series.id, repeats, zone, versions, uneven
         )
 
     @classmethod
@@ -51,6 +52,7 @@ class Frame:
         repeats: Repeats | Literal["keep"] | None = None,
         time_zone: str | None = None,
         versions: SeriesVersions | None = None,
+        uneven: bool = False,
     ) -> tuple[Self, list[Notice]]:
         """Checks and repairs a series whose values are already [rows, columns]."""
         check_names(columns)
@@ -58,7 +60,7 @@ class Frame:
         stamps = None if time is None else parse_times(time)
         if stamps is not None and time_zone is not None:
             stamps = stamps.in_zone(time_zone)
-        repairs = Repairs(repeats=repeats)
+        repairs = Repairs(repeats=repeats, uneven=uneven)
         values, axis, source = repairs.arrange(values, stamps)
         frame = cls(tuple(columns), values, axis, id)
         if versions:

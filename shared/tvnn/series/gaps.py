@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -22,6 +23,7 @@ __all__ = [
     "known_windows",
     "newest_run",
     "runs",
+    "uneven_notices",
     "usable_columns",
 ]
 
@@ -154,6 +156,12 @@ def gap_notices(frames: Sequence[Frame]) -> list[Notice]:
         )
         notices.append(Notice(code=SERIES_SPLIT, message=message))
     return notices
+
+
+def uneven_notices(frames: Sequence[Frame]) -> list[Notice]:
+    errors = (frame.axis.uneven for frame in frames if frame.axis.uneven)
+    kept = "Kept the times as they are. "
+    return [Notice(code="uneven_time", message=kept + e.message) for e in islice(errors, 1)]
 
 
 def _spans(frame: Frame, observed: Flags) -> list[tuple[int, int]]:

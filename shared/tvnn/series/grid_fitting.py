@@ -3,12 +3,10 @@
 A schedule skips the same days or hours in every week. What it skips is closed, not missing.
 """
 
-from contextlib import suppress
 from decimal import Decimal
 
 import numpy as np
 
-from tvnn.errors import InputError
 from tvnn.series.arrays import Floats
 from tvnn.series.axis import (
     DAY,
@@ -73,20 +71,11 @@ def _clock_times(
         return fit
     else:
         grid = ClockGrid(precision, zone, spacing.origin, spacing.size)
-    return GridFit(step, grid, spacing.ticks, spacing.moved)
+    return GridFit(step, grid, spacing.ticks, spacing.shifts)
 
 
-def fit_sampled(stamps: Timestamps) -> GridFit:
-    """Distinct times on their own grid, but for jitter; or else on one fine enough for all."""
-    with suppress(InputError):
-        fit = fit_grid(stamps)
-        steps, intervals = np.diff(fit.ticks), np.diff(stamps.instants())
-        if len(steps) == 0:
-            return fit
-        off = np.abs(intervals * steps.sum() / intervals.sum() - steps)
-        # A sensor restarts at any moment, so a long gap may be no whole number of steps.
-        if steps.all() and (off < 0.12 + 0.01 * steps).all() and not fit.step.schedule:
-            return fit
+def fit_exactly(stamps: Timestamps) -> GridFit:
+    """Distinct times on a grid that is fine enough to move none of them."""
     if stamps.kind == "number":
         unit = 10.0 ** (np.ceil(np.log10(np.ptp(stamps.values))) - 9)
         size = unit * np.gcd.reduce(np.rint((stamps.values - stamps.values[0]) / unit).astype(int))
@@ -94,7 +83,8 @@ def fit_sampled(stamps: Timestamps) -> GridFit:
     times = np.maximum.accumulate(stamps.values)  # On the wall clock, which may be set back.
     offsets = (times - times[0]).astype(np.int64)
     size = float(np.gcd.reduce(offsets) or SECOND)
-    grid: Grid = ClockGrid(stamps.precision, None, times[0], size)
+    zone = None if stamps.offsets is None else _zone(stamps, stamps.offsets, times, True)
+    grid: Grid = ClockGrid(stamps.precision, zone, times[0], size)
     if stamps.kind == "elapsed":
         grid = ElapsedGrid(times[0], size, stamps.precision, stamps.width)
     return GridFit(Step.of_seconds(stamps.kind, size / SECOND), grid, offsets // int(size))
@@ -110,7 +100,7 @@ def _numbers(stamps: Timestamps, step: Step | None) -> GridFit:
         decimals = max(_decimals(spacing.size, 12), _decimals(spacing.origin, 15, spacing.size))
     grid = NumberGrid(spacing.origin, spacing.size, decimals, stamps.affixes, stamps.width)
     step = Step(kind="number", size=spacing.size, unit=stamps.unit)
-    return GridFit(step, grid, spacing.ticks, spacing.moved)
+    return GridFit(step, grid, spacing.ticks, spacing.shifts)
 
 
 def _decimals(number: float, digits: int, beside: float = 0.0) -> int:
@@ -125,26 +115,28 @@ def _zoned(stamps: Timestamps, offsets: Floats, step: Step | None) -> GridFit:
 
     Shorter steps keep to absolute time, unless more of the rows are even on the wall clock.
     """
-    firsts = np.append(0, np.flatnonzero(offsets[1:] != offsets[:-1]) + 1)
+    changes = bool(np.ptp(offsets))
 
     def fit(on_wall_clock: bool) -> GridFit:
         if on_wall_clock:  # Which goes back in autumn, while a grid needs sorted times.
             times = np.maximum.accumulate(stamps.values)
         else:
             times = stamps.instants() + offsets[-1]
-        zone = Zone(times[firsts], offsets[firsts], on_wall_clock, stamps.time_zone, stamps.zulu)
-        return _clock_times(stamps, times, zone, step)
+        return _clock_times(stamps, times, _zone(stamps, offsets, times, on_wall_clock), step)
 
-    if len(firsts) == 1 and stamps.time_zone is None:
+    if not changes and stamps.time_zone is None:
         return fit(on_wall_clock=True)  # With one offset throughout, the two clocks agree.
-    if len(firsts) > 1 and not _may_follow_wall_clock(stamps, step):
+    if changes and not _may_follow_wall_clock(stamps, step):
         return fit(on_wall_clock=False)
     local = fit(on_wall_clock=True)
     if isinstance(local.grid, ClockGrid) and local.grid.size < DAY:
-        with suppress(InputError):
-            if (absolute := fit(on_wall_clock=False)).moved <= local.moved:
-                return absolute
+        return min(fit(on_wall_clock=False), local, key=lambda each: each.moved)
     return local
+
+
+def _zone(stamps: Timestamps, offsets: Floats, times: Floats, on_wall_clock: bool) -> Zone:
+    firsts = np.append(0, np.flatnonzero(offsets[1:] != offsets[:-1]) + 1)
+    return Zone(times[firsts], offsets[firsts], on_wall_clock, stamps.time_zone, stamps.zulu)
 
 
 def _may_follow_wall_clock(stamps: Timestamps, step: Step | None) -> bool:
@@ -262,4 +254,4 @@ def _opening_hours(
     left = np.diff(ticks)[long]
     if np.sum(left == 1) < max(2, np.sum(left < apart[long]) / 4):
         return None
-    return GridFit(step.model_copy(update={"schedule": schedule}), grid, ticks, spacing.moved)
+    return GridFit(step.model_copy(update={"schedule": schedule}), grid, ticks, spacing.shifts)

@@ -38,7 +38,7 @@ def arrange_alike(
                 kept &= (times[rows] == times[rows[0]]).all(axis=1)
         if np.count_nonzero(kept) < 2:
             continue
-        trial = replace(repairs, zeros="keep", counts=Counter())
+        trial = replace(repairs, zeros="keep", uneven=False, counts=Counter())
         with suppress(TvnnError):  # Each series is then refused by itself.
             _, axis, source = trial.arrange(own[kept.argmax()], stamps and stamps.take(rows[0]))
             in_order = source[source >= 0]

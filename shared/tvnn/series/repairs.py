@@ -13,10 +13,18 @@ from tvnn.messages import Message, count, option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.axis import DAY, HOUR, ROWS, GridFit, TimeAxis
-from tvnn.series.grid_fitting import fit_grid, fit_sampled
+from tvnn.series.grid_fitting import fit_exactly, fit_grid
 from tvnn.series.limits import check_shape
+from tvnn.series.spacing import evenness
 from tvnn.series.step import Step
 from tvnn.series.timestamps import Timestamps
+from tvnn.series.uneven import (
+    SMALL_SHARE,
+    changed_step,
+    has_step,
+    newest_step_starts,
+    no_step,
+)
 
 Repeats = Literal["mean", "sum", "last"]
 Zeros = Literal["keep", "missing"]
@@ -38,7 +46,13 @@ MESSAGES = {
     "empty_rows": "Left out {rows} with no values, at times that never have any.",
     "closed_hours": "The same hours have no rows in every day or week, so forecasts skip them too.",
     "times_snapped": "Moved the times of {rows} to the nearest point of an even grid.",
-    "rows_averaged": "Averaged {rows} with a neighbour that fell in the same time step.",
+    "rows_averaged": (
+        "Averaged {rows} with a neighbour that fell in the same time step. For a file, "
+        + option("repeats", "sum")
+        + " adds them up."
+    ),
+    "rows_combined": "Combined {rows} with a neighbour that fell in the same time step.",
+    "partial_total": "Left out the last total, as its {rows} fill only a part of the step.",
     "rows_missing": "Added {rows} that the times skipped, as missing values.",
     "placeholder_zeros": (
         "Took {rows} where every column is 0 as placeholders for missing values. If they are real, "
@@ -57,17 +71,17 @@ CYCLES = {"hour": (24,), "day": (28, 29, 30, 31, 365, 366), "week": (52, 53), "m
 FEWEST_ROWS = 4  # To judge what a column is otherwise like.
 SMALL_COUNT = 5  # Counts below this reach 0 by chance.
 
-NEAR = 0.05  # Of a step: an earlier reading this close to the newest grid is on it.
-
 
 @dataclass
 class Repairs:
     """Arranges series, and counts what it changes so that a panel gets each notice once."""
 
-    step: Step | None = None  # To average into.
+    step: Step | None = None  # To combine rows into.
     repeats: Repeats | Literal["keep"] | None = None  # To keep them is to keep uneven times too.
     zeros: Zeros | None = None
     drivers: Sequence[int] = ()  # Places of columns whose zeros are always data.
+    uneven: bool = False  # Whether times with no step are kept as they are, or refused.
+    newest: bool = False  # Whether any number of rows at an earlier step may be left out.
     counts: Counter[str] = field(default_factory=Counter)
 
     def notices(self) -> list[Notice]:
@@ -111,7 +125,14 @@ class Repairs:
             return self._as_sampled(values, stamps, source)
         if self.repeats or not self.step:
             values, stamps, source = self._merge_repeats(values, stamps, source, names)
-        return self._on_grid(values, stamps, source)
+        counts = self.counts.copy()
+        try:
+            return self._on_grid(values, stamps, source, names)
+        except InputError as error:
+            if not self.uneven or error.code != "uneven_time":
+                raise
+            self.counts, fit = counts, fit_exactly(stamps)
+            return values, TimeAxis(fit.step, fit.grid, fit.ticks, error), source
 
     def _as_sampled(
         self, values: Floats, stamps: Timestamps, source: Integers
@@ -122,7 +143,12 @@ class Repairs:
                 values, stamps, source, None
             )
         _, firsts, places = np.unique(stamps.instants(), return_index=True, return_inverse=True)
-        fit = fit_sampled(stamps.take(firsts))
+        fit = fit_grid(distinct := stamps.take(firsts))
+        # A sensor restarts at any moment, so a long gap may be no whole number of steps.
+        jitter = 0.12 + np.diff(fit.ticks) / 100
+        near = not fit.moved or (has_step(fit) and (np.abs(np.diff(fit.shifts)) < jitter).all())
+        if fit.step.schedule or not near:
+            fit = fit_exactly(distinct)
         return values, TimeAxis(fit.step, fit.grid, fit.ticks[places]), source
 
     def _unwrap(self, stamps: Timestamps) -> Timestamps:
@@ -151,13 +177,27 @@ class Repairs:
         return np.where(rows[:, None] & measures, np.nan, values)
 
     def _on_grid(
-        self, values: Floats, stamps: Timestamps, source: Integers
+        self, values: Floats, stamps: Timestamps, source: Integers, names: Integers | None
     ) -> tuple[Floats, TimeAxis, Integers]:
         if self.step is None and (rows := self._rows_at_step(values, stamps)) is not None:
             values, stamps, source = values[rows], stamps.take(rows), source[rows]
         fit = fit_grid(stamps, self.step)
-        if self.drivers and self.step is None:
-            self._check_drivers_keep_step(values, stamps, fit.step)
+        if self.step is None:
+            if self.drivers:
+                self._check_drivers_keep_step(values, stamps, fit.step)
+            if not has_step(fit):
+                raise no_step(stamps)
+            if len(values) > 8 and fit.ticks[-1] - fit.ticks[-2] > np.ptp(fit.ticks[:-1]):
+                raise InputError(
+                    f"The time in row {_name(source[-1], names)}, {_time(stamps, -1)!r}, is long "
+                    "after all the others, so a forecast would have only that row to go on. "
+                    "Correct it, or remove the row.",
+                    code="uneven_time",
+                )
+        elif self.repeats == "sum" and (partial := _partial_step(stamps, fit.ticks)):
+            self.counts["partial_total"] += partial
+            values, source = values[:-partial], source[:-partial]
+            fit = replace(fit, ticks=fit.ticks[:-partial], shifts=fit.shifts[:-partial])
         ticks = fit.ticks
         self.counts["times_snapped"] += fit.moved
         self.counts["closed_hours"] += fit.step.schedule is not None
@@ -182,22 +222,20 @@ class Repairs:
     def _rows_at_step(self, values: Floats, stamps: Timestamps) -> Integers | None:
         """The rows to keep, or None for all. It is the rows with values that show the step."""
         rows = np.flatnonzero(_reported(values))
-        reported = (
-            (stamps, values) if len(rows) == len(values) else (stamps.take(rows), values[rows])
-        )
-        if (kept := rows_at_newest_step(*reported)) is not None:
-            self.counts["step_changed"] += len(rows) - len(kept)
-            return rows[kept]
+        reported = stamps if len(rows) == len(values) else stamps.take(rows)
+        if start := newest_step_starts(times := reported.instants()):
+            share = max(start / len(rows), (times[start - 1] - times[0]) / np.ptp(times))
+            if share > SMALL_SHARE and not self.newest:
+                raise changed_step(reported, start, _time(reported, start))
+            self.counts["step_changed"] += start
+            return rows[start:]
         if len(rows) < FEWEST_EMPTY or rows[-1] - rows[0] + 1 - len(rows) < FEWEST_EMPTY:
             return None
-        with suppress(InputError):  # Values at random times leave the grid to the empty rows.
-            own, whole = (
-                np.ptp(fit_grid(stamps.take(each)).ticks)
-                for each in (rows, np.arange(rows[0], rows[-1] + 1))
-            )
-            if own < 0.9 * whole:
-                self.counts["empty_rows"] += len(values) - len(rows)
-                return rows
+        own, whole = (fit_grid(stamps.take(r)) for r in (rows, np.arange(rows[0], rows[-1] + 1)))
+        # Values at random times leave the grid to the empty rows.
+        if has_step(own) and np.ptp(own.ticks) < 0.9 * np.ptp(whole.ticks):
+            self.counts["empty_rows"] += len(values) - len(rows)
+            return rows
         return None
 
     def _merge_repeats(
@@ -213,8 +251,8 @@ class Repairs:
             rows = np.flatnonzero(instants == instants[starts[group]])
             cells = values[rows, column]
             pair = source[rows[[np.nanargmin(cells), np.nanargmax(cells)]]]
-            first, second = sorted((pair + 1 if names is None else names[pair]).tolist())
-            time = fit_grid(stamps.take(rows[:1])).grid.times(np.zeros(1, dtype=np.int64))[0]
+            first, second = sorted(_name(row, names) for row in pair)
+            time = _time(stamps, rows[0])
             raise InputError(
                 f"Rows {first} and {second} have the same time, {quote(time)}, but different "
                 "values. Remove one or, for a file, use "
@@ -240,8 +278,10 @@ class Repairs:
         """One row for each tick, with empty rows in short gaps. Long gaps stay as jumps."""
         ticks, starts = np.unique(fit.ticks, return_index=True)
         if len(ticks) < len(values):
-            self.counts["rows_averaged"] += len(values) - len(ticks)
-            values, source = combine_rows(values, starts, "mean"), source[starts]
+            how: Repeats = "mean" if self.repeats in (None, "keep") else self.repeats
+            code = "rows_averaged" if how == "mean" else "rows_combined"
+            self.counts[code] += len(values) - len(ticks)
+            values, source = combine_rows(values, starts, how), source[starts]
         apart = np.diff(ticks)
         spans = np.append(np.where(apart <= SHORT_GAP + 1, apart, 1), 1)
         places, rows = np.cumsum(spans) - spans, int(spans.sum())
@@ -250,6 +290,21 @@ class Repairs:
         filled, origins = np.full((rows, values.shape[1]), np.nan), np.full(rows, -1)
         filled[places], origins[places] = values, source
         return filled, np.repeat(ticks - places, spans) + np.arange(rows), origins
+
+
+def _name(row: int, names: Integers | None) -> int:
+    return int(row + 1 if names is None else names[row])
+
+
+def _time(stamps: Timestamps, row: int) -> str:
+    return str(fit_grid(stamps.take(np.array([row]))).grid.times(np.zeros(1, dtype=np.int64))[0])
+
+
+def _partial_step(stamps: Timestamps, ticks: Integers) -> int:
+    """How many even rows lie in the last step, if fewer than in any whole one; otherwise 0."""
+    rows = np.unique(ticks, return_counts=True)[1]
+    even = len(rows) > 2 and evenness(np.diff(stamps.instants()), 0.12) > 1 - SMALL_SHARE
+    return int(rows[-1]) if even and rows[-1] < 0.9 * rows[1:-1].min() else 0
 
 
 def _with_count(template: str, rows: int) -> Message:
@@ -355,52 +410,3 @@ def _never_near_zero(column: Floats) -> bool:
         return False
     move = np.quantile(np.abs(np.diff(seen)), 0.75)
     return bool(least > 0.02 * most and least > (1.5 if least > 0.3 * most else 3) * move)
-
-
-def rows_at_newest_step(stamps: Timestamps, values: Floats) -> Integers | None:
-    """The newest part, and any earlier readings on its grid. None if the step does not change."""
-    times = stamps.instants()
-    if not (start := _newest_step_starts(times)):
-        return None
-    newest, step = np.arange(start, len(times)), np.median(np.diff(times[start - 1 :]))
-    if _may_be_totals(stamps, values) or step < np.median(np.diff(times[:start])):
-        return newest
-    steps = (times[start] - times[:start]) / step
-    off = np.abs(steps - np.rint(steps))
-    near = np.flatnonzero(off <= NEAR)
-    near = near[np.argsort(off[near], kind="stable")]
-    nearest = near[np.unique(np.rint(steps[near]), return_index=True)[1]]
-    return np.append(np.sort(nearest), newest)
-
-
-def _may_be_totals(stamps: Timestamps, values: Floats) -> bool:
-    """A day's cases and a week's are on different scales. A concentration is not."""
-    dates = stamps.kind == "calendar" and stamps.precision in ("D", "W", "M")
-    reports = stamps.kind == "calendar" or stamps.unit in ("day", "week")
-    return dates or (reports and not (values % 1 > 0).any())
-
-
-def _newest_step_starts(times: Floats) -> int:
-    """The first time at the newest step, where that differs from the one before; otherwise 0."""
-    intervals = times[1:] - times[:-1]
-    if len(intervals) < 6 or intervals.max() < 1.5 * intervals.min():
-        return 0
-    newest = _alike(intervals, np.sort(intervals[-5:])[2])
-    start = len(newest) - 1 - int(np.where(newest, 1, -1)[::-1].cumsum().argmax())
-    if start < 4 or not newest[start]:
-        return 0
-    older = _alike(intervals, np.median(intervals[:start]))
-    ratio = abs(np.log2(np.median(intervals[:start]) / intervals[start]))
-    # Lost readings often make an interval twice or three times as long, and seldom more.
-    fewest, share = (3, 0.5) if ratio >= 2 else (8, 0.8)
-    for own, elsewhere in ((newest[start:], newest[:start]), (older[:start], older[start:])):
-        # The chance of so many such intervals, if they were only gaps or strays in the other part.
-        chance = ((elsewhere.sum() + 0.5) / (len(elsewhere) + 1)) ** own.sum()
-        if own.mean() <= share or own.sum() < fewest or chance > 1e-4:
-            return 0
-    return start + 1 if ratio > 0.5 else 0
-
-
-def _alike(intervals: Floats, usual: float) -> Flags:
-    """As February is to January."""
-    return np.asarray(np.abs(intervals - usual) < 0.12 * usual)

@@ -1,19 +1,18 @@
 """Finds the even spacing behind sorted times that may have jitter, repeats and gaps."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from math import floor, log10
 
 import numpy as np
 
 from tvnn.errors import InputError
-from tvnn.messages import option
 from tvnn.series.arrays import Floats, Integers
 from tvnn.series.axis import DAY, HOUR, SECOND
 
 OFF_GRID = 0.35  # Of a step: an interval further than this from a whole number of steps is odd.
-MOST_ODD = 0.25  # The share of odd intervals past which times have no step at all.
+MOST_ODD = 0.25  # The share of odd intervals past which the shortest are no step.
 MOST_STEPS = 1e15  # Ticks stay exact as floats.
 FEWEST_ROUNDED = 8  # Intervals, to tell rounding from jitter.
 CLOCK_UNITS = (7 * DAY, DAY, HOUR, 60 * SECOND, SECOND)
@@ -26,7 +25,7 @@ class Spacing:
     origin: float
     size: float
     ticks: Integers
-    moved: int = 0  # How many times are not exactly on the grid.
+    shifts: Floats = field(default_factory=lambda: np.zeros(0))  # In steps, if any time is moved.
     decimals: int | None = None  # That the times were rounded to, if coarser than the step's own.
 
 
@@ -61,8 +60,7 @@ def bins(times: Floats, size: float, *, clock: bool) -> Spacing:
     if agreeing.max() >= max(2, len(newest) - 1):
         anchor = float(newest[agreeing.argmax()])
     ticks = np.floor((times - anchor + noise) / size).astype(np.int64)
-    moved = np.count_nonzero(np.abs(times - anchor - ticks * size) > noise)
-    return Spacing(anchor + float(ticks[0]) * size, size, ticks - ticks[0], int(moved))
+    return _spacing(times, anchor, size, ticks, noise)
 
 
 def evenness(intervals: Floats, tolerance: float) -> float:
@@ -111,13 +109,6 @@ def _typical(intervals: Floats, noise: float, clock: bool) -> float:
         odd = (np.abs(steps - np.maximum(np.rint(steps), 1)) > OFF_GRID) & (steps < 4)
         if odd.mean() <= MOST_ODD and 4 * len(near) >= np.count_nonzero(steps < 4):
             break
-    else:
-        raise InputError(
-            "The times are too uneven to have a step. Resample the series; for a file, "
-            + option("step", "15min")
-            + " or the like averages its readings into even rows.",
-            code="uneven_time",
-        )
     usual = np.mean(np.abs(near - middle) <= noise) > 0.9 and _roundest(middle, 0, clock) == middle
     if usual and abs(mean - middle) <= max(1e-3, 0.25 / len(near)) * mean:
         return middle
@@ -167,8 +158,13 @@ def _snap(times: Floats, intervals: Floats, size: float, noise: float) -> Spacin
     ticks = np.maximum.accumulate(ticks)
     # Repeats of one time share its first tick.
     ticks = ticks[np.searchsorted(times, times)]
-    moved = np.count_nonzero(np.abs(times - anchor - ticks * size) > noise + 1e-6 * size)
-    return Spacing(anchor + float(ticks[0]) * size, size, ticks - ticks[0], int(moved))
+    return _spacing(times, anchor, size, ticks, noise + 1e-6 * size)
+
+
+def _spacing(times: Floats, anchor: float, size: float, ticks: Integers, noise: float) -> Spacing:
+    moves = times - anchor - ticks * size
+    shifts = np.where(np.abs(moves) > noise, moves / size, 0)
+    return Spacing(anchor + float(ticks[0]) * size, size, ticks - ticks[0], shifts)
 
 
 def _check_span(span: float, size: float) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -11,6 +11,7 @@ from tvnn.messages import option
 from tvnn.series.repairs import Repeats, Zeros
 from tvnn.series.step import SECONDS, Step
 from tvnn.series.timestamps import UNIT_OF_WORD, Timestamps
+from tvnn.series.uneven import NEWEST
 
 DateOrder = Literal["day-first", "month-first", "year-first"]
 WeekSystem = Literal["cdc", "iso"]
@@ -26,6 +27,7 @@ class ReadOptions(BaseModel):
     """Names match a header exactly or, failing that, in any letter case."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+    uneven: ClassVar[bool] = False  # Whether times with no step are kept as they are.
 
     time_column: str | None = Field(
         default=None,
@@ -61,7 +63,8 @@ class ReadOptions(BaseModel):
     )
     step: str | None = Field(
         default=None,
-        description="Average readings into rows this far apart: 15min, 1w, 3months, a number.",
+        description="Average readings into rows this far apart: 15min, 1w, 3months, a number. "
+        "Where the step changes, 'newest' keeps the rows at the last one.",
     )
     missing: str | None = Field(
         default=None, description="More marks for a missing value, comma-separated: -999,pending."
@@ -85,7 +88,8 @@ class ReadOptions(BaseModel):
         default=None, description="Units or markers to ignore beside values, comma-separated: mg,*."
     )
     repeats: Repeats | None = Field(
-        default=None, description="How to combine rows that share a time. Default: refuse them."
+        default=None,
+        description="How to combine rows that share a time, or a step. Default: refuse the former.",
     )
     zeros: Zeros | None = Field(
         default=None, description="Whether rows of zeros are data or mean 'not reported'."
@@ -102,6 +106,10 @@ class ReadOptions(BaseModel):
     def repeated_rows(self) -> Repeats | Literal["keep"] | None:
         return self.repeats
 
+    @property
+    def resampled(self) -> bool:
+        return self.step not in (None, NEWEST)
+
     @field_validator("rename", "replace", mode="before")
     @classmethod
     def _from_mapping(cls, given: object) -> object:
@@ -110,7 +118,13 @@ class ReadOptions(BaseModel):
         return given
 
 
-class ExperimentOptions(ReadOptions):
+class InspectOptions(ReadOptions):
+    """For showing a file, which needs no grid."""
+
+    uneven: ClassVar[bool] = True
+
+
+class ExperimentOptions(InspectOptions):
     """For growth and rhythms, which keep replicates, uneven times and columns that stop early."""
 
     design: list[dict[str, str]] | None = None
@@ -119,6 +133,10 @@ class ExperimentOptions(ReadOptions):
     @property
     def repeated_rows(self) -> Repeats | Literal["keep"]:
         return self.repeats or ("mean" if self.step else "keep")
+
+
+def as_sampled(options: ReadOptions) -> InspectOptions:
+    return InspectOptions(**dict(options))
 
 
 def with_replicates(options: ReadOptions) -> ReadOptions:
@@ -186,7 +204,7 @@ def fold(name: str) -> str:
 
 def parse_step(text: str | None, stamps: Timestamps | None) -> Step | None:
     """The `step` option. For times that are numbers, it is in their own unit."""
-    if text is None:
+    if text is None or text == NEWEST:
         return None
     if stamps is None:
         raise InputError(

@@ -15,10 +15,11 @@ from tvnn.schemas.common import Notice
 from tvnn.schemas.experiment import GROUP
 from tvnn.series.axis import ROWS
 from tvnn.series.frame import Frame, check_names, targets_of
-from tvnn.series.gaps import gap_notices, usable_columns
+from tvnn.series.gaps import gap_notices, uneven_notices, usable_columns
 from tvnn.series.limits import MAX_SERIES, check_limit, check_shape
 from tvnn.series.panel import arrange_alike
 from tvnn.series.repairs import Repairs
+from tvnn.series.uneven import NEWEST
 from tvnn.series.versions import Versions
 from tvnn.tables.formats.cells import Markers
 from tvnn.tables.formats.columnar import to_arrow, typed_sheet
@@ -76,9 +77,10 @@ def read_table(
     repeats = options.repeated_rows or ("mean" if replicated else None)
     experiment = isinstance(options, ExperimentOptions)
     drivers = find_columns(records.columns, options.known, "known")
-    repairs = Repairs(parse_step(options.step, records.stamps), repeats, options.zeros, drivers)
+    step, newest = parse_step(options.step, records.stamps), options.step == NEWEST
+    repairs = Repairs(step, repeats, options.zeros, drivers, options.uneven, newest)
     frames, unread, whole = _frames(records, repairs, tolerance)
-    notices += repairs.notices()
+    notices += repairs.notices() + uneven_notices(frames)
     known = tuple(records.columns[place] for place in drivers)
     if not options.columns:
         targets = [targets_of(frame, known) for frame in frames]
@@ -91,6 +93,7 @@ def read_table(
     layout = layout.model_copy(update={"value_columns": frames[0].columns, "known_columns": known})
     if not experiment:
         holed = [targets_of(frame, known) for frame in frames if frame.id not in whole]
+        holed = [frame for frame in holed if not frame.axis.uneven]
         notices += gap_notices(holed) if holed else []
     return _renamed(Table(frames, notices, layout, types=types, unread=unread), options)
 
@@ -180,10 +183,15 @@ def _frames(
     stops, alone, total = sizes.cumsum(), sizes > 0, 0
     tolerated = tolerance * len({*np.flatnonzero(sizes).tolist(), *records.conflicts})
 
+    def in_series(group: int, error: InputError) -> InputError:
+        name = records.ids[group]
+        place = "" if name is None else f"In the series {quote(name)}: "
+        return InputError(place + error.message, code=error.code)
+
     def refuse(group: int, error: InputError) -> None:
-        if (name := records.ids[group]) is not None:
-            error = InputError(f"In the series {quote(name)}: " + error.message, code=error.code)
-        elif sizes[group] > tolerance * len(order):  # The rows with no id may be of any series.
+        name, error = records.ids[group], in_series(group, error)
+        # The rows with no id may be of any series.
+        if name is None and sizes[group] > tolerance * len(order):
             raise error
         unread[name], alone[group] = error, False
         if len(unread) > tolerated:
@@ -221,6 +229,8 @@ def _frames(
         except InputError as error:
             refuse(group, error)
             continue
+        if axis.uneven:
+            axis = replace(axis, uneven=in_series(group, axis.uneven))
         total += len(values)
         check_shape(total, len(records.columns))
         labels = None

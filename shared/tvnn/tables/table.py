@@ -51,6 +51,14 @@ class Table:
         layout = self.layout.model_copy(update={"known_columns": names})
         return replace(self, layout=layout) if names else self
 
+    def on_grids(self, tolerance: float = 0) -> Self:
+        """With the series that have no step among the `unread`, within the share `tolerance`."""
+        refused = {frame.id: frame.axis.uneven for frame in self.frames if frame.axis.uneven}
+        if len(refused) > tolerance * len(self.frames):
+            raise next(iter(refused.values()))
+        frames = [frame for frame in self.frames if not frame.axis.uneven]
+        return replace(self, frames=frames, unread={**self.unread, **refused}) if refused else self
+
     def without_drivers(self) -> Self:
         """The targets alone, up to their last rows: what a model is trained on."""
         frames = [targets_of(frame, self.layout.known_columns) for frame in self.frames]

@@ -67,9 +67,9 @@ def _table(recording: edfio.Edf, options: ReadOptions) -> Table:
     step = Step(kind="number", size=1 / rate, unit="second")
     axis = TimeAxis(step, NumberGrid(0.0, step.size, TIME_DECIMALS), np.arange(len(values)))
     notices = []
-    if options.step:
+    if options.resampled:
         stamps = Timestamps("number", axis.positions() / rate, unit="second")
-        repairs = Repairs(parse_step(options.step, stamps), zeros="keep")
+        repairs = Repairs(parse_step(options.step, stamps), options.repeats, zeros="keep")
         values, axis, _ = repairs.arrange(values, stamps)
         notices = repairs.notices()
     layout = Layout(header=header, value_columns=names, numeric_columns=header, tables=titles)

@@ -235,7 +235,7 @@ class RoleAssignment:
             unused = empty & (self.stamps.values == 0) & (np.arange(len(empty)) > 0)
             self._drop(unused, "rows_skipped", "of reads that were never made")
         events = event_columns(self.stamps.instants(), self._filled())
-        if events is None or self.options.step:
+        if events is None or self.options.resampled:
             return
         if events.any() and not self.options.columns:
             self.events = [self.variables[index] for index in np.flatnonzero(events)]
@@ -248,7 +248,7 @@ class RoleAssignment:
     def _drop_event_rows(self) -> None:
         body = self.body
         kinds = [c for c in self._free() if not body.numeric[c] or body.hints[c] is Hint.CODE]
-        if self.stamps is not None and kinds and not self.options.step:
+        if self.stamps is not None and kinds and not self.options.resampled:
             groups = group_rows(body, self.keys)[0]
             events = event_rows(body, kinds, self.stamps.instants(), groups)
             self._drop(events, "events_skipped", "between regular readings, such as calibrations")

@@ -88,7 +88,7 @@ def newest_rows(records: Records, name: str, options: ReadOptions) -> tuple[Reco
         labels=None if records.labels is None else records.labels[rows],
         unselected=None if records.unselected is None else records.unselected[rows],
         as_of=None,
-        reports=None if options.step else reports,
+        reports=None if options.resampled else reports,
         conflicts={**({} if repeats else given.conflicts()), **records.conflicts},
     )
     versions = count(len(np.unique(reports.as_of.values)), "version")
@@ -100,7 +100,7 @@ def newest_rows(records: Records, name: str, options: ReadOptions) -> tuple[Reco
         + "."
     )
     code = "old_versions" if kind == "totals" else "increments"
-    return records, [Notice(code=code, message=message), *[NOT_NOWCAST] * bool(options.step)]
+    return records, [Notice(code=code, message=message), *[NOT_NOWCAST] * options.resampled]
 
 
 def _is_report_date(name: str) -> bool:

@@ -20,7 +20,7 @@ from tvnn.series.clock import in_one_unit
 from tvnn.series.frame import Frame
 from tvnn.server import ServerSettings, Service, json_response
 from tvnn.store import Store, StoredModel
-from tvnn.tables.options import ReadOptions
+from tvnn.tables.options import ReadOptions, as_sampled
 from tvnn.tables.table import Layout
 from tvnn_forecast.app.platform.fitting import able_to_read, was_trained_on
 from tvnn_forecast.jobs.folder import OWN_SUFFIX, data_id
@@ -107,7 +107,7 @@ def _layout(form: UploadForm) -> Layout:
 def _inspect(form: UploadForm, store: Store, settings: ServerSettings) -> Inspection:
     from tvnn.tables.read import read_table
 
-    table = read_table(form.file.file, form.read_options())
+    table = read_table(form.file.file, as_sampled(form.read_options()))
     values = min(settings.max_cells, settings.max_body_bytes // BYTES_PER_VALUE)
     frames, notices = newest_that_fit(table.frames, values)
     targets = table.without_drivers().frames
