@@ -16,6 +16,8 @@ class FaultyVllm(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.batches, self.keys = [], set()
+        self.probes = {probe.prompt for probe in Classifier.load(stored).protocol.probes}
+        self.stall = None  # "probe" or "request": the next one gets no answer.
         self.serve(stored)
 
     def serve(self, stored, name=None, fault=None):
@@ -32,10 +34,15 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.batches.append(len(body["prompt"]))
         self.server.keys.add(self.headers["authorization"])
-        if fault == "slow":
-            time.sleep(30)
-        if fault == "dead engine" or body["model"] != name:
-            return self.answer(500 if fault else 404, {"error": {}})
+        kind = "probe" if body["prompt"][0] in self.server.probes else "request"
+        if stalled := kind == self.server.stall:
+            self.server.stall = None
+        if stalled or fault == "slow":
+            return time.sleep(30)
+        if fault == "dead engine":
+            return self.answer(500, {"error": {"message": f"EngineCore died on {body['prompt']}"}})
+        if body["model"] != name:
+            return self.answer(404, {"error": {"message": "The model does not exist."}})
         tokens = [f"token_id:{token}" for token in body["logprob_token_ids"]]
         kept = 1 if fault == "old release" else None
         choices = [

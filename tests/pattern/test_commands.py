@@ -131,10 +131,12 @@ def test_vllm_is_started_on_the_stored_folder_with_the_users_flags_last(tuned, t
     # One layer of width 64, whose keys and values take 512 bytes a token.
     assert f"--kv-cache-memory-bytes {512 * 16_384} --gpu-memory-util" in " ".join(flags)
     printed = shlex.split(tvnn(store, "vllm", "--print").stdout)
-    assert printed == ["TRITON_F32_DEFAULT=ieee", "vllm", *flags[:-2]]
-    (program := tmp_path / "vllm").write_text("#!/bin/sh\necho $TRITON_F32_DEFAULT\n")
+    variables = ["TRITON_F32_DEFAULT=ieee", "VLLM_USE_V2_MODEL_RUNNER=0"]
+    assert printed == [*variables, "vllm", *flags[:-2]]
+    (program := tmp_path / "vllm").write_text("#!/bin/sh\nenv\n")
     program.chmod(0o755)
     command = [*TVNN, "vllm", "--store", store.root, "--program", program]
-    assert subprocess.check_output(command, text=True, env=environment()) == "ieee\n"
+    passed = subprocess.check_output(command, text=True, env=environment()).splitlines()
+    assert set(variables) <= set(passed)
     with pytest.raises(MissingExtraError, match="no program"):
         tvnn(store, "vllm", "--program", store.root / "absent")

@@ -1,4 +1,6 @@
 import asyncio
+import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ from tvnn.errors import InputError, UnavailableError
 from tvnn.server import ServerSettings
 from tvnn.server.budget import Capacity, RequestBudget
 from tvnn_pattern.app.limiter import ConcurrencyLimiter
-from tvnn_pattern.engines.vllm import VllmEngine
+from tvnn_pattern.engines.vllm import VllmEngine, error_text
 
 
 @pytest.fixture(scope="module")
@@ -68,24 +70,71 @@ def test_the_gateway_loads_no_torch(client, running):
     ("fault", "said"),
     [
         ("slow", "no answer in 2 s"),
-        ("dead engine", "status 500"),
+        ("dead engine", "status 500: .EngineCore died on"),
         ("old release", "0.26 or newer"),
         ("not vllm", "no probability"),
     ],
 )
 def test_a_fault_gets_503_and_fails_readiness_until_it_passes(client, vllm, regimes, fault, said):
     vllm.serve(regimes, fault=fault)
-    for reply in (
-        client.post("/classify-pattern", json=request_for(regimes)),
-        client.get("/readyz"),
-    ):
+    refusal = client.post("/classify-pattern", json=request_for(regimes))
+    if fault == "slow":
+        wait_until(lambda: not client.get("/readyz").is_success, what="a second timeout")
+    for reply in (refusal, client.get("/readyz")):
         assert (reply.status_code, reply.json()["code"]) == (503, "vllm_unavailable")
-        assert said in reply.json()["detail"]
+        assert re.search(said, reply.json()["detail"])
         assert "retry-after" in reply.headers
     assert client.get("/livez").status_code == 200
     vllm.serve(regimes)
     wait_until(lambda: client.get("/readyz").is_success, what="recovery")
     assert answers_as(client, regimes)
+
+
+@pytest.mark.parametrize("stalled", ["probe", "request"])
+def test_one_timeout_fails_only_its_own_call(client, running, vllm, regimes, stalled):
+    def logged():
+        return running.events("vllm timed out") + running.events("vllm not ready")
+
+    # The log is written in order, so once it has this line it has those of earlier tests.
+    client.get("/models", headers={"x-request-id": stalled})
+    wait_until(lambda: f'"request_id":"{stalled}"' in running.log())
+    earlier = logged()
+    vllm.stall = stalled
+    if stalled == "request":
+        reply = client.post("/classify-pattern", json=request_for(regimes))
+        assert (reply.status_code, reply.json()["code"]) == (503, "vllm_unavailable")
+    wait_until(lambda: logged() != earlier)
+    assert client.get("/readyz").is_success
+    vllm.batches.clear()
+    wait_until(lambda: len(vllm.batches) >= 2, what="the next probes")
+    assert answers_as(client, regimes)
+    assert [each["event"] for each in logged() if each not in earlier] == ["vllm timed out"]
+
+
+def test_vllms_error_is_logged_without_the_prompts_numbers(client, running, vllm, regimes):
+    vllm.serve(regimes, fault="dead engine")
+    reply = client.post("/classify-pattern", json=request_for(regimes))
+    wait_until(lambda: "EngineCore died" in running.log())
+    logged = [each["detail"] for each in running.events("vllm not ready")]
+    for detail in (reply.json()["detail"], *logged):
+        assert not re.search(r"\d", detail.partition("EngineCore died")[2])
+
+
+@pytest.mark.parametrize(
+    ("reply", "shown"),
+    [
+        (
+            json.dumps({"error": {"message": "Bad input:\n[-0.25, 1.5e+07] <17:22> level -40 3"}}),
+            "Bad input: [#, #] <#:#> level # #",
+        ),
+        ("upstream connect error\r\n", "upstream connect error"),
+        ('{"detail": "Not Found"}', '{"detail": "Not Found"}'),
+        ("x" * 5000, "x" * 300 + "…"),
+    ],
+    ids=["vllm", "proxy", "wrong path", "long"],
+)
+def test_an_errors_text_is_one_short_line_with_no_number(reply, shown):
+    assert error_text(reply.encode()) == repr(shown)
 
 
 @pytest.mark.parametrize("same_name", [True, False])

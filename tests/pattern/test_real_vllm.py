@@ -13,7 +13,7 @@ import pytest
 from tests.pattern.made_up import embedded_answer, plain_regimes, probabilities, series_of
 from tests.pattern.vllm_server import vllm_server
 from tests.processes import free_port, serving, wait_until
-from tvnn.errors import InputError
+from tvnn.errors import InputError, UnavailableError
 from tvnn.store import Store
 from tvnn_pattern.classifier import Classifier, built_in
 from tvnn_pattern.engines.vllm import VllmEngine
@@ -66,26 +66,34 @@ def test_probabilities_are_within_a_thousandth_of_the_embedded_engines(system, f
     np.testing.assert_allclose(np.log(found), np.log(wanted), atol=1e-3)
 
 
-@pytest.mark.parametrize("extra", [0, 300])
-def test_vllm_refuses_a_prompt_past_its_context_rather_than_cut_it(system, extra):
-    tokens = Classifier.load(built_in()).protocol.context + extra
-
-    async def ask():
+def ask(system, prompt, name=None):
+    async def call():
         engine = VllmEngine(system.url, None, 30)
         try:
-            await engine.logits(await engine.served_name(), ["x" * tokens], [1, 2])
+            await engine.logits(name or await engine.served_name(), [prompt], [1, 2])
         finally:
             await engine.close()
 
+    asyncio.run(call())
+
+
+@pytest.mark.parametrize("extra", [0, 300])
+def test_vllm_refuses_a_prompt_past_its_context_rather_than_cut_it(system, extra):
+    tokens = Classifier.load(built_in()).protocol.context + extra
     with pytest.raises(InputError, match="never cut"):
-        asyncio.run(ask())
+        ask(system, "x" * tokens)
+
+
+def test_vllms_own_words_are_passed_on(system):
+    with pytest.raises(UnavailableError, match="status 404: 'The model `other` does not exist"):
+        ask(system, "x", name="other")
 
 
 def test_a_frozen_vllm_gets_503_until_it_thaws(system):
     os.killpg(system.vllm.pid, signal.SIGSTOP)
     try:
         assert classify(system).status_code == 503
-        assert system.client.get("/readyz").status_code == 503
+        wait_until(lambda: system.client.get("/readyz").status_code == 503, what="a second timeout")
     finally:
         os.killpg(system.vllm.pid, signal.SIGCONT)
     wait_until(lambda: classify(system).is_success, what="recovery")

@@ -22,7 +22,7 @@ from tvnn.store import Store
 from tvnn_pattern.app.limiter import ConcurrencyLimiter
 from tvnn_pattern.app.query import Query, covers, not_served
 from tvnn_pattern.classifier import Batch, Classifier, Probe, built_in, describe, find
-from tvnn_pattern.engines.vllm import VllmEngine, failed
+from tvnn_pattern.engines.vllm import VllmEngine, VllmTimeoutError, failed
 
 WATCH_SECONDS = 0.5
 PROBING_SHARE = 0.05  # Of vLLM's time, at most.
@@ -35,7 +35,7 @@ class GatewaySettings(EnvironmentSettings):
     vllm_timeout: PositiveFloat = 5
 
 
-@dataclass(frozen=True)
+@dataclass
 class Link:
     """A server that has passed every probe. `name` is what it calls the classifier."""
 
@@ -43,6 +43,8 @@ class Link:
     classifier: Classifier
     limiter: ConcurrencyLimiter
     prompt_seconds: float
+    in_doubt: bool = False
+    """Whether a call has timed out since the last check began."""
 
 
 class Gateway:
@@ -101,6 +103,9 @@ class Gateway:
             try:
                 tokens = link.classifier.protocol.label_tokens
                 return await self._engine.logits(link.name, prompts, tokens)
+            except VllmTimeoutError as error:
+                self._doubt(link, error)
+                raise
             except UnavailableError as error:
                 if self._link is link:
                     self._drop(error)
@@ -138,17 +143,24 @@ class Gateway:
 
     async def _keep_checking(self, link: Link) -> None:
         """Returns when a request has found a fault. `/health` can pass with the engine dead, and
-        a name says nothing of the weights, so the check is a real prompt."""
+        a name says nothing of the weights, so the check is a real prompt. A timeout is a fault only
+        if the prompt that is sent after it times out too."""
         probes = itertools.cycle(link.classifier.protocol.probes)
         rounds = 1 + int(link.prompt_seconds / PROBING_SHARE / WATCH_SECONDS)
         for turn in itertools.count(1):
             await asyncio.sleep(WATCH_SECONDS)
             if self._link is not link:
                 return
-            if turn % rounds == 0:
-                await self._probe(link.name, link.classifier, next(probes))
-            elif await self._engine.served_name() != link.name:
-                raise failed("has changed its model", "vllm_wrong_model")
+            confirming, link.in_doubt = link.in_doubt, False
+            try:
+                if confirming or turn % rounds == 0:
+                    await self._probe(link.name, link.classifier, next(probes))
+                elif await self._engine.served_name() != link.name:
+                    raise failed("has changed its model", "vllm_wrong_model")
+            except VllmTimeoutError as error:
+                if confirming:
+                    raise
+                self._doubt(link, error)
 
     async def _probe(self, name: str, classifier: Classifier, probe: Probe) -> float:
         started = time.perf_counter()
@@ -173,6 +185,11 @@ class Gateway:
         if self._known is None or self._known.ref != find(self._store, choice, verify=False).ref:
             self._known = Classifier.load(find(self._store, choice))
         return self._known
+
+    def _doubt(self, link: Link, error: VllmTimeoutError) -> None:
+        if not link.in_doubt:
+            log.warning("vllm timed out", detail=str(error))
+        link.in_doubt, link.limiter.total = True, 1
 
     def _drop(self, fault: TvnnError) -> None:
         if self._link is not None or str(fault) != str(self._fault):

@@ -5,8 +5,13 @@ import json
 from tvnn.store import StoredModel
 from tvnn_pattern.classifier import Classifier
 
-VARIABLES = {"TRITON_F32_DEFAULT": "ieee"}
-"""Else a GPU's float32 attention is TF32, which moves probabilities past the stored probes."""
+VARIABLES = {
+    # Else a GPU's float32 attention is TF32, which moves probabilities past the stored probes.
+    "TRITON_F32_DEFAULT": "ieee",
+    # Else the runner depends on whether Triton is installed: it is in vLLM's images, and is not in
+    # the build that the tests run.
+    "VLLM_USE_V2_MODEL_RUNNER": "0",
+}
 CACHED_TOKENS = 16_384
 """A prompt leaves the cache with its one-token answer, so it need only hold a step or two."""
 

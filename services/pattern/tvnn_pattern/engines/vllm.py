@@ -1,6 +1,7 @@
 """Asks a vLLM server for label logits, over its OpenAI-style API."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,11 @@ from tvnn.series.arrays import Floats
 UNEXPECTED_REPLY = (ValueError, LookupError, TypeError)
 # vLLM says the second of a prompt that fills the context exactly.
 TOO_LONG = (b"maximum context length", b"max_tokens must be at least 1")
+NUMBER = re.compile(r"[-+.]*\d[-+.e\d]*")
+
+
+class VllmTimeoutError(UnavailableError):
+    """The one failure that a sound server gives too, when it is held up for a moment."""
 
 
 class VllmEngine:
@@ -72,7 +78,8 @@ class VllmEngine:
                 response = await self._transport.handle_async_request(request)
                 reply = await response.aread()
         except TimeoutError:
-            raise failed(f"gave no answer in {self.timeout:g} s (TVNN_VLLM_TIMEOUT)") from None
+            late = failed(f"gave no answer in {self.timeout:g} s (TVNN_VLLM_TIMEOUT)")
+            raise VllmTimeoutError(late.message, code=late.code) from None
         except httpx.HTTPError as error:
             raise failed(f"cannot be reached ({type(error).__name__})") from None
         if response.status_code == 400 and any(words in reply for words in TOO_LONG):
@@ -84,8 +91,18 @@ class VllmEngine:
         if response.status_code == 401:
             raise failed("refused the key. Give both processes the same VLLM_API_KEY")
         if response.status_code != 200:
-            raise failed(f"answered with status {response.status_code}")
+            raise failed(f"answered with status {response.status_code}: {error_text(reply)}")
         return reply
+
+
+def error_text(reply: bytes) -> str:
+    """What vLLM or a proxy said. That may quote a prompt, which holds nothing of a user's but
+    numbers, so each is masked."""
+    try:
+        text = str(orjson.loads(reply)["error"]["message"])
+    except UNEXPECTED_REPLY:
+        text = reply.decode(errors="replace")
+    return quote(NUMBER.sub("#", " ".join(text.split())), 300)
 
 
 def completion_body(name: str, prompts: Sequence[str], tokens: Sequence[int]) -> dict[str, Any]:
