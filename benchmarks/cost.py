@@ -1,10 +1,7 @@
-"""What forecasts cost on one thread: an ILI forecast beside Chronos, wide tables, and start-up."""
+"""What forecasts cost on one thread: an ILI forecast beside Chronos, and wide tables."""
 
 import multiprocessing
-import os
 import resource
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -100,27 +97,6 @@ def wide_table(genes: int) -> tuple[float, float]:
     return time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def start_up() -> dict[str, float]:
-    """Median CPU seconds of new processes, in turns. A first turn caches their bytecode."""
-    with tempfile.TemporaryDirectory() as folder:
-        weeks = pd.date_range("2020-01-05", periods=200, freq="W", name="week")
-        cases = pd.DataFrame({"cases": np.random.default_rng(0).poisson(50, len(weeks))}, weeks)
-        cases.to_csv(file := f"{folder}/cases.csv")
-        commands = {
-            "Importing pandas and ONNX Runtime": ["-c", "import pandas, onnxruntime"],
-            "`tvnn forecast` of 200 rows": ["-m", "tvnn_cli", "forecast", file, "--horizon=4"],
-        }
-        cached = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
-
-        def seconds(arguments: list[str]) -> float:
-            before = sum(os.times()[2:4])
-            subprocess.check_output([sys.executable, *arguments], env=cached)
-            return sum(os.times()[2:4]) - before
-
-        turns = [[*map(seconds, commands.values())] for _ in range(1 + ROUNDS)]
-    return dict(zip(commands, np.median(turns[1:], axis=0), strict=True))
-
-
 def in_new_process(function: Callable[[Any], Any], argument: object) -> Any:
     """A process's peak memory never falls, and a forked one starts with its parent's."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
@@ -150,13 +126,6 @@ def main() -> None:
         f"{GENE_ROWS} rows of many genes",
         ["Columns", "CPU s", "Peak MiB", "Time ratio"],
         [[f"{n:,}", *cost, cost[0] / wide[0, 0]] for n, cost in zip(GENES, wide, strict=True)],
-    )
-    starts = start_up()
-    imports, _ = starts.values()
-    print_table(
-        "A new process",
-        ["What", "CPU s", "Ratio"],
-        [[name, each, each / imports] for name, each in starts.items()],
     )
 
 

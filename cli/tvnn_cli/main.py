@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -13,8 +14,7 @@ from typer.core import TyperCommand
 
 from tvnn.errors import TvnnError
 from tvnn.extras import naming_the_extra
-from tvnn_cli import commands, output
-from tvnn_cli.options import PAPER_PANEL
+from tvnn_cli import commands
 
 COMMANDS = (
     *("forecast", "backtest", "train", "inspect", "dynamics", "growth", "rhythms", "regimes"),
@@ -31,12 +31,16 @@ COMMANDS = (
     ),
 )
 """In the order of the help. Each is a function, or a group, in the module of the same name."""
+STARTING_OBJECTS, YOUNG_OBJECTS = 300_000, 20_000
+"""How many new objects bring on the first collection of garbage, and each later one."""
 
 
 class CommandWithPanels(TyperCommand):
     """Plain help, in which each `rich_help_panel` is a section after the other options."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
+        from tvnn_cli.options import PAPER_PANEL
+
         panels: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
         for parameter in self.get_params(ctx):
             usual = "Arguments" if parameter.param_type_name == "argument" else "Options"
@@ -69,8 +73,12 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
 def main() -> None:
     # The libraries' objects never die. Collecting among them, as they load and again at exit,
     # would take much of a short command's time.
-    gc.set_threshold(20_000)
+    gc.set_threshold(STARTING_OBJECTS)
+    gc.callbacks.append(lambda *_: gc.set_threshold(YOUNG_OBJECTS))
     atexit.register(gc.freeze)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Or it searches every package for one.
+    from tvnn_cli import output
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For a terminal that lacks a letter.
     named = [name for name in sys.argv[1:2] if name in COMMANDS]  # Only that one is imported.

@@ -4,13 +4,16 @@ Here their messages get Python's wording. The command line calls the same ones f
 """
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from tvnn import arguments
 from tvnn.wording import Arguments, Returned, for_python
-from tvnn_library import models, tuning
+from tvnn_library import models
 from tvnn_library.local import local as _local
 from tvnn_library.models import Model
-from tvnn_library.tuning import Classifier
+
+if TYPE_CHECKING:
+    from tvnn_library.tuning import Classifier, finetune
 
 __all__ = [
     "Classifier",
@@ -48,4 +51,14 @@ regimes = _public(_local.regimes)
 classify = _public(_local.classify)
 train = _public(models.train)
 load = _public(models.load)
-finetune = _public(tuning.finetune)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        """These two bring in the pattern service's modules, which a forecast does not need."""
+        if name not in __all__:
+            raise AttributeError(f"module 'tvnn_library' has no attribute {name!r}")
+        from tvnn_library import tuning
+
+        globals().update(Classifier=tuning.Classifier, finetune=_public(tuning.finetune))
+        return globals()[name]

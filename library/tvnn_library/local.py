@@ -1,29 +1,29 @@
-"""The work behind `tvnn.forecast` and the others of `tvnn.api`, done in the caller's process."""
+"""The work behind `tvnn.forecast` and the others of `tvnn.api`, done in the caller's process.
 
-from collections.abc import Mapping
+Each method imports what only it needs, so that a forecast starts quickly.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, cast
 
 from tvnn.api import Api, Call
-from tvnn.arguments import Data, chosen_frames, read_options
+from tvnn.arguments import Data, ModelChoice, chosen_frames, read_options
 from tvnn.errors import TvnnError
 from tvnn.progress import showing
-from tvnn.results import Backtest, Dataset, Forecast
+from tvnn.results import Backtest, Classification, Dataset, Forecast
 from tvnn.schemas.anomalies import AnomaliesResponse, AnomalySettings
 from tvnn.schemas.backtest import BacktestPlan
-from tvnn.schemas.common import Notice
+from tvnn.schemas.common import KoopmanMatrix, Notice
 from tvnn.schemas.dynamics import DynamicsResponse
 from tvnn.schemas.forecast import ForecastOptions
 from tvnn.schemas.growth import GrowthResponse, GrowthSettings
+from tvnn.schemas.pattern import ClassifierInfo
 from tvnn.schemas.regimes import RegimesResponse
 from tvnn.schemas.rhythms import RhythmsResponse, RhythmsSettings
-from tvnn_forecast.analysis.anomalies import find_anomalies
-from tvnn_forecast.analysis.backtest.run import PlannedBacktest
-from tvnn_forecast.analysis.backtest.split import columns_as_subjects
-from tvnn_forecast.analysis.dynamics.analyse import analyse
-from tvnn_forecast.analysis.dynamics.regimes import describe_regimes
 from tvnn_forecast.inference.sampling import check_path_cells
-from tvnn_library import classifying, partitions
+from tvnn_library import partitions
 from tvnn_library.forecasting import forecast_frames
 from tvnn_library.models import drivers_of, forecaster_of, train
 from tvnn_library.partitions import PartForecaster, Partitioned
@@ -66,6 +66,9 @@ class Local(Api):
     def _backtest(
         self, call: Call, horizon: int, plan: BacktestPlan, shown: list[str], complete: bool
     ) -> Backtest:
+        from tvnn_forecast.analysis.backtest.run import PlannedBacktest
+        from tvnn_forecast.analysis.backtest.split import columns_as_subjects
+
         dataset = call.dataset
         if call.training and plan.hold_out == "subjects" and len(dataset.frames) == 1:
             subjects = columns_as_subjects(dataset.frames[0], dataset.layout.known_columns)
@@ -93,10 +96,14 @@ class Local(Api):
         return Backtest.of(scores, frames, dataset.notices, dataset.like)
 
     def _anomalies(self, call: Call, settings: AnomalySettings) -> AnomaliesResponse:
+        from tvnn_forecast.analysis.anomalies import find_anomalies
+
         with showing("Comparing", call.progress) as report:
             return find_anomalies(call.frames, settings, progress=report)
 
     def _dynamics(self, call: Call) -> list[DynamicsResponse | TvnnError]:
+        from tvnn_forecast.analysis.dynamics.analyse import analyse
+
         forecaster = forecaster_of(call.model, call.store)
         outcomes: list[DynamicsResponse | TvnnError] = []
         with showing("Describing", call.progress) as report:
@@ -120,14 +127,31 @@ class Local(Api):
         return find_rhythms(call.frames, settings)
 
     def _regimes(self, call: Call) -> RegimesResponse:
+        from tvnn_forecast.analysis.dynamics.regimes import describe_regimes
+        from tvnn_library.classifying import classify_columns
+
         with showing("Searching", call.progress) as report:
             found = describe_regimes(call.frames, progress=report)
-            return found.named(classifying.classify_columns)
+            return found.named(classify_columns)
 
     _drivers_of = staticmethod(drivers_of)
-    _choose_classifier = staticmethod(classifying.choose_classifier)
-    _classify_series = staticmethod(classifying.classify_series)
-    _classify_matrices = staticmethod(classifying.classify_matrices)
+
+    def _choose_classifier(self, call: Call) -> tuple[Call, ClassifierInfo]:
+        from tvnn_library.classifying import choose_classifier
+
+        return choose_classifier(call)
+
+    def _classify_series(self, call: Call, window: int | None) -> Classification:
+        from tvnn_library.classifying import classify_series
+
+        return classify_series(call, window)
+
+    def _classify_matrices(
+        self, matrices: Sequence[KoopmanMatrix], model: ModelChoice, store: str | Path | None
+    ) -> Classification:
+        from tvnn_library.classifying import classify_matrices
+
+        return classify_matrices(matrices, model, store)
 
 
 local = Local()

@@ -48,7 +48,8 @@ Parts = Annotated[
 class Payload(BaseModel):
     """Frozen, and refuses unknown fields."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    # A command uses few of the payloads, and building them all would slow its start.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 Times = Annotated[list[Time], Field(fail_fast=True)]

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from tvnn.errors import InputError, quote
 from tvnn.series.frame import check_names
@@ -113,6 +112,8 @@ def parquet_sheet(data: bytes, markers: Markers) -> Sheet:
 
 
 def _load(data: bytes) -> pa.Table:
+    import pyarrow.parquet as pq
+
     meta = pq.read_metadata(pa.BufferReader(data))
     check_shape(meta.num_rows, meta.num_columns)
     unpacked = sum(meta.row_group(n).total_byte_size for n in range(meta.num_row_groups))
