@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-all lint
+.PHONY: demo test test-slow test-all lint
 
 demo: .venv/installed-all
 	$(BIN)/tvnn demo $(ARGS)
@@ -9,9 +9,11 @@ demo: .venv/installed-all
 test: .venv/installed-dev
 	$(BIN)/pytest -m "not slow" --numprocesses 2 --dist loadfile $(ARGS)
 
-# One at a time: each of these starts processes of its own.
-test-all: test
-	$(BIN)/pytest -m slow $(ARGS)
+# A file's tests share their services, and each worker has ports and stores of its own.
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -m slow --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-all: test test-slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from tvnn.errors import UnavailableError
 from tvnn.messages import option
 
@@ -23,6 +21,8 @@ def writing(root: Path) -> Iterator[Path]:
     The system frees the lock when its holder dies, so whatever the next holder finds in the
     staging folder was left by a writer that was killed.
     """
+    from filelock import FileLock, Timeout  # Slow to import, and readers have no use for it.
+
     staging = root / ".staging"
     try:
         staging.mkdir(parents=True, exist_ok=True)
