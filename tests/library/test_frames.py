@@ -156,7 +156,7 @@ def test_a_series_with_clashing_times_costs_the_others_nothing(tmp_path):
 
 
 def test_clashes_in_most_series_are_refused_as_a_misread_layout():
-    with pytest.raises(InputError, match=r"'100': Rows .* `id_column`"):
+    with pytest.raises(InputError, match=r"'100': Rows .* Different subjects"):
         tvnn.forecast(with_clashes(counts(3), 100, 102), 2)
 
 

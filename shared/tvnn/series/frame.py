@@ -189,12 +189,7 @@ def check_names(columns: Sequence[str]) -> None:
     if len(set(columns)) < len(columns):
         repeated = [name for name, times in Counter(columns).items() if times > 1]
         raise InputError(
-            f"A column name is repeated: {quote_some(repeated)}. Give each column its own name or, "
-            "if another row of the file holds the names, give that with "
-            + option("header_row")
-            + ". If the first rows are settings, skip them with "
-            + option("skip_rows")
-            + ".",
+            f"A column name is repeated: {quote_some(repeated)}. Give each column its own name.",
             code="duplicate_column",
         )
 

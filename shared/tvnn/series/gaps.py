@@ -1,7 +1,7 @@
 """Missing values: short gaps are interpolated, and long ones split a series into runs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
@@ -20,6 +20,7 @@ __all__ = [
     "SHORT_GAP",
     "Run",
     "gap_notices",
+    "hold_values",
     "known_windows",
     "newest_run",
     "runs",
@@ -66,6 +67,13 @@ def known_windows(values: Floats, rows: Integers, last_known: Integers) -> Float
     """[windows, length, columns]. Open gaps hold their last value; columns yet to begin are NaN."""
     held = np.minimum(rows[..., None], last_known[:, None])
     return np.where(held < 0, np.nan, values[held, np.arange(values.shape[1])])
+
+
+def hold_values(frame: Frame, rows: int) -> Frame:
+    """With each gap in its first `rows` filled by the value before."""
+    own, places = frame.values[:rows], np.arange(rows)[:, None]
+    held = np.take_along_axis(own, np.maximum.accumulate(~np.isnan(own) * places), axis=0)
+    return replace(frame, values=np.vstack([held, frame.values[rows:]]))
 
 
 def runs(frame: Frame) -> list[Run]:
@@ -118,6 +126,9 @@ def usable_columns(
         delay = max(SHORT_GAP, min(len(observed) // 5, LONGEST_DELAY))
         reported |= observed.any(axis=0)
         current |= observed[0 if keep_stopped else -delay - 1 :].any(axis=0)
+        for column in np.flatnonzero(observed.any(axis=0) & ~current):  # It may be a sparse one.
+            pauses = np.diff(np.flatnonzero(observed[:, column]), append=len(observed))
+            current[column] = len(pauses) > 3 and pauses[-1] <= 3 * np.sort(pauses[:-1])[-3]
     notices = []
     for code, why, which in (
         ("empty_column", "no values", ~reported),

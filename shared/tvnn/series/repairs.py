@@ -82,6 +82,7 @@ class Repairs:
     drivers: Sequence[int] = ()  # Places of columns whose zeros are always data.
     uneven: bool = False  # Whether times with no step are kept as they are, or refused.
     newest: bool = False  # Whether any number of rows at an earlier step may be left out.
+    likely_id: str | None = None  # The columns to advise, where times repeat.
     counts: Counter[str] = field(default_factory=Counter)
 
     def notices(self) -> list[Notice]:
@@ -255,12 +256,9 @@ class Repairs:
             time = _time(stamps, rows[0])
             raise InputError(
                 f"Rows {first} and {second} have the same time, {quote(time)}, but different "
-                "values. Remove one or, for a file, use "
-                + option("repeats", "mean")
-                + " (or sum, or last). If they belong to different subjects, send each as its own "
-                "series or name their column with "
-                + option("id_column")
-                + ". If these are not times, use "
+                "values. "
+                + repeats_advice(self.likely_id)
+                + " If these are not times, use "
                 + option("time_column", "none")
                 + ".",
                 code="duplicate_time",
@@ -290,6 +288,18 @@ class Repairs:
         filled, origins = np.full((rows, values.shape[1]), np.nan), np.full(rows, -1)
         filled[places], origins[places] = values, source
         return filled, np.repeat(ticks - places, spans) + np.arange(rows), origins
+
+
+def repeats_advice(likely_id: str | None) -> Message:
+    first = Message("Different subjects each need their own series, or a column that names them.")
+    if likely_id:
+        first = "If they are of different subjects, use " + option("id_column", likely_id) + "."
+    return (
+        first
+        + " If they are of one subject, remove one or, for a file, use "
+        + option("repeats", "mean")
+        + " (or sum, or last)."
+    )
 
 
 def _name(row: int, names: Integers | None) -> int:

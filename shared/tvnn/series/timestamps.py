@@ -13,6 +13,7 @@ import numpy as np
 from tvnn.errors import InputError, quote
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.axis import RESOLUTION, SECOND, JsonTime, Precision, utc_offsets
+from tvnn.series.step import SECONDS
 
 ISO_SHAPE = re.compile(r"0000-00-00(?:[T ]00:00(?::00(?:\.0{1,6})?)?)?")
 ISO_START = re.compile(r"\d{4}(?:-\d\d|-W\d\d|\d{4}T)", re.ASCII)
@@ -55,6 +56,11 @@ class Timestamps:
     def instants(self) -> Floats:
         """Values that sort in true order, whatever the offsets."""
         return self.values if self.offsets is None else self.values - self.offsets
+
+    @property
+    def seconds(self) -> float:
+        """In one of the values; NaN where their unit is not known."""
+        return SECONDS.get(self.unit, np.nan) if self.kind == "number" else 1 / SECOND
 
     def in_zone(self, name: str) -> "Timestamps":
         """The same instants, on the clock of an IANA time zone."""

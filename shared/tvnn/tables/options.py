@@ -17,6 +17,7 @@ DateOrder = Literal["day-first", "month-first", "year-first"]
 WeekSystem = Literal["cdc", "iso"]
 DecimalMark = Literal["point", "comma"]
 
+HOLD = "empty=last"  # For a logger that writes a value only when it changes.
 LONGEST_NAME = 16  # In comma-separated parts.
 
 STEP_UNITS = {"w": "week", "mo": "month", "y": "year"}
@@ -82,7 +83,8 @@ class ReadOptions(BaseModel):
         default=None, description="New names for variables, to fit a model: ILI=flu,RSV=rsv."
     )
     replace: str | None = Field(
-        default=None, description="Numbers for words among the values: Low=40,High=400; or empty=0."
+        default=None,
+        description="Numbers for words among the values: Low=40,High=400; empty=0; or empty=last.",
     )
     strip: str | None = Field(
         default=None, description="Units or markers to ignore beside values, comma-separated: mg,*."
@@ -105,6 +107,10 @@ class ReadOptions(BaseModel):
     @property
     def repeated_rows(self) -> Repeats | Literal["keep"] | None:
         return self.repeats
+
+    @property
+    def holds_values(self) -> bool:
+        return HOLD in map(fold, items(self.replace))
 
     @property
     def resampled(self) -> bool:

@@ -15,7 +15,7 @@ from tvnn.schemas.common import Notice
 from tvnn.schemas.experiment import GROUP
 from tvnn.series.axis import ROWS
 from tvnn.series.frame import Frame, check_names, targets_of
-from tvnn.series.gaps import gap_notices, uneven_notices, usable_columns
+from tvnn.series.gaps import gap_notices, hold_values, uneven_notices, usable_columns
 from tvnn.series.limits import MAX_SERIES, check_limit, check_shape
 from tvnn.series.panel import arrange_alike
 from tvnn.series.repairs import Repairs
@@ -79,9 +79,12 @@ def read_table(
     drivers = find_columns(records.columns, options.known, "known")
     step, newest = parse_step(options.step, records.stamps), options.step == NEWEST
     repairs = Repairs(step, repeats, options.zeros, drivers, options.uneven, newest)
+    repairs.likely_id = records.likely_id
     frames, unread, whole = _frames(records, repairs, tolerance)
     notices += repairs.notices() + uneven_notices(frames)
     known = tuple(records.columns[place] for place in drivers)
+    if options.holds_values:
+        frames = [hold_values(frame, len(targets_of(frame, known))) for frame in frames]
     if not options.columns:
         targets = [targets_of(frame, known) for frame in frames]
         usable, unusable = usable_columns(targets, keep_stopped=experiment)

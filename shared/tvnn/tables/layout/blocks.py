@@ -12,10 +12,21 @@ import numpy as np
 
 from tvnn.series.arrays import Flags, Integers
 from tvnn.series.limits import MAX_TABLES, check_limit
-from tvnn.tables.formats.cells import EMPTY, MISSING, NUMBER, TEXT, TIME, Kinds, is_value
+from tvnn.tables.formats.cells import (
+    DATE,
+    EMPTY,
+    MISSING,
+    NUMBER,
+    TEXT,
+    TIME,
+    Kinds,
+    is_value,
+    matches,
+)
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.layout.hints import HIGH, LOW, TIME_HINTS, Hint, hint, words_of
 
+NAMES_KEY = r"(channel|column)? ?(title|name|label)s? ?="
 SCAN_ROWS = 40  # Rows examined on each side of a table's top edge.
 UNIT = re.compile(
     r"[(\[].*[)\]]|.{0,8}[/%°].{0,8}|units?|-"
@@ -51,7 +62,8 @@ class Block:
         for row in range(self.top - 1, max(self.top - 3, -1), -1):
             filled = np.flatnonzero(self.sheet.kinds[row] != EMPTY)
             if len(filled):
-                return self.sheet.cell(row, filled[0]) if len(filled) == 1 else self.sheet.name
+                cell = self.sheet.cell(row, filled[0])
+                return cell if len(filled) == 1 and not cell.endswith("=") else self.sheet.name
         return self.sheet.name
 
 
@@ -61,6 +73,9 @@ def find_blocks(sheet: Sheet) -> list[Block]:
     kinds = sheet.kinds
     blank, textual = (kinds == EMPTY).all(axis=1), (kinds == TEXT).any(axis=1)
     data = is_value(kinds).any(axis=1)
+    if textual.any():  # "Range=" begins a setting, whatever follows it.
+        keyed = np.flatnonzero(data & (kinds[:, 0] == TEXT))
+        data[keyed] = ~matches(sheet.texts(keyed, np.array([0])), r"\pL[\w ]*=")
     edges = np.flatnonzero(np.diff(data, prepend=False, append=False))
     starts, stops = edges[::2], edges[1::2]
     if len(starts) == 0:
@@ -110,6 +125,9 @@ def _open(sheet: Sheet, blank: Flags, last: Block | None, start: int, stop: int)
     columns = np.flatnonzero(3 * has_value.sum(axis=0) >= has_value.sum(axis=0).max())
     if apart or len(columns) > 1:
         above = [row for row in range(max(after, start - SCAN_ROWS), start) if not blank[row]]
+        keys = sheet.texts(np.array(above, dtype=np.int64), np.array([0]))
+        if (naming := matches(keys, NAMES_KEY)).any():
+            return Block(sheet, above[int(naming.argmax())], start, stop)
         header = text_header(sheet, above, columns, apart)
         if header is None and above and spanned_names(sheet, above[-1], start):
             header = above[-1]
@@ -263,6 +281,9 @@ def split_side_by_side(block: Block) -> list[Block]:
             continue
         empty = [c for c in between if not filled[c] and not names[c]]
         twin = names[column] and _stem(names, column) == _stem(names, first)
+        # Rows that a well's name leads are one table, with a clock for each of its readings.
+        if twin and (kinds[0, : times[0]] == TEXT).any() and not (kinds[0, between] == TEXT).any():
+            twin = matches(body.column(column)[:1], f"{DATE}.*")[0]
         if (empty or twin) and not body.column(column).equals(body.column(first)):
             edges.append(empty[-1] + 1 if empty else column)
             check_limit(len(edges), MAX_TABLES, "separate tables")

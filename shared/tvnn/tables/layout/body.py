@@ -48,6 +48,8 @@ class Body:
             block.header
         )
         fields = max(index for index, name in enumerate(header) if name or index == 0) + 1
+        if header[0].endswith("=") and NUMBER not in sheet.kinds[:, fields - 1]:
+            header = [*header[1:], ""]  # The key before the names stands over no column of times.
         extra = (sheet.kinds[:, fields:] == NUMBER).any(axis=1)
         if extra.any() and sheet.kinds[:, fields].any():  # Past an empty column, they are notes.
             raise InputError(

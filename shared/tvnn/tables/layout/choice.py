@@ -26,12 +26,12 @@ class SeveralTablesError(InputError):
 
     code = "several_tables"
 
-    def __init__(self, problem: str, titles: tuple[str, ...] = ()) -> None:
+    def __init__(self, problem: str, titles: tuple[str, ...] = (), main: int = 0) -> None:
         listing = "; ".join(f"{n}: {title}" for n, title in enumerate(titles[:LISTED], 1))
         super().__init__(
             problem
             + f" {listing}. Pick one by number or title, such as "
-            + option("table", "1")
+            + option("table", str(main + 1))
             + "."
         )
         self.titles = titles
@@ -62,7 +62,9 @@ def choose_block(
     if options.header_row is None and not options.transpose:
         refuse_plate_grids(block)
     if options.table is None and titles:
-        raise SeveralTablesError(f"The file holds {len(tables)} tables.", titles)
+        raise SeveralTablesError(
+            f"The file holds {len(tables)} tables.", titles, tables.index(main)
+        )
     if options.skip_rows is None:
         refuse_settings_on_top(block)
     filled = block.sheet.filled_rows()

@@ -44,7 +44,7 @@ CALENDAR_WORDS = {
 WHEN_WORDS = TIME_WORDS.union(*CALENDAR_WORDS.values(), _set("weekday dow season"))
 QUALIFIERS = _set(
     "mmwr iso epi cdc calendar of in the number no nr num study ending end start point stamp "
-    "unix utc local since post"
+    "unix utc local since post life"
 )
 SUBJECT_WORDS = _set(
     "id subject subj subjid usubjid patient participant person pt ptid pid individual user animal "
@@ -52,12 +52,15 @@ SUBJECT_WORDS = _set(
 )
 PLACE_WORDS = _set(
     "location region site station country county city province jurisdiction well group plot "
-    "cage replicate rep trial run session strain condition treatment batch plate name"
+    "cage replicate rep trial run session strain condition treatment batch plate name filterset"
 )
 VARIABLE_WORDS = _set(
     "variable var measure measurement metric parameter analyte indicator signal channel feature "
     "gene probe protein metabolite taxon species biomarker key"
 )
+DEVICE_WORDS = _set("device transmitter sensor receiver satellite instrument")
+NUMBERED = "|".join(sorted(SUBJECT_WORDS | PLACE_WORDS | DEVICE_WORDS | {"study"}))
+RUN_TOGETHER = re.compile(rf"\b({NUMBERED})(id|num|no|nr)\b")  # studyid, but not covid or lipid
 ID_SUFFIXES = _set("id no nr num number code name")
 CODE_ENDINGS = _set(
     "id code fips zip type label class regime flag serial lat latitude lon long longitude barcode "
@@ -75,9 +78,10 @@ COUNTER_WORDS = _set(
 
 @lru_cache(maxsize=4096)
 def words_of(name: str) -> tuple[str, ...]:
-    """'PatientID' and 'patient_id (text)' both give ('patient', 'id')."""
+    """'PatientID', 'patientid' and 'patient_id (text)' all give ('patient', 'id')."""
     bare = re.sub(r"[(\[].*", "", name[:200]) or name[:200]
-    return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).lower()))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", re.sub(r"(?<=\w) ?# *$", " no", bare)).lower()
+    return tuple(re.findall(r"\w+", RUN_TOGETHER.sub(r"\1 \2", spaced)))
 
 
 def calendar_part(name: str) -> str | None:
@@ -117,7 +121,8 @@ def _hint(name: str) -> Hint:
         return Hint.MAYBE_COUNTER
     if words[-1] in CODE_ENDINGS:
         return Hint.CODE
-    time_like = not WHEN_WORDS.isdisjoint(words) and "per" not in words
+    time_like = not (WHEN_WORDS | {"duration", "runtime", "uptime"}).isdisjoint(words)
+    time_like &= "per" not in words
     if time_like or all(word in ("t", "ds") or word in UNIT_OF_WORD for word in core or "?"):
         return Hint.MAYBE_TIME
     return Hint.NONE

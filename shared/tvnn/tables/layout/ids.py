@@ -11,15 +11,17 @@ from tvnn.errors import InputError, quote, quote_some
 from tvnn.messages import count, option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
-from tvnn.series.spacing import evenness
-from tvnn.tables.formats.cells import NUMBER, TEXT
+from tvnn.series.timestamps import Timestamps
+from tvnn.series.uneven import SMALL_SHARE
+from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT
 from tvnn.tables.formats.sheet import first_rows
 from tvnn.tables.layout.body import Body
-from tvnn.tables.layout.hints import Hint, words_of
+from tvnn.tables.layout.hints import DEVICE_WORDS, TIME_HINTS, Hint, words_of
 
 MOST_CANDIDATES = 24
 MOST_KEYS = 5
-DEVICE_WORDS = {"device", "transmitter", "sensor", "receiver"}  # Replaced in mid-series.
+SAMPLE = 20_000  # Rows in which a pattern in time is looked for.
+CALENDAR_CYCLES = np.array([1, 7, 365.25]) * 86_400
 NAMED = (Hint.SUBJECT, Hint.PLACE, Hint.VARIABLE)
 
 MOST_NOTICES = 24
@@ -27,33 +29,43 @@ MOST_NOTICES = 24
 
 def find_keys(
     body: Body, times: Floats | None, given: Sequence[int], taken: Collection[int]
-) -> list[int]:
-    """`given`, a column named as the subject, and then whichever explain why times repeat."""
-    free = [c for c in range(len(body.names)) if c not in taken and c not in given]
-    textual = [c for c in free if body.hints[c] in (*NAMED, Hint.CODE) or not body.numeric[c]]
-    textual = [c for c in textual if not body.numeric[c] or _is_whole(body, c)]
-    # Between `location_name` and `location`, the code is the id.
-    textual.sort(key=lambda column: "name" in words_of(body.names[column]))
-    keys = list(given) or _named(body, textual[:MOST_CANDIDATES], times)
-    if times is None or (not textual and (times[1:] > times[:-1]).all()):
-        return keys
+) -> tuple[list[int], list[int]]:
+    """`given`, a column named as the subject, and then whichever explain why times repeat.
+
+    Also the column, if any, that may explain most of the repeats that are left.
+    """
+    textual, numbered = _candidates(body, {*taken, *given})
+    keys = list(given) or _named(body, textual, times)
+    if times is None or (times[1:] > times[:-1]).all():
+        return keys, []
     moments = pd.factorize(times)[0]
     groups = combine([body.sheet.codes(column)[0] for column in keys], len(body))
     if not (repeats := _repeats(groups, moments)):
-        return keys or _overlapping(body, textual[:MOST_CANDIDATES], times)
-    # A column of few whole numbers may be an id too, unless it is the only one left to forecast.
-    numbered = [c for c in free if body.numeric[c] and body.counts[NUMBER][c] and c not in textual]
-    numbered = [c for c in numbered[:MOST_CANDIDATES] if len(numbered) > 1 and _is_whole(body, c)]
-    codes = {c: body.sheet.codes(c)[0] for c in [*keys, *textual[:MOST_CANDIDATES], *numbered]}
+        return keys, []
+    codes = {c: body.sheet.codes(c)[0] for c in [*keys, *textual, *numbered]}
+    measured = {column for column in numbered if not _in_blocks(codes[column])}
+
+    def explains(column: int, groups: Integers, split: Integers, before: int, left: int) -> bool:
+        """Whether splitting by a column accounts for repeats, rather than hides some by chance."""
+        resolved, moved, few = before - left, _moved(groups, split), SMALL_SHARE * len(body)
+        if resolved == 0 or split.max() + 1 > len(body) / (4 if column in numbered else 1.5):
+            return False
+        if column in measured:
+            return resolved >= max(3, 0.9 * moved)
+        if resolved >= max(3, left) and (moved if _is_named(body, column) else resolved) > few:
+            return True
+        if body.hints[column] in NAMED:
+            return 4 * resolved >= moved
+        # Keys lead a table. Further right, a word on one repeated row is more likely a note.
+        return (column == 0 or resolved >= 3) and resolved >= 0.4 * moved
+
     fixed = len(keys)
     while repeats and len(keys) < MOST_KEYS:
         scores = []
         for column in codes.keys() - keys:
             split = combine([groups, codes[column]], len(body))
             left, series = _repeats(split, moments), int(split.max()) + 1
-            if column in numbered and not _explains(
-                body, column, groups, split, repeats - left, True
-            ):
+            if column in numbered and not explains(column, groups, split, repeats, left):
                 continue
             if left < repeats and series <= len(body) / 1.5:
                 vague = (body.hints[column] not in NAMED, "name" in words_of(body.names[column]))
@@ -66,11 +78,53 @@ def find_keys(
     # In a crossed design no key resolves many repeats alone, so each is tested given the others.
     for column in reversed(keys[fixed:]):
         without = combine([codes[key] for key in keys if key != column], len(body))
-        resolved = _repeats(without, moments) - repeats
-        if not _explains(body, column, without, groups, resolved, column in numbered):
+        if not explains(column, without, groups, more := _repeats(without, moments), repeats):
             keys.remove(column)
-            groups, repeats = without, repeats + resolved
-    return [*given, *sorted(keys[len(given) :])]
+            groups, repeats = without, more
+    doubtful = []
+    for column in codes.keys() - keys if repeats > max(2, SMALL_SHARE * len(body)) else ():
+        split = combine([groups, codes[column]], len(body))
+        if split.max() < len(body) / 3 and 2 * (left := _repeats(split, moments)) <= repeats:
+            doubtful.append((left, column))
+    return [*given, *sorted(keys[len(given) :])], [column for _, column in sorted(doubtful)[:1]]
+
+
+def add_keys_by_clock(
+    body: Body, stamps: Timestamps, keys: list[int], taken: Collection[int]
+) -> list[int]:
+    """`keys`, and the columns whose series share few times or none."""
+    textual, numbered = _candidates(body, {*taken, *keys})
+    columns = [c for c in textual + numbered if body.hints[c] not in TIME_HINTS[:2]]
+    while columns and len(keys) < MOST_KEYS:
+        groups = combine([body.sheet.codes(key)[0] for key in keys], len(body))
+        rows = first_series(groups, stamps.instants())
+        sample, own = Body(body.names, body.hints, body.sheet.take(rows)), stamps.take(rows)
+        found = [c for c in columns if _has_own_clock(sample, c, groups[rows], own)]
+        if not found:
+            break
+        best = min(found, key=lambda c: (not _is_named(body, c), -len(sample.sheet.codes(c)[1])))
+        columns.remove(best)
+        keys = sorted([best, *(key for key in keys if body.sheet.codes(key)[0].any())])
+    return keys
+
+
+def first_series(groups: Integers, times: Floats) -> Integers:
+    """A sample of the rows: series after series, each in time order."""
+    rows = np.flatnonzero(groups <= np.bincount(groups).cumsum().searchsorted(SAMPLE))
+    return rows[np.lexsort((times[rows], groups[rows]))][:SAMPLE]
+
+
+def rows_of_no_series(body: Body, keys: Sequence[int]) -> Flags:
+    """Rows with no id that another column marks as of their own kind, as references are."""
+    worded = [key for key in keys if not body.numeric[key]] or keys
+    nameless: Flags = (body.sheet.kinds[:, worded] == EMPTY).all(axis=1)
+    others = [c for c in np.flatnonzero(body.counts[TEXT]).tolist() if c not in keys]
+    for column in others[:MOST_CANDIDATES] if 0 < nameless.mean() < 0.5 else ():
+        codes = body.sheet.codes(column)[0]
+        marked = body.sheet.kinds[nameless, column].all() and np.bincount(codes[nameless]).max() > 1
+        if marked and not np.isin(codes[nameless], codes[~nameless]).any():
+            return nameless
+    return np.zeros(len(body), dtype=bool)
 
 
 def group_rows(body: Body, keys: Sequence[int]) -> tuple[Integers, list[str | None]]:
@@ -103,8 +157,29 @@ def combine(codes: Sequence[Integers], rows: int) -> Integers:
     return combined
 
 
-def _is_whole(body: Body, column: int) -> bool:
+def _candidates(body: Body, taken: Collection[int]) -> tuple[list[int], list[int]]:
+    """Words and codes; and other whole numbers, unless they are all there is to forecast."""
+    free = [column for column in range(len(body.names)) if column not in taken]
+    textual = [c for c in free if body.hints[c] in (*NAMED, Hint.CODE) or not body.numeric[c]]
+    textual = [c for c in textual if not body.numeric[c] or is_whole(body, c)][:MOST_CANDIDATES]
+    # Between `location_name` and `location`, the code is the id.
+    textual.sort(key=lambda column: "name" in words_of(body.names[column]))
+    numbered = [c for c in free if body.numeric[c] and body.counts[NUMBER][c] and c not in textual]
+    return textual, [c for c in numbered[:MOST_CANDIDATES] if numbered[1:] and is_whole(body, c)]
+
+
+def is_whole(body: Body, column: int) -> bool:
     return not (body.sheet.numbers[:, column] % 1 > 0).any()
+
+
+def _is_named(body: Body, column: int) -> bool:
+    words = words_of(body.names[column])
+    return body.hints[column] in NAMED or not DEVICE_WORDS.isdisjoint(words) or "id" in words[-1:]
+
+
+def _in_blocks(codes: Integers) -> bool:
+    """Whether there are several codes, and the rows of each are together."""
+    return bool(0 < np.count_nonzero(np.diff(codes)) == codes.max() < len(codes) / 2)
 
 
 def _named(body: Body, columns: list[int], times: Floats | None) -> list[int]:
@@ -112,14 +187,13 @@ def _named(body: Body, columns: list[int], times: Floats | None) -> list[int]:
     for hint in (Hint.SUBJECT, Hint.PLACE):
         for column in (column for column in columns if body.hints[column] is hint):
             codes, names = body.sheet.codes(column)
-            in_blocks = np.count_nonzero(np.diff(codes)) == len(names) - 1
             alone = len(names) == 1 and body.sheet.kinds[0, column] in (NUMBER, TEXT)
             # One person's name tells no series apart, and would be shown with every result.
             words = words_of(body.names[column])
             alone &= words != ("name",) and not (hint is Hint.SUBJECT and "name" in words)
             if alone or (
                 1 < len(names) <= len(body) / 2
-                and (hint is Hint.SUBJECT or (in_blocks and _breaks(codes, times).any()))
+                and (hint is Hint.SUBJECT or (_in_blocks(codes) and _breaks(codes, times).any()))
             ):
                 return [column]
     return [column for column in columns if _is_consecutive_id(body, column, times)][:1]
@@ -128,7 +202,7 @@ def _named(body: Body, columns: list[int], times: Floats | None) -> list[int]:
 def _is_consecutive_id(body: Body, column: int, times: Floats | None) -> bool:
     """One series after another: by an id, or by any words if time breaks at each change."""
     words = words_of(body.names[column])
-    named = words[-1:] == ("id",) and DEVICE_WORDS.isdisjoint(words)
+    named = words[-1:] == ("id",) and DEVICE_WORDS.isdisjoint(words)  # Replaced in mid-series.
     if not named and (body.hints[column] is not Hint.NONE or times is None):
         return False
     codes, names = body.sheet.codes(column)
@@ -148,44 +222,57 @@ def _breaks(codes: Integers, times: Floats | None) -> Flags:
     return np.asarray(np.abs(intervals[np.diff(codes) != 0] - usual) > 0.5 * abs(usual))
 
 
-def _overlapping(body: Body, columns: list[int], times: Floats) -> list[int]:
-    """Series on their own clocks repeat no time, but each is even and together they are not."""
-    if not columns or evenness(np.diff(np.sort(times)), 0.2) > 0.6:
-        return []
-    for column in columns:
-        codes = body.sheet.codes(column)[0]
-        order = np.lexsort((times, codes))
-        same = np.diff(codes[order]) == 0
-        shared = np.bincount(codes).max() < 0.7 * len(body)
-        if (
-            shared
-            and 2 * same.sum() > len(body)
-            and evenness(np.diff(times[order])[same], 0.2) > 0.8
-        ):
-            return [column]
-    return []
+def _has_own_clock(body: Body, column: int, groups: Integers, stamps: Timestamps) -> bool:
+    """Whether a column's values are read in turn, side by side, or each at a step of its own.
+
+    The rows are in the order of `first_series`.
+    """
+    split = combine([groups, body.sheet.codes(column)[0]], len(body))
+    added, same = int(split.max()) + 1 - len(np.unique(groups)), np.diff(groups) == 0
+    if not added or split.max() >= len(body) / 3 or len(body) < 10:
+        return False
+    before, after = split[:-1][same], split[1:][same]
+    changes, named = np.count_nonzero(before != after), _is_named(body, column)
+    joint, (own, step) = _odd_intervals(groups, stamps)[0], _odd_intervals(split, stamps)
+    evener = own <= min(joint / 2, len(body) / 5) and joint - own > 1
+    measured = body.numeric[column] and body.hints[column] is Hint.NONE and not named
+    if changes == added:  # One after another, as the cycles and the melt of a PCR run.
+        return evener and not measured and joint - own > 3 * added
+    if _moved(groups, split) < SMALL_SHARE * len(body):
+        return False  # Events amid one series.
+    if _in_blocks(pd.factorize(split[np.argsort(body.sheet.rows)])[0]):
+        return bool(changes > 2 * added)
+    pairs, sizes = np.unique(before * len(body) + after, return_counts=True)
+    usual = np.maximum.reduceat(sizes, np.unique(pairs // len(body), return_index=True)[1])
+    in_turn = min(usual.sum(), changes) >= 0.8 * len(before)
+    if named:
+        return evener or in_turn or (2 * changes > len(before) and 5 * joint > len(body))
+    # Weekdays come in turn too, and so do the ticks of each burst of readings.
+    if np.isclose(step * stamps.seconds, CALENDAR_CYCLES, rtol=0.03).any():
+        return evener and not body.numeric[column] and joint > 0.4 * len(body)
+    if body.numeric[column]:
+        return evener and in_turn and body.hints[column] is not Hint.MAYBE_COUNTER
+    return evener or in_turn
+
+
+def _odd_intervals(groups: Integers, stamps: Timestamps) -> tuple[int, float]:
+    """How many intervals are unlike the usual one of their series, and the usual one of all."""
+    intervals = pd.Series(stamps.instants()).groupby(groups).diff()
+    intervals = intervals.where(intervals > 0)
+    usual = intervals.groupby(groups).transform("median")
+    return int(((intervals / usual - 1).abs() > 0.3).sum()), float(usual.fillna(0).median())
+
+
+def _moved(groups: Integers, split: Integers) -> int:
+    """The rows that would leave their series."""
+    largest = np.zeros(groups.max() + 1, dtype=np.int64)
+    np.maximum.at(largest, groups, np.bincount(split)[split])
+    return len(split) - int(largest.sum())
 
 
 def _repeats(groups: Integers, moments: Integers) -> int:
     keys = np.sort(groups * (moments.max() + 1) + moments)
     return int(np.count_nonzero(keys[1:] == keys[:-1]))
-
-
-def _explains(
-    body: Body, column: int, groups: Integers, split: Integers, resolved: int, numbered: bool
-) -> bool:
-    """Whether splitting by a column accounts for repeats, rather than hides a few by chance."""
-    sizes = np.bincount(split)
-    largest = np.zeros(groups.max() + 1, dtype=np.int64)
-    np.maximum.at(largest, groups, sizes[split])
-    moved = len(split) - int(largest.sum())  # The rows that would leave their series.
-    if resolved == 0 or len(sizes) > len(split) / (4 if numbered else 1.5):
-        return False
-    if body.hints[column] in NAMED:
-        return 4 * resolved >= moved
-    # Keys lead a table. Further right, a word on one repeated row is more likely a note.
-    leading = column == 0 and not numbered
-    return (leading or resolved >= 3) and resolved >= (0.9 if numbered else 0.4) * moved
 
 
 def merge_misspelled_ids(

@@ -1,5 +1,6 @@
 """Whether time runs down the rows or across the columns."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -33,7 +34,8 @@ def orient(block: Block, options: ReadOptions) -> tuple[Body, list[Notice]]:
         block if options.header_row is not None else _under_times(block), options
     )
     repeated = repeated_names(body.names)
-    if len(repeated) > (not body.sheet.transposed and not isinstance(options, ExperimentOptions)):
+    slip = len(set(body.names)) == len(body.names) - 1 and not body.sheet.transposed
+    if repeated and (not slip or isinstance(options, ExperimentOptions)):
         message = f"Numbered the repeated names {quote_some(repeated)}."
         notices.append(Notice(code="names_numbered", message=message))
         body = replace(body, names=tuple(number_repeats(body.names)))
@@ -144,8 +146,10 @@ def _rows_are_named(body: Body, headed_by_times: list[int]) -> bool:
     if any(body.hints[column] is not Hint.NONE or not body.numeric[column] for column in times):
         return False
     rows = combine([body.sheet.codes(column)[0] for column in naming], len(body))
-    # Under many times, rows with one name are replicate traces.
-    return bool(rows.max() + 1 > 0.75 * len(body)) or len(headed_by_times) >= 2 * FEWEST_TIMES
+    # Rows with one name are replicate traces, unless the header is a few sensors: T1, T2, T3, T4.
+    timed = [c for c in headed_by_times if not re.fullmatch(r"[A-Za-z]?\d", body.names[c])]
+    certain = len(headed_by_times) >= 2 * FEWEST_TIMES or bool(timed)
+    return certain or bool(rows.max() + 1 > 0.75 * len(body))
 
 
 def _name_columns(kinds: Kinds) -> list[int]:

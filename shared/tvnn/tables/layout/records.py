@@ -7,10 +7,9 @@ from typing import Literal
 import numpy as np
 
 from tvnn.errors import InputError, quote
-from tvnn.messages import option
 from tvnn.series.arrays import Floats, Integers, Objects
 from tvnn.series.limits import check_shape
-from tvnn.series.repairs import Repeats, combine_rows, occurrence
+from tvnn.series.repairs import Repeats, combine_rows, occurrence, repeats_advice
 from tvnn.series.timestamps import Timestamps
 from tvnn.series.versions import Reports
 from tvnn.tables.layout.ids import combine
@@ -31,6 +30,7 @@ class Records:
     as_of: Timestamps | None = None  # Each row's version, while a time may have several.
     reports: Reports | None = None  # Every version, once the rows are the newest alone.
     conflicts: Mapping[int, InputError] = field(default_factory=dict)  # By group, if it is refused.
+    likely_id: str | None = None  # For `id_column`, if it would explain the times that repeat.
 
 
 def pivot(
@@ -65,11 +65,7 @@ def pivot(
         other = np.flatnonzero(seen & (rows == rows[row]) & (codes == codes[row]))[-1]
         raise InputError(
             f"Rows {records.lines[row]} and {records.lines[other]} give different values for "
-            f"{quote(names[codes[row]])} at the same time. Remove one, use "
-            + option("repeats", "mean")
-            + " (or sum, or last), or name the column that tells them apart with "
-            + option("id_column")
-            + ".",
+            f"{quote(names[codes[row]])} at the same time. " + repeats_advice(records.likely_id),
             code="duplicate_time",
         )
     picked = find_columns(names, wanted, "columns") or list(range(len(names)))

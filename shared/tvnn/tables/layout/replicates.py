@@ -62,5 +62,5 @@ def number_repeats(names: Sequence[str]) -> list[str]:
 
 
 def repeated_names(names: Sequence[str]) -> list[str]:
-    """A mark such as * is no name. Two or more of these are replicates, and one may be a slip."""
+    """A mark such as * is no name."""
     return [name for name, times in Counter(names).items() if times > 1 and re.search(r"\w", name)]

@@ -19,11 +19,14 @@ from tvnn.tables.formats.sheet import first_rows
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.hints import Hint, words_of
 from tvnn.tables.layout.ids import (
+    add_keys_by_clock,
     combine,
     find_keys,
+    first_series,
     group_rows,
     merge_misspelled_ids,
     missing_id,
+    rows_of_no_series,
 )
 from tvnn.tables.layout.records import Records, pivot
 from tvnn.tables.layout.row_filters import (
@@ -36,6 +39,7 @@ from tvnn.tables.layout.row_filters import (
 from tvnn.tables.layout.time_columns import (
     counts_rows,
     find_time_columns,
+    follows_time,
     mostly_rises,
     rises_evenly,
     wraps,
@@ -55,6 +59,7 @@ from tvnn.tables.table import Layout
 NESTED_UNITS = ({"week", "day"}, {"hour", "minute"}, {"minute", "second"})
 
 KEYS = (Hint.TIME, Hint.COUNTER, Hint.CODE)
+MOST_COUNTERS = 24  # Columns, from the first, that may be one.
 WHOLE_KEYS = (Hint.SUBJECT, Hint.PLACE)
 
 
@@ -75,6 +80,7 @@ class RoleAssignment:
     pivot_column: list[int] = field(default_factory=list)  # Names the variables of a long table.
     events: list[int] = field(default_factory=list)
     version: list[int] = field(default_factory=list)
+    likely_id: str | None = None  # For `id_column`, if it would explain the times that repeat.
     untimed: Body | None = None  # The rows that lack their time.
 
     def run(self) -> tuple[Records, Layout]:
@@ -117,7 +123,8 @@ class RoleAssignment:
             self._unselected(),
             cells,
         )
-        records = replace(records, as_of=self.as_of, conflicts=errors | self._keyless(groups, ids))
+        errors |= self._keyless(groups, ids)
+        records = replace(records, as_of=self.as_of, conflicts=errors, likely_id=self.likely_id)
         records = self._pivot(records) if self.pivot_column else records
         if self.as_of is not None:
             records, notices = newest_rows(records, self._names(self.version)[0], self.options)
@@ -268,7 +275,7 @@ class RoleAssignment:
 
     def _find_keys(self, times: Floats | None) -> None:
         if self._is_none(self.options.id_column):
-            return
+            return self._drop_counters([])
         given, taken = (
             self.keys,
             {*self.time, *self.label, *self.known, *self.version, *self._chosen()},
@@ -276,11 +283,20 @@ class RoleAssignment:
         # Rows that only log an event repeat times too, and tell no series apart.
         read = np.asarray(self.body.sheet.kinds[:, self.variables].any(axis=1))
         read |= 4 * read.sum() < len(read)
-        keys = find_keys(self.body.keep(read), None if times is None else times[read], given, taken)
+        body = self.body.keep(read)
+        keys, doubtful = find_keys(body, None if times is None else times[read], given, taken)
+        if self.stamps and not (given or self.version):
+            keys = add_keys_by_clock(body, self.stamps.take(read), keys, taken)
         naming = [key for key in keys[len(given) :] if self.body.hints[key] is Hint.VARIABLE]
         self.variables = [column for column in self.variables if column not in keys]
+        if keys:
+            nameless = rows_of_no_series(self.body, given or keys)
+            self._drop(nameless, "rows_skipped", "with no id, such as reference readings")
+        self._drop_counters(keys)
         self.pivot_column = naming[:1] if len(self.variables) == 1 else []
         self.keys = [key for key in keys if key not in self.pivot_column]
+        if (likely := list(dict.fromkeys(self.keys + doubtful))) != (given or self.keys):
+            self.likely_id = ",".join(self._names(likely))
         if given:  # The user's choice stands: any repeats that it leaves are reported.
             self.keys = given
         elif self.keys:
@@ -289,6 +305,20 @@ class RoleAssignment:
             self._note(
                 "id_column", f"Took each series' id from {names}; see " + option("id_column") + "."
             )
+
+    def _drop_counters(self, keys: list[int]) -> None:
+        body, stamps = self.body, self.stamps
+        if not stamps or self.options.columns or body.sheet.transposed or len(self.variables) < 2:
+            return
+        groups = combine([body.sheet.codes(key)[0] for key in keys], len(body))
+        rows, time = first_series(groups, stamps.instants()), self.time[0]
+        same, last = np.diff(groups[rows]) == 0, self.variables[-1]
+        counters = [
+            column
+            for column in self.variables[:MOST_COUNTERS]
+            if follows_time(body, column, rows, same, stamps, column < time < last)
+        ]
+        self.variables = [c for c in self.variables if c not in counters] or self.variables
 
     def _add_groups(self) -> None:
         """The file's own columns that an experiment is grouped by tell its series apart too."""

@@ -8,6 +8,7 @@ import numpy as np
 from tvnn.errors import InputError
 from tvnn.messages import count
 from tvnn.series.arrays import Flags, Floats, Integers
+from tvnn.series.uneven import SMALL_SHARE
 from tvnn.tables.formats.cells import NUMBER, TIME, matches
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.layout.body import Body
@@ -149,7 +150,7 @@ def event_rows(body: Body, columns: Sequence[int], times: Floats, groups: Intege
             if len(readings) > 3:
                 between = _between(line, readings) & (codes != sizes.argmax())
                 events |= (2 * np.bincount(codes, weights=between) > sizes)[codes]
-    return events
+    return events & (events.sum() <= max(2, SMALL_SHARE * len(events)))
 
 
 def _between(times: Floats, readings: Floats) -> Flags:

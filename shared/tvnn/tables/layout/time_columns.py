@@ -5,14 +5,14 @@ from itertools import takewhile
 
 import numpy as np
 
-from tvnn.series.arrays import Floats
+from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.spacing import evenness
-from tvnn.series.timestamps import LABELLED, unit_in
+from tvnn.series.timestamps import LABELLED, Timestamps, unit_in
 from tvnn.tables.formats.cells import CLOCK, DATE, EMPTY, NUMBER, TEXT, TIME, matches
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.dates import CLOCK_PARTS, NUMBERED_PART, clock_in_digits
 from tvnn.tables.layout.hints import TIME_HINTS, Hint, calendar_part, words_of
-from tvnn.tables.layout.ids import combine
+from tvnn.tables.layout.ids import combine, is_whole
 from tvnn.tables.layout.replicates import split_replicate, split_sample
 
 SAMPLE = 20_000  # Rows that the choice looks at.
@@ -290,6 +290,28 @@ def fits_a_day(numbers: Floats) -> bool:
     """For a column that is named as the time, beside a date."""
     hours = 0 <= np.fmin.reduce(numbers) <= np.fmax.reduce(numbers) - 8 <= 16
     return bool(hours) or clock_in_digits(numbers, of_day=True) is not None
+
+
+def follows_time(
+    body: Body, column: int, rows: Integers, same: Flags, stamps: Timestamps, leading: bool
+) -> bool:
+    """Whether a column is a counter or a second clock in each series, and so no variable.
+
+    `rows` are in time order, and `same` marks those that continue the series of the one before.
+    A variable may rise by ones too, so it must be named as one or stand before the time.
+    """
+    hinted = body.hints[column] is not Hint.NONE
+    if not (hinted or leading) or same.sum() < 3:
+        return False
+    rises = np.diff(body.sheet.numbers[rows, column])[same]
+    if np.mean(rises == 1) >= 0.9:
+        return True
+    if leading and np.isin(rises, (-1, 0, 1) if hinted else 0).all():
+        return is_whole(body, column) and (hinted or not same.all())
+    if body.hints[column] is not Hint.MAYBE_TIME:
+        return False
+    intervals = np.diff(stamps.instants()[rows])[same]
+    return evenness(rises[intervals > 0] / intervals[intervals > 0], 0.05) > 0.7
 
 
 def counts_rows(numbers: Floats) -> bool:

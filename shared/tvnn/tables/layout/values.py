@@ -16,7 +16,7 @@ from tvnn.tables.formats.cells import EMPTY, MISSING, NUMBER, NUMBERS, TIME, mat
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.hints import HIGH, LOW
-from tvnn.tables.options import ReadOptions, fold, pairs
+from tvnn.tables.options import HOLD, ReadOptions, fold, pairs
 
 OUT_OF_RANGE = r"over|under|ovrflw|overflow|<? ?lo[dq]|bdl|\?\?+"
 GLUCOSE = re.compile(r"glu[ck]|gl[iy]c[ae]|sugar|zucker|(?<![a-z])(cgm|sgv?|egv|bg|gl)(?![a-z])")
@@ -56,6 +56,9 @@ def read_values(
             "they mean 0, use " + option("replace", "empty=0") + "."
         )
         notices.append(Notice(code="empty_counts", message=message))
+    elif _may_log_changes(sheet):
+        message = "Empty cells were read as missing. If they mean no change, use "
+        notices.append(Notice(code="empty_cells", message=message + option("replace", HOLD) + "."))
     notices += _sentinel_notices(values)
     if marked.any():
         markers = pc.unique(sheet.texts(*np.nonzero(marked))).to_pylist()
@@ -98,6 +101,8 @@ def _sentinel_notices(values: Floats) -> list[Notice]:
 def _replacements(text: str | None) -> dict[str, float]:
     numbers = {}
     for word, number in pairs(text, "replace", "Low=40,empty=0").items():
+        if fold(f"{word}={number}") == HOLD:
+            continue
         if not re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?", number[:50]):
             raise InputError(
                 "In "
@@ -122,6 +127,13 @@ def _never_zero(sheet: Sheet) -> list[int]:
     numbers = sheet.numbers[:, places]
     counts = (np.fmin.reduce(numbers, initial=np.inf) == 1) & ~(numbers % 1 > 0).any(axis=0)
     return list(places[counts].tolist())
+
+
+def _may_log_changes(sheet: Sheet) -> bool:
+    """A full first row, and columns that fall empty again and again, each on its own."""
+    empty = sheet.kinds[:1000] == EMPTY
+    lapses = ((empty[1:] & ~empty[:-1]).sum(axis=0) > 3) & (empty.mean(axis=0) > 0.25)
+    return not empty[0].any() and np.unique(empty[:, lapses], axis=1).shape[1] > 1
 
 
 def _glucose_limits(body: Body, column: int, values: Floats, words: Flags) -> list[Notice]:
