@@ -174,6 +174,18 @@ def test_an_overlay_keeps_its_image_after_the_documented_renaming(tmp_path, proc
     assert ("nvidia.com/gpu" in found["vllm"]["resources"]["limits"]) == (processor == "gpu")
 
 
+@pytest.mark.parametrize("overlay", ["overlays/cpu", "overlays/gpu"])
+def test_the_documented_change_of_classifier_rolls_the_pattern_pods_alone(tmp_path, overlay):
+    root = shutil.copytree(DEPLOY / "k8s", tmp_path / "k8s")
+    path = root / "base/kustomization.yaml"
+    path.write_text(path.read_text().replace("=tvnn/patterns", "=states@2-0a1b2c3d"))
+    before, after = pods(kustomized(overlay)), kustomized(overlay, root)
+    assert [name for name, pod in pods(after).items() if pod != before[name]] == ["tvnn-pattern"]
+    [source] = containers(after)["vllm"]["envFrom"]
+    variables = of_kind(after, "ConfigMap")[source["configMapRef"]["name"]]["data"]
+    assert variables == {"TVNN_MODEL": "states@2-0a1b2c3d"}
+
+
 def test_vllm_starts_on_the_built_in_classifier_from_an_empty_store(objects, tmp_path):
     services = compose_project()["services"]
     [variables] = (each["data"] for each in objects if "TVNN_MODEL" in each.get("data", {}))
