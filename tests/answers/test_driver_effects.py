@@ -84,6 +84,13 @@ def test_drivers_with_no_effect_change_little(seed):
         assert abs(forecast(target, driver) - alone).max() < 0.5
 
 
+@pytest.mark.parametrize("knots", [1, 2, 9, 19])
+def test_running_sums_give_the_convolution_with_each_hat(random, knots):
+    series, used = random.normal(size=150), random.random(150) < 0.7
+    direct = [np.convolve(series, hat)[:150][used] for hat in covariate_effects._hats(knots).T]
+    np.testing.assert_allclose(covariate_effects._lagged(series, knots, used), direct, atol=1e-9)
+
+
 def test_noise_leaves_a_series_resting_at_zero(random):
     target = np.sin(np.arange(300) / 4).clip(min=0) * random.uniform(50, 100, 300)
     np.testing.assert_allclose(
@@ -139,7 +146,7 @@ def test_any_series_gets_ordered_quantiles_or_a_message(seed):
         assert np.isfinite(ordered).all() and (np.diff(ordered, axis=0) >= 0).all()
 
 
-def test_targets_fitted_together_get_the_effects_of_full_fits_of_each(random, monkeypatch):
+def test_targets_fitted_together_get_the_effects_that_each_gets_alone(random):
     drivers = random.normal(size=(200, 2))
     signal, noise = drivers @ random.normal(size=(2, 5)), random.normal(size=(200, 5))
     targets = 20 + signal + noise
@@ -153,7 +160,6 @@ def test_targets_fitted_together_get_the_effects_of_full_fits_of_each(random, mo
 
     together = effects([*range(5)])
     assert len({each.scale.power for each in together.values()}) > 1
-    monkeypatch.setattr(covariate_effects, "MARGIN", np.inf)
     for place in range(5):
         [(name, alone)] = effects([place]).items()
         assert together[name].scale == alone.scale

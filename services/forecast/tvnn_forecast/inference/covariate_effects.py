@@ -9,7 +9,7 @@ and variance. The evidence weighs its parts, so the response to noise shrinks wi
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain, compress
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tvnn.series.arrays import Floats, Integers
+from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn_forecast.inference.context import CELLS_IN_BATCH
 from tvnn_forecast.inference.covariate_values import (
     Covariate,
@@ -40,9 +40,12 @@ STUDENT_DF = 5.0
 LOCAL, NEAR = 0.7, 16
 """This share of an error's variance follows that of the errors up to this many rows away.
 The rest is their plain mean square, which a series of mostly zeros cannot drive to nothing."""
-ROUNDS, GRADIENT_STEPS = 4, 12
-MARGIN = 20.0
-"""After each round, a scale is dropped if its log-likelihood trails the best by this much."""
+ROUNDS, SCALE_STEPS, GRADIENT_STEPS = 4, 2, 12
+SETTLED = 1.4
+"""A target needs no further round if its rows' weights have kept within this factor, either way."""
+PILOT_COLUMNS, PILOT_SHARE = 24, 0.125
+"""The pilot fit reads the terms' first lags: at most so many, and this share of the rows."""
+CELLS_IN_CACHE = 100_000
 
 KNOTS = np.array([0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 36, 48, 64])
 """A response is linear between these lags."""
@@ -52,8 +55,8 @@ LENGTH_SCALES = (0.2, 0.8)
 """How smooth it is, over the logarithm of the lag."""
 SIGNAL_VARIANCES = 4.0 ** np.arange(-4, 7)
 """The variance that it adds to a row's error, as a multiple of the noise's."""
-SWEEPS = 3
-RANK_TOLERANCE = 1e-9
+SWEEPS = 2
+RANK_TOLERANCE = 1e-4
 """A prior's directions with less than this share of its largest variance are dropped."""
 
 
@@ -129,8 +132,8 @@ class _Scaled(NamedTuple):
     standardised: Floats
     mean: float
     deviation: float
-    log_jacobian: float
-    """Of a row, on average. With it, likelihoods on different scales compare."""
+    log_jacobians: Floats
+    """Of each row. With them, likelihoods on different scales compare."""
 
 
 def fit_effects(targets: Mapping[str, Floats], terms: Terms) -> dict[str, Effect]:
@@ -142,7 +145,7 @@ def fit_effects(targets: Mapping[str, Floats], terms: Terms) -> dict[str, Effect
     for name, target in targets.items():
         if scales := _on_scales(name, target):
             alike[np.isnan(scales[0].standardised).tobytes()].append(scales)
-    size = max(1, CELLS_IN_BATCH // (terms.values.size * len(KNOTS) * len(POWERS)))
+    size = 1 + CELLS_IN_BATCH // (4 * terms.values.shape[1] + (len(terms.odds) * len(KNOTS)) ** 2)
     for group in alike.values():
         for at in range(0, len(group), size):
             for fit, added, widening in _regress([*chain(*group[at : at + size])], terms):
@@ -165,89 +168,121 @@ def _on_scales(name: str, target: Floats) -> list[_Scaled]:
     if len(inliers) < 4 or np.ptp(inliers) == 0:
         return []
     size, found = float(abs(inliers).mean()), []
+    logs = np.log(abs(target.clip(inliers.min(), inliers.max())) / size + OFFSET)
     for power in POWERS if floored else POWERS[:1]:
         scale = BoxCox(size, power, floored)
         plain = scale.apply(inliers)
         mean, deviation = plain.mean(), plain.std()
-        jacobian = (power - 1) * np.log(abs(inliers) / size + OFFSET).mean() - np.log(deviation)
+        jacobians = (power - 1) * logs - np.log(deviation)
         standardised = (scale.apply(target) - mean) / deviation
-        found.append(_Scaled(name, scale, standardised, mean, deviation, jacobian))
+        found.append(_Scaled(name, scale, standardised, mean, deviation, jacobians))
     return found
 
 
-def _regress(fits: list[_Scaled], terms: Terms) -> list[tuple[_Scaled, Floats, float]]:
+class _Noise(NamedTuple):
+    """What an autoregression makes of the targets' remainders. Each array has the fits first."""
+
+    whiten: Floats  # The filter that leaves its errors.
+    errors: Floats  # [fits, rows used], of the remainders without their far cells
+    variances: Floats
+    weights: Floats
+    likelihoods: Floats
+
+
+def _regress(fits: list[_Scaled], terms: Terms) -> Iterator[tuple[_Scaled, Floats, float]]:
     """Each target on its likeliest scale, the effect on it in deviations, and its `widening`.
 
-    The remainder's lags and the responses are fitted in turn (Cochrane–Orcutt), on reweighted rows.
-    Every array here has the fits first.
+    A pilot fit, on the target's own lags and the terms' first ones, picks the scale and weighs
+    the rows. Then the responses and the remainder's lags are fitted in turn (Cochrane–Orcutt),
+    on reweighted rows. Every array here has the fits first.
     """
     targets = np.array([each.standardised for each in fits])
-    (count, rows), observed = targets.shape, ~np.isnan(targets[0])
-    lags = _lag_basis(observed.sum() // 4)
-    own = _lag_basis(np.clip(observed.sum() // 8, 1, AR_LAGS))[:, 1:]
-    used = np.flatnonzero(observed & (observed.cumsum() >= len(own)))
-    free = max(0, len(used) - own.shape[1] - 1)
-    responses = np.zeros((count, len(terms.odds), lags.shape[1]))
-    added, weights = np.zeros((count, terms.values.shape[1])), np.ones((count, len(used)))
-    # [delays, knots, lags]: the knots' hat functions, at each delay that whitening reads.
-    delayed = np.zeros((len(own), lags.shape[1], len(lags) + len(own) - 1))
-    for delay, hats in enumerate(delayed):
-        hats[:, delay : delay + len(lags)] = lags.T
-    for turn in range(ROUNDS + 1):
-        rests = targets - added[:, :rows]
-        # A far cell must not teach the autoregression, but a driver may yet explain it.
-        screened = np.array([_interpolated(np.where(outliers(r), np.nan, r)) for r in rests])
-        others = np.dstack([_recent(screened, len(own), used) @ own, np.ones(weights.shape)])
-        for _ in range(1 if turn else 2):
-            slopes = _least_squares(others, screened[:, used], weights)
-            whiten = np.c_[np.ones(len(targets)), -slopes[:, :-1] @ own[1:].T]
-            filtered = np.array([*map(np.convolve, map(_interpolated, rests), whiten)])
-            errors = filtered[:, used] - slopes[:, -1:]
-            left = screened[:, used] - np.matvec(others, slopes)
-            variances, likelihoods = _student(left)
-            weights = 1 / (STUDENT_DF * variances + errors**2)
-        trailing = _behind_best(fits, likelihoods) * len(used)
-        if turn == ROUNDS:
-            break
-        if turn:
-            kept = trailing < MARGIN
-            fits, targets, responses = [*compress(fits, kept)], targets[kept], responses[kept]
-            whiten, errors, weights = whiten[kept], errors[kept], weights[kept]
-        shares, root = weights / weights.sum(axis=1, keepdims=True), np.sqrt(weights)
-        filters = np.tensordot(whiten, delayed, axes=1)
-        design = np.empty((*responses.shape, len(used)))
-        for term, values in enumerate(terms.values):
-            lagged = np.tensordot(filters, _recent(values, filters.shape[2], used).T, axes=1)
-            lagged -= lagged @ shares[..., None]
-            np.multiply(lagged, root[:, None], out=design[:, term])
-        errors = (errors - np.vecdot(shares, errors)[:, None]) * root
-        responses, fitted = _posterior_mean(design, errors, responses, terms.odds, free)
-        added = np.array([_convolved(terms.values, each) for each in responses @ lags.T])
-        added = added[:, : terms.values.shape[1]]
-    if terms.uncertainty.any():  # Or the remainder would keep the effect of what was missing.
-        for at, by_lag in enumerate(responses[:, : len(terms.uncertainty)] @ lags.T):
-            spaced = np.zeros((2, rows))
-            spaced[:, used] = left[at], 1 / variances[at]
-            whitened = np.array([np.convolve(each, whiten[at]) for each in by_lag])
-            missed = _convolved(_imputation_errors(terms.uncertainty, whitened, *spaced), by_lag)
-            added[at, : len(missed)] += missed[: added.shape[1]]
-    share = np.minimum(fitted / max(1, free), 0.9)
-    widening = np.sqrt((1 + share) / (1 - share))
-    return [*compress(zip(fits, added, widening, strict=True), trailing == 0)]
+    rows, observed = targets.shape[1], ~np.isnan(targets[0])
+    knots = _knots(observed.sum() // 4)
+    own = _knots(np.clip(observed.sum() // 8, 1, AR_LAGS))
+    used = observed & (observed.cumsum() > KNOTS[own - 1])
+    lags, past, free = _hats(knots), terms.values[:, :rows], max(0, used.sum() - own)
+    first = int(min(PILOT_COLUMNS, PILOT_SHARE * used.sum())) // len(past)
+    pilot = _lagged(past, knots, used)[:, :first].reshape(-1, used.sum()) if first else None
+
+    noise = _autoregression(targets, own, used, None, pilot)
+    scores = noise.likelihoods + [fit.log_jacobians[used].mean() for fit in fits]
+    kept = sorted({fits[at].name: at for at in scores.argsort().tolist()}.values())
+    fits, targets, weights = [fits[at] for at in kept], targets[kept], noise.weights[kept]
+    # The lags come first to whatever they can explain, such as a season.
+    noise = _autoregression(targets, own, used, weights)._replace(weights=weights)
+    responses, rests = np.zeros((len(fits), len(past), knots)), targets
+    for turn in range(1, ROUNDS + 1):
+        gram = _gram(past, rests, knots, used, noise)
+        responses, fitted = _posterior_mean(gram, responses, terms.odds, used.sum(), free)
+        by_lag = responses @ lags.T
+        added = np.array([_filtered(terms.values, each).sum(axis=0) for each in by_lag])
+        rests, before = targets - added[:, :rows], noise.weights
+        noise = _autoregression(rests, own, used, before)
+        change = np.ptp(np.log(noise.weights / before), axis=1)
+        again = (change > 2 * np.log(SETTLED)) & (turn < ROUNDS)
+        for at in np.flatnonzero(~again).tolist():
+            if terms.uncertainty.any():
+                missed = _missed_effect(terms, by_lag[at], used, _Noise(*(a[at] for a in noise)))
+                added[at, : len(missed)] += missed[: added.shape[1]]
+            share = min(fitted[at] / max(1, free), 0.9)
+            yield fits[at], added[at], np.sqrt((1 + share) / (1 - share))
+        if not again.any():
+            return
+        fits, noise = [*compress(fits, again)], _Noise(*(each[again] for each in noise))
+        targets, rests, responses = targets[again], rests[again], responses[again]
 
 
-def _behind_best(fits: Sequence[_Scaled], likelihoods: Floats) -> Floats:
-    """How far each fit's mean log-likelihood lies below that of its target's likeliest scale."""
-    scores, best = likelihoods + [fit.log_jacobian for fit in fits], dict[str, float]()
-    for fit, score in zip(fits, scores, strict=True):
-        best[fit.name] = max(score, best.get(fit.name, score))
-    return np.asarray([best[fit.name] for fit in fits] - scores)
+def _autoregression(
+    rests: Floats, knots: int, used: Flags, weights: Floats | None, shared: Floats | None = None
+) -> _Noise:
+    """By weighted least squares, beside a constant and any `shared` [columns, rows used]."""
+    # A far cell must not teach the autoregression, but a driver may yet explain it.
+    screened = _interpolated(np.where(outliers(rests), np.nan, rests))
+    shared = np.ones((1, used.sum())) if shared is None else np.r_[np.ones_like(shared[:1]), shared]
+    width = knots + len(shared)
+    gram = np.empty((len(rests), width, width))
+    slopes, errors = np.empty((len(rests), width - 1)), np.empty((len(rests), used.sum()))
+    gram[:, knots:, knots:], ridge = shared @ shared.T, 1e-9 * used.sum() * np.eye(width - 1)
+    for part in _parts(len(rests), knots * used.sum()):
+        own, weighted = gram[part], (lagged := _lagged(screened[part], knots, used))
+        if weights is not None:
+            shares = (weights[part] / weights[part].mean(axis=1, keepdims=True))[:, None]
+            weighted, own[:, knots:, knots:] = lagged * shares, shared * shares @ shared.T
+        own[:, :knots, :knots], own[:, :knots, knots:] = weighted @ lagged.mT, weighted @ shared.T
+        own[:, knots:, :knots] = own[:, :knots, knots:].mT
+        slopes[part] = np.linalg.solve(own[:, 1:, 1:] + ridge, own[:, 1:, :1])[..., 0]
+        of_lags, of_shared = np.split(slopes[part], [knots - 1], axis=1)
+        errors[part] = lagged[:, 0] - np.vecmat(of_lags, lagged[:, 1:]) - of_shared @ shared
+    whiten = np.c_[np.ones(len(rests)), -slopes[:, : knots - 1]] @ _hats(knots).T
+    variances, likelihoods = _student(errors)
+    whole = errors + _filtered(_interpolated(rests) - screened, whiten)[:, used]
+    return _Noise(whiten, errors, variances, 1 / (STUDENT_DF * variances + whole**2), likelihoods)
 
 
-def _least_squares(design: Floats, values: Floats, weights: Floats) -> Floats:
-    weighted = design.mT * weights[:, None]
-    ridge = 1e-9 * weights.sum(axis=1)[:, None, None] * np.eye(design.shape[2])
-    return np.linalg.solve(weighted @ design + ridge, weighted @ values[..., None])[..., 0]
+def _gram(terms: Floats, rests: Floats, knots: int, used: Flags, noise: _Noise) -> Floats:
+    """The weighted products, about their means, of each term at each knot and lastly the rests.
+
+    All are whitened first.
+    """
+    width = len(terms) * knots + 2
+    gram = np.empty((len(rests), width, width))
+    errors = _filtered(_interpolated(rests), noise.whiten)[:, used]
+    for part in _parts(len(rests), width * used.sum()):
+        whitened = np.array([_filtered(terms, [each] * len(terms)) for each in noise.whiten[part]])
+        lagged = _lagged(whitened, knots, used).reshape(len(whitened), width - 2, -1)
+        columns = np.empty((len(lagged), width, errors.shape[1]))
+        columns[:, -1] = root = np.sqrt(noise.weights[part])
+        np.multiply(lagged, root[:, None], out=columns[:, :-2])
+        columns[:, -2] = errors[part] * root
+        gram[part] = columns @ columns.mT
+    sums = gram[:, :-1, -1:]
+    return gram[:, :-1, :-1] - sums * (sums.mT / gram[:, -1:, -1:])
+
+
+def _parts(count: int, cells: int) -> Iterator[slice]:
+    size = max(1, CELLS_IN_CACHE // cells)
+    return (slice(at, at + size) for at in range(0, count, size))
 
 
 def _student(errors: Floats) -> tuple[Floats, Floats]:
@@ -256,12 +291,20 @@ def _student(errors: Floats) -> tuple[Floats, Floats]:
     window[NEAR] = 0
     shares = np.convolve(np.ones(errors.shape[1]), window)[NEAR:-NEAR]
     variances = overall = squares.mean(axis=1, keepdims=True)
-    for _ in range(ROUNDS):
+    for _ in range(SCALE_STEPS):
         weighted = squares * (STUDENT_DF + 1) / (STUDENT_DF + squares / variances)
         near = np.array([np.convolve(each, window)[NEAR:-NEAR] for each in weighted]) / shares
         variances = LOCAL * near + (1 - LOCAL) * overall
     deviance = np.log(variances) + (STUDENT_DF + 1) * np.log1p(squares / variances / STUDENT_DF)
     return variances, -0.5 * deviance.mean(axis=1)
+
+
+def _missed_effect(terms: Terms, by_lag: Floats, used: Flags, noise: _Noise) -> Floats:
+    """On one target, of what the drivers' filled values missed. Or its remainder would keep it."""
+    spaced, by_lag = np.zeros((2, len(used))), by_lag[: len(terms.uncertainty)]
+    spaced[:, used] = noise.errors, 1 / noise.variances
+    whitened = np.array([np.convolve(each, noise.whiten) for each in by_lag])
+    return _convolved(_imputation_errors(terms.uncertainty, whitened, *spaced), by_lag)
 
 
 def _imputation_errors(
@@ -295,39 +338,72 @@ def _convolved(series: Floats, responses: Floats) -> Floats:
     return np.asarray(sum(map(np.convolve, series, responses)))
 
 
-def _interpolated(values: Floats) -> Floats:
-    observed = np.flatnonzero(~np.isnan(values))
-    return np.interp(np.arange(len(values)), observed, values[observed])
+def _filtered(series: Floats, filters: Iterable[Floats]) -> Floats:
+    """Each of [series, rows] through its own filter."""
+    return np.array([*map(np.convolve, series, filters)])[:, : series.shape[1]]
 
 
-def _recent(series: Floats, lags: int, rows: Integers) -> Floats:
-    """[..., rows, lags]: the values up to each row, newest first. Before row 0, they are 0."""
-    padded = np.concatenate([series[..., ::-1], np.zeros((*series.shape[:-1], lags - 1))], axis=-1)
-    return sliding_window_view(padded, lags, axis=-1)[..., ::-1, :][..., rows, :]
+def _interpolated(series: Floats) -> Floats:
+    filled, missing = series.copy(), np.isnan(series)
+    for at in np.flatnonzero(missing.any(axis=1)).tolist():
+        observed = np.flatnonzero(~missing[at])
+        filled[at] = np.interp(np.arange(series.shape[1]), observed, series[at, observed])
+    return filled
 
 
-def _lag_basis(longest: int) -> Floats:
-    """[lags, knots]: each knot's share of each lag, for the knots up to `longest`."""
-    return _prior(int(KNOTS.searchsorted(longest, "right")))[0]
+def _knots(longest: int) -> int:
+    """How many lie at or below that lag."""
+    return int(KNOTS.searchsorted(longest, "right"))
+
+
+@cache
+def _hats(count: int) -> Floats:
+    """[lags, knots]: each of the first knots' share of each lag."""
+    lags = range(KNOTS[count - 1] + 1)
+    return np.transpose([np.interp(lags, KNOTS[:count], each) for each in np.eye(count)])
+
+
+@cache
+def _bends(count: int) -> tuple[Integers, Floats]:
+    """The lags at which the hats have a second difference, and those [knots, such lags]."""
+    bends = np.diff(np.pad(_hats(count), ((2, 2), (0, 0))), 2, axis=0)
+    lags = np.flatnonzero(abs(bends).max(axis=1) > 1e-9)
+    return lags, bends[lags].T
+
+
+def _lagged(series: Floats, knots: int, used: Flags) -> Floats:
+    """[..., knots, rows used]: the series through each knot's hat. Before row 0, it is 0.
+
+    A hat is piecewise linear, so it takes only three lags of the series' second running sum.
+    """
+    (lags, bends), rows = _bends(knots), series.shape[-1]
+    sums = np.zeros((*series.shape[:-1], lags[-1] + rows))
+    series.cumsum(axis=-1).cumsum(axis=-1, out=sums[..., lags[-1] :])
+    start = int(used.argmax())
+    windows = sliding_window_view(sums[..., start:], rows - start, axis=-1)
+    lagged: Floats = bends @ windows[..., lags[-1] - lags, :]
+    return lagged if used[start:].all() else lagged.compress(used[start:], axis=-1)
 
 
 def _posterior_mean(
-    design: Floats, errors: Floats, start: Floats, odds: Floats, free: int
+    gram: Floats, start: Floats, odds: Floats, rows: int, free: int
 ) -> tuple[Floats, Floats]:
     """The responses [targets, terms, knots], and the degrees of freedom that each target's use.
 
-    `design` is [targets, terms, knots, rows], and leaves white `errors`, of `free` degrees of
-    freedom, at the responses `start`. `odds` are each term's prior odds of having a response. The
-    terms take turns to explain what the others leave, the strongest first.
+    `gram` is of the design and of the white errors that the responses `start` leave, in so many
+    `rows` with `free` degrees of freedom. `odds` are each term's of having a response. The terms
+    take turns to explain what the others leave, the strongest first.
     """
-    roots, grams = _prior(design.shape[2])[1], design @ design.mT
+    (count, terms, knots), roots = start.shape, _prior(start.shape[2])
+    crossed = gram[:, :-1, :-1].reshape(count, terms, knots, terms, knots)
+    grams = np.einsum("ftktl->ftkl", crossed).copy()
     spectra = [np.linalg.eigh(root.T @ grams @ root) for root in roots]
     # Each kind has its own directions. All of them lie along the last axis.
     of_kind = np.repeat(np.eye(len(roots)), [root.shape[1] for root in roots], axis=0)
     energies = np.concatenate([each.eigenvalues for each in spectra], axis=2).clip(min=0)
     bases = np.concatenate([r @ s.eigenvectors for r, s in zip(roots, spectra, strict=True)], 3)
     # [targets, terms, strengths, directions]. A term that the lags explain has almost no energy.
-    totals = energies @ of_kind @ of_kind.T / errors.shape[1] + 1e-3
+    totals = energies @ of_kind @ of_kind.T / rows + 1e-3
     variances = SIGNAL_VARIANCES[:, None] / totals[:, :, None]
     growth = 1 + variances * energies[:, :, None]
     gains, costs = variances / growth, 0.5 * np.log(growth) @ of_kind
@@ -338,29 +414,35 @@ def _posterior_mean(
         explained = gains[at] * (moments**2 / (squares[..., None] + 1e-30))[..., None, :] @ of_kind
         return np.asarray(-0.5 * free * np.log1p(-np.minimum(explained, 1 - 1e-12)) - costs[at])
 
-    alone = errors[:, None] + np.vecmat(start, design)
-    strength = weigh(..., np.vecmat(np.matvec(design, alone), bases), np.vecdot(alone, alone))
-    responses, fitted = start.copy(), np.zeros(start.shape[:2])
-    for terms in [*strength.max(axis=(2, 3)).argsort()[:, ::-1].T] * SWEEPS:
-        at = np.arange(len(design)), terms
-        own, basis = design[at], bases[at]
-        errors = errors + np.vecmat(responses[at], own)
-        moments = np.vecmat(np.matvec(own, errors), basis)
-        evidence = weigh(at, moments, np.vecdot(errors, errors))
+    def without(at: Any, of_errors: Floats, squares: Floats) -> tuple[Floats, Floats]:
+        """The errors' moments in each direction, and their squares, with no response to a term."""
+        own = of_errors[at] + np.matvec(grams[at], responses[at])
+        squares = squares + np.vecdot(responses[at], own + of_errors[at])
+        return np.vecmat(own, bases[at]), squares.clip(min=0)
+
+    responses, fitted = start.copy(), np.zeros((count, terms))
+    of_errors, squares = gram[:, -1, :-1].reshape(start.shape).copy(), gram[:, -1, -1]
+    strength = weigh(..., *without(..., of_errors, squares[:, None]))
+    for term in [*strength.max(axis=(2, 3)).argsort()[:, ::-1].T] * SWEEPS:
+        at = np.arange(count), term
+        moments, alone = without(at, of_errors, squares)
+        evidence = weigh(at, moments, alone)
         top = evidence.max(axis=(1, 2), keepdims=True, initial=0)
         posterior = np.exp(evidence - top)
         posterior /= posterior.sum(axis=(1, 2), keepdims=True) + np.exp(-top)
         gain = (posterior @ of_kind.T * gains[at]).sum(axis=1)
-        responses[at], fitted[at] = np.matvec(basis, gain * moments), np.vecdot(gain, energies[at])
-        errors = errors - np.vecmat(responses[at], own)
+        change, before = np.matvec(bases[at], gain * moments) - responses[at], of_errors[at]
+        of_errors -= np.vecmat(change, crossed[at].reshape(count, knots, -1)).reshape(start.shape)
+        squares = squares - np.vecdot(change, before + of_errors[at])
+        responses[at] += change
+        fitted[at] = np.vecdot(gain, energies[at])
     return responses, fitted.sum(axis=1)
 
 
 @cache
-def _prior(count: int) -> tuple[Floats, list[Floats]]:
-    """The lag basis, and a square root of each kind's covariance, for the first `count` knots."""
+def _prior(count: int) -> list[Floats]:
+    """A square root of each kind's covariance, for the first `count` knots."""
     knots = KNOTS[:count]
-    shares = [np.interp(range(knots[-1] + 1), knots, each) for each in np.eye(count)]
     apart = np.log(knots + 2) - np.log(knots[:, None] + 2)
     kinds = [
         np.exp(-(knots + knots[:, None]) / reach - 0.5 * (apart / width) ** 2)
@@ -371,4 +453,4 @@ def _prior(count: int) -> tuple[Floats, list[Floats]]:
     for values, vectors in map(np.linalg.eigh, [np.diag(knots == 0), *kinds]):
         kept = values > RANK_TOLERANCE * values[-1]
         roots.append(vectors[:, kept] * np.sqrt(values[kept]))
-    return np.transpose(shares), roots
+    return roots

@@ -53,15 +53,21 @@ def max_outliers(values: Floats) -> int:
 
 
 def outliers(values: Floats) -> Flags:
-    """The few that lie far outside the others. Where those never vary, a rare event is no error."""
-    rising = np.sort(values[~np.isnan(values)])
-    edge = max_outliers(rising) + 1
-    widths = rising[-edge:] - rising[:edge, None]
-    if not (widths > 0).any():
-        return np.zeros(len(values), dtype=bool)
-    low, high = divmod(int(np.where(widths > 0, widths, np.inf).argmin()), edge)
-    width = widths[low, high]
-    return np.asarray(abs(values - rising[low] - width / 2) > (OUTLIER_RANGES + 0.5) * width)
+    """The few that lie far outside the others. Where those never vary, a rare event is no error.
+
+    Along the last axis. Several series must lack equally many values.
+    """
+    series = np.atleast_2d(values)
+    rising = np.sort(series)[:, : np.count_nonzero(series[0] == series[0])]
+    if not rising.size:
+        return np.zeros(values.shape, dtype=bool)
+    edge, each = max_outliers(rising[0]) + 1, np.arange(len(series))
+    widths = (rising[:, None, -edge:] - rising[:, :edge, None]).reshape(len(series), -1)
+    widths[widths <= 0] = np.inf
+    narrowest = widths.argmin(axis=1)
+    low, width = rising[each, narrowest // edge, None], widths[each, narrowest, None]
+    far = (series < low - OUTLIER_RANGES * width) | (series > low + (OUTLIER_RANGES + 1) * width)
+    return np.asarray(far.reshape(values.shape))
 
 
 def inlier_values(values: Floats) -> Floats:
