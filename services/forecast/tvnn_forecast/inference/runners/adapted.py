@@ -1,23 +1,36 @@
 """The `quantile-2` interface: as `quantile-1`, and a trained model checks itself on each request.
 
-Its graph has the pretrained head and, after it, any tuned one. So one run gives two forecasts: that
-of `tvnn/base`, and that of all the training. Both are made again from a few earlier rows of the
-request, and scored on the rows that followed. The training counts as far as it did no worse.
+Its graph has the pretrained head and, after it, any tuned one. So one run gives two forecasts: the
+pretrained model's, and that of all the training. Both are made again from a few earlier rows of the
+request, and scored on the rows that followed. The answer lies between the two, by those scores.
 """
 
 from itertools import compress
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tvnn.errors import quote_some
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats
 from tvnn_forecast.inference.context import Arrays, Context
 from tvnn_forecast.inference.forecaster import Levels
-from tvnn_forecast.inference.runners.quantile import QuantileRunner, Run
+from tvnn_forecast.inference.runners.quantile import BAND, QuantileRunner, Run
 
-LAGS = np.array([2, 6, 16])
-LEVELS = 0.1, 0.3, 0.7, 0.9
+LAGS = 1, 4, 16
+"""The checks forecast this many of the newest rows, from the rows before them."""
+LEVELS = 0.3, 0.7, *BAND
+EXPECTED_LOSS = 0.12
+"""Of calibrated normal quantiles at those levels and the median, in widths of their `BAND`."""
+SURPRISE = 0.15
+"""A check's gain falls by this share of the log of how far the loss exceeds that."""
+MOST_GAIN = 0.3
+"""Of one check, so that an older success cannot hide a newer failure."""
+TRUST_RAMP = -0.35, -0.22
+"""The mean gains at which the training has no weight, and all of it. Three checks are noisy, so a
+small loss is no evidence against a gain that validation has shown."""
+COLUMNS_IN_BATCH = 2000
+TINY = 1e-300
 
 
 class AdaptedRunner(QuantileRunner):
@@ -25,9 +38,9 @@ class AdaptedRunner(QuantileRunner):
         found = super().notices(context, outputs, levels)
         if (aside := _set_aside(outputs)).any():
             message = (
-                f"On the newest rows of {quote_some(compress(context.columns, aside))}, the model "
-                "did worse than the pretrained one that it began as. Its training is set aside "
-                "there, and the forecast is mostly or wholly the pretrained model's."
+                f"The training did not help on the newest rows of "
+                f"{quote_some(compress(context.columns, aside))}, so it is set aside there, and "
+                "the forecast is that of the pretrained model, or near it."
             )
             found.append(Notice(code="training_set_aside", message=message))
         return found
@@ -39,42 +52,61 @@ class AdaptedRunner(QuantileRunner):
         self, columns: tuple[str, ...], inputs: Arrays, steps: int, levels: Levels
     ) -> Run:
         stages = self._stages(columns, inputs, steps, levels)
-        base, ours = stages[0], stages[-1]
-        if base is ours:
+        base, trained = stages[0], stages[-1]
+        if base is trained:
             return base
         trust = inputs["trust"] if "trust" in inputs else self._check(columns, inputs, base.inliers)
         weight = trust[..., None, None]
-        return ours._replace(
-            quantiles=(1 - weight) * base.quantiles + weight * ours.quantiles,
-            local_weight=(1 - trust) * base.local_weight + trust * ours.local_weight,
-            bounded=np.where(trust < 0.5, base.bounded, ours.bounded),
+        return trained._replace(
+            quantiles=(1 - weight) * base.quantiles + weight * trained.quantiles,
+            local_weight=(1 - trust) * base.local_weight + trust * trained.local_weight,
+            bounded=np.where(trust < 0.5, base.bounded, trained.bounded),
             trust=trust,
         )
 
     def _check(self, columns: tuple[str, ...], inputs: Arrays, inliers: Floats) -> Floats:
         """[series, columns]: the weight of the training."""
-        values, least = np.where(inliers, inputs["values"], np.nan), self.spec.min_rows
-        series, _, rows = values.shape
-        spare = rows - ((values == values).any(axis=1).cumsum(axis=1) < least).sum(axis=1) - 1
-        lags, steps = np.minimum(LAGS, spare.clip(min=0)[:, None]), int(LAGS.max())
-        padded = np.pad(values, [(0, 0), (0, 0), (steps, steps)], constant_values=np.nan)
-        windows = np.lib.stride_tricks.sliding_window_view(padded, rows + steps, axis=2)
-        cut = windows[np.arange(series)[:, None], :, steps - lags].reshape(
-            -1, len(columns), rows + steps
-        )
-        past, truth = cut[..., :rows], cut[..., rows:]
-        enough = (past == past).sum(axis=2, keepdims=True) >= least
-        earlier = {name: np.repeat(each, len(LAGS), axis=0) for name, each in inputs.items()}
-        stages = self._stages(
-            columns, earlier | {"values": np.where(enough, past, 0)}, steps, LEVELS
-        )
-        misses = np.where(enough, truth, np.nan)[..., None] - [
-            stages[0].quantiles,
-            stages[-1].quantiles,
-        ]
-        losses = np.nansum(misses * ((0.5, *LEVELS) - 1.0 * (misses < 0)), axis=(3, 4))
-        base, ours = np.log(losses + 1e-300).reshape(2, series, len(LAGS), -1).mean(axis=2)
-        return np.asarray((1.5 + 3 * (base - ours)).clip(0, 1))
+        values = np.where(inliers, inputs["values"], np.nan)
+        past, truth = _earlier_origins(values, self.spec.min_rows)
+        gains, size = np.empty(truth.shape[:2]), max(1, COLUMNS_IN_BATCH // len(columns))
+        for part in np.split(np.arange(len(past)), range(size, len(past), size)):
+            earlier = {name: each[part // len(LAGS)] for name, each in inputs.items()}
+            stages = self._stages(columns, earlier | {"values": past[part]}, max(LAGS), LEVELS)
+            gains[part] = _gains(truth[part], stages[0].quantiles, stages[-1].quantiles)
+        mean = gains.reshape(len(values), len(LAGS), -1).mean(axis=1)
+        return np.asarray(np.interp(mean, TRUST_RAMP, (0, 1)))
+
+
+def _earlier_origins(values: Floats, least: int) -> tuple[Floats, Floats]:
+    """For each series and lag, [columns, rows] up to that origin, and those after it, or NaN.
+
+    A short series goes back only as far as leaves `least` rows. A column with fewer is not scored.
+    """
+    (series, columns, rows), steps = values.shape, max(LAGS)
+    measured = (values == values).any(axis=1).cumsum(axis=1)
+    lags = np.minimum(LAGS, (measured >= least).sum(axis=1, keepdims=True).clip(min=1) - 1)
+    padded = np.full((series, columns, rows + 2 * steps), np.nan)
+    padded[..., steps:-steps] = values
+    windows = sliding_window_view(padded, rows + steps, axis=2)
+    cut = windows[np.arange(series)[:, None], :, steps - lags].reshape(-1, columns, rows + steps)
+    past, truth = cut[..., :rows], cut[..., rows:]
+    enough = (past == past).sum(axis=2, keepdims=True) >= least
+    return np.where(enough, past, 0), np.where(enough, truth, np.nan)
+
+
+def _gains(truth: Floats, base: Floats, trained: Floats) -> Floats:
+    """The log of the ratio of their pinball losses. 0 where nothing is scored.
+
+    Just after a jump both miss alike, and only the size of the miss shows that the series has left
+    what training saw. So a loss beyond what the trained bands allow counts against the training.
+    """
+    scored = truth == truth
+    misses = truth[..., None] - np.stack([base, trained])
+    by_step = (misses * (np.array((0.5, *LEVELS)) - (misses < 0))).mean(axis=-1)
+    theirs, ours = np.log(by_step.sum(axis=-1, where=scored) + TINY)
+    widths = (trained[..., -1] - trained[..., -2]).sum(axis=-1, where=scored).clip(min=0)
+    surprise = (ours - np.log(EXPECTED_LOSS * widths + TINY)).clip(min=0)
+    return np.asarray(np.minimum(theirs - ours - SURPRISE * surprise, MOST_GAIN))
 
 
 def _set_aside(outputs: Arrays) -> Flags:
