@@ -151,11 +151,9 @@ class Windows:
         return ~self.future.isnan() & (self.position + torch.arange(1, STEPS + 1) < position + 0.5)
 
     def subset(self, series: Tensor, steps: Tensor) -> tuple[Encoding, Scale]:
-        *by_step, state, volatility = self.encoding
-        encoding = Encoding(
-            *(p[series[:, None], steps] for p in by_step), state[series], volatility[series]
-        )  # type: ignore[call-arg]
-        return encoding, Scale(*(part[series] for part in self.scale))
+        """Those of the encoding's tensors that have three axes have the steps second."""
+        parts = (p[series[:, None], steps] if p.ndim == 3 else p[series] for p in self.encoding)
+        return Encoding(*parts), Scale(*(part[series] for part in self.scale))
 
 
 def without_outliers(frame: Frame) -> Frame:
