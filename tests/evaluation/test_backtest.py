@@ -160,6 +160,15 @@ def test_a_few_origins_or_overlapping_ones_give_no_verdict(frame, plan, independ
     assert ("beats" in report.verdict) == report.conclusive
 
 
+def test_no_verdict_names_the_longest_horizon_that_gives_one(frame):
+    def report(horizon, **plan):
+        return backtest(load_base(), [frame], horizon, start=frame.axis.time(270), **plan)
+
+    assert "A horizon of 5 rows would give" in report(8).verdict
+    assert report(5).conclusive and not report(6).conclusive
+    assert report(8, origins=3).verdict.endswith("without more origins.")
+
+
 @pytest.fixture
 def taught(monkeypatch):
     frames = []

@@ -188,4 +188,4 @@ def test_the_verdict_follows_the_scores(errors, fields, words):
         for method, own in sums.items()
     ]
     usual = {"methods": methods, "origins": 30, "horizon": 2, "held_out": True}
-    assert words in verdict(BacktestResponse.model_construct(**usual | fields))
+    assert words in verdict(BacktestResponse.model_construct(**usual | fields), "")

@@ -8,6 +8,7 @@ import subprocess
 
 import matplotlib.image
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -17,9 +18,9 @@ from tvnn.tables.write import csv_text
 
 BLUE = (0, 114, 178)
 LEVELS = [0.025, 0.1, 0.9, 0.975]
-DROPPED = """(text) => {
+DROPPED = """(files) => {
     const dropped = new DataTransfer();
-    dropped.items.add(new File([text], "Ward's visits.csv"));
+    for (const [name, text] of Object.entries(files)) dropped.items.add(new File([text], name));
     return dropped;
 }"""
 
@@ -43,7 +44,7 @@ def test_a_dropped_file_gets_the_commands_forecast_and_scores_with_no_job(
     series["values"] = (np.array(series["values"]) + 1).tolist()
     content, jobs = series_csv(series), service.client.get("/jobs").json()
     at = visit(service)
-    dropped = at.page.evaluate_handle(DROPPED, content.decode())
+    dropped = at.page.evaluate_handle(DROPPED, {"Ward's visits.csv": content.decode()})
     at.page.locator("#drop").dispatch_event("drop", {"dataTransfer": dropped})
     at.fill("Horizon", 6)
     expect(at.tab("Forecast").locator("h2")).to_have_text("Forecast, 6 weeks ahead")
@@ -167,6 +168,55 @@ def test_subjects_are_sorted_searched_and_counted_one_by_one(visit, service):
     expect(at.tab("Data")).to_contain_text("P3, one of 9 subjects, has 1 variable in 23 rows")
 
 
+def test_each_subject_has_its_own_interval_and_all_its_missing_values(visit, service):
+    start = np.datetime64("2025-03-01T00:00")
+    steps = {"P1": 5 * np.r_[:100, 102:200, 300:400], "P2": 15 * np.arange(100)}
+    rows = [[id, str(start + each), 100 + each % 11] for id in steps for each in steps[id]]
+    at = visit(service)
+    at.upload("devices.csv", csv_text([["patient", "time", "glucose"], *rows]).encode())
+    summary = at.tab("Data").locator("#summary")
+    expect(summary).to_contain_text(re.compile(r"5 minutes apart.* 102 values missing \(100 of"))
+    at.page.get_by_label("Subject", exact=True).select_option("P2")
+    expect(summary).to_have_text(re.compile(r"15 minutes apart, from .* to 2025-03-02 00:45\.$"))
+    expect(at.tab("Forecast").locator("h2")).to_have_text("Forecast, 3 hours ahead: P2")
+    expect(at.page.locator("#horizon-hint")).to_have_text("= 3 hours")
+    at.fill("Threshold", 105)
+    expect(at.page.locator("#chance")).to_contain_text("in the next 3 hours is")
+
+
+def test_a_time_course_at_uneven_times_has_a_curve_for_each_gene(visit, service):
+    hours, genes = [0, 1, 2, 4, 8, 12, 24, 48], ["Fos", "Jun", "Egr1", "Myc"]
+    rows = [[gene, *np.log1p(hours) + n] for n, gene in enumerate(genes)]
+    at = visit(service, refusals=[422])
+    at.upload("course.csv", csv_text([["gene", *(f"{h}h" for h in hours)], *rows]).encode())
+    panel = at.tab("Forecast")
+    expect(panel.locator(".error")).to_contain_text("“Step between rows: ")
+    expect(panel.locator("h3")).to_have_text(genes)
+    drawn = at.page.evaluate(
+        "async () => (await import('./static/charts/history.js')).historyPlot('Myc')"
+    )
+    assert (drawn["x"], drawn["lines"][0]["values"]) == (hours, pytest.approx(rows[-1][1:]))
+    summary = "4 variables in 8 rows, at uneven times, from 0h to 48h."
+    expect(at.tab("Data").locator("#summary")).to_have_text(summary)
+    expect(at.page.get_by_label("Step between rows")).to_be_visible()
+
+
+def test_a_new_plate_shows_its_own_wells_and_a_second_file_is_named(visit, service):
+    def plate(grown):
+        wells = {f"A{n}": 0.1 + np.arange(20) * (n in grown) / 20 for n in range(1, 15)}
+        return pd.DataFrame(wells).rename_axis("time_h").to_csv()
+
+    at = visit(service)
+    titles, others = at.page.locator("#forecast h3"), at.page.locator("#other-files")
+    dropped = at.page.evaluate_handle(DROPPED, {"one.csv": plate([2, 3, 4]), "map.csv": "well"})
+    at.page.locator("#drop").dispatch_event("drop", {"dataTransfer": dropped})
+    expect(titles).to_have_text(["A2", "A3", "A4"])
+    expect(others).to_contain_text("Not read: map.csv.")
+    at.upload("other.csv", plate([9, 10, 11]).encode())
+    expect(titles).to_have_text(["A9", "A10", "A11"])
+    expect(others).to_be_hidden()
+
+
 def test_two_recordings_a_year_apart_open_on_the_newer(visit, service):
     starts = np.array(["2024-03-01T00:00", "2025-03-01T00:00"], "datetime64[m]")
     times = (starts[:, None] + 5 * np.arange(300)).astype(str).ravel().tolist()
@@ -214,6 +264,15 @@ def test_a_variable_that_ends_early_is_drawn_from_its_own_last_value(visit, serv
     )
     assert set(np.diff(flu["x"])) == {7 * 86400}
     assert (flu["start"], rsv["start"]) == (297, 299)
+
+    at.fill("Threshold", 0)
+    said = at.page.locator("#chance")
+    expect(said).to_contain_text("next 8 weeks, or in the 2 weeks since its last value, is")
+    at.page.get_by_label("Variable", exact=True).select_option("rsv")
+    expect(said).to_contain_text("rsv is above 0 at some time in the next 8 weeks is")
+    at.page.get_by_text("The forecast as a table").click()
+    chances = [row[1] for row in at.table("The forecast")[1:]]
+    assert chances == ["measured"] * 2 + ["over 99%"] * 8
 
 
 def test_every_form_of_time_has_its_place_on_the_axis(visit, service):

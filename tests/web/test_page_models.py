@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -93,10 +94,54 @@ def test_one_more_horizon_of_rows_gives_no_verdict(visit, service, publish, writ
     at.upload("clinic.csv", content := weekly_csv(values, ["visits"]))
     panel = at.tab("Performance")
     expect(panel.locator("#verdict")).to_contain_text("Too few forecasts for a verdict")
+    expect(panel).to_contain_text("No horizon would give that many")
     expect(panel).not_to_contain_text("origins")
     expect(at.button("Test a copy")).to_be_visible()
     scores = written_by("backtest", content, "--horizon", 4, "--model", "clinic")
     assert cells_of(at.download()) == cells_of(scores)
+
+    at.upload("later.csv", weekly_csv(seasons(220, 50, 1), ["visits"]))
+    expect(at.tab("Performance")).to_contain_text("A horizon of 3 rows would give that many.")
+    at.fill("Horizon", 24)
+    expect(panel).to_contain_text("The newest ones could, with a horizon of 3 rows.")
+    at.fill("Horizon", 3)
+    expect(panel.locator("#verdict")).to_contain_text("its error (RMSE) is")
+
+
+def test_drivers_are_ticked_one_by_one_and_next_weeks_file_keeps_them_and_its_model(visit, service):
+    random = np.random.default_rng(0)
+    weeks = pd.date_range("2019-01-05", periods=240, freq="7D", name="date")
+    table = pd.DataFrame(random.normal(size=(240, 2)).round(2), weeks, ["heat", "rain"])
+    table["closed"] = np.where(random.random(240) < 0.2, "yes", "no")
+    table["calls"] = (seasons(240, 100, 4) + 20 * table.heat).round()
+
+    def saved(rows, ahead):
+        own = table.head(rows + ahead)
+        return own.assign(calls=own.calls.head(rows)).to_csv().encode()
+
+    at = visit(service, refusals=[422])
+    forecast, boxes = at.page.locator("#forecast"), at.page.locator("#known")
+    at.upload("calls.csv", saved(196, 6))
+    at.page.get_by_text("Drivers", exact=True).click()
+    boxes.get_by_label("heat").check()
+    expect(forecast.locator(".error")).to_contain_text("so do the values of 'rain'")
+    expect(boxes.get_by_label("heat")).to_be_focused()
+    for name in ("rain", "closed"):
+        boxes.get_by_label(name).check()
+        at.until_read()
+    at.train()
+    expect(forecast).to_contain_text("From the model “calls”")
+
+    for ahead in (6, 40):  # Far enough ahead, the target looks as if it had stopped.
+        at.upload("next week.csv", saved(197, ahead))
+        expect(forecast).to_contain_text(re.compile("“calls”.* values of heat, rain, closed\\."))
+        expect(forecast.locator("h2")).to_have_text(f"Forecast, {ahead} weeks ahead")
+        calls = [row[1] for row in cells_of(at.download())[1:]]
+        assert np.corrcoef(calls[:6], table.calls[197:203])[0, 1] > 0.9
+
+    at.upload("next week.csv", saved(197, 6))
+    at.button("Reset").click()
+    expect(forecast).to_contain_text("makes no use of 'heat', 'rain', 'closed'")
 
 
 def test_training_and_its_test_outlast_a_reload(visit, service, store, written_by):
@@ -128,6 +173,12 @@ def test_training_and_its_test_outlast_a_reload(visit, service, store, written_b
     expect(at.page.locator("#verdict")).to_contain_text("of 5 rows")
     scores = written_by("backtest", content, "--horizon", 5, "--train", "--steps", 0)
     assert cells_of(at.download()) == cells_of(scores)
+    second_tab = visit(service)
+    second_tab.upload("ward.csv", content)
+    second_tab.tab("Performance")
+    assert second_tab.table("Scores") == at.table("Scores")
+    at.button("Discard").click()
+    expect(at.page.locator("#performance")).to_contain_text("“ward” was trained on these rows")
     wait_until(lambda: not list(store.glob("jobs/*/data")), 30, "the scores to be deleted")
     assert [job["task"] for job in jobs_on(service, "ward.csv")] == ["train"]
 
@@ -164,15 +215,29 @@ def test_a_taken_name_is_met_in_the_pages_words_and_a_cancelled_job_leaves_nothi
     assert Store(store).refs("forecaster", "unwanted") == list(store.glob("jobs/*/data")) == []
 
 
-def test_a_job_cut_off_by_a_restart_is_offered_again(visit, service, store):
+def test_a_job_cut_off_by_a_restart_is_offered_again_until_it_is_replaced(visit, service, store):
     job = copy_stored_job(store / "jobs", "a" * 16, "again").name
-    at = visit(service)
+    at = visit(service, refusals=[409])
     expect(at.page.locator(".job")).to_contain_text("Training “again” failed")
     at.button("Run again").click()
     expect(at.page.locator(".job")).to_contain_text("%")
     at.button("Cancel").click()
     expect(at.page.locator(".job")).to_contain_text("was cancelled")
     assert service.client.get(f"/jobs/{job}").json()["state"] == "cancelled"
+    at.button("Dismiss").click()
+
+    upload = copy_stored_job(store / "jobs", "b" * 16, "redone") / "data" / "upload" / "small.csv"
+    at.page.reload()
+    at.upload("redone.csv", upload.read_bytes())
+    expect(at.page.locator(".job")).to_contain_text("Training “redone” failed")
+    at.train("paper")
+    expect(at.page.locator(".job")).to_have_text([re.compile("^Training “redone”.*Cancel")])
+    assert not upload.exists()
+
+    copy_stored_job(store / "jobs", "c" * 16, "redone")
+    at.page.reload()
+    at.button("Run again").click()
+    expect(at.page.locator("#outcome")).to_contain_text("cannot run again: discard it")
 
 
 def test_with_a_key_and_no_train_extra_the_page_still_answers(visit, store, wave_csv):

@@ -35,6 +35,36 @@ def test_rows_are_skipped_and_combined_from_the_page(visit, service):
     summary_of(at).to_contain_text("1 variable in 20 rows")
 
 
+def test_the_controls_stay_where_no_layout_is_found_and_typing_is_left_alone(visit, service):
+    rows = "".join(f"2025-03-{day:02},{100 + day} mg/dL\n" for day in range(1, 31))
+    at = visit(service, refusals=[422])
+    keyboard, rename = at.page.keyboard, at.page.get_by_label("Rename")
+    at.upload("units.csv", f"time,glucose\n{rows}".encode())
+    error_of(at).to_contain_text("“Text to ignore")
+
+    held = []
+    at.page.route("**/inspect", lambda route: held.append(route), times=1)
+    at.fill("Text to ignore", "mg/dL")
+    keyboard.type("glucose=su")
+    while not held:
+        at.page.wait_for_timeout(20)
+    held[0].continue_()  # The answer arrives in the middle of a word.
+    expect(at.page.locator("#summary")).to_contain_text("1 variable in 30 rows")
+    expect(rename).to_be_focused()
+    expect(at.page.locator("#options-set li")).to_have_text(["Text to ignore: mg/dL"])
+    keyboard.type("gar")
+    keyboard.press("Tab")
+    expect(at.page.locator("#data h3").filter(has_text="sugar")).to_be_visible()
+
+    skipped = at.page.get_by_label("Rows to skip at the top")
+    expect(skipped).to_be_focused()
+    keyboard.type("100\n")
+    error_of(at).to_be_visible()
+    expect(skipped).to_be_focused()
+    at.fill("Rows to skip at the top", "")
+    summary_of(at).to_contain_text("1 variable in 30 rows")
+
+
 def test_options_belong_to_a_files_content_are_shown_and_can_be_reset(visit, service):
     april = "date,a\n" + "".join(f"{day:02}-04-2025,{day % 5}\n" for day in range(1, 11))
     may = "date,a\n" + "".join(f"05-{day:02}-2025,{day % 5}\n" for day in range(1, 11))
@@ -123,7 +153,7 @@ def test_ticks_that_are_not_yet_applied_outlast_other_changes(visit, service, wa
     panel.locator("#value-columns").get_by_label("a", exact=True).uncheck()
     at.page.locator("#plotted").get_by_label("b", exact=True).uncheck()
     panel.get_by_text("Dates, decimals").click()
-    at.fill("Average over", "2w")
+    at.fill("Step between rows", "2w")
     summary_of(at).to_contain_text("3 variables in 15")
     at.button("Use these columns").click()
     summary_of(at).to_contain_text("2 variables in 15")

@@ -185,3 +185,8 @@ class BacktestOutcome(Payload):
         description="null if there are too few such rows. Start a job with `task=backtest` then: "
         "it trains a copy on the older rows."
     )
+    shorter_horizon: int | None = Field(
+        default=None,
+        description="With no scores: the longest horizon at which those rows give a verdict.",
+        exclude_if=lambda rows: rows is None,
+    )

@@ -42,6 +42,15 @@ class ExampleList(Payload):
     examples: list[Example]
 
 
+class Sampling(Payload):
+    """How one series was sampled. Subjects may have been measured by different devices."""
+
+    step: Step
+    uneven: bool = Field(description="If so, it has no forecast, and its step no size.")
+    missing: int = Field(description="Values, from its first row to its last target.")
+    in_long_gaps: int = Field(description="Those of them that `series` has no row for.")
+
+
 class Inspection(Payload):
     """How a file was read. Its series can be posted to `/forecast` as they are."""
 
@@ -54,7 +63,8 @@ class Inspection(Payload):
     )
     notices: list[Notice] = Field(description="Each repair and assumption.")
     layout: Layout
-    step: Step
+    step: Step = Field(description="Of the longest series.")
+    sampling: list[Sampling] = Field(description="For each series.")
     rows: int = Field(description="In the whole file, over all subjects.")
     sha256: str = Field(description="Of the file's bytes.")
     data_id: str = Field(description="The same for the same bytes, read with the same options.")

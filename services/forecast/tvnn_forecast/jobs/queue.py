@@ -98,7 +98,7 @@ class JobQueue:
         return None
 
     def check(self, record: JobRecord) -> None:
-        """Raises if the job would be refused now."""
+        """Raises if the job, new or run again, would be refused now."""
         if error := self.reason_unavailable(record.job.task):
             raise error
         if self._closed:
@@ -109,12 +109,12 @@ class JobQueue:
             unfinished = (job for job in self.jobs() if job.task == task and not job.finished)
             coming = any(job.name.lower() == name.lower() for job in unfinished)
             if not record.new_version and (coming or self._store.refs(kind, name)):
+                fix = "Choose another name or, to add a version, use " + option("new_version", True)
+                if record.job.can_run_again:  # Its name and options are settled.
+                    fix = "So this job cannot run again: discard it, or upload its file anew"
+                taken = "is being trained" if coming else "exists"
                 raise ConflictError(
-                    f"A model named {quote(name)} {'is being trained' if coming else 'exists'}. "
-                    "Choose another name or, to add a version, use "
-                    + option("new_version", True)
-                    + ".",
-                    code="name_taken",
+                    f"A model named {quote(name)} {taken}. " + fix + ".", code="name_taken"
                 )
         active = sum(not run.ended.is_set() for run in list(self._runs.values()))
         if active >= self._settings.job_queue:

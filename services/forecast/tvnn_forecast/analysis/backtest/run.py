@@ -1,5 +1,6 @@
 """Scores a forecaster from rolling origins, each forecast seeing only the rows before it."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from tvnn.series.nowcast import settled_values
 from tvnn_forecast.analysis.backtest.metrics import choose_season
 from tvnn_forecast.analysis.backtest.origins import count_independent, schedule
 from tvnn_forecast.analysis.backtest.scorer import Scorer
+from tvnn_forecast.analysis.backtest.split import default_cut, rows_until
 from tvnn_forecast.inference.covariates import remembered
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.revisions import known_at
@@ -72,7 +74,9 @@ class PlannedBacktest:
         columns = [*_target_names(forecaster, frames[0], self._known), *self._known]
         self._given = [frame.select(columns) for frame in frames]
         targets = [targets_of(frame, self._known) for frame in self._given]
-        self.schedule = schedule(forecaster, targets, horizon, plan, after_training)
+        self._after_training = after_training
+        self._schedule_at = lambda rows: schedule(forecaster, targets, rows, plan, after_training)
+        self.schedule = self._schedule_at(horizon)
         self.frames = self.schedule.frames
         self._versioned = any(frame.versions for frame in frames)
 
@@ -134,7 +138,29 @@ class PlannedBacktest:
                 *_notices(scorer, unscored, season),
             ],
         )
-        return report.model_copy(update={"verdict": verdict(report)})
+        advice = "" if report.conclusive else self._way_to_verdict()
+        return report.model_copy(update={"verdict": verdict(report, advice)})
+
+    def conclusive_horizon(self, held_out: bool) -> int:
+        """The longest shorter one that would give a verdict, or 0."""
+
+        def too_long(horizon: int) -> bool:
+            other = self._schedule_at(horizon)
+            if held_out and not other.held_out:
+                return True
+            retrained = self._after_training and self.plan.start is None
+            cut = default_cut(other.frames, horizon) if retrained else -np.inf
+            pairs = zip(other.frames, other.origins, strict=True)
+            scored = [(frame, own[own >= rows_until(frame, cut)].tolist()) for frame, own in pairs]
+            return count_independent(scored, horizon) < MIN_INDEPENDENT
+
+        return bisect_left(range(1, self.horizon), True, key=too_long)
+
+    def _way_to_verdict(self) -> str:
+        if longest := self.conclusive_horizon(self.schedule.held_out):
+            return f"A horizon of {count(longest, 'row')} would give that many."
+        more = "origins" if self.plan.origins < MIN_INDEPENDENT else "rows to score"
+        return f"No horizon would give that many without more {more}."
 
     def _too_few_rows(self) -> InputError:
         if self._versioned:
@@ -197,8 +223,8 @@ def _notices(scorer: Scorer, unscored: list[str | None], season: int | None) -> 
         yield Notice(code="no_season", message=message)
 
 
-def verdict(report: BacktestResponse) -> str:
-    """From every other field of the report."""
+def verdict(report: BacktestResponse, advice: str) -> str:
+    """From every other field of the report, and `advice` for where it is not conclusive."""
     scores = {each.method: each.overall for each in report.methods}
     model, base = scores["tvnn"], scores.get("base")
     ratios = {
@@ -213,7 +239,7 @@ def verdict(report: BacktestResponse) -> str:
         fix = "For a fair test, score later rows, or a model trained on the earlier ones only."
         sentences += [IN_SAMPLE[report.judged_by or "values"], fix]
     if not report.conclusive:
-        sentences.append(_too_few(report, forecasts))
+        sentences += [_too_few(report, forecasts), advice]
     else:
         if report.held_out:
             sentences.append(_headline(list(ratios.values()), model, base))
@@ -250,7 +276,7 @@ def _too_few(report: BacktestResponse, forecasts: str) -> str:
         found = f"the {forecasts} overlap in time, and amount to {independent}"
     return (
         f"Too few forecasts for a verdict: {found}, and it takes {MIN_INDEPENDENT} that do not "
-        "overlap. More rows to score, or a shorter horizon, would give more."
+        "overlap."
     )
 
 

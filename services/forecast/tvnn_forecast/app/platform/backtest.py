@@ -23,7 +23,8 @@ def install(app: Service, models: ModelRegistry[Forecaster]) -> None:
         request.series.clear()  # Its lists take far more memory than the frames.
         planned = PlannedBacktest(forecaster, frames, request.horizon, request)
         if not planned.schedule.held_out:
-            return Task(Cost(0, ""), lambda: BacktestOutcome(scores=None))
+            shorter = planned.conclusive_horizon(held_out=True) or None
+            return Task(Cost(0, ""), lambda: BacktestOutcome(scores=None, shorter_horizon=shorter))
         return Task(
             costs.backtest(planned, request.complete),
             lambda: BacktestOutcome(scores=planned.run(request.shown_columns, request.complete)),

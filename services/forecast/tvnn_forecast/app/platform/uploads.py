@@ -10,14 +10,15 @@ from bisect import bisect_right
 from io import BufferedIOBase
 from typing import Annotated, cast
 
+import numpy as np
 from fastapi import Form, Response, UploadFile
 from pydantic import Field
 
 from tvnn.schemas.common import ModelRef, Notice
 from tvnn.schemas.experiment import GROUP
-from tvnn.schemas.platform import ExperimentInspection, Inspection
+from tvnn.schemas.platform import ExperimentInspection, Inspection, Sampling
 from tvnn.series.clock import in_one_unit
-from tvnn.series.frame import Frame
+from tvnn.series.frame import Frame, targets_of
 from tvnn.server import ServerSettings, Service, json_response
 from tvnn.store import Store, StoredModel
 from tvnn.tables.options import ReadOptions, as_sampled
@@ -127,12 +128,20 @@ def _inspect(form: UploadForm, store: Store, settings: ServerSettings) -> Inspec
         notices=[*table.notices, *notices],
         layout=table.layout,
         step=longest.axis.step,
+        sampling=[_sampling(frame, table.layout.known_columns) for frame in frames],
         rows=sum(map(len, table.frames)),
         sha256=sha256,
         data_id=data_id(sha256, form.read_options()),
         models=[model.ref for model in fitting],
         own_model=_own_model(fitting, targets),
     )
+
+
+def _sampling(frame: Frame, known: tuple[str, ...]) -> Sampling:
+    past, uneven = frame.head(len(targets_of(frame, known))), frame.axis.uneven is not None
+    absent = 0 if uneven else (int(np.ptp(past.axis.ticks)) + 1 - len(past)) * len(past.columns)
+    missing = absent + int(np.isnan(past.values).sum())
+    return Sampling(step=frame.axis.step, uneven=uneven, missing=missing, in_long_gaps=absent)
 
 
 def newest_that_fit(frames: list[Frame], values: int) -> tuple[list[Frame], list[Notice]]:
@@ -157,7 +166,7 @@ def newest_that_fit(frames: list[Frame], values: int) -> tuple[list[Frame], list
 
 def _own_model(fitting: list[StoredModel], frames: list[Frame]) -> ModelRef | None:
     for model in fitting:
-        whole = set(model.meta["columns"]) == set(frames[0].columns)
+        whole = {*model.meta["columns"]} == {*frames[0].columns} - {*model.meta.get("known", ())}
         if whole and was_trained_on(model, frames):
             return model.ref
     return None

@@ -1,7 +1,7 @@
 // The chosen subject's rows, arranged for plotting.
 
 import { number } from "../core/format.js";
-import { memoized, state } from "../core/state.js";
+import { memoized, sampling, state } from "../core/state.js";
 import { timeAxis, timesOf, writeTime } from "../core/time.js";
 import { INK } from "./palette.js";
 
@@ -14,7 +14,7 @@ const GAP_IN_STEPS = 5;
 export const history = memoized(["subject"], () => {
   const { subject, reading } = state;
   const written = timesOf(subject);
-  const { layout, step } = reading;
+  const [{ layout }, { step, uneven }] = [reading, sampling()];
   const unnamed = step.kind === "rows" ? "Row" : step.unit ? `Time (${step.unit}s)` : "Time";
   const name = (!layout.transposed && layout.time_columns.join(", ")) || unnamed;
   const axis = timeAxis(written.at(-1), step, name);
@@ -24,7 +24,7 @@ export const history = memoized(["subject"], () => {
   const x = [];
   const rows = [];
   positions.forEach((position, row) => {
-    if (position - positions[row - 1] > GAP_IN_STEPS * stride) {
+    if (!uneven && position - positions[row - 1] > GAP_IN_STEPS * stride) {
       x.push(positions[row - 1] + stride);
       rows.push(null);
     }
@@ -47,7 +47,7 @@ export const history = memoized(["subject"], () => {
 export function recordings() {
   const { x, stride } = history();
   const starts = [...x.keys()].filter((at) => at > 0 && x[at] - x[at - 1] > x.length * stride);
-  if (starts.length === 0) return [];
+  if (starts.length === 0 || sampling().uneven) return [];
   const views = [0, ...starts].map((start, at) => ({
     label: `Recording ${at + 1}`,
     min: x[start],
@@ -64,6 +64,7 @@ export function newest(label, x, first) {
 export function historyPlot(name) {
   const { axis, x, times, column } = history();
   const values = column(name);
+  const points = sampling().uneven; // The line alone would not show when each value was taken.
   const describe = (at) => `${times[at]}: ${number(values[at])}`;
-  return { title: name, axis, x, lines: [{ ...OBSERVED, values }], describe };
+  return { title: name, axis, x, lines: [{ ...OBSERVED, values, points }], describe };
 }

@@ -2,7 +2,7 @@
 
 import { byId } from "../core/dom.js";
 import { duration } from "../core/format.js";
-import { drivers, state, update, watch } from "../core/state.js";
+import { drivers, sampling, state, update, watch } from "../core/state.js";
 
 const USUAL_HORIZON = 12;
 const TYPING_PAUSE = 600;
@@ -20,9 +20,9 @@ export function setUpHorizon() {
   input.addEventListener("change", () => input.reportValidity() && apply());
   watch(["platform"], () => (input.max = state.platform.max_horizon));
   watch(["horizon"], () => isSetByUser || (input.value = state.horizon));
-  watch(["horizon", "reading"], () => {
-    const step = state.reading?.step;
-    const known = step?.unit && step.kind !== "rows";
+  watch(["horizon", "subject"], () => {
+    const { step, uneven } = state.subject ? sampling() : {};
+    const known = !uneven && step?.unit && step.kind !== "rows";
     byId("horizon-hint").textContent = known ? `= ${duration(state.horizon, step)}` : "";
   });
 }

@@ -2,7 +2,9 @@
 
 import { byId, el, put } from "../core/dom.js";
 import { count } from "../core/format.js";
+import { setOption } from "../core/options.js";
 import { BASE, reference, state, targets, update, watch } from "../core/state.js";
+import { driversOf } from "./drivers.js";
 import { horizonFor } from "./horizon.js";
 import { variablesAmong } from "./variables.js";
 
@@ -10,7 +12,10 @@ let picked = null; // { content, reference }: a choice holds for the file that i
 
 export function setUpModel() {
   byId("model").addEventListener("change", ({ target }) => {
-    update(withModel(pick(state.offered[target.selectedIndex])));
+    const model = pick(state.offered[target.selectedIndex]);
+    const known = !state.options.known && driversOf(model, state.reading);
+    if (known) setOption("known", known);
+    else update(withModel(model));
   });
   watch(["reading", "offered", "model"], show);
 }

@@ -26,7 +26,8 @@ export function picker({ id, title, names, chosen, most = Infinity, onChange }) 
   function fill() {
     const found = matches();
     // A few ticks in a long list would be hard to find again.
-    if (names.length > most) found.sort((a, b) => ticked.has(b) - ticked.has(a));
+    if (names.length > most && names.length >= SEARCH_FROM)
+      found.sort((a, b) => ticked.has(b) - ticked.has(a));
     const rest = found.length - MOST_LISTED;
     put(
       list,
@@ -39,6 +40,7 @@ export function picker({ id, title, names, chosen, most = Infinity, onChange }) 
 
   function option(name) {
     const box = el("input", {
+      id: `${id}-${names.indexOf(name)}`,
       type: "checkbox",
       checked: ticked.has(name),
       onchange: () => set([name], box.checked),

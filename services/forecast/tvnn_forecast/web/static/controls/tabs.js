@@ -2,7 +2,7 @@
 // that it depends on changes. So a view's controls stay while its answer is on its way, or fails.
 
 import { discardCharts } from "../charts/charts.js";
-import { byId, el, put } from "../core/dom.js";
+import { byId, el, redraw } from "../core/dom.js";
 import { button, failure, waiting } from "../core/parts.js";
 import { isCurrent, snapshot, state, update, watch } from "../core/state.js";
 
@@ -53,11 +53,26 @@ function mountPart(panel, { keys, render }) {
   const part = panel.appendChild(el("div", { class: "part" }));
   let drawnFor = null;
 
+  // A field that is taken away sends what it holds. So a redrawing waits for the typing to end, and
+  // then for Tab to move the focus.
+  let edited = null;
+  let held = null;
+  part.addEventListener("input", ({ target }) => (edited = target));
+  for (const type of ["change", "focusout"])
+    part.addEventListener(type, ({ target }) => setTimeout(endEdit, 0, target));
+
+  async function endEdit(field) {
+    await clickOver;
+    if (field !== edited) return;
+    edited = null;
+    held?.();
+  }
+
   function show(content) {
-    const focused = part.contains(document.activeElement) && document.activeElement.id;
+    held = edited && (() => show(content));
+    if (held) return;
     discardCharts(part);
-    put(part, content);
-    if (focused) byId(focused)?.focus({ preventScroll: true });
+    redraw(part, content);
   }
 
   function setBusy(isBusy) {
@@ -89,7 +104,7 @@ function mountPart(panel, { keys, render }) {
   function refresh() {
     if (drawnFor && isCurrent(keys, drawnFor)) return;
     if (!panel.hidden) return void draw();
-    drawnFor = null;
+    drawnFor = edited = null;
     show(null);
   }
 

@@ -1,4 +1,4 @@
-// The variables to plot. They outlast a change of file or model where they can.
+// The variables to plot. They outlast a change of options or model where they can.
 
 import { byId, put } from "../core/dom.js";
 import { state, targets, update, watch } from "../core/state.js";
@@ -31,6 +31,7 @@ export function variablesAmong(names, series) {
 
 /** Among many variables, those that move most for their size: a plate's first wells are blanks. */
 function firstToPlot(names, { columns, values }) {
+  if (names.length < 2 * FIRST_PLOTS) return names;
   if (names.length <= MOST_PLOTS) return names.slice(0, FIRST_PLOTS);
   const newest = values.slice(-ROWS_COMPARED);
   const movement = new Map(

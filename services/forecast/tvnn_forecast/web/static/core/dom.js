@@ -17,6 +17,17 @@ export function put(parent, ...children) {
   parent.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
 }
 
+/** Like put, but the control that had the focus passes it on to the new one with its id. */
+export function redraw(parent, ...children) {
+  const focused = parent.contains(document.activeElement) && document.activeElement;
+  const selection = focused?.selectionStart != null && [focused.selectionStart, focused.selectionEnd];
+  put(parent, children);
+  const successor = focused?.id && byId(focused.id);
+  if (!successor) return;
+  successor.focus({ preventScroll: true });
+  if (selection) successor.setSelectionRange(...selection);
+}
+
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") node.addEventListener(name.slice("on".length), value);

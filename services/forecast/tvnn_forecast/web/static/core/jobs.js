@@ -20,8 +20,18 @@ export async function loadJobs() {
   }
 }
 
+/** It takes the place of any ended job that was to do the same. */
 export async function startJob(path, fields) {
-  follow(await post(path, form(state.file, { ...state.options, ...fields })));
+  const started = await post(path, form(state.file, { ...state.options, ...fields }));
+  const replaced = state.jobs.filter((job) => isReplacedBy(started, job));
+  follow(started);
+  await Promise.all(replaced.map(deleteJob));
+}
+
+function isReplacedBy({ task, name, data_id }, job) {
+  if (job.task !== task || isActive(job) || job.model) return false;
+  const [sameName, sameData] = [job.name === name, job.data_id === data_id];
+  return task === "backtest" ? sameName && sameData : sameName || sameData;
 }
 
 export const runAgain = async (job) => follow(await post(`jobs/${job.id}/again`));

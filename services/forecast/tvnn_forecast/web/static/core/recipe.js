@@ -27,7 +27,10 @@ export function recipe() {
 export function command() {
   const { file, options, model, horizon, threshold } = state;
   const { label_column, ...reading } = options; // Only the commands for labels take that one.
-  if (label_column) reading.columns = state.layout.value_columns;
+  // The command would take the model's drivers, where none is ticked.
+  const unticked = (!options.known && model.known) || [];
+  if (label_column || unticked.length)
+    reading.columns = state.layout.value_columns.filter((name) => !unticked.includes(name));
   const { column, ...limit } = threshold ?? {};
   const passing = Object.entries(limit).map(([side, value]) => [side, `${column}=${value}`]);
   const path = file.name.startsWith("-") ? `./${file.name}` : file.name;

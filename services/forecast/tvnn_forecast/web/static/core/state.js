@@ -9,12 +9,13 @@ export const state = {
   models: [], // GET /models.
   file: null,
   content: null, // Equal for files with equal bytes.
+  otherFiles: [], // Those that were dropped with it.
   example: null, // The example that `file` came from.
   options: {}, // The reader's options that the user has set.
   isReading: false,
   reading: null, // POST /inspect, or null if it failed.
   readError: null,
-  layout: null, // The file's columns; often known even when reading fails.
+  layout: null, // The file's columns. Where reading fails, as much as is known of them.
   offered: [], // The items of `models` that can read the data.
   ownModel: null, // The one of them that was trained on it.
   model: null, // The one that is chosen.
@@ -34,7 +35,6 @@ export const state = {
   window: null, // The rows that get one label from PATTERNS, or null for its default.
   jobs: [],
   progress: {}, // The newest word of each running job, by id.
-  copyTests: {}, // The scores that jobs gave, by data and model.
   testRound: 0, // Raised to test the model again.
   tab: "forecast",
 };
@@ -76,11 +76,14 @@ export function memoized(keys, ask) {
 
 export const reference = (model) => `${model.name}@${model.version}`;
 
+/** The subject's { step, uneven, missing, in_long_gaps }. */
+export const sampling = () => state.reading.sampling[state.reading.series.indexOf(state.subject)];
+
 /** The variables whose future is known. */
 export const drivers = (reading = state.reading) => reading.layout.known_columns;
 
 /** The variables that are forecast. The pretrained model takes any, as does one with related runs. */
 export const targets = (model = state.model, reading = state.reading) =>
   (model.name === BASE || model.related_runs ? reading.series[0].columns : model.columns).filter(
-    (name) => !drivers(reading).includes(name),
+    (name) => !drivers(reading).includes(name) && !model.known?.includes(name),
   );

@@ -12,7 +12,7 @@ export const OPTION_LABELS = {
   week_system: "Week numbers",
   decimal: "Decimal mark",
   missing: "Marks for missing",
-  step: "Average over",
+  step: "Step between rows",
   skip_rows: "Rows to skip at the top",
   skip_footer: "Rows to skip at the end",
   header_row: "Header row",

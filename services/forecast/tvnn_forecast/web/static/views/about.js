@@ -37,11 +37,11 @@ const compared = (data, share, other) =>
   `On ${data} held back in training, it did ${percent(Math.abs(share))} ${share < 0 ? "worse" : "better"} than ${other}.`;
 
 export function aboutModel() {
-  const { model, reading } = state;
+  const { model } = state;
   const learned =
     model.name === BASE
       ? "It learned from simulated epidemics, growth curves, rhythms and body signals, and has never seen your data."
-      : `It was trained on ${count(model.training_rows, "row")}, to see ${duration(model.horizon, reading.step)} ahead.`;
+      : `It was trained on ${count(model.training_rows, "row")}, to see ${duration(model.horizon, model.step)} ahead.`;
   const paragraphs = [
     `${learned} For each forecast it reads up to the newest ${count(model.context, "row")}, works out how they have been moving, and carries that on.`,
     "The line is its best guess: the truth is as likely to lie above it as below. The truth should fall in the darker band 8 times in 10, and in the lighter band 19 times in 20. Performance shows whether it did on your data.",

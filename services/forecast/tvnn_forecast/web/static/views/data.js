@@ -6,7 +6,7 @@ import { readAgain } from "../controls/upload.js";
 import { el } from "../core/dom.js";
 import { count, duration, number } from "../core/format.js";
 import { button, failure, hint, notices, section, stack, table, waiting } from "../core/parts.js";
-import { state } from "../core/state.js";
+import { sampling, state } from "../core/state.js";
 import { timesOf, writeTime } from "../core/time.js";
 import { ofSubject, subjectName } from "./common.js";
 import { readingOptions } from "./options.js";
@@ -49,17 +49,17 @@ function outcome() {
 
 function summary() {
   const { reading, subject, example } = state;
-  const { series, step } = reading;
+  const [{ series }, { step, uneven, missing, in_long_gaps: absent }] = [reading, sampling()];
   const times = timesOf(subject);
   const spacing = step.unit ? `, ${duration(1, step)} apart` : `, in steps of ${number(step.size)}`;
-  const missing = subject.values.reduce((sum, row) => sum + row.filter((v) => v == null).length, 0);
   return [
     example && `Simulated: ${example.description}. `,
     series.length > 1 && `${subjectName()}, one of ${count(series.length, "subject")}, has `,
     `${count(subject.columns.length, "variable")} in ${count(times.length, "row")}`,
-    step.kind !== "rows" && spacing,
+    uneven ? ", at uneven times" : step.kind !== "rows" && spacing,
     `, from ${writeTime(times[0])} to ${writeTime(times.at(-1))}`,
     missing > 0 && `, with ${count(missing, "value")} missing`,
+    absent > 0 && ` (${number(absent)} of them in long gaps)`,
     ".",
   ];
 }

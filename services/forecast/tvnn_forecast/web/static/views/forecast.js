@@ -4,11 +4,11 @@ import { charts } from "../charts/charts.js";
 import { forecastKeys, forecastPlot, recent } from "../charts/forecast.js";
 import { OBSERVED, historyPlot } from "../charts/history.js";
 import * as answers from "../core/answers.js";
-import { byId } from "../core/dom.js";
+import { byId, el } from "../core/dom.js";
 import { saveForecasts } from "../core/files.js";
 import { chance, count, duration, number } from "../core/format.js";
-import { button, collapsible, hint, notices, stack, table } from "../core/parts.js";
-import { drivers, state, update } from "../core/state.js";
+import { button, collapsible, failure, hint, notices, stack, table } from "../core/parts.js";
+import { drivers, sampling, state, update } from "../core/state.js";
 import { timesOf, writeTime } from "../core/time.js";
 import { aboutModel, origin } from "./about.js";
 import { heading, noVariables, ofSubject, newNotices, withData } from "./common.js";
@@ -17,20 +17,23 @@ import { passing, thresholdForm, thresholdVerdict } from "./threshold.js";
 export const forecast = withData(
   [
     [["model", "horizon", "onlySubject"], title],
-    [["model", "variables"], thresholdForm],
+    [["model", "variables"], () => !sampling().uneven && thresholdForm()],
     [["model", "horizon", "variables", "threshold", "nowcast"], render],
   ],
   () => byId("welcome").content.cloneNode(true),
 );
 
 export function forecastTitle() {
-  const { horizon, reading } = state;
-  return ofSubject(`Forecast, ${duration(horizon, reading.step)} ahead`);
+  return ofSubject(`Forecast, ${duration(state.horizon, sampling().step)} ahead`);
 }
 
 function title() {
   const notes = state.reading.notices.length;
   const showData = () => update({ tab: "data" });
+  if (sampling().uneven) {
+    const toOptions = button("The Data tab can even them out", showData, { class: "link" });
+    return stack(el("h2", {}, ofSubject("As measured, at uneven times")), hint(toOptions));
+  }
   return stack(
     heading(forecastTitle(), saveForecasts),
     hint(
@@ -47,11 +50,12 @@ async function render({ meanwhile, part }) {
   const { variables, model } = state;
   if (variables.length === 0) return noVariables();
   const asked = answers.forecast();
-  if (!part.querySelector(".plot")) {
-    const past = variables.map(historyPlot);
-    meanwhile(charts(past, { keys: [OBSERVED], views: recent(past[0]) }).node);
-  }
-  const answer = await asked;
+  const past = variables.map(historyPlot);
+  const views = recent(past[0]);
+  const measured = () => charts(past, { keys: [OBSERVED], views }).node;
+  if (!part.querySelector(".plot")) meanwhile(measured());
+  const answer = await asked.catch((error) => (error.isFinal ? error : Promise.reject(error)));
+  if (answer.isFinal) return [failure(answer), measured()];
   const plots = variables.map((name) => forecastPlot(answer, name));
   return [
     answer.thresholds?.map(thresholdVerdict),
@@ -70,7 +74,7 @@ function values({ forecast, quantiles, thresholds = [] }, variables) {
     `${number(quantiles[low][row][at])} to ${number(quantiles[high][row][at])}`;
   const rows = timesOf(forecast).map((time, row) => [
     writeTime(time),
-    ...thresholds.map((each) => chance(each.by_step[row])),
+    ...thresholds.map(({ by_step }) => (by_step[row] == null ? "measured" : chance(by_step[row]))),
     ...places.flatMap((at) => [
       number(forecast.values[row][at]),
       between("0.1", "0.9", row, at),

@@ -2,14 +2,14 @@
 
 import { inUnit, number, percent } from "../core/format.js";
 import { hint, table } from "../core/parts.js";
-import { state } from "../core/state.js";
+import { sampling, state } from "../core/state.js";
 
 const STRONGEST = 3;
 
 export function modes({ modes: found, time_unit }) {
-  const unit = time_unit || state.reading.step.unit; // The file's header may name it: time_h.
+  const unit = time_unit || sampling().step.unit; // The file's header may name it: time_h.
   if (found.length === 0) return hint("No cycle or trend runs through the whole series.");
-  const span = state.subject.values.length * state.reading.step.size;
+  const span = state.subject.values.length * sampling().step.size;
   const rows = found.map((mode) => [
     mode.period == null ? "None: a trend" : inUnit(mode.period, unit, 3),
     number(mode.growth_rate, 2),

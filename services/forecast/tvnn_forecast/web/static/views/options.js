@@ -1,11 +1,12 @@
 // The controls that correct how a file is read.
 
+import { driverPicker } from "../controls/drivers.js";
 import { picker } from "../controls/picker.js";
 import { el } from "../core/dom.js";
 import { drafts } from "../core/drafts.js";
 import { setOption } from "../core/options.js";
 import { button, field, collapsible, hint, select, stack } from "../core/parts.js";
-import { state } from "../core/state.js";
+import { sampling, state } from "../core/state.js";
 import { OPTION_LABELS } from "../core/words.js";
 
 const MOST_CHOICES = 500;
@@ -18,7 +19,6 @@ export function readingOptions() {
   const { layout, options, reading } = state;
   const tables = layout.tables.map((title, at) => [`${at + 1}`, `${at + 1}. ${title}`]);
   const table = tables.length > 1 && choice("table", "Choose one", tables);
-  if (table && header().length === 0) return table;
   const automatic = (option, names) =>
     reading && !options[option] ? `As found: ${names.join(" + ") || "none"}` : "Find it for me";
   return stack(
@@ -37,7 +37,8 @@ export function readingOptions() {
       ]),
     ),
     valueColumns(),
-    collapsible(MORE, moreOptions, !reading || drafts.get(MORE)),
+    !reading && header().length > 1 && driverPicker(header(), options.known ?? []),
+    collapsible(MORE, moreOptions, !reading || (drafts.get(MORE) ?? sampling().uneven)),
   );
 }
 
@@ -56,7 +57,7 @@ function moreOptions() {
       ["comma", "Comma: 1.234,5"],
     ]),
     typed("missing", "For example -999,pending"),
-    typed("step", "For example 15min, 1d or 1month"),
+    typed("step", "For example 15min, 1d or newest"),
     choice("repeats", "Refuse them", [
       ["mean", "Take their mean"],
       ["sum", "Take their sum"],
@@ -82,7 +83,7 @@ function moreOptions() {
 }
 
 export function labelColumn(id) {
-  const { text_columns: texts, time_columns: times, id_columns: ids } = state.layout;
+  const { text_columns: texts = [], time_columns: times, id_columns: ids } = state.layout;
   const names = [...new Set([...texts, ...header()])].filter(
     (name) => ![...times, ...ids].includes(name),
   );

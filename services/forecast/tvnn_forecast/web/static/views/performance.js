@@ -14,10 +14,10 @@ import * as answers from "../core/answers.js";
 import { el } from "../core/dom.js";
 import { saveRecords } from "../core/files.js";
 import { count, number, percent } from "../core/format.js";
-import { button, hint, notices, section, stack, table, verdict } from "../core/parts.js";
+import { hint, notices, section, stack, table, verdict } from "../core/parts.js";
 import { BASE, state, update } from "../core/state.js";
 import { describeGain } from "./about.js";
-import { copyOffer, copyScores } from "./copy.js";
+import { copyOffer, copyScores, testCopy } from "./copy.js";
 import { ofSubject, withData } from "./common.js";
 
 const TERMS = {
@@ -30,7 +30,7 @@ const TERMS = {
 
 export const performance = withData([
   [[], title],
-  [["model", "horizon", "variables", "testRound", "jobs", "copyTests", "nowcast"], render],
+  [["model", "horizon", "variables", "testRound", "jobs", "nowcast"], render],
 ]);
 
 function title() {
@@ -38,11 +38,11 @@ function title() {
   return el("div", { class: "spread" }, el("h2", {}, "Performance on held-out rows"), save);
 }
 
-/** { scores, ofCopy }. A copy's scores stand in where the model's own give no verdict. */
+/** { scores, ofCopy, shorter }. A copy's scores stand in where the model's own give no verdict. */
 async function test() {
-  const { scores } = await answers.scores();
+  const { scores, shorter_horizon: shorter } = await answers.scores();
   const copy = !scores?.conclusive && (await copyScores());
-  return { scores: copy || scores, ofCopy: Boolean(copy) };
+  return { scores: copy || scores, ofCopy: Boolean(copy), shorter };
 }
 
 async function download() {
@@ -59,12 +59,14 @@ async function download() {
 
 async function render() {
   const { model, ownModel, reading } = state;
-  const { scores, ofCopy } = await test();
+  const { scores, ofCopy, shorter } = await test();
   if (!scores) {
     return [
       verdict(
         "verdict",
-        `The model “${model.name}” was trained on these rows, so they cannot test it. ${describeGain(model)}`,
+        `The model “${model.name}” was trained on these rows, so they cannot test it. `,
+        shorter && `The newest ones could, with a horizon of ${count(shorter, "row")}. `,
+        describeGain(model),
       ),
       copyOffer(),
     ];
@@ -84,7 +86,7 @@ async function render() {
     stack(verdict("verdict", scores.verdict), hint(how)),
     // A copy learns from this file, and so says nothing about a model of another.
     (ofCopy ? horizon !== state.horizon : !conclusive && model === ownModel) && copyOffer(),
-    section(ofSubject("Past forecasts beside what happened"), heldOut(scores)),
+    section(ofSubject("Past forecasts beside what happened"), heldOut(scores, ofCopy)),
     section(
       `Over all variables${several ? ` and ${count(scores.series, "subject")}` : ""}`,
       overall(methods, keys),
@@ -105,13 +107,13 @@ async function render() {
   ];
 }
 
-function heldOut({ forecasts, forecast_columns: columns }) {
+function heldOut({ forecasts, forecast_columns: columns }, ofCopy) {
   const own = forecasts.filter((forecast) => forecast.id === state.subject.id);
   const drawn = nonOverlapping(own);
   if (drawn.length === 0) return hint("There are no held-out forecasts to show for this subject.");
   const present = state.variables.filter((name) => columns.includes(name));
   const plots = present.map((name) => heldOutPlot(drawn, name, columns.indexOf(name)));
-  const again = () => update({ testRound: state.testRound + 1, copyTests: {} });
+  const again = ofCopy ? testCopy : async () => update({ testRound: state.testRound + 1 });
   return [
     plots.length > 0 &&
       charts(plots, { keys: HELD_OUT_KEYS, views: heldOutRows(drawn), height: 170 }).node,
@@ -120,7 +122,7 @@ function heldOut({ forecasts, forecast_columns: columns }) {
         "div",
         { class: "row" },
         hint("Some ticked variables were scored, but not kept for plotting."),
-        button("Test again with them", again, { class: "small" }),
+        action("Test again with them", again, { class: "small" }),
       ),
     drawn.length < own.length &&
       hint(

@@ -3,7 +3,7 @@
 import { el } from "../core/dom.js";
 import { chance, duration, number } from "../core/format.js";
 import { select, verdict } from "../core/parts.js";
-import { state, update } from "../core/state.js";
+import { sampling, state, update } from "../core/state.js";
 
 export const passing = ({ above, below }) =>
   above == null ? `below ${number(below, 9)}` : `above ${number(above, 9)}`;
@@ -40,7 +40,11 @@ export function thresholdForm() {
 }
 
 export function thresholdVerdict(answer) {
-  const within = duration(answer.by_step.length, state.reading.step);
+  const { step } = sampling();
+  // A variable that ends before the others is forecast from its own last value.
+  const late = answer.by_step.filter((share) => share != null).length - state.horizon;
+  const since = late > 0 ? `, or in the ${duration(late, step)} since its last value,` : "";
+  const within = duration(state.horizon, step) + since;
   return verdict(
     "chance",
     `The chance that ${answer.column} is ${passing(answer)} at some time in the next ${within} is `,
