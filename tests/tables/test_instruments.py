@@ -103,7 +103,7 @@ def test_the_cycles_of_a_run_are_apart_from_its_melt(read, read_error, melt):
         ("Temp", "483-533"),
     )
     assert table.frames[0].values[:, 1].tolist() == [n + 0.5 for n in range(40)]
-    assert "step changes" in str(read_error(content, id_column="SamplePos"))
+    assert read_error(content, id_column="SamplePos").options[0].value == "SamplePos,Prog#"
 
 
 def infants(name, by_day, twice=0):

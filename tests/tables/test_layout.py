@@ -70,6 +70,12 @@ def test_one_stray_word_names_its_cell(read, read_error, word):
     assert only_series(read(lines, columns=("rsv",))).columns == ["rsv"]
 
 
+@pytest.mark.parametrize("form", ["({})", "{}-"])
+def test_a_column_of_negatives_in_another_form_is_not_dropped(read_error, form):
+    rows = [f"{row},{form.format(n + 0.5)}" for n, row in enumerate(ROWS)]
+    assert "row 2, column 'Δψ'" in str(read_error([f"{HEADER},Δψ", *rows]))
+
+
 def test_a_stray_word_in_a_lone_column_is_not_a_header(read_error):
     assert "row 4" in str(read_error(["a", "4", "5", "oops", "7", "8", "9"]))
 

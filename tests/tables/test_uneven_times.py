@@ -58,7 +58,7 @@ def test_data_that_is_read_already_is_not_forecast_off_a_grid():
     data = tvnn.read(pd.DataFrame({"hour": hours, "od": np.exp(0.1 * np.array(hours))}))
     assert "uneven times" in data.to_text()
     assert tvnn.growth(data).to_frame()["rate"][0] == pytest.approx(0.1, rel=0.02)
-    with pytest.raises(InputError, match='step="8"'):
+    with pytest.raises(InputError, match='step="4"'):
         tvnn.forecast(data, horizon=2)
 
 

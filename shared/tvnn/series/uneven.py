@@ -49,7 +49,7 @@ def has_step(fit: GridFit) -> bool:
 def no_step(stamps: Timestamps) -> InputError:
     return InputError(
         "The times are too uneven to have a step, which a forecast needs. For a file, "
-        + _resampling(stamps, np.quantile(np.diff(stamps.instants()), 0.75)),
+        + _resampling(stamps, np.median(np.diff(stamps.instants()))),
         code="uneven_time",
     )
 

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tvnn.errors import InputError, TvnnError, all_failed, quote
+from tvnn.messages import option
 from tvnn.schemas.common import Notice
 from tvnn.schemas.experiment import GROUP
 from tvnn.series.axis import ROWS
@@ -189,6 +190,9 @@ def _frames(
     def in_series(group: int, error: InputError) -> InputError:
         name = records.ids[group]
         place = "" if name is None else f"In the series {quote(name)}: "
+        if records.likely_id and error.code == "uneven_time":
+            split = option("id_column", records.likely_id)
+            place += "If these rows are several series, use " + split + ". "
         return InputError(place + error.message, code=error.code)
 
     def refuse(group: int, error: InputError) -> None:

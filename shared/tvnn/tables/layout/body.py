@@ -9,7 +9,7 @@ import numpy as np
 from tvnn.errors import InputError, quote
 from tvnn.messages import option
 from tvnn.series.arrays import Flags, Integers
-from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME
+from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME, matches
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.layout.blocks import Block, spanned_names
 from tvnn.tables.layout.hints import Hint, hint
@@ -89,6 +89,12 @@ class Body:
             codes, kinds = self.sheet.codes(column)[0], self.sheet.kinds[:, column]
             own, words = (len(np.unique(codes[kinds == kind])) for kind in (NUMBER, TEXT))
             numeric[column] = own > words
+        # Negatives as accountants write them, (2.5) and 2.5-, are to be reported, not dropped.
+        worded, top = np.flatnonzero(~numeric), np.arange(min(len(self), 4))
+        cells = self.sheet.texts(top[:, None], worded) if len(top) > 2 else None
+        if cells:
+            signed = matches(cells, r"\([\d.,]+\)|[\d.,]+-").reshape(len(top), -1)
+            numeric[worded] = signed.mean(axis=0) > 0.5
         return numeric
 
     def place(self, row: int, column: int | None = None) -> str:

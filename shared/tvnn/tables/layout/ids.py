@@ -99,7 +99,10 @@ def add_keys_by_clock(
         groups = combine([body.sheet.codes(key)[0] for key in keys], len(body))
         rows = first_series(groups, stamps.instants())
         sample, own = Body(body.names, body.hints, body.sheet.take(rows)), stamps.take(rows)
-        found = [c for c in columns if _has_own_clock(sample, c, groups[rows], own)]
+        joint = _odd_intervals(groups[rows], own)[0]
+        # Amid even times, plain numbers are measurements, whatever their pattern.
+        tried = (c for c in columns if joint > 1 or c in textual)
+        found = [c for c in tried if _has_own_clock(sample, c, groups[rows], own, joint)]
         if not found:
             break
         best = min(found, key=lambda c: (not _is_named(body, c), -len(sample.sheet.codes(c)[1])))
@@ -169,7 +172,8 @@ def _candidates(body: Body, taken: Collection[int]) -> tuple[list[int], list[int
 
 
 def is_whole(body: Body, column: int) -> bool:
-    return not (body.sheet.numbers[:, column] % 1 > 0).any()
+    numbers = body.sheet.numbers[:, column]
+    return not any((np.floor(part) < part).any() for part in (numbers[:100], numbers))
 
 
 def _is_named(body: Body, column: int) -> bool:
@@ -201,16 +205,14 @@ def _named(body: Body, columns: list[int], times: Floats | None) -> list[int]:
 
 def _is_consecutive_id(body: Body, column: int, times: Floats | None) -> bool:
     """One series after another: by an id, or by any words if time breaks at each change."""
-    words = words_of(body.names[column])
+    words, codes = words_of(body.names[column]), body.sheet.codes(column)[0]
     named = words[-1:] == ("id",) and DEVICE_WORDS.isdisjoint(words)  # Replaced in mid-series.
-    if not named and (body.hints[column] is not Hint.NONE or times is None):
-        return False
-    codes, names = body.sheet.codes(column)
     if times is not None:
         codes, times = codes[np.argsort(times, kind="stable")], np.sort(times)
-    in_blocks = 0 < np.count_nonzero(np.diff(codes)) == len(names) - 1 < len(body) / 4
-    full = body.sheet.kinds[:, column].all()
-    return bool(in_blocks and full and (named or _breaks(codes, times).all()))
+    worded = body.hints[column] is Hint.NONE and times is not None
+    fitting = _in_blocks(codes) and codes.max() < len(body) / 4
+    fitting &= bool(body.sheet.kinds[:, column].all())
+    return bool(fitting and (named or (worded and _breaks(codes, times).all())))
 
 
 def _breaks(codes: Integers, times: Floats | None) -> Flags:
@@ -222,10 +224,12 @@ def _breaks(codes: Integers, times: Floats | None) -> Flags:
     return np.asarray(np.abs(intervals[np.diff(codes) != 0] - usual) > 0.5 * abs(usual))
 
 
-def _has_own_clock(body: Body, column: int, groups: Integers, stamps: Timestamps) -> bool:
+def _has_own_clock(
+    body: Body, column: int, groups: Integers, stamps: Timestamps, joint: int
+) -> bool:
     """Whether a column's values are read in turn, side by side, or each at a step of its own.
 
-    The rows are in the order of `first_series`.
+    The rows are in the order of `first_series`, and `joint` of their intervals are odd.
     """
     split = combine([groups, body.sheet.codes(column)[0]], len(body))
     added, same = int(split.max()) + 1 - len(np.unique(groups)), np.diff(groups) == 0
@@ -233,7 +237,7 @@ def _has_own_clock(body: Body, column: int, groups: Integers, stamps: Timestamps
         return False
     before, after = split[:-1][same], split[1:][same]
     changes, named = np.count_nonzero(before != after), _is_named(body, column)
-    joint, (own, step) = _odd_intervals(groups, stamps)[0], _odd_intervals(split, stamps)
+    own, step = _odd_intervals(split, stamps)
     evener = own <= min(joint / 2, len(body) / 5) and joint - own > 1
     measured = body.numeric[column] and body.hints[column] is Hint.NONE and not named
     if changes == added:  # One after another, as the cycles and the melt of a PCR run.
@@ -256,11 +260,14 @@ def _has_own_clock(body: Body, column: int, groups: Integers, stamps: Timestamps
 
 
 def _odd_intervals(groups: Integers, stamps: Timestamps) -> tuple[int, float]:
-    """How many intervals are unlike the usual one of their series, and the usual one of all."""
-    intervals = pd.Series(stamps.instants()).groupby(groups).diff()
-    intervals = intervals.where(intervals > 0)
-    usual = intervals.groupby(groups).transform("median")
-    return int(((intervals / usual - 1).abs() > 0.3).sum()), float(usual.fillna(0).median())
+    """How many intervals are unlike the usual one of their series, and the mean of those."""
+    order = np.argsort(groups, kind="stable")
+    intervals, groups = np.diff(stamps.instants()[order]), groups[order]
+    kept = (np.diff(groups) == 0) & (intervals > 0)
+    intervals, groups = intervals[kept], groups[1:][kept]
+    middles = (groups.searchsorted(groups) + groups.searchsorted(groups, "right")) // 2
+    usual = intervals[np.lexsort((intervals, groups))][middles]
+    return np.count_nonzero(np.abs(intervals / usual - 1) > 0.3), usual.sum() / max(1, len(usual))
 
 
 def _moved(groups: Integers, split: Integers) -> int:

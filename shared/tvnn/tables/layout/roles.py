@@ -24,6 +24,7 @@ from tvnn.tables.layout.ids import (
     find_keys,
     first_series,
     group_rows,
+    is_whole,
     merge_misspelled_ids,
     missing_id,
     rows_of_no_series,
@@ -285,9 +286,9 @@ class RoleAssignment:
         read |= 4 * read.sum() < len(read)
         body = self.body.keep(read)
         keys, doubtful = find_keys(body, None if times is None else times[read], given, taken)
-        if self.stamps and not (given or self.version):
+        naming = [key for key in keys[len(given) :] if body.hints[key] is Hint.VARIABLE]
+        if self.stamps and not self.version:
             keys = add_keys_by_clock(body, self.stamps.take(read), keys, taken)
-        naming = [key for key in keys[len(given) :] if self.body.hints[key] is Hint.VARIABLE]
         self.variables = [column for column in self.variables if column not in keys]
         if keys:
             nameless = rows_of_no_series(self.body, given or keys)
@@ -295,7 +296,7 @@ class RoleAssignment:
         self._drop_counters(keys)
         self.pivot_column = naming[:1] if len(self.variables) == 1 else []
         self.keys = [key for key in keys if key not in self.pivot_column]
-        if (likely := list(dict.fromkeys(self.keys + doubtful))) != (given or self.keys):
+        if set(likely := self.keys + doubtful) - set(given or self.keys):
             self.likely_id = ",".join(self._names(likely))
         if given:  # The user's choice stands: any repeats that it leaves are reported.
             self.keys = given
@@ -478,6 +479,4 @@ def _is_key(body: Body, column: int) -> bool:
         return rises_evenly(np.unique(numbers)) and mostly_rises(numbers)
     if hint is Hint.TIME:
         return True
-    return not (numbers % 1 > 0).any() or (
-        hint is Hint.CODE and len(np.unique(numbers)) < len(body) / 2
-    )
+    return is_whole(body, column) or (hint is Hint.CODE and len(np.unique(numbers)) < len(body) / 2)
