@@ -72,7 +72,7 @@ def find_blocks(sheet: Sheet) -> list[Block]:
         return [Block(sheet, 0, 1, len(sheet))] if len(sheet) > 1 and len(sheet.columns) else []
     kinds = sheet.kinds
     blank, textual = (kinds == EMPTY).all(axis=1), (kinds == TEXT).any(axis=1)
-    data = is_value(kinds).any(axis=1)
+    data = np.asarray(is_value(kinds).any(axis=1))
     if textual.any():  # "Range=" begins a setting, whatever follows it.
         keyed = np.flatnonzero(data & (kinds[:, 0] == TEXT))
         data[keyed] = ~matches(sheet.texts(keyed, np.array([0])), r"\pL[\w ]*=")

@@ -236,7 +236,7 @@ def _has_own_clock(
     if not added or split.max() >= len(body) / 3 or len(body) < 10:
         return False
     before, after = split[:-1][same], split[1:][same]
-    changes, named = np.count_nonzero(before != after), _is_named(body, column)
+    changes, named = int(np.sum(before != after)), _is_named(body, column)
     own, step = _odd_intervals(split, stamps)
     evener = own <= min(joint / 2, len(body) / 5) and joint - own > 1
     measured = body.numeric[column] and body.hints[column] is Hint.NONE and not named
@@ -248,7 +248,7 @@ def _has_own_clock(
         return bool(changes > 2 * added)
     pairs, sizes = np.unique(before * len(body) + after, return_counts=True)
     usual = np.maximum.reduceat(sizes, np.unique(pairs // len(body), return_index=True)[1])
-    in_turn = min(usual.sum(), changes) >= 0.8 * len(before)
+    in_turn = min(int(usual.sum()), changes) >= 0.8 * len(before)
     if named:
         return evener or in_turn or (2 * changes > len(before) and 5 * joint > len(body))
     # Weekdays come in turn too, and so do the ticks of each burst of readings.
@@ -267,7 +267,7 @@ def _odd_intervals(groups: Integers, stamps: Timestamps) -> tuple[int, float]:
     intervals, groups = intervals[kept], groups[1:][kept]
     middles = (groups.searchsorted(groups) + groups.searchsorted(groups, "right")) // 2
     usual = intervals[np.lexsort((intervals, groups))][middles]
-    return np.count_nonzero(np.abs(intervals / usual - 1) > 0.3), usual.sum() / max(1, len(usual))
+    return int(np.sum(np.abs(intervals / usual - 1) > 0.3)), usual.sum() / max(1, len(usual))
 
 
 def _moved(groups: Integers, split: Integers) -> int:
