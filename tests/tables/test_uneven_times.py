@@ -53,6 +53,12 @@ def test_uneven_times_are_shown_as_they_are_and_resampled_on_request(
         assert np.isfinite(frame.values).mean() > 0.3
 
 
+def test_the_phases_of_a_time_course_are_one_series(inspect):
+    hours = [0, 1, 2, 4, 8, 12, 24, 48]
+    rows = [f"{hour},{'late' if hour > 2 else 'early'}" for hour in hours]
+    assert only_series(inspect(lines(rows, "hour,phase,y"))).time == hours
+
+
 def test_data_that_is_read_already_is_not_forecast_off_a_grid():
     hours = [0, 1, 2, 4, 8, 12, 24, 48]
     data = tvnn.read(pd.DataFrame({"hour": hours, "od": np.exp(0.1 * np.array(hours))}))

@@ -28,7 +28,7 @@ TOLERANCE = 0.04
 class Step(BaseModel):
     """One row, in the user's own time unit."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     kind: Literal["rows", "number", "elapsed", "calendar"] = "rows"
     size: float = 1.0

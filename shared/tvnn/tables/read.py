@@ -24,7 +24,6 @@ from tvnn.series.uneven import NEWEST
 from tvnn.series.versions import Versions
 from tvnn.tables.formats.cells import Markers
 from tvnn.tables.formats.columnar import to_arrow, typed_sheet
-from tvnn.tables.formats.edf import read_edf
 from tvnn.tables.formats.load import load
 from tvnn.tables.formats.sheet import ColumnCells, Sheet
 from tvnn.tables.layout.choice import SeveralTablesError, choose_block
@@ -65,7 +64,7 @@ def read_table(
     if in_memory := isinstance(source, pa.Table):
         sheets, notices = [typed_sheet(source, Markers.of(options))], list[Notice]()
     elif isinstance(loaded := load(source, options), bytes):
-        return _renamed(read_edf(loaded, options).with_drivers(options.known), options)
+        return _renamed(_read_edf(loaded, options).with_drivers(options.known), options)
     else:
         sheets, notices = loaded
         del loaded
@@ -110,7 +109,7 @@ def read_layout(source: Path | BinaryIO, options: ReadOptions | None = None) -> 
     options = options.model_copy(update=settled)
     try:
         if isinstance(loaded := load(source, options), bytes):
-            return read_edf(loaded, ReadOptions(table=options.table)).layout
+            return _read_edf(loaded, ReadOptions(table=options.table)).layout
         block, tables, _ = choose_block(loaded[0], options)
     except SeveralTablesError as error:
         return Layout(header=(), tables=error.titles)
@@ -119,6 +118,12 @@ def read_layout(source: Path | BinaryIO, options: ReadOptions | None = None) -> 
     except InputError:
         header = () if block.header is None else tuple(filter(None, block.sheet.row(block.header)))
     return Layout(header=header, tables=tables)
+
+
+def _read_edf(data: bytes, options: ReadOptions) -> Table:
+    from tvnn.tables.formats.edf import read_edf  # Slow to import.
+
+    return read_edf(data, options)
 
 
 def _records(

@@ -13,7 +13,6 @@ from tvnn.tables.formats.cells import Markers
 from tvnn.tables.formats.columnar import parquet_sheet
 from tvnn.tables.formats.delimited import decode, split_cells
 from tvnn.tables.formats.sheet import Sheet, infer_decimal
-from tvnn.tables.formats.workbook import workbook_sheets
 from tvnn.tables.options import ReadOptions
 
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -27,6 +26,8 @@ def load(source: Path | BinaryIO, options: ReadOptions) -> tuple[list[Sheet], li
     if data.startswith(b"PAR1") and b"\0" in data[:4096]:
         return [parquet_sheet(data, markers)], []
     if data.startswith(WORKBOOK_STARTS):
+        from tvnn.tables.formats.workbook import workbook_sheets  # Slow to import.
+
         return workbook_sheets(data, options.decimal, markers)
     text, quoted = decode(data), b'"' in data
     del data

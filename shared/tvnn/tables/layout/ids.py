@@ -11,6 +11,7 @@ from tvnn.errors import InputError, quote, quote_some
 from tvnn.messages import count, option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
+from tvnn.series.spacing import evenness
 from tvnn.series.timestamps import Timestamps
 from tvnn.series.uneven import SMALL_SHARE
 from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT
@@ -209,7 +210,8 @@ def _is_consecutive_id(body: Body, column: int, times: Floats | None) -> bool:
     named = words[-1:] == ("id",) and DEVICE_WORDS.isdisjoint(words)  # Replaced in mid-series.
     if times is not None:
         codes, times = codes[np.argsort(times, kind="stable")], np.sort(times)
-    worded = body.hints[column] is Hint.NONE and times is not None
+    even = times is not None and evenness(np.diff(times), 0.3) > 0.7  # Others break anywhere.
+    worded = even and body.hints[column] is Hint.NONE
     fitting = _in_blocks(codes) and codes.max() < len(body) / 4
     fitting &= bool(body.sheet.kinds[:, column].all())
     return bool(fitting and (named or (worded and _breaks(codes, times).all())))
@@ -256,7 +258,7 @@ def _has_own_clock(
         return evener and not body.numeric[column] and joint > 0.4 * len(body)
     if body.numeric[column]:
         return evener and in_turn and body.hints[column] is not Hint.MAYBE_COUNTER
-    return evener or in_turn
+    return in_turn or (evener and joint - own > 5)
 
 
 def _odd_intervals(groups: Integers, stamps: Timestamps) -> tuple[int, float]:

@@ -150,7 +150,7 @@ def event_rows(body: Body, columns: Sequence[int], times: Floats, groups: Intege
             if len(readings) > 3:
                 between = _between(line, readings) & (codes != sizes.argmax())
                 events |= (2 * np.bincount(codes, weights=between) > sizes)[codes]
-    return events & bool(events.sum() <= max(2, SMALL_SHARE * len(events)))
+    return events & bool(events.sum() <= max(1, SMALL_SHARE * len(events)))
 
 
 def _between(times: Floats, readings: Floats) -> Flags:
