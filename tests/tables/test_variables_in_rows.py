@@ -34,3 +34,10 @@ def test_names_may_be_on_the_right(read):
     )
     assert usual.columns == ("A1", "A2")
     assert mirrored.to_series() == usual.to_series()
+
+
+def test_a_gene_in_two_rows_keeps_both(read):
+    table = read([*GENES, "Per1,9,8,7,1"])
+    assert table.frames[0].columns == ("Per1 1", "Cry1", "Max", "Per1 2")
+    assert table.frames[0].values[0].tolist() == [1, 5, 4, 9]
+    assert "names_numbered" in {notice.code for notice in table.notices}
