@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from tests.processes import running, serving, wait_until
 from tvnn.server import ServerSettings
-from tvnn.server.workers import WeightedSemaphore
+from tvnn.server.workers import LoopQueue, WeightedSemaphore
 from tvnn.store import Store
 from tvnn_forecast.app import create_app
 
@@ -217,3 +217,22 @@ def test_a_real_analysis_lets_forecasts_by_and_stops_when_its_caller_goes(
             ).is_success
         wait_until(lambda: len(service.events("request")) == 3)
         assert [event["status"] for event in service.events("request")] == [200, 200, 408]
+
+
+def test_items_share_bounded_turns_on_the_loop_and_fail_alone():
+    turns = []
+
+    def invert(numbers):
+        turns.append(numbers)
+        return [1 / each for each in numbers]
+
+    async def run():
+        queue = LoopQueue()
+        tasks = [asyncio.create_task(queue.run(invert, n, 0.3)) for n in (1, 2, 4, 0, 5, 8)]
+        await asyncio.sleep(0)
+        tasks[-1].cancel()
+        return await asyncio.gather(*tasks, return_exceptions=True)
+
+    *first, failed, last, _ = asyncio.run(run())
+    assert (first, type(failed), last) == ([1, 0.5, 0.25], ZeroDivisionError, 0.2)
+    assert turns == [[1, 2, 4], [0, 5], [0], [5]]

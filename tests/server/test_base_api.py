@@ -97,5 +97,5 @@ def test_its_limits_follow_the_width_of_the_series(client):
     request = {"series": {"columns": names, "values": values.tolist()}, "horizon": 200}
     assert client.post("/forecast", json=request).json()["code"] == "too_many_cells"
     wide = Frame.from_values(names, values)
-    assert costs.forecast(load_base(), Query(wide.select(names[:7]), 1)).inline
-    assert not costs.forecast(load_base(), Query(wide, 1)).inline
+    assert costs.forecast(load_base(), Query(wide.select(names[:7]), 1)).loop_share < 1
+    assert costs.forecast(load_base(), Query(wide, 1)).loop_share > 1

@@ -28,7 +28,7 @@ class Stopwatch:
     ) -> Result:
         started = perf_counter()
         result = job(*arguments)
-        self.seconds[stage] = perf_counter() - started
+        self.seconds[stage] = self.seconds.get(stage, 0) + perf_counter() - started
         return result
 
 

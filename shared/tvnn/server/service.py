@@ -1,7 +1,7 @@
 """The FastAPI app that both services start from."""
 
 import mimetypes
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from functools import partial
 from importlib.metadata import version
@@ -43,13 +43,6 @@ MEDIA_TYPES = {
 }
 
 
-class PlainRoute(APIRoute):
-    """For an endpoint from a Request to a Response, which has no dependencies to resolve."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        return self.endpoint
-
-
 class Service(FastAPI):
     """Has the probes, metrics, docs, access checks and limits. A service adds its own routes.
 
@@ -77,7 +70,8 @@ class Service(FastAPI):
         self.ready_checks: list[Callable[[], Awaitable[None]]] = []
         self.lifespans: list[Callable[[], AbstractAsyncContextManager[object]]] = []
         self.draining = False
-        self._admission = AdmissionMiddleware(super().__call__, settings, self.metrics)
+        self._posts: dict[str, Endpoint] = {}
+        self._admission = AdmissionMiddleware(self._route, settings, self.metrics)
         for kind in (*EXPECTED, Exception):
             self.add_exception_handler(kind, answer_with_problem)
         add_operations(self, self.metrics.registry, self._check_ready)
@@ -89,13 +83,13 @@ class Service(FastAPI):
         """Declares a POST route that reads its own body, and so can parse it off the event loop."""
 
         def register(endpoint: Endpoint) -> Endpoint:
+            self._posts[path] = endpoint
             self.router.add_api_route(
                 path,
                 endpoint,
                 methods=["POST"],
                 response_model=reply,
                 openapi_extra=json_body(body),
-                route_class_override=PlainRoute,
                 **options,
             )
             return endpoint
@@ -142,6 +136,14 @@ class Service(FastAPI):
             await self._admission(scope, receive, send)
         else:
             await super().__call__(scope, receive, send)
+
+    async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Those of `post_json` need none of the framework's own layers, and are spared them."""
+        endpoint = self._posts.get(scope["path"])
+        if endpoint is None or scope["method"] != "POST" or self.user_middleware:
+            return await super().__call__(scope, receive, send)
+        response = await endpoint(Request({**scope, "app": self}, receive))
+        return await response(scope, receive, send)
 
     async def _check_ready(self) -> None:
         if self.draining:

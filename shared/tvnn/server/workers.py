@@ -7,10 +7,10 @@ the request needs more of. Short work, long work and uploads each have a queue o
 import asyncio
 import math
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
-from typing import Generic, NamedTuple, Self, TypeVar, TypeVarTuple
+from contextvars import Context, copy_context
+from typing import Any, Generic, NamedTuple, Self, TypeVar, TypeVarTuple
 
 import anyio
 from starlette.requests import ClientDisconnect
@@ -22,12 +22,13 @@ from tvnn.server.budget import RequestBudget
 from tvnn.server.settings import ServerSettings
 
 Arguments = TypeVarTuple("Arguments")
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 SHORT_CELLS = 100_000
 SHORT_WAIT_SECONDS, LONG_WAIT_SECONDS = 2.0, 20.0
 # The loop accepts one connection an iteration, and under load probes wait behind all the others.
-YIELDS_UNDER_LOAD = 3
+YIELDS_BETWEEN_TURNS = 3
 
 
 class Cost(NamedTuple):
@@ -36,8 +37,8 @@ class Cost(NamedTuple):
     cells: int
     advice: str
     """How to ask for less, for a request that is past the limit."""
-    inline: bool = False
-    """Whether it takes so few milliseconds that handing it to a thread would be a loss."""
+    loop_share: float = math.inf
+    """Of a turn in the `LoopQueue`. Past 1, it needs a thread."""
 
 
 class Task(NamedTuple, Generic[Result]):
@@ -128,6 +129,61 @@ class WorkQueue:
             self._threads.release()
 
 
+class _Waiting(NamedTuple):
+    job: Callable[[list[Any]], Sequence[Any]]
+    item: Any
+    share: float
+    done: asyncio.Future[Any]
+
+
+class LoopQueue:
+    """Work of a few milliseconds, for which a thread would be a loss. The event loop does it.
+
+    Items that wait for the same job take a turn together, so that each step of it finds its code
+    in the processor's cache. Between turns the loop reads its sockets and answers probes. So a
+    backlog shows as requests in flight, which are limited.
+    """
+
+    def __init__(self) -> None:
+        self._waiting: list[_Waiting] = []
+        self._turns: asyncio.Task[None] | None = None
+
+    async def run(
+        self, job: Callable[[list[Item]], Sequence[Result]], item: Item, share: float
+    ) -> Result:
+        """`job` gives a result for each of its items. One turn's `share`s add up to 1 at most."""
+        done: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        self._waiting.append(_Waiting(job, item, share, done))
+        if self._turns is None or self._turns.done():
+            self._turns = asyncio.create_task(self._take_turns(), context=Context())
+        return await done
+
+    async def _take_turns(self) -> None:
+        while self._waiting:
+            job, total = self._waiting[0].job, 0.0
+            turn, later = list[_Waiting](), list[_Waiting]()
+            for each in self._waiting:
+                total += each.share * (each.job == job)
+                (later if turn and (each.job != job or total > 1) else turn).append(each)
+            self._waiting = later
+            self._finish([each for each in turn if not each.done.cancelled()])
+            for _ in range(YIELDS_BETWEEN_TURNS):
+                await asyncio.sleep(0)
+
+    def _finish(self, turn: list[_Waiting]) -> None:
+        """If the job raises, each item is tried alone, so that only its cause fails."""
+        try:
+            results = turn[0].job([each.item for each in turn]) if turn else ()
+        except Exception as error:
+            if len(turn) == 1:
+                turn[0].done.set_exception(error)
+            for each in turn if len(turn) > 1 else ():
+                self._finish([each])
+        else:
+            for each, result in zip(turn, results, strict=True):
+                each.done.set_result(result)
+
+
 class Workers:
     def __init__(self, settings: ServerSettings) -> None:
         threads, in_flight = settings.threads, settings.max_in_flight
@@ -148,7 +204,7 @@ class Workers:
             "The service is busy reading other files.", LONG_WAIT_SECONDS, 1, math.inf
         )
         self.pool = ThreadPoolExecutor(2 * threads + 1, "tvnn-worker")
-        self._loop_lock = asyncio.Lock()
+        self.inline = LoopQueue()
 
     def reserve(self) -> "Reservation":
         return Reservation(self)
@@ -174,18 +230,6 @@ class Workers:
                 code="too_many_cells",
             )
 
-    async def inline(self, job: Callable[[], Result]) -> Result:
-        """Runs a job of a few milliseconds on the event loop itself.
-
-        Jobs pass one at a time, and yield first. So between any two the loop reads its sockets and
-        answers probes, and a backlog shows as requests in flight, which are limited.
-        """
-        yields = YIELDS_UNDER_LOAD if self._loop_lock.locked() else 1
-        async with self._loop_lock:
-            for _ in range(yields):
-                await asyncio.sleep(0)
-        return job()
-
     def close(self) -> None:
         self.pool.shutdown(wait=False, cancel_futures=True)
 
@@ -209,14 +253,14 @@ class Reservation:
         if self._queue is not None:
             self._queue.leave(self._request)
 
-    async def parse(self, job: Callable[[], Result], *, inline: bool = False) -> Result:
+    async def parse(self, job: Callable[[], Result]) -> Result:
         """The first step, which costs the values in the body."""
-        return await (self._workers.inline(job) if inline else self.on_thread(job, None, True))
+        return await self.on_thread(job, None, True)
 
     async def run(self, job: Callable[[], Result], cost: Cost) -> Result:
         """The second step, unless it costs more than the limit."""
         self._workers.check(cost)
-        return await (self._workers.inline(job) if cost.inline else self.on_thread(job, cost.cells))
+        return await self.on_thread(job, cost.cells)
 
     async def on_thread(
         self, job: Callable[[], Result], cells: int | None, provisional: bool = False

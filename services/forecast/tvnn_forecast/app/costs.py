@@ -122,8 +122,8 @@ def dynamics(forecaster: Forecaster, frame: Frame) -> Cost:
 def forecast(forecaster: Forecaster, query: Query) -> Cost:
     query = query.with_model_drivers(forecaster)
     held, work = _held(forecaster, query), _work(forecaster, query)
-    inline = held <= INLINE_CELLS and work <= INLINE_WORK and not query.known
-    return Cost(max(held, work), LESS_FORECAST, inline)
+    share = math.inf if query.known else max(held / INLINE_CELLS, work / INLINE_WORK)
+    return Cost(max(held, work), LESS_FORECAST, share)
 
 
 def backtest(planned: PlannedBacktest, complete: bool) -> Cost:

@@ -54,29 +54,42 @@ def predict(forecaster: Forecaster, requests: list[ParsedRequest]) -> list[Answe
     ]
 
 
+def _parse_each(bodies: list[tuple[bytes, Stopwatch]]) -> list[ParsedRequest]:
+    requests = [(own.time("parse", parse_json, body, ForecastRequest), own) for body, own in bodies]
+    return [own.time("prepare", ParsedRequest.of, request) for request, own in requests]
+
+
+def _answer_each(items: list[tuple[Forecaster, ParsedRequest, Stopwatch]]) -> list[Response]:
+    """Each has a run of its own. A shared one would be quicker, but would round differently, and
+    an answer must not depend on who else is calling."""
+    made = [own.time("model", pipeline.forecast_one, model, r.query) for model, r, own in items]
+    answers = [
+        (own.time("model", prediction.payload, request.notices, request.koopman), own)
+        for prediction, (_, request, own) in zip(made, items, strict=True)
+    ]
+    return [own.time("write", json_response, answer) for answer, own in answers]
+
+
 class Forecasts:
     def __init__(self, service: Service, models: Forecasters) -> None:
         self._workers, self._metrics, self._models = service.workers, service.metrics, models
 
     async def one(self, body: bytes) -> Response:
-        watch = Stopwatch()
-
-        def parse() -> ParsedRequest:
-            request = watch.time("parse", parse_json, body, ForecastRequest)
-            return watch.time("prepare", ParsedRequest.of, request)
-
-        def answer() -> Response:
-            [outcome] = watch.time("model", predict, forecaster, [request])
-            if isinstance(outcome, TvnnError):
-                raise outcome
-            response = watch.time("write", json_response, outcome)
-            self._metrics.stages("/forecast", forecaster.ref.name, **watch.seconds)
-            return response
-
+        watch, inline = Stopwatch(), self._workers.inline
         with self._workers.reserve() as reservation:
-            request = await reservation.parse(parse, inline=len(body) <= SMALL_BODY_BYTES)
+            if (share := len(body) / SMALL_BODY_BYTES) <= 1:
+                request = await inline.run(_parse_each, (body, watch), share)
+            else:
+                [request] = await reservation.parse(lambda: _parse_each([(body, watch)]))
             forecaster = await self._models.fetch(request.model)
-            return await reservation.run(answer, costs.forecast(forecaster, request.query))
+            self._workers.check(cost := costs.forecast(forecaster, request.query))
+            item = forecaster, request, watch
+            if cost.loop_share <= 1:
+                response = await inline.run(_answer_each, item, cost.loop_share)
+            else:
+                [response] = await reservation.run(lambda: _answer_each([item]), cost)
+        self._metrics.stages("/forecast", forecaster.ref.name, **watch.seconds)
+        return response
 
     async def batch(self, body: bytes) -> Response:
         watch = Stopwatch()
