@@ -1,11 +1,14 @@
 from copy import copy
 from dataclasses import replace
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import tvnn
+from tests.library.panels import counts
 from tvnn.errors import InputError, TooLargeError
 from tvnn.results import Backtest
 from tvnn.schemas.backtest import BacktestPlan, BacktestResponse
@@ -319,3 +322,17 @@ def test_missing_truth_is_left_out_and_constant_columns_stay_defined(forecaster,
 def test_too_few_rows_are_refused_with_the_rows_needed(forecaster, frame):
     with pytest.raises(InputError, match=f"needs {forecaster.card.min_rows} rows"):
         backtest(forecaster, [frame.head(9)])
+
+
+def test_series_scored_as_a_block_get_the_scores_that_each_gets_alone():
+    table = counts(5, 60).assign(z=lambda table: table["y"] / 3 + table.index % 5)
+    table.loc[130, "y"] = np.nan  # So the third is no part of the block.
+    run = partial(tvnn.backtest, table, 4, origins=3, season=5, progress=False)
+    together, alone = run(), [run(id=str(id)) for id in range(100, 105)]
+    for field, measure in (("forecasts", "upper"), ("by_series", "overall.wis")):
+        found, expected = (
+            [(each.id, attrgetter(measure)(each)) for run in runs for each in getattr(run, field)]
+            for runs in ([together], alone)
+        )
+        assert [id for id, _ in found] == [id for id, _ in expected]
+        np.testing.assert_allclose([n for _, n in found], [n for _, n in expected], rtol=1e-4)

@@ -15,8 +15,8 @@ from tvnn.series.frame import Frame, targets_of
 from tvnn.series.nowcast import settled_values
 from tvnn_forecast.analysis.backtest.metrics import choose_season
 from tvnn_forecast.analysis.backtest.origins import count_independent, schedule
-from tvnn_forecast.analysis.backtest.scorer import Scorer
 from tvnn_forecast.analysis.backtest.split import default_cut, rows_until
+from tvnn_forecast.analysis.backtest.scorer import Scorer, Subject
 from tvnn_forecast.inference.covariates import remembered
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.revisions import known_at
@@ -98,17 +98,15 @@ class PlannedBacktest:
         scorer = Scorer(
             self.forecaster, self.horizon, season, columns, shown, self._known, self.plan.nowcast
         )
-        scored: list[tuple[Frame, list[int]]] = []
-        complete = len(shown) == len(columns)
+        subjects, complete = [], len(shown) == len(columns)
         for (frame, given, origins), size in zip(work, sizes, strict=True):
             if frame.versions:
                 settled = settled_values(given.select(columns))[: len(frame)]
                 frame = replace(frame, values=np.where(np.isnan(settled), np.nan, frame.values))
-            scored.append((frame, scorer.add(frame, given, origins.tolist(), show=room > 0)))
+            subjects.append(Subject(frame, given, tuple(origins.tolist()), show=room > 0))
             complete &= room > 0 or not size
             room -= size * len(shown)
-            if progress:
-                progress(len(scored) / len(work), "scoring")
+        scored = [*zip(self.frames, scorer.score(subjects, progress), strict=True)]
         if not (methods := scorer.methods()):
             raise scorer.first_failure or self._too_few_rows()
 

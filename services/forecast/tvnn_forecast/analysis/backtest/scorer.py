@@ -1,13 +1,17 @@
 """Runs a model and its baselines from each origin, and sums their errors on the same cells."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from tvnn.errors import TvnnError
+from tvnn.progress import Progress
 from tvnn.schemas.backtest import Method, MethodScores, PastForecast, Scores, SeriesScores
-from tvnn.series.arrays import Floats
-from tvnn.series.frame import Frame
+from tvnn.series.arrays import Floats, Integers
+from tvnn.series.axis import JsonTime
+from tvnn.series.frame import Frame, with_nulls
 from tvnn.series.nowcast import Nowcast
 from tvnn_forecast.analysis.backtest import metrics
 from tvnn_forecast.analysis.backtest.metrics import (
@@ -22,13 +26,25 @@ from tvnn_forecast.inference import pipeline
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.loading import load_base
 from tvnn_forecast.inference.pipeline import Query
-from tvnn_forecast.inference.prediction import Prediction
 from tvnn_forecast.inference.revisions import known_at
 
 CELLS_IN_BATCH = 20_000
 """Forecast cells, each of which has a number for every level."""
-FromOrigin = tuple[int, dict[Method, Forecast], Frame]
-"""An origin, each model's forecast from it, and the series as it was then."""
+ROWS_AS_CELL = 50
+"""So many rows of history take the memory of one such cell."""
+FromOrigin = tuple[int, dict[Method, Forecast], Frame | None]
+"""An origin, each model's forecast from it and, if it has versions, the series as it was then."""
+
+
+class Subject(NamedTuple):
+    """One series of a backtest."""
+
+    frame: Frame
+    """The targets, as they are scored."""
+    given: Frame
+    """What the model is given, with any drivers."""
+    origins: tuple[int, ...]
+    show: bool
 
 
 class Scorer:
@@ -46,8 +62,8 @@ class Scorer:
     ) -> None:
         self._horizon, self._columns, self._known = horizon, columns, known
         self._nowcast = nowcast
-        place = {name: index for index, name in enumerate(columns)}
-        self._shown = np.array([place[name] for name in shown], dtype=np.int64)
+        self._places = {name: index for index, name in enumerate(columns)}
+        self._shown = np.array([self._places[name] for name in shown], dtype=np.int64)
         self._models: dict[Method, Forecaster] = {"tvnn": forecaster}
         if forecaster.card is not None:
             self._models["base"] = load_base()
@@ -62,33 +78,69 @@ class Scorer:
         self.failures = 0
         self.first_failure: TvnnError | None = None
 
-    def add(self, frame: Frame, given: Frame, origins: list[int], show: bool) -> list[int]:
-        """`given` is the frame with its drivers. Gives the origins that could be scored."""
-        if not origins:
-            return []
+    def score(self, subjects: Sequence[Subject], progress: Progress | None) -> list[list[int]]:
+        """For each, the origins that could be scored."""
+        scored: list[list[int]] = [[] for _ in subjects]
+        shown, done = dict[int, tuple[list[PastForecast], list[SeriesScores]]](), 0
+        total = sum(bool(each.origins) for each in subjects)
+        for places in self._blocks(subjects):
+            for place, own in zip(places, self._add([subjects[at] for at in places]), strict=True):
+                scored[place], shown[place] = own[0], own[1:]
+            if progress:
+                progress((done := done + len(places)) / total, "scoring")
+        for _, (forecasts, scores) in sorted(shown.items()):
+            self.forecasts += forecasts
+            self.by_series += scores
+        return scored
+
+    def _blocks(self, subjects: Sequence[Subject]) -> Iterator[list[int]]:
+        """The places of complete series with the same times and origins; any other is alone."""
+        alike = defaultdict(list)
+        for place, (_, given, origins, _) in enumerate(subjects):
+            alone = self._known or given.versions or np.isnan(given.values).any()
+            if origins:
+                alike[place if alone else (given.axis.key, origins)].append(place)
+        for places in alike.values():
+            rows = max(self._horizon, len(subjects[places[0]].frame) // ROWS_AS_CELL)
+            size = max(1, CELLS_IN_BATCH // (rows * len(self._columns)))
+            yield from (places[at : at + size] for at in range(0, len(places), size))
+
+    def _add(
+        self, block: list[Subject]
+    ) -> Iterator[tuple[list[int], list[PastForecast], list[SeriesScores]]]:
+        """Its series are scored side by side, as the columns of one frame."""
+        first, width = block[0].frame, len(self._columns)
+        values = np.hstack([each.frame.values for each in block])
+        frame = Frame(first.columns * len(block), values, first.axis)
         baselines = self._baselines(frame)
         # Only a unit for the scores: no forecast sees it, so it may span the whole series.
-        ranges = metrics.column_ranges(frame.values)
-        own = np.zeros((len(self._methods), TERMS, self._horizon, len(self._shown)))
-        scored = []
-        for origin, made, seen in self._predictions(given, origins):
-            if frame.versions:  # The baselines read what the model read.
+        ranges = metrics.column_ranges(values)
+        shown = self._shown + width * np.arange(len(block))[:, None]
+        own = np.zeros((len(self._methods), TERMS, self._horizon, *shown.shape))
+        scored, pasts = [list[int]() for _ in block], [list[PastForecast]() for _ in block]
+        for origin, made, seen in self._predictions(block):
+            if seen is not None:  # The baselines read what the model read.
                 baselines = self._baselines(seen)
-            cells = 0
+            sums = np.zeros((len(self._methods), TERMS, len(ranges)))
             for part, terms in self._terms(frame, origin, made, baselines, ranges):
-                self._by_column[..., part] += terms.sum(axis=2)
+                sums[..., part] = terms.sum(axis=2)
                 self._by_horizon += metrics.in_ranges(terms, ranges[part]).sum(axis=3)
-                here = (part.start <= self._shown) & (self._shown < part.stop)
-                own[..., here] += terms[..., self._shown[here] - part.start]
-                cells += terms[0, -1].sum()
-            if cells:
-                scored.append(origin)
-            if cells and show:
-                self.forecasts.append(self._past(frame, origin, made["tvnn"]))
+                here = (part.start <= shown) & (shown < part.stop)
+                own[..., here] += terms[..., shown[here] - part.start]
+            sums = sums.reshape(*sums.shape[:2], len(block), width)
+            self._by_column += sums.sum(axis=2)
+            times = first.axis.times(origin - 1, origin + self._horizon)
+            for at in np.flatnonzero(sums[0, -1].any(axis=1)).tolist():
+                scored[at].append(origin)
+                if block[at].show:
+                    truth = values[origin : origin + self._horizon]
+                    pasts[at].append(
+                        _past(block[at].frame.id, times, made["tvnn"], truth, shown[at])
+                    )
             made.clear()  # Or a wide forecast would be held while the next is made.
-        if show:
-            self.by_series += self._series_scores(frame, own)
-        return scored
+        for at, each in enumerate(block):
+            scores = self._series_scores(each.frame, own[..., at, :]) if each.show else ()
+            yield scored[at], pasts[at], [*scores]
 
     def methods(self) -> list[MethodScores]:
         """Empty if nothing was scored."""
@@ -106,34 +158,52 @@ class Scorer:
     def _baselines(self, frame: Frame) -> dict[Method, SeasonalNaive]:
         return {method: SeasonalNaive(frame, lag) for method, lag in self._lags.items()}
 
-    def _predictions(self, frame: Frame, origins: list[int]) -> Iterator[FromOrigin]:
-        size = max(1, CELLS_IN_BATCH // (self._horizon * len(self._columns)))
+    def _predictions(self, block: list[Subject]) -> Iterator[FromOrigin]:
+        origins = block[0].origins
+        size = max(1, CELLS_IN_BATCH // (self._horizon * len(self._columns) * len(block)))
         for first in range(0, len(origins), size):
-            yield from self._batch(frame, origins[first : first + size])
+            yield from self._batch([each.given for each in block], origins[first : first + size])
 
-    def _batch(self, frame: Frame, origins: list[int]) -> list[FromOrigin]:
-        """Less any origin that one of the models refuses."""
-        queries = [
-            Query(frame, self._horizon, LEVELS, None, self._known, origin, nowcast=self._nowcast)
-            for origin in origins
-        ]
-        nowcasts: dict[int, Nowcast | None] = {}
-        made: dict[int, dict[Method, Forecast]] = {origin: {} for origin in origins}
+    def _batch(self, frames: list[Frame], origins: Sequence[int]) -> Iterator[FromOrigin]:
+        """NaN for a series that a model refuses, and for a column that it leaves out."""
+        queries = [query for origin in origins for query in self._queries(frames, origin)]
+        shape = 1 + len(LEVELS), self._horizon, len(queries), len(self._columns)
+        grids = {method: np.full(shape, np.nan) for method in self._models}
+        errors, nowcasts = dict[int, TvnnError](), dict[int, Nowcast | None]()
         for method, model in self._models.items():
-            outcomes = pipeline.forecast(model, queries)
-            for origin, outcome in zip(origins, outcomes, strict=True):
-                if origin in made and isinstance(outcome, TvnnError):
-                    self.failures += 1
-                    self.first_failure = self.first_failure or outcome
-                    del made[origin]
-                elif origin in made and isinstance(outcome, Prediction):
-                    made[origin][method] = _for_every_column(outcome, self._columns)
-                    nowcasts[origin] = outcome.nowcast
-        return [(o, own, self._seen(frame, o, nowcasts[o])) for o, own in made.items()]
+            done = 0
+            for batch in pipeline.batches(model, queries):
+                for own, made in pipeline.forecast_batch(model, batch):
+                    places = np.add(own, done)
+                    if isinstance(made, TvnnError):
+                        errors = dict.fromkeys(places.tolist(), made) | errors
+                        continue
+                    columns = [self._places[name] for name in made.columns]
+                    grid = made.grid.reshape(*shape[:2], len(own), -1)
+                    grids[method][:, :, places[:, None], columns] = grid
+                    nowcasts[done + own[0]] = made.nowcast
+                done += len(batch)
+        self.failures += len(errors)
+        self.first_failure = self.first_failure or errors.get(min(errors, default=0))
+        for origin, at in zip(origins, range(0, len(queries), len(frames)), strict=True):
+            if not all(place in errors for place in range(at, at + len(frames))):
+                wide = {
+                    m: g[:, :, at : at + len(frames)].reshape(*shape[:2], -1)
+                    for m, g in grids.items()
+                }
+                seen = frames[0].versions and self._seen(frames[0], origin, nowcasts[at])
+                yield origin, {method: (g[0], g[1:]) for method, g in wide.items()}, seen
+
+    def _queries(self, frames: list[Frame], origin: int) -> list[Query]:
+        first = frames[0]
+        if len(frames) == 1:
+            asked = self._horizon, LEVELS, None, self._known, origin
+            return [Query(first, *asked, nowcast=self._nowcast)]
+        axis = first.axis.slice(0, origin)  # With no later rows, they make a block of the pipeline.
+        heads = (Frame(each.columns, each.values[:origin], axis, each.id) for each in frames)
+        return [Query(head, self._horizon, LEVELS) for head in heads]
 
     def _seen(self, frame: Frame, origin: int, nowcast: Nowcast | None) -> Frame:
-        if frame.versions is None:
-            return frame
         seen = nowcast.frame() if nowcast else known_at(frame, origin, self._known)
         return seen.select(self._columns)
 
@@ -147,7 +217,7 @@ class Scorer:
     ) -> Iterator[tuple[slice, Floats]]:
         """[methods, TERMS, horizon, columns], for some of the columns at a time."""
         width = max(1, CELLS_IN_BATCH // self._horizon)
-        for start in range(0, len(self._columns), width):
+        for start in range(0, len(ranges), width):
             part = slice(start, start + width)
             truth = frame.values[origin : origin + self._horizon, part]
             forecasts = {name: (v[:, part], q[..., part]) for name, (v, q) in made.items()}
@@ -173,23 +243,17 @@ class Scorer:
                         by_horizon=_each(own, at),
                     )
 
-    def _past(self, frame: Frame, origin: int, forecast: Forecast) -> PastForecast:
-        values, quantiles = forecast
 
-        def cells(table: Floats) -> list[list[float | None]]:
-            return [[v if v == v else None for v in row] for row in table[:, self._shown].tolist()]
-
-        return PastForecast(
-            id=frame.id,
-            origin=frame.axis.time(origin - 1),
-            time=frame.axis.times(origin, origin + self._horizon),
-            values=cells(values),
-            lower=cells(quantiles[INTERVAL_80[0]]),
-            upper=cells(quantiles[INTERVAL_80[1]]),
-            lower_95=cells(quantiles[INTERVAL_95[0]]),
-            upper_95=cells(quantiles[INTERVAL_95[1]]),
-            truth=cells(frame.values[origin : origin + self._horizon]),
-        )
+def _past(
+    id: str | None, times: list[JsonTime], forecast: Forecast, truth: Floats, columns: Integers
+) -> PastForecast:
+    """`times` begin with the origin's."""
+    values, quantiles = forecast
+    bands = (quantiles[level] for level in (*INTERVAL_80, *INTERVAL_95))
+    tables = with_nulls(np.array([each[:, columns] for each in (values, *bands, truth)]))
+    names = "values", "lower", "upper", "lower_95", "upper_95", "truth"
+    fields = {"id": id, "origin": times[0], "time": times[1:]}
+    return PastForecast.model_validate(fields | dict(zip(names, tables, strict=True)))
 
 
 def _each(sums: Floats, method: int) -> list[Scores | None]:
@@ -199,13 +263,3 @@ def _each(sums: Floats, method: int) -> list[Scores | None]:
 
 def _together(sums: Floats, method: int) -> Scores | None:
     return metrics.scores_of(sums[method].sum(axis=1), sums[1].sum(axis=1))
-
-
-def _for_every_column(prediction: Prediction, columns: Sequence[str]) -> Forecast:
-    """NaN for a column that had stopped being reported, which the model leaves out."""
-    if prediction.columns == columns:
-        return prediction.values, prediction.quantiles
-    answered = np.fromiter(map(set(prediction.columns).__contains__, columns), bool)
-    both = np.full((1 + len(LEVELS), len(prediction.values), len(columns)), np.nan)
-    both[0][:, answered], both[1:, :, answered] = prediction.values, prediction.quantiles
-    return both[0], both[1:]
