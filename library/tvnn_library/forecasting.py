@@ -1,9 +1,9 @@
 """Forecasts the series of a table on every core, and keeps the answers as arrays."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,8 @@ from tvnn.series.frame import Frame
 from tvnn_forecast.inference import pipeline
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.prediction import Prediction
+
+Found = list[tuple[list[int], pipeline.Outcome]]
 
 
 class Answers(NamedTuple):
@@ -37,12 +39,19 @@ def forecast_frames(
     threads: int | None = None,
 ) -> Answers:
     """`notices` are those that every series' response begins with."""
-    asked = pipeline.Query.of(frames[0], options)[1:]
-    batches = list(pipeline.batches(forecaster, (pipeline.Query(f, *asked) for f in frames)))
+    first = pipeline.Query.of(frames[0], options)
+    # The series of a table have the same columns, and so the same cost in a batch.
+    size = len(next(pipeline.batches(forecaster, repeat(first, len(frames)))))
+    batches = [frames[at : at + size] for at in range(0, len(frames), size)]
+
+    def work(batch: Sequence[Frame]) -> Found:
+        asked = first[1:]
+        return pipeline.forecast_batch(forecaster, [pipeline.Query(f, *asked) for f in batch])
+
     outline: list[Any] = [None] * len(frames)
     made: list[Any] = [None] * len(frames)
     blocks, done = [], 0
-    for batch, found in zip(batches, _run(forecaster, batches, threads), strict=True):
+    for batch, found in zip(batches, _run(work, batches, threads), strict=True):
         for own, outcome in found:
             places = [done + at for at in own]
             ids = [frames[place].id for place in places]
@@ -68,10 +77,9 @@ def forecast_frames(
 
 
 def _run(
-    forecaster: Forecaster, batches: list[list[pipeline.Query]], threads: int | None
-) -> Iterator[list[tuple[list[int], pipeline.Outcome]]]:
+    work: Callable[[Sequence[Frame]], Found], batches: list[Sequence[Frame]], threads: int | None
+) -> Iterator[Found]:
     """On threads, since ONNX Runtime releases the GIL. If the caller stops, so do they."""
-    work = partial(pipeline.forecast_batch, forecaster)
     if len(batches) == 1:
         yield work(batches[0])
         return

@@ -91,6 +91,12 @@ def test_running_sums_give_the_convolution_with_each_hat(random, knots):
     np.testing.assert_allclose(covariate_effects._lagged(series, knots, used), direct, atol=1e-9)
 
 
+def test_a_flag_that_is_raised_once_beside_a_chance_spike_has_little_effect(random):
+    target, flag = 50 + random.standard_t(3, 60), np.isin(np.arange(60), [30, 57])
+    target[30] += 5
+    assert abs(forecast(target, flag) - forecast(target)).max() < 1
+
+
 def test_noise_leaves_a_series_resting_at_zero(random):
     target = np.sin(np.arange(300) / 4).clip(min=0) * random.uniform(50, 100, 300)
     np.testing.assert_allclose(

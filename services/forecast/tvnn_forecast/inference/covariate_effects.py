@@ -41,8 +41,9 @@ LOCAL, NEAR = 0.7, 16
 """This share of an error's variance follows that of the errors up to this many rows away.
 The rest is their plain mean square, which a series of mostly zeros cannot drive to nothing."""
 ROUNDS, SCALE_STEPS, GRADIENT_STEPS = 4, 2, 12
-SETTLED = 1.4
-"""A target needs no further round if its rows' weights have kept within this factor, either way."""
+SETTLED, SETTLED_ROWS = 1.4, 256
+"""A target needs no further round if its rows' weights have kept within this factor, either way.
+With fewer rows each counts for more, and the factor shrinks with them."""
 PILOT_COLUMNS, PILOT_SHARE = 24, 0.125
 """The pilot fit reads the terms' first lags: at most so many, and this share of the rows."""
 CELLS_IN_CACHE = 100_000
@@ -210,7 +211,10 @@ def _regress(fits: list[_Scaled], terms: Terms) -> Iterator[tuple[_Scaled, Float
     kept = sorted({fits[at].name: at for at in scores.argsort().tolist()}.values())
     fits, targets, weights = [fits[at] for at in kept], targets[kept], noise.weights[kept]
     # The lags come first to whatever they can explain, such as a season.
-    noise = _autoregression(targets, own, used, weights)._replace(weights=weights)
+    noise = _autoregression(targets, own, used, weights)
+    if pilot is not None:  # It fits the row of a rare flag, whether or not that has an effect.
+        leverage = np.vecdot(pilot.T, pilot.T @ np.linalg.pinv(pilot @ pilot.T, 1e-9, True))
+        noise = noise._replace(weights=weights ** (1 - leverage) * noise.weights**leverage)
     responses, rests = np.zeros((len(fits), len(past), knots)), targets
     for turn in range(1, ROUNDS + 1):
         gram = _gram(past, rests, knots, used, noise)
@@ -220,7 +224,7 @@ def _regress(fits: list[_Scaled], terms: Terms) -> Iterator[tuple[_Scaled, Float
         rests, before = targets - added[:, :rows], noise.weights
         noise = _autoregression(rests, own, used, before)
         change = np.ptp(np.log(noise.weights / before), axis=1)
-        again = (change > 2 * np.log(SETTLED)) & (turn < ROUNDS)
+        again = (change > 2 * np.log(SETTLED) * min(1, rows / SETTLED_ROWS)) & (turn < ROUNDS)
         for at in np.flatnonzero(~again).tolist():
             if terms.uncertainty.any():
                 missed = _missed_effect(terms, by_lag[at], used, _Noise(*(a[at] for a in noise)))
