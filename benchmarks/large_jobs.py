@@ -1,8 +1,9 @@
 """The cost of many short series: weekly counts of 104 rows, each forecast 8 rows ahead.
 
-frames  From a DataFrame to a DataFrame on one thread, beside the graph alone and the peers.
-cores   The same on one core and on two, by the clock. It needs an idle machine.
-folder  `tvnn forecast FOLDER -o OUT.parquet` at two sizes: time and peak memory.
+frames    From a DataFrame to a DataFrame on one thread, beside the graph alone and the peers.
+cores     The same on one core and on two, by the clock. It needs an idle machine.
+folder    `tvnn forecast FOLDER -o OUT.parquet` at two sizes: time and peak memory.
+analyses  Backtests and classification.
 
 statsforecast needs an older pandas, so each peer is run by the Python of its own environment.
 """
@@ -13,7 +14,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +27,7 @@ from benchmarks.report import command_line, print_table
 ROWS, HORIZON, SERIES = 104, 8, 20_000
 PEER_SERIES = 1_000
 """The peers get the first so many, since their cost is linear and far higher."""
+ANALYSED_SERIES = 2_000
 BATCH = 256
 FILE_SERIES = 10_000
 
@@ -53,6 +57,7 @@ def graph(table: pd.DataFrame) -> None:
         load_base()._network.run(  # type: ignore[attr-defined]
             values=np.pad(batch, ((0, 0), (0, 0), (128 - ROWS, 0)), constant_values=np.nan),
             calendar=np.tile(np.float32([52.18, 0]), (len(batch), 1)),
+            signed=np.zeros((len(batch), 1), dtype=bool),
             steps=np.arange(HORIZON),
             scores=np.array([0, -1.28, 1.28]),
         )
@@ -75,7 +80,7 @@ def bolt(table: pd.DataFrame) -> None:
 
 
 def seconds(
-    work: Callable[[pd.DataFrame], None],
+    work: Callable[[pd.DataFrame], object],
     table: pd.DataFrame,
     clock: Callable[[], float] = time.process_time,
 ) -> float:
@@ -94,8 +99,21 @@ def frames(peers: dict[str, str | None]) -> None:
         if python:
             command = [python, "-m", "benchmarks.large_jobs", name]
             costs[name] = float(subprocess.check_output(command).split()[-1])
-    rows = ([name, 1 / each, each / costs["tvnn.forecast"]] for name, each in costs.items())
-    print_table(f"{SERIES:,} series", ["", "Series a CPU-second", "Time over tvnn's"], rows)
+    ours, alone, *_ = costs.values()
+    rows = ([name, 1 / each, each / ours, each / alone] for name, each in costs.items())
+    header = ["", "Series a CPU-second", "Time ÷ tvnn's", "Time ÷ the graph's"]
+    print_table(f"{SERIES:,} series", header, rows)
+
+
+def analyses() -> None:
+    import tvnn
+
+    table = panel(ANALYSED_SERIES)
+    calls = {"backtest": partial(tvnn.backtest, horizon=HORIZON), "classify": tvnn.classify}
+    rows = (
+        [name, 1 / seconds(partial(call, progress=False), table)] for name, call in calls.items()
+    )
+    print_table(f"{ANALYSED_SERIES:,} series", ["", "Series a CPU-second"], rows)
 
 
 def cores() -> None:
@@ -108,7 +126,7 @@ def cores() -> None:
 
 
 def folder(sizes: list[int]) -> None:
-    rows = []
+    rows: list[list[Any]] = []
     environment = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
     with tempfile.TemporaryDirectory() as scratch:
         (source := Path(scratch, "in")).mkdir()
@@ -124,13 +142,14 @@ def folder(sizes: list[int]) -> None:
             assert status == 0 and pq.read_metadata(out).num_rows == size * HORIZON
             cpu, clock = used.ru_utime + used.ru_stime, time.perf_counter() - start
             rows.append([f"{size:,}", cpu, clock, used.ru_maxrss / 1024])
-    print_table("Parquet to Parquet", ["Series", "CPU-seconds", "Seconds", "Peak MiB"], rows)
+    header = ["Series", "CPU-seconds", "Seconds", "Peak MiB", "Seconds ÷ the first's"]
+    print_table("Parquet to Parquet", header, ([*row, row[2] / rows[0][2]] for row in rows))
 
 
 def main() -> None:
     peers = {"autoets": autoets, "bolt": bolt}
     parser = command_line(__doc__, data=False)
-    parser.add_argument("part", choices=["frames", "cores", "folder", *peers])
+    parser.add_argument("part", choices=["frames", "cores", "folder", "analyses", *peers])
     parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
     for name in peers:
         parser.add_argument(f"--{name}", metavar="PYTHON", help="the Python that has this peer")
@@ -139,6 +158,8 @@ def main() -> None:
         frames({name: getattr(given, name) for name in peers})
     elif given.part == "cores":
         cores()
+    elif given.part == "analyses":
+        analyses()
     elif given.part == "folder":
         folder(given.sizes)
     else:

@@ -146,7 +146,9 @@ def fit_effects(targets: Mapping[str, Floats], terms: Terms) -> dict[str, Effect
     for name, target in targets.items():
         if scales := _on_scales(name, target):
             alike[np.isnan(scales[0].standardised).tobytes()].append(scales)
-    size = 1 + CELLS_IN_BATCH // (4 * terms.values.shape[1] + (len(terms.odds) * len(KNOTS)) ** 2)
+    # A target holds a few copies of its rows, its Gram matrix, and its prior's directions.
+    width = len(terms.odds) * len(KNOTS)
+    size = 1 + CELLS_IN_BATCH // (4 * terms.values.shape[1] + width * (width + 100))
     for group in alike.values():
         for at in range(0, len(group), size):
             for fit, added, widening in _regress([*chain(*group[at : at + size])], terms):

@@ -127,10 +127,10 @@ class Scorer:
                 self._by_horizon += metrics.in_ranges(terms, ranges[part]).sum(axis=3)
                 here = (part.start <= shown) & (shown < part.stop)
                 own[..., here] += terms[..., shown[here] - part.start]
-            sums = sums.reshape(*sums.shape[:2], len(block), width)
-            self._by_column += sums.sum(axis=2)
+            by_series = sums.reshape(*sums.shape[:2], len(block), width)
+            self._by_column += by_series.sum(axis=2)
             times = first.axis.times(origin - 1, origin + self._horizon)
-            for at in np.flatnonzero(sums[0, -1].any(axis=1)).tolist():
+            for at in np.flatnonzero(by_series[0, -1].any(axis=1)).tolist():
                 scored[at].append(origin)
                 if block[at].show:
                     truth = values[origin : origin + self._horizon]
@@ -191,7 +191,7 @@ class Scorer:
                     m: g[:, :, at : at + len(frames)].reshape(*shape[:2], -1)
                     for m, g in grids.items()
                 }
-                seen = frames[0].versions and self._seen(frames[0], origin, nowcasts[at])
+                seen = self._seen(frames[0], origin, nowcasts[at])
                 yield origin, {method: (g[0], g[1:]) for method, g in wide.items()}, seen
 
     def _queries(self, frames: list[Frame], origin: int) -> list[Query]:
@@ -203,7 +203,9 @@ class Scorer:
         heads = (Frame(each.columns, each.values[:origin], axis, each.id) for each in frames)
         return [Query(head, self._horizon, LEVELS) for head in heads]
 
-    def _seen(self, frame: Frame, origin: int, nowcast: Nowcast | None) -> Frame:
+    def _seen(self, frame: Frame, origin: int, nowcast: Nowcast | None) -> Frame | None:
+        if frame.versions is None:
+            return None
         seen = nowcast.frame() if nowcast else known_at(frame, origin, self._known)
         return seen.select(self._columns)
 
