@@ -15,8 +15,8 @@ from tvnn.series.frame import Frame, targets_of
 from tvnn.series.nowcast import settled_values
 from tvnn_forecast.analysis.backtest.metrics import choose_season
 from tvnn_forecast.analysis.backtest.origins import count_independent, schedule
-from tvnn_forecast.analysis.backtest.split import default_cut, rows_until
 from tvnn_forecast.analysis.backtest.scorer import Scorer, Subject
+from tvnn_forecast.analysis.backtest.split import default_cut, rows_until
 from tvnn_forecast.inference.covariates import remembered
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.revisions import known_at
