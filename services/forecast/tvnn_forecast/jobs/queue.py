@@ -109,7 +109,8 @@ class JobQueue:
             unfinished = (job for job in self.jobs() if job.task == task and not job.finished)
             coming = any(job.name.lower() == name.lower() for job in unfinished)
             if not record.new_version and (coming or self._store.refs(kind, name)):
-                fix = "Choose another name or, to add a version, use " + option("new_version", True)
+                fix: str = "Choose another name or, to add a version, use "
+                fix += option("new_version", True)
                 if record.job.can_run_again:  # Its name and options are settled.
                     fix = "So this job cannot run again: discard it, or upload its file anew"
                 taken = "is being trained" if coming else "exists"

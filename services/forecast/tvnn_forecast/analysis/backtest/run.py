@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -75,7 +76,9 @@ class PlannedBacktest:
         self._given = [frame.select(columns) for frame in frames]
         targets = [targets_of(frame, self._known) for frame in self._given]
         self._after_training = after_training
-        self._schedule_at = lambda rows: schedule(forecaster, targets, rows, plan, after_training)
+        self._schedule_at = partial(
+            schedule, forecaster, targets, plan=plan, after_training=after_training
+        )
         self.schedule = self._schedule_at(horizon)
         self.frames = self.schedule.frames
         self._versioned = any(frame.versions for frame in frames)
