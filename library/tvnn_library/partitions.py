@@ -195,13 +195,15 @@ class PartForecaster:
         if not self.id_columns:
             yield Dataset.read(rows, self.reading)
             return
-        table = whole = _arrow(rows)
-        series, ids = series_of(table, self.id_columns, self.reading)
-        theirs, examples = series_of(self.examples, self.id_columns, self.reading)
+        table = _arrow(rows)
+        added = table[:0]
         with suppress(pa.ArrowException):  # A Dask partition may have types of its own.
-            added = self.examples.filter(~_among(examples, ids)[theirs])
-            # On both sides, since rows with no time are skipped at the ends of a table.
-            whole = pa.concat_tables([added[:1], table, added[1:]], promote_options="permissive")
+            added = self.examples.cast(table.schema)
+        series, ids = series_of(table, self.id_columns, self.reading)
+        theirs, examples = series_of(added, self.id_columns, self.reading)
+        added = added.filter(~_among(examples, ids)[theirs])
+        # On both sides, since rows with no time are skipped at the ends of a table.
+        whole = pa.concat_tables([added[:1], table, added[1:]])
         try:
             read = Dataset.read(whole, self.reading, tolerance=1)
         except TvnnError as error:
