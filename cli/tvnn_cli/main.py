@@ -70,11 +70,16 @@ def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
     return app
 
 
+def _collect_as_usual(*_: object) -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
+    gc.callbacks.remove(_collect_as_usual)
+
+
 def main() -> None:
     # The libraries' objects never die. Collecting among them, as they load and again at exit,
     # would take much of a short command's time.
     gc.set_threshold(STARTING_OBJECTS)
-    gc.callbacks.append(lambda *_: gc.set_threshold(YOUNG_OBJECTS))
+    gc.callbacks.append(_collect_as_usual)
     atexit.register(gc.freeze)
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Or it searches every package for one.
     from tvnn_cli import output

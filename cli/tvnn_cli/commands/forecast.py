@@ -136,6 +136,7 @@ def forecast(
         model=model,
         quantiles=levels,
         kinds=_kinds(kinds),
+        koopman=as_json or ".json" in (suffix, out and out.suffix.lower()),  # Only JSON holds it.
         samples=samples,
         thresholds=thresholds,
         peaks=peaks,
