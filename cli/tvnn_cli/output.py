@@ -63,8 +63,11 @@ def read_file(
     `drivers` are those of the model that it is read for.
     """
     check_output(out, suffixes, file)
-    read = partial(dataset_of, tolerance=tolerance)
-    data = read_for_model(read, file, {"options": reading}, drivers)
+    if drivers:
+        read = partial(dataset_of, tolerance=tolerance)
+        data = read_for_model(read, file, {"options": reading}, drivers)
+    else:  # The options may be an experiment's, which the library's keywords cannot hold.
+        data = Dataset.read(file, reading, tolerance)
     choose_names(option("show"), data.columns, show)
     print_notices(data.notices)
     return data
