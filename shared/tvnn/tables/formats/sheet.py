@@ -4,6 +4,7 @@ import io
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Protocol, Self
 
@@ -163,7 +164,11 @@ class Sheet:
         if not isinstance(self.cells, ColumnCells) or self.transposed:
             return None
         stored = self.cells.arrays[self.columns[column]]
-        return stored.take(self.rows - 1) if pa.types.is_timestamp(stored.type) else None
+        return self._own_rows(stored) if pa.types.is_timestamp(stored.type) else None
+
+    def _own_rows(self, stored: pa.Array) -> pa.Array:
+        rows = _as_slice(self.rows - 1)
+        return stored[rows] if isinstance(rows, slice) else stored.take(rows)
 
     def take(self, rows: Selection = slice(None), columns: Selection = slice(None)) -> "Sheet":
         rows, columns = _as_slice(rows), _as_slice(columns)
@@ -206,11 +211,20 @@ class Sheet:
 
     def codes(self, column: int) -> tuple[Integers, pa.Array]:
         """A number for each row's text, in order of first appearance, and those texts."""
+        if column not in self._codes:
+            self._codes[column] = self._encode(column)
+        return self._codes[column]
+
+    @cached_property
+    def _codes(self) -> dict[int, tuple[Integers, pa.Array]]:
+        return {}
+
+    def _encode(self, column: int) -> tuple[Integers, pa.Array]:
         which: Selection = slice(None)
         rows = which
         if isinstance(self.cells, ColumnCells) and not self.transposed and self.rows.all():
             # Only one cell of each stored value need become text.
-            stored = self.cells.arrays[self.columns[column]].take(self.rows - 1)
+            stored = self._own_rows(self.cells.arrays[self.columns[column]])
             which = stored.dictionary_encode("encode").indices.to_numpy()
             rows = first_rows(which)
         encoded = self.texts(rows, np.array([column])).dictionary_encode()

@@ -142,8 +142,9 @@ def _microseconds(times: pa.Array) -> Floats:
 
 def _calendar(values: Floats, seconds: bool) -> Timestamps:
     """Times that are all midnight are dates, however they were saved."""
-    coarsest: Precision = "D" if not (values % DAY).any() else "s" if seconds else "m"
-    return Timestamps("calendar", values, finest_precision(values, coarsest))
+    if (np.rint(values / DAY) * DAY == values).all():
+        return Timestamps("calendar", values, "D")
+    return Timestamps("calendar", values, finest_precision(values, "s" if seconds else "m"))
 
 
 def _per_row(

@@ -39,8 +39,10 @@ def find_keys(
     keys = list(given) or _named(body, textual, times)
     if times is None or (times[1:] > times[:-1]).all():
         return keys, []
-    moments = pd.factorize(times)[0]
     groups = combine([body.sheet.codes(column)[0] for column in keys], len(body))
+    if _in_order(groups, times) or _in_order(times, groups):
+        return keys, []
+    moments = pd.factorize(times)[0]
     if not (repeats := _repeats(groups, moments)):
         return keys, []
     codes = {c: body.sheet.codes(c)[0] for c in [*keys, *textual, *numbered]}
@@ -138,7 +140,8 @@ def group_rows(body: Body, keys: Sequence[int]) -> tuple[Integers, list[str | No
     """
     if not keys:
         return np.zeros(len(body), dtype=np.int64), [None]
-    groups = pd.factorize(combine([body.sheet.codes(key)[0] for key in keys], len(body)))[0]
+    groups = combine([body.sheet.codes(key)[0] for key in keys], len(body))
+    groups = pd.factorize(groups)[0] if keys[1:] else groups
     firsts = first_rows(groups)
     parts = (body.sheet.texts(firsts, np.array([key])).to_pylist() for key in keys)
     return groups, [" / ".join(filter(None, cells)) or None for cells in zip(*parts, strict=True)]
@@ -277,6 +280,12 @@ def _moved(groups: Integers, split: Integers) -> int:
     largest = np.zeros(groups.max() + 1, dtype=np.int64)
     np.maximum.at(largest, groups, np.bincount(split)[split])
     return len(split) - int(largest.sum())
+
+
+def _in_order(first: Floats | Integers, second: Floats | Integers) -> bool:
+    """Whether the rows are sorted by these two, with no ties."""
+    tied = first[1:] == first[:-1]
+    return bool(((first[1:] > first[:-1]) | tied & (second[1:] > second[:-1])).all())
 
 
 def _repeats(groups: Integers, moments: Integers) -> int:
