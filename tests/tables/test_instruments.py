@@ -226,3 +226,63 @@ def test_repeated_names_are_replicates_in_rows_or_columns(read, names, times):
 def test_the_largest_table_is_the_one_advised(read_error):
     small, large = (["date,y", *(f"{t},{n}.5" for t in minutes(n, 5))] for n in (4, 30))
     assert read_error(["Events", *small, "", "Data", *large]).options[0].value == "2"
+
+
+def test_a_short_block_of_a_chart_is_not_skipped(read_error):
+    assert len(read_error([*chart(["ECG"])[:15], *chart(["ECG"])]).titles) == 2
+
+
+def test_a_chart_with_a_date_beside_each_time(read):
+    rows = [row.replace("\t", "\t3/15/2025\t", row[0].isdigit()) for row in chart(["Flow", "EMG"])]
+    assert only_series(read(rows)) == only_series(read(chart(["Flow", "EMG"])))
+
+
+def test_a_log_of_changes_may_open_with_an_empty_row(read):
+    rows = [
+        f"{time};{'' if n % 3 else 7 + n / 100};{'' if n % 4 else 30 + n % 7};;{n % 5}.5"
+        for n, time in enumerate(minutes(60, 1), -1)
+    ]
+    assert "--replace empty=last" in notice_text(read(["Timestamp;pH;DO;Offline;T", *rows]))
+
+
+def test_words_that_explain_a_few_repeats_are_advised_before_pooling(read_error):
+    random = np.random.default_rng(0)
+    rows = [
+        f"{day:%F},{name},0.{random.integers(10, 99)}"
+        for name, step in (("L8", "16D"), ("S2", "5D"))
+        for day in pd.date_range("2019-01-01", "2022-01-01", freq=step)
+        if random.random() < 0.6
+    ]
+    advice = read_error(["date,source,ndvi", *sorted(rows)]).options[0]
+    assert (advice.option, advice.value) == ("id_column", "source")
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "gaps"),
+    [
+        ("type", "baabbababab", "11111111111"),
+        ("note", "bcbabababba", "71111311111"),
+        ("mood", "abbbb", "48443"),
+        ("group", "acbaaccaabbbbabbcbcc", "12112211111122112121"),
+        ("batch", "bbcabcaaac", "1111131313"),
+    ],
+)
+def test_a_chance_pattern_in_a_short_diary_is_no_id(inspect, name, words, gaps):
+    days = pd.Timestamp("2025-01-06") + pd.to_timedelta(np.cumsum([*map(int, gaps)]), "D")
+    rows = [f"{day:%F},{word},{day.day}.5" for day, word in zip(days, words, strict=True)]
+    assert ids(inspect([f"date,{name},y", *rows])) == [None]
+
+
+@pytest.mark.parametrize("times", [minutes(9, 5), range(9)])
+def test_a_unit_beside_every_number_is_named(read, read_error, times):
+    content = ["time,glucose", *(f"{time},{100 + n} mg/dL" for n, time in enumerate(times))]
+    advice = read_error(content).options[-1]
+    assert (advice.option, advice.value) == ("strip", "mg/dL")
+    assert column(read(content, strip=advice.value)) == list(range(100, 109))
+
+
+def test_a_driver_that_is_not_named_does_not_cost_the_target(read):
+    rows = [f"{n},{n % 9 + 20 if n < 60 else ''},{n % 13}.5,{n % 5}.5" for n in range(100)]
+    content = ["day,cases,heat,rain", *rows]
+    assert "--known" in notice_text(read(content))
+    assert read(content, known=("heat",)).frames[0].columns == ("cases", "rain", "heat")

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from tvnn.errors import quote, quote_some
-from tvnn.messages import count
+from tvnn.messages import count, option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame, flags_ahead, targets_of
@@ -136,7 +136,11 @@ def usable_columns(
     ):
         if left_out := [names[index] for index in np.flatnonzero(which)]:
             message = f"Left out {count(len(left_out), 'column')} with {why}: "
-            notices.append(Notice(code=code, message=f"{message}{quote_some(left_out)}."))
+            message += f"{quote_some(left_out)}."
+            if which[0] and reported[0]:
+                message += " If the columns that run on are drivers, name them with "
+                message += option("known") + "."
+            notices.append(Notice(code=code, message=message))
     return tuple(names[index] for index in np.flatnonzero(current)), notices
 
 

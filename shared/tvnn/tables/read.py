@@ -88,6 +88,9 @@ def read_table(
     if not options.columns:
         targets = [targets_of(frame, known) for frame in frames]
         usable, unusable = usable_columns(targets, keep_stopped=experiment)
+        if known and targets[0].columns[0] not in usable and len(targets[0]) == len(frames[0]):
+            # What runs on with the drivers may be one more, so the first variable has not stopped.
+            usable, unusable = usable_columns(targets, keep_stopped=True)
         left_out = tuple(sorted(set(records.columns) - {*usable, *known}))
         names = tuple(filterfalse(set(left_out).__contains__, records.columns))
         if left_out:

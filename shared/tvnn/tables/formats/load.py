@@ -46,7 +46,7 @@ def _read_bytes(source: Path | BinaryIO) -> bytes:
         if isinstance(source, Path):
             check_limit(source.stat().st_size, MAX_BYTES, "bytes")
             with source.open("rb") as file:
-                data = _at_most(file)
+                data = file.read() if source.is_file() else _at_most(file)  # A pipe has no size.
         else:
             source.seek(0)
             data = _at_most(source)

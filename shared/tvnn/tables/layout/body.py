@@ -9,7 +9,7 @@ import numpy as np
 from tvnn.errors import InputError, quote
 from tvnn.messages import option
 from tvnn.series.arrays import Flags, Integers
-from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME, matches
+from tvnn.tables.formats.cells import EMPTY, MISSING, NUMBER, TEXT, TIME, matches
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.layout.blocks import Block, spanned_names
 from tvnn.tables.layout.hints import Hint, hint
@@ -48,8 +48,11 @@ class Body:
             block.header
         )
         fields = max(index for index, name in enumerate(header) if name or index == 0) + 1
-        if header[0].endswith("=") and NUMBER not in sheet.kinds[:, fields - 1]:
-            header = [*header[1:], ""]  # The key before the names stands over no column of times.
+        if header[0].endswith("="):  # The names follow a key, whatever times precede their values.
+            read = np.isin(sheet.kinds, (NUMBER, MISSING)).any(axis=0)
+            stop = np.flatnonzero(read).max(initial=0) + 1
+            names = ([""] * stop + header[1:fields])[-stop:]
+            header, fields = names + [""] * (len(header) - stop), stop
         extra = (sheet.kinds[:, fields:] == NUMBER).any(axis=1)
         if extra.any() and sheet.kinds[:, fields].any():  # Past an empty column, they are notes.
             raise InputError(

@@ -12,6 +12,7 @@ from tvnn.tables.formats.cells import EMPTY, NUMBER, TEXT, TIME
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.layout.blocks import Block, block_below_header, find_blocks, split_side_by_side
 from tvnn.tables.layout.hints import Hint, hint
+from tvnn.tables.layout.values import unit_advice
 from tvnn.tables.options import ReadOptions, fold
 
 MINOR = 0.25  # Of the largest table's numbers: below it, a block with no times is not data.
@@ -46,8 +47,7 @@ def choose_block(
     if not any(sizes):
         raise InputError(
             "The file has no rows of numbers; it is empty or holds only text. It needs a row of "
-            "column names, then one row of values for each time. If the numbers have a unit "
-            "beside them, name it with " + option("strip") + ".",
+            "column names, then one row of values for each time." + unit_advice(*sheets),
             code="no_table",
         )
     largest = max(sizes)
@@ -114,10 +114,12 @@ def _is_data(block: Block, share: float) -> bool:
 
 
 def _is_like(block: Block, main: Block) -> bool:
-    """Rows of the main table's shape are data too, however few."""
+    """Rows of the main table's names or shape are data too, however few."""
     own, usual = block.kinds, main.sheet.kinds[main.start]
     if block.header is None or block.sheet is not main.sheet or len(own) < 2:
         return False
+    if main.header is not None and block.sheet.row(block.header) == main.sheet.row(main.header):
+        return True
     return bool((own == usual).all()) and usual[usual != EMPTY][0] != TEXT
 
 

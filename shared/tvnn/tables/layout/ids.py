@@ -85,7 +85,9 @@ def find_keys(
             keys.remove(column)
             groups, repeats = without, more
     doubtful = []
-    for column in codes.keys() - keys if repeats > max(2, SMALL_SHARE * len(body)) else ():
+    for column in codes.keys() - keys if repeats > 2 else ():
+        if column in numbered and repeats <= SMALL_SHARE * len(body):
+            continue  # Any measurement tells a few rows apart.
         split = combine([groups, codes[column]], len(body))
         if split.max() < len(body) / 3 and 2 * (left := _repeats(split, moments)) <= repeats:
             doubtful.append((left, column))
@@ -214,7 +216,7 @@ def _is_consecutive_id(body: Body, column: int, times: Floats | None) -> bool:
     if times is not None:
         codes, times = codes[np.argsort(times, kind="stable")], np.sort(times)
     even = times is not None and evenness(np.diff(times), 0.3) > 0.7  # Others break anywhere.
-    worded = even and body.hints[column] is Hint.NONE
+    worded = even and body.hints[column] is Hint.NONE and np.bincount(codes).min() > 3
     fitting = _in_blocks(codes) and codes.max() < len(body) / 4
     fitting &= bool(body.sheet.kinds[:, column].all())
     return bool(fitting and (named or (worded and _breaks(codes, times).all())))
@@ -253,15 +255,18 @@ def _has_own_clock(
         return bool(changes > 2 * added)
     pairs, sizes = np.unique(before * len(body) + after, return_counts=True)
     usual = np.maximum.reduceat(sizes, np.unique(pairs // len(body), return_index=True)[1])
-    in_turn = min(int(usual.sum()), changes) >= 0.8 * len(before)
+    # Four rows in five follow on as usual, and so many more that it is not by chance.
+    surplus = 5 * min(int(usual.sum()), changes) - 4 * len(before)
+    in_turn = surplus * np.log2(1 + added / len(np.unique(groups))) >= (8 if named else 13)
     if named:
-        return evener or in_turn or (2 * changes > len(before) and 5 * joint > len(body))
+        scattered = 2 * changes > len(before) and joint > 0.4 * len(body)
+        return bool(in_turn or scattered or (evener and joint - own > 2 * added + 1))
     # Weekdays come in turn too, and so do the ticks of each burst of readings.
     if np.isclose(step * stamps.seconds, CALENDAR_CYCLES, rtol=0.03).any():
         return evener and not body.numeric[column] and joint > 0.4 * len(body)
     if body.numeric[column]:
-        return evener and in_turn and body.hints[column] is not Hint.MAYBE_COUNTER
-    return in_turn or (evener and joint - own > 5)
+        return bool(evener and in_turn and body.hints[column] is not Hint.MAYBE_COUNTER)
+    return bool(in_turn or (evener and joint - own > 5))
 
 
 def _odd_intervals(groups: Integers, stamps: Timestamps) -> tuple[int, float]:

@@ -46,7 +46,7 @@ from tvnn.tables.layout.time_columns import (
     wraps,
 )
 from tvnn.tables.layout.times import missing_time, read_times, timed_rows
-from tvnn.tables.layout.values import numbers_without_markers, read_values
+from tvnn.tables.layout.values import numbers_without_markers, read_values, unit_advice
 from tvnn.tables.layout.versions import (
     check_dated,
     find_report_date,
@@ -399,7 +399,8 @@ class RoleAssignment:
                 f"There is no column of numbers to forecast among {quote_some(names, 10)}. Put one "
                 "number in each cell, with no unit, or name the variables with "
                 + option("columns")
-                + ".",
+                + "."
+                + unit_advice(body.sheet),
                 code="no_variables",
             )
         check_names(self._names(sorted({*self.variables, *self._roles()})))

@@ -316,7 +316,7 @@ def follows_time(
 
 def counts_rows(numbers: Floats) -> bool:
     """Whole numbers that go up or down by one, or that would if the rows were sorted."""
-    if len(numbers) < 8 or (numbers % 1).any():
+    if len(numbers) < 8 or (np.rint(numbers) != numbers).any():
         return False
     stepping = np.mean(np.abs(np.diff(numbers)) == 1) >= 0.9 and mostly_rises(numbers)
     return bool(stepping or (np.diff(np.sort(numbers)) == 1).all())

@@ -12,7 +12,16 @@ from tvnn.messages import count, join, option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.limits import MAX_MAGNITUDE
-from tvnn.tables.formats.cells import EMPTY, MISSING, NUMBER, NUMBERS, TIME, matches, to_numbers
+from tvnn.tables.formats.cells import (
+    EMPTY,
+    MISSING,
+    NUMBER,
+    NUMBERS,
+    TEXT,
+    TIME,
+    matches,
+    to_numbers,
+)
 from tvnn.tables.formats.sheet import Sheet
 from tvnn.tables.layout.body import Body
 from tvnn.tables.layout.hints import HIGH, LOW
@@ -130,10 +139,11 @@ def _never_zero(sheet: Sheet) -> list[int]:
 
 
 def _may_log_changes(sheet: Sheet) -> bool:
-    """A full first row, and columns that fall empty again and again, each on its own."""
+    """Columns that all have a value at the start, then fall empty again and again, each alone."""
     empty = sheet.kinds[:1000] == EMPTY
     lapses = ((empty[1:] & ~empty[:-1]).sum(axis=0) > 3) & (empty.mean(axis=0) > 0.25)
-    return not empty[0].any() and np.unique(empty[:, lapses], axis=1).shape[1] > 1
+    full = lapses.sum() > 1 and not empty[:3, lapses].any(axis=1).all()
+    return bool(full and np.unique(empty[:, lapses], axis=1).shape[1] > 1)
 
 
 def _glucose_limits(body: Body, column: int, values: Floats, words: Flags) -> list[Notice]:
@@ -203,9 +213,7 @@ def _out_of_range(
 
 def _advice(body: Body, rows: Integers, words: pa.Array) -> str:
     """The options that would read these words, if they are settings or numbers with a marker."""
-    number, advice = NUMBERS[body.sheet.decimal], {}
-    suffixes = pc.extract_regex(words, rf"^{number} ?(?P<marker>[\pL*†#!°/]{{1,8}})$")
-    marked = np.asarray(suffixes.is_valid())
+    (marked, found), advice = _suffixes(words), {}
     if rows[0] == 0 and not marked[0] and body.numeric.all():
         top = (body.sheet.kinds[:HEADER_ROWS] != NUMBER).any(axis=1)
         top[rows[marked & (rows < len(top))]] = False
@@ -213,9 +221,26 @@ def _advice(body: Body, rows: Integers, words: pa.Array) -> str:
             advice["the first rows are settings"] = option(
                 "skip_rows", int(body.sheet.rows[last]) + 1
             )
-    if marked.any():
-        found = pc.unique(suffixes.filter(marked).field(0)).to_pylist()[:5]
+    if found:
         advice[f"{quote_some(found)} can be ignored"] = option("strip", ",".join(found))
     if not advice:
         return ""
     return f"If {' and '.join(advice)}, use " + join(" and ", advice.values()) + ". "
+
+
+def unit_advice(*sheets: Sheet) -> str:
+    """For a table with no numbers: the option that reads them, if each has a unit beside it."""
+    for sheet in sheets:
+        end = sheet.take(slice(-HEADER_ROWS, None))
+        if found := _suffixes(end.texts(*np.nonzero(end.kinds == TEXT)))[1]:
+            strip = option("strip", ",".join(found))
+            return f" If {quote_some(found)} beside the numbers can be ignored, use " + strip + "."
+    return ""
+
+
+def _suffixes(words: pa.Array) -> tuple[Flags, list[str]]:
+    """Which words are a number with a unit or marker after it, and the first few of those."""
+    number = "|".join(NUMBERS.values())
+    suffixes = pc.extract_regex(words, rf"^(?:{number}) ?(?P<marker>[\pL*†#!°/]{{1,8}})$")
+    marked = np.asarray(suffixes.is_valid())
+    return marked, pc.unique(suffixes.filter(marked).field(0)).to_pylist()[:5]
