@@ -286,3 +286,19 @@ def test_a_driver_that_is_not_named_does_not_cost_the_target(read):
     content = ["day,cases,heat,rain", *rows]
     assert "--known" in notice_text(read(content))
     assert read(content, known=("heat",)).frames[0].columns == ("cases", "rain", "heat")
+
+
+def test_row_numbers_in_any_order_are_no_variable(read):
+    rows = [f"{7 * n % 12},{time},{n}.5" for n, time in enumerate(minutes(12, 5))]
+    assert only_series(read(["n,time,y", *rows])).columns == ["y"]
+
+
+def test_two_times_of_two_sites_are_two_series(read):
+    rows = [f"{time},{site},{ord(site)}.5" for time in minutes(2, 5) for site in "PQ"]
+    assert ids(read(["time,site,y", *rows])) == ["P", "Q"]
+
+
+def test_calibrations_that_are_listed_last_are_no_series(read):
+    rows = [f"{time},usual,{n}.5" for n, time in enumerate(minutes(60, 10))]
+    rows += [f"{time},check,7.5" for time in minutes(3, 170, 14)]
+    assert column(read(["time,kind,y", *rows])) == [n + 0.5 for n in range(60)]

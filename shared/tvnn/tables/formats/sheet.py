@@ -225,8 +225,8 @@ class Sheet:
         if isinstance(self.cells, ColumnCells) and not self.transposed and self.rows.all():
             # Only one cell of each stored value need become text.
             stored = self._own_rows(self.cells.arrays[self.columns[column]])
-            which = stored.dictionary_encode("encode").indices.to_numpy()
-            rows = first_rows(which)
+            indices: Integers = stored.dictionary_encode("encode").indices.to_numpy()
+            which, rows = indices, first_rows(indices)
         encoded = self.texts(rows, np.array([column])).dictionary_encode()
         return encoded.indices.to_numpy().astype(np.int64)[which], encoded.dictionary
 
