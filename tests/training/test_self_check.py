@@ -54,12 +54,17 @@ def test_wells_in_a_lag_like_that_of_training_are_still_forecast_to_grow():
     assert np.median(made.values[-1]) > 0.5
 
 
+def test_first_readings_that_are_all_equal_are_no_evidence_against_the_training(wells):
+    made = forecast_one(wells, Query(frame([0.053] * 4 + [0.058, 0.064]), 4))
+    assert ASIDE not in codes(made)
+
+
 @pytest.mark.parametrize("step", [1, -5])
 def test_after_a_step_in_baseline_it_does_about_as_well_as_the_pretrained_model(wave, step):
     asked = WAVE + step * (np.arange(460) >= 400), range(401, 431)
     (loss, coverage), (base_loss, base_coverage) = (scores(f, *asked) for f in (wave, load_base()))
     assert loss < 1.08 * base_loss and coverage > base_coverage - 0.12
-    assert ASIDE in codes(forecast_one(wave, Query(frame(asked[0][:401]), 8)))
+    assert ASIDE in codes(forecast_one(wave, Query(frame(asked[0][:403]), 8)))
 
 
 def test_it_keeps_its_gain_while_the_series_goes_on_as_before(wave):

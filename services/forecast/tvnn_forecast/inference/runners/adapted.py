@@ -17,16 +17,16 @@ from tvnn_forecast.inference.context import Arrays, Context
 from tvnn_forecast.inference.forecaster import Levels
 from tvnn_forecast.inference.runners.quantile import BAND, QuantileRunner, Run
 
-LAGS = 1, 4, 16
+LAGS = 2, 4, 12
 """The checks forecast this many of the newest rows, from the rows before them."""
 LEVELS = 0.3, 0.7, *BAND
-EXPECTED_LOSS = 0.12
-"""Of calibrated normal quantiles at those levels and the median, in widths of their `BAND`."""
+USUAL_LOSS = 0.24
+"""In widths of the `BAND`: twice the mean loss of calibrated quantiles at those levels."""
 SURPRISE = 0.15
 """A check's gain falls by this share of the log of how far the loss exceeds that."""
-MOST_GAIN = 0.3
+MOST_GAIN = 0.15
 """Of one check, so that an older success cannot hide a newer failure."""
-TRUST_RAMP = -0.35, -0.22
+TRUST_RAMP = -0.3, -0.15
 """The mean gains at which the training has no weight, and all of it. Three checks are noisy, so a
 small loss is no evidence against a gain that validation has shown."""
 COLUMNS_IN_BATCH = 2000
@@ -80,7 +80,8 @@ class AdaptedRunner(QuantileRunner):
 def _earlier_origins(values: Floats, least: int) -> tuple[Floats, Floats]:
     """For each series and lag, [columns, rows] up to that origin, and those after it, or NaN.
 
-    A short series goes back only as far as leaves `least` rows. A column with fewer is not scored.
+    A short series goes back only as far as leaves `least` rows. A column with fewer is not scored,
+    nor is one that had not yet moved, whose bands have no width.
     """
     (series, columns, rows), steps = values.shape, max(LAGS)
     measured = (values == values).any(axis=1).cumsum(axis=1)
@@ -91,7 +92,8 @@ def _earlier_origins(values: Floats, least: int) -> tuple[Floats, Floats]:
     cut = windows[np.arange(series)[:, None], :, steps - lags].reshape(-1, columns, rows + steps)
     past, truth = cut[..., :rows], cut[..., rows:]
     enough = (past == past).sum(axis=2, keepdims=True) >= least
-    return np.where(enough, past, 0), np.where(enough, truth, np.nan)
+    moved = np.fmax.reduce(past, axis=2, keepdims=True) > np.fmin.reduce(past, axis=2)[..., None]
+    return np.where(enough, past, 0), np.where(enough & moved, truth, np.nan)
 
 
 def _gains(truth: Floats, base: Floats, trained: Floats) -> Floats:
@@ -105,7 +107,7 @@ def _gains(truth: Floats, base: Floats, trained: Floats) -> Floats:
     by_step = (misses * (np.array((0.5, *LEVELS)) - (misses < 0))).mean(axis=-1)
     theirs, ours = np.log(by_step.sum(axis=-1, where=scored) + TINY)
     widths = (trained[..., -1] - trained[..., -2]).sum(axis=-1, where=scored).clip(min=0)
-    surprise = (ours - np.log(EXPECTED_LOSS * widths + TINY)).clip(min=0)
+    surprise = (ours - np.log(USUAL_LOSS * widths + TINY)).clip(min=0)
     return np.asarray(np.minimum(theirs - ours - SURPRISE * surprise, MOST_GAIN))
 
 
