@@ -63,6 +63,14 @@ def test_a_panel_is_scored_on_whole_subjects():
     assert card.validation.gain > 0.3
 
 
+def test_a_few_readings_that_match_a_run_exactly_do_not_make_its_future_certain(forecaster):
+    same, near = (
+        np.ptp(forecast_one(forecaster, Query(frame(rows), HORIZON)).quantiles[:, -1])
+        for rows in (plate(0)[:4, 0], plate(0)[:4, 0] + [1e-3, -1e-3, 1e-3, -1e-3])
+    )
+    assert same > 0.5 * near
+
+
 def test_units_do_not_matter(forecaster):
     same, other = (
         forecast_one(forecaster, Query(frame(plate(1)[:START, 0] * by), HORIZON)) for by in (1, 1e3)

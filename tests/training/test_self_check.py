@@ -88,7 +88,7 @@ def test_a_check_reads_only_rows_before_those_that_it_is_scored_on(seed):
     values = np.tile(np.arange(1.0, 65), (3, 2, 1))
     values[np.arange(64) < random.integers(30, 61, (3, 2, 1))] = np.nan
     values[..., :-1][random.random((3, 2, 63)) < 0.1] = np.nan
-    past, truth = _earlier_origins(values, 4)
+    past, truth, _ = _earlier_origins(values, 4)
     scored = (truth == truth).any(axis=2)
     assert scored.any() and len(past) == 3 * len(LAGS)
     assert ((past > 0).sum(axis=2)[scored] >= 4).all()

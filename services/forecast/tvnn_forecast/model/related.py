@@ -30,8 +30,8 @@ class RelatedRuns(nn.Module):
         for name, value in {"runs": runs, "lengths": lengths, "columns": columns}.items():
             self.register_buffer(name, value)
         self.nearest = min(NEAREST, len(runs))
-        self.log_factors = nn.Parameter(torch.zeros(5, dtype=torch.float64))
-        """Log factors on the defaults of the five hyperparameters in `forward`."""
+        self.log_factors = nn.Parameter(torch.zeros(6, dtype=torch.float64))
+        """Log factors on the defaults of the six hyperparameters in `forward`."""
 
     def forward(
         self,
@@ -41,9 +41,9 @@ class RelatedRuns(nn.Module):
         excluded: Bool[Tensor, "series runs"] | None = None,
     ) -> ExpertForecast:
         """`columns` index the training columns, or are -1. Training excludes a subject's runs."""
-        defaults = self.log_factors.new_tensor([1.0, 1.0, 2.0, 2.0, 0.2])
+        defaults = self.log_factors.new_tensor([1.0, 1.0, 2.0, 2.0, 0.2, 0.01])
         settings = defaults * self.log_factors.exp()
-        forgetting, level_decay, sharpness, column_bonus, reversion = settings.unbind()
+        forgetting, level_decay, sharpness, column_bonus, reversion, chance = settings.unbind()
         rows, seen, age = self._from_the_start(values.flatten(0, 1))
         back = (age - 1 - torch.arange(self.runs.shape[1])).clamp(min=0)
         weights = _decaying_weights(seen, back * (forgetting / age))
@@ -52,7 +52,9 @@ class RelatedRuns(nn.Module):
         size = (weights * rows * rows).sum(dim=1, keepdim=True).clamp(min=TINY**2).sqrt()
         rows = rows / size
         gains = (weights @ (self.runs * self.runs).T + 1e-12) ** -0.5
-        distances = (2 - 2 * gains * ((weights * rows) @ self.runs.T)).clamp(min=0) + 1e-10
+        distances = (2 - 2 * gains * ((weights * rows) @ self.runs.T)).clamp(min=0)
+        # A few coarse readings can match a run exactly, which makes its future no more certain.
+        distances = distances + chance / (age * age)
         scores = column_bonus * (columns[:, None] == self.columns) - sharpness * distances.log()
         scores = scores - 1e3 * (self.lengths <= age)
         scores = scores if excluded is None else scores - 1e4 * excluded

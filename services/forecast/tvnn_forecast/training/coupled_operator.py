@@ -21,8 +21,8 @@ from tvnn_forecast.weights import CONTEXT, STEPS
 RANK = 8
 RIDGE = 1e-2
 MAX_GRADIENT_STEPS = 3000
-FEW_ROWS = 500
-"""Up to this many rows, the encoder takes one step for each, as more overfit. Beyond, more."""
+STEPS_PER_ROW = (300, 900), (1, 3)
+"""Rows, and the encoder's steps for each. Many steps overfit a short file."""
 LEARNING_RATE = 1e-2
 BATCH = 128
 MOST_EXAMPLES = 12_000
@@ -89,7 +89,8 @@ def fit_coupled(
     components = torch.tensor(directions[:, energies > 1e-6 * energies[0]]).float()
     scales = (torch.tensor(each)[:, None] for each in (center, spread))
     operator = CoupledOperator(*scales, components, settings.alpha)  # type: ignore[call-arg,arg-type]
-    steps = min(max(len(rows), len(rows) ** 2 // FEW_ROWS), MAX_GRADIENT_STEPS, settings.most_steps)
+    steps = int(len(rows) * np.interp(len(rows), *STEPS_PER_ROW))
+    steps = min(steps, MAX_GRADIENT_STEPS, settings.most_steps)
     _fit(operator, *_examples(operator, table, origins, sizes), step_weights, steps)
     return operator
 

@@ -17,16 +17,20 @@ from tvnn_forecast.inference.context import Arrays, Context
 from tvnn_forecast.inference.forecaster import Levels
 from tvnn_forecast.inference.runners.quantile import BAND, QuantileRunner, Run
 
-LAGS = 2, 4, 12
+LAGS = 2, 8, 32
 """The checks forecast this many of the newest rows, from the rows before them."""
 LEVELS = 0.3, 0.7, *BAND
 USUAL_LOSS = 0.24
 """In widths of the `BAND`: twice the mean loss of calibrated quantiles at those levels."""
-SURPRISE = 0.15
-"""A check's gain falls by this share of the log of how far the loss exceeds that."""
-MOST_GAIN = 0.15
+LEAST_WIDTH = 0.0015
+"""Of a band, as a share of the past's range. One that rests on a floor has none."""
+SURPRISE = 0.35
+"""A check's gain falls by this share of the log of how far the loss exceeds the usual."""
+MOST_GAIN = 0.05
 """Of one check, so that an older success cannot hide a newer failure."""
-TRUST_RAMP = -0.3, -0.15
+FEW_ROWS = 4
+"""With fewer to score, the checks count in proportion."""
+TRUST_RAMP = -0.32, -0.2
 """The mean gains at which the training has no weight, and all of it. Three checks are noisy, so a
 small loss is no evidence against a gain that validation has shown."""
 COLUMNS_IN_BATCH = 2000
@@ -67,18 +71,20 @@ class AdaptedRunner(QuantileRunner):
     def _check(self, columns: tuple[str, ...], inputs: Arrays, inliers: Floats) -> Floats:
         """[series, columns]: the weight of the training."""
         values = np.where(inliers, inputs["values"], np.nan)
-        past, truth = _earlier_origins(values, self.spec.min_rows)
+        past, truth, ranges = _earlier_origins(values, self.spec.min_rows)
         gains, size = np.empty(truth.shape[:2]), max(1, COLUMNS_IN_BATCH // len(columns))
         for part in np.split(np.arange(len(past)), range(size, len(past), size)):
             earlier = {name: each[part // len(LAGS)] for name, each in inputs.items()}
             stages = self._stages(columns, earlier | {"values": past[part]}, max(LAGS), LEVELS)
-            gains[part] = _gains(truth[part], stages[0].quantiles, stages[-1].quantiles)
-        mean = gains.reshape(len(values), len(LAGS), -1).mean(axis=1)
+            gains[part] = _gains(truth[part], ranges[part], stages[0], stages[-1])
+        shape = len(values), len(LAGS), -1
+        rows = (truth == truth).sum(axis=2).reshape(shape).max(axis=1)
+        mean = gains.reshape(shape).mean(axis=1) * np.minimum(rows / FEW_ROWS, 1)
         return np.asarray(np.interp(mean, TRUST_RAMP, (0, 1)))
 
 
-def _earlier_origins(values: Floats, least: int) -> tuple[Floats, Floats]:
-    """For each series and lag, [columns, rows] up to that origin, and those after it, or NaN.
+def _earlier_origins(values: Floats, least: int) -> tuple[Floats, Floats, Floats]:
+    """For each series and lag: [columns, rows] up to that origin, those after it, and the range.
 
     A short series goes back only as far as leaves `least` rows. A column with fewer is not scored,
     nor is one that had not yet moved, whose bands have no width.
@@ -92,22 +98,23 @@ def _earlier_origins(values: Floats, least: int) -> tuple[Floats, Floats]:
     cut = windows[np.arange(series)[:, None], :, steps - lags].reshape(-1, columns, rows + steps)
     past, truth = cut[..., :rows], cut[..., rows:]
     enough = (past == past).sum(axis=2, keepdims=True) >= least
-    moved = np.fmax.reduce(past, axis=2, keepdims=True) > np.fmin.reduce(past, axis=2)[..., None]
-    return np.where(enough, past, 0), np.where(enough & moved, truth, np.nan)
+    ranges = (np.fmax.reduce(past, axis=2) - np.fmin.reduce(past, axis=2))[..., None]
+    return np.where(enough, past, 0), np.where(enough & (ranges > 0), truth, np.nan), ranges
 
 
-def _gains(truth: Floats, base: Floats, trained: Floats) -> Floats:
+def _gains(truth: Floats, ranges: Floats, base: Run, trained: Run) -> Floats:
     """The log of the ratio of their pinball losses. 0 where nothing is scored.
 
     Just after a jump both miss alike, and only the size of the miss shows that the series has left
     what training saw. So a loss beyond what the trained bands allow counts against the training.
     """
     scored = truth == truth
-    misses = truth[..., None] - np.stack([base, trained])
+    misses = truth[..., None] - np.stack([base.quantiles, trained.quantiles])
     by_step = (misses * (np.array((0.5, *LEVELS)) - (misses < 0))).mean(axis=-1)
     theirs, ours = np.log(by_step.sum(axis=-1, where=scored) + TINY)
-    widths = (trained[..., -1] - trained[..., -2]).sum(axis=-1, where=scored).clip(min=0)
-    surprise = (ours - np.log(USUAL_LOSS * widths + TINY)).clip(min=0)
+    widths = trained.quantiles[..., -1] - trained.quantiles[..., -2] + LEAST_WIDTH * ranges
+    usual = USUAL_LOSS * np.abs(widths).sum(axis=-1, where=scored)
+    surprise = (ours - np.log(usual + TINY)).clip(min=0)
     return np.asarray(np.minimum(theirs - ours - SURPRISE * surprise, MOST_GAIN))
 
 
