@@ -286,9 +286,12 @@ class RoleAssignment:
         read |= 4 * read.sum() < len(read)
         body = self.body.keep(read)
         keys, doubtful = find_keys(body, None if times is None else times[read], given, taken)
-        naming = [key for key in keys[len(given) :] if body.hints[key] is Hint.VARIABLE]
+        sharing = keys  # Variables of one series have the same times.
         if self.stamps and not self.version:
-            keys = add_keys_by_clock(body, self.stamps.take(read), keys, taken)
+            keys = add_keys_by_clock(body, stamps := self.stamps.take(read), keys, taken)
+            if keys != sharing and 2 * len(np.unique(stamps.instants())) <= len(body):
+                sharing = keys
+        naming = [key for key in sharing if key not in given and body.hints[key] is Hint.VARIABLE]
         self.variables = [column for column in self.variables if column not in keys]
         if keys:
             nameless = rows_of_no_series(self.body, given or keys)
