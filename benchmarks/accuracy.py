@@ -58,6 +58,16 @@ def set_scores(folder: Path, forecast: Forecasting) -> pd.DataFrame:
     return pd.DataFrame(scores, index=["RMSE", *SHARES]).T
 
 
+def validation_scores(folder: Path, forecast: Forecasting) -> pd.DataFrame:
+    scores = {}
+    for name, peer in pd.read_csv(folder / "validation" / "index.csv", index_col=0).iterrows():
+        task = rolling_task(Dataset.read(folder, str(name), "validation"), int(peer.horizon))
+        made = forecast(task)
+        ratio = rolling_pinball(task, made) / peer.chronos2_pinball
+        scores[name] = ratio, coverage(task, made), coverage(task, made, 0.025)
+    return pd.DataFrame(scores, index=["Pinball", *SHARES]).T
+
+
 def summary(scores: pd.DataFrame) -> pd.Series:
     """Geometric means of the ratios, and plain means of the shares."""
     return scores.apply(lambda column: gmean(column) if column.name in RATIOS else column.mean())
@@ -86,6 +96,7 @@ def main() -> None:
     choice.add_argument("--weights", type=Path, help="a folder that `tvnn pretrain` wrote")
     choice.add_argument("--trained", action="store_true", help="train the default recipe first")
     parser.add_argument("--seed", type=int, default=0, help="of that training")
+    parser.add_argument("--validation", action="store_true", help="score the held-out series alone")
     options = parser.parse_args()
     pretrained = options.weights and load_pretrained(options.weights)
 
@@ -93,6 +104,9 @@ def main() -> None:
         chosen = trained_on(task, seed=options.seed)[0] if options.trained else pretrained
         return in_process(task, chosen)
 
+    if options.validation:
+        scores = validation_scores(options.data, forecast)
+        return show("Held-out series", pd.concat([scores, summary(scores).to_frame("All").T]))
     suite = suite_scores(options.data, forecast)
     if options.trained:
         training_scores(options.data, suite, options.seed)

@@ -104,7 +104,7 @@ def test_small_changes_on_a_huge_level_are_not_lost():
     assert np.abs(made.values - 1e12 - WAVE[300:308]).max() < 0.25
 
 
-@pytest.mark.parametrize("wrong", [-1, -999, 700])
+@pytest.mark.parametrize("wrong", [-1, -7, -999, 700, 9999])
 def test_a_wrong_cell_counts_as_missing_and_is_named(wrong):
     corrupt, gappy = COUNTS.copy(), COUNTS.copy()
     corrupt[-5], gappy[-5] = wrong, np.nan
@@ -112,6 +112,23 @@ def test_a_wrong_cell_counts_as_missing_and_is_named(wrong):
     np.testing.assert_allclose(made.quantiles, predict(gappy).quantiles, rtol=1e-4)
     assert [each.code for each in made.notices] == ["cell_ignored"]
     assert "'75'" in made.notices[0].message
+
+
+@pytest.mark.parametrize(("mark", "level"), [(9999, 120), (-999, 0), (-1, 120), (65535, 120)])
+def test_repeated_marks_count_as_missing_and_are_named(mark, level):
+    values = np.rint(level + np.random.default_rng(0).normal(0, 4, 100))
+    rows = [20, 21, 50, 51, 52, 80, 98, 99]
+    made = predict(np.where(np.isin(range(100), rows), mark, values))
+    assert np.abs(made.values - level).max() < 3 and np.abs(made.mean - level).max() < 3
+    [notice] = made.notices
+    assert f"Took {mark} " in notice.message and f"--missing {mark}" in notice.message
+
+
+@pytest.mark.parametrize(
+    "values", [[-1, 0, 1, 1, 0, -1] * 5, [-1, 8, -3, 2, -1, 6] * 5, [300, 600, 999, 700, 400, 200]]
+)
+def test_a_number_like_a_mark_is_data_among_others_near_it(values):
+    assert "cell_ignored" not in codes(predict(values))
 
 
 def test_constant_empty_and_short_columns_are_named_and_cost_the_others_nothing():

@@ -10,6 +10,7 @@ from tvnn.messages import option
 from tvnn.schemas.common import Notice
 from tvnn.schemas.forecast import MAX_KNOWN
 from tvnn.series.frame import Frame, flags_ahead, targets_of
+from tvnn.series.marks import marked_cells
 from tvnn_forecast.inference.context import too_few_rows
 from tvnn_forecast.inference.covariate_effects import Effect, fit_effects, terms_of
 from tvnn_forecast.inference.covariate_values import cells_at, inlier_values, read_covariates
@@ -80,7 +81,9 @@ def decompose(
     if not varied:
         return CovariateDecomposition(past, read, drivers, notices=notices)
     span, rows = span[:-horizon], past.axis.ticks - span[0]
-    columns, values = dict(zip(read.columns, cells_at(read, span), strict=True)), read.values.copy()
+    marked = marked_cells(read.values.T)  # They take no part, and the runner names them.
+    values = read.values.copy() if marked is None else np.where(marked.T, np.nan, read.values)
+    columns = dict(zip(read.columns, cells_at(replace(read, values=values), span), strict=True))
     effects = fit_effects({n: c for n, c in columns.items() if n in targets}, terms_of(varied))
     for place, (name, column) in enumerate(columns.items()):
         if effect := effects.get(name):
@@ -88,6 +91,7 @@ def decompose(
         elif name not in targets and len(inliers := inlier_values(column)):
             # A model that reads a driver would otherwise add its lagged effect a second time.
             values[:, place] = inliers.mean()
+    values = values if marked is None else np.where(marked.T, read.values, values)
     return CovariateDecomposition(past, replace(read, values=values), drivers, effects, notices)
 
 

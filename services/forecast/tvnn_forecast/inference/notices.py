@@ -1,12 +1,11 @@
 """The notices that more than one runner gives."""
 
 from collections.abc import Sequence
-from itertools import compress
 
 import numpy as np
 
 from tvnn.errors import quote, quote_some
-from tvnn.messages import count
+from tvnn.messages import count, option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats
 from tvnn.series.frame import Frame
@@ -27,20 +26,33 @@ def on_horizon(horizon: int, learned: int) -> list[Notice]:
     return [Notice(code="horizon_extended", message=message)]
 
 
-def on_ignored_cells(
-    frame: Frame, columns: Sequence[str], values: Floats, inliers: Floats | Flags
-) -> list[Notice]:
-    """Of a window of `values`, [columns, rows], of which the model used the `inliers`."""
-    if not (ignored := (values == values) > inliers).any():
+def on_ignored_cells(frame: Frame, columns: Sequence[str], cells: Flags) -> list[Notice]:
+    """`cells` are [columns, the newest steps], here and below."""
+    if not cells.any():
         return []
-    age = np.flatnonzero(ignored.any(axis=0)[::-1])[0]
-    newest = frame.axis.time(int(frame.axis.ticks.searchsorted(frame.axis.ticks[-1] - age)))
     message = (
-        f"Ignored {count(int(ignored.sum()), 'lone value')} far from the rest, or below zero "
-        f"unlike the rest, in {quote_some(compress(columns, ignored.any(axis=1)))}. "
-        f"The newest is at {quote(newest)}."
+        f"Ignored {count(int(cells.sum()), 'lone value')} far from the rest, or below zero "
+        f"unlike the rest, in {_place(frame, columns, cells)}"
     )
     return [Notice(code="cell_ignored", message=message)]
+
+
+def on_marks(frame: Frame, columns: Sequence[str], cells: Flags, values: Floats) -> list[Notice]:
+    marks = ",".join(f"{mark:g}" for mark in np.unique(values[cells]))
+    message = (
+        f"Took {marks} for a missing value, in {count(int(cells.sum()), 'cell')} of "
+        f"{_place(frame, columns, cells)} To leave it out of every analysis, use "
+        + option("missing", marks)
+        + "."
+    )
+    return [Notice(code="cell_ignored", message=message)]
+
+
+def _place(frame: Frame, columns: Sequence[str], cells: Flags) -> str:
+    age = cells.shape[1] - 1 - np.flatnonzero(cells.any(axis=0))[-1]
+    newest = frame.axis.time(int(frame.axis.ticks.searchsorted(frame.axis.ticks[-1] - age)))
+    names = (columns[place] for place in np.flatnonzero(cells.any(axis=1)).tolist())
+    return f"{quote_some(names)}. The newest is at {quote(newest)}."
 
 
 def short_context(known: int, full_rows: int) -> Notice:

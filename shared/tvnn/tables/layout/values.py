@@ -12,6 +12,7 @@ from tvnn.messages import count, join, option
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.limits import MAX_MAGNITUDE
+from tvnn.series.marks import marked_cells
 from tvnn.tables.formats.cells import (
     EMPTY,
     MISSING,
@@ -30,7 +31,6 @@ from tvnn.tables.options import HOLD, ReadOptions, fold, pairs
 OUT_OF_RANGE = r"over|under|ovrflw|overflow|<? ?lo[dq]|bdl|\?\?+"
 GLUCOSE = re.compile(r"glu[ck]|gl[iy]c[ae]|sugar|zucker|(?<![a-z])(cgm|sgv?|egv|bg|gl)(?![a-z])")
 GLUCOSE_LIMITS = {"mg/dL": (40.0, 400.0), "mmol/L": (2.2, 22.2)}
-SENTINELS = (-99, -99.9, -99.99, -999, -999.9, -9999, -99999)
 BOOLEAN_WORDS = {
     **dict.fromkeys(("yes", "y", "true", "on", "ja", "wahr", "oui", "vrai", "sí", "si"), 1.0),
     **dict.fromkeys(("no", "n", "false", "off", "nein", "falsch", "non", "faux", "none"), 0.0),
@@ -68,7 +68,7 @@ def read_values(
     elif _may_log_changes(sheet):
         message = "Empty cells were read as missing. If they mean no change, use "
         notices.append(Notice(code="empty_cells", message=message + option("replace", HOLD) + "."))
-    notices += _sentinel_notices(values)
+    notices += _mark_notices(values)
     if marked.any():
         markers = pc.unique(sheet.texts(*np.nonzero(marked))).to_pylist()
         message = f"Read {quote_some(markers)} as missing, in {count(int(marked.sum()), 'cell')}."
@@ -96,15 +96,12 @@ def numbers_without_markers(sheet: Sheet) -> Floats:
     )
 
 
-def _sentinel_notices(values: Floats) -> list[Notice]:
-    """-999 far below all else in its column."""
-    least = np.fmin.reduce(values, initial=0)
-    for place in np.flatnonzero(np.isin(least, SENTINELS)):
-        if not (values[values[:, place] > least[place], place] < least[place] / 2).any():
-            mark = f"{least[place]:g}"
-            message = f"If {mark} marks a missing value, use " + option("missing", mark) + "."
-            return [Notice(code="possible_mark", message=message)]
-    return []
+def _mark_notices(values: Floats) -> list[Notice]:
+    if not len(values) or (cells := marked_cells(values.T)) is None:
+        return []
+    mark = f"{values.T[cells][0]:g}"
+    message = f"If {mark} marks a missing value, use " + option("missing", mark) + "."
+    return [Notice(code="possible_mark", message=message)]
 
 
 def _replacements(text: str | None) -> dict[str, float]:

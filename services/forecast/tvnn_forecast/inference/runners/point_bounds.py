@@ -100,7 +100,7 @@ def without_wrong_cells(frame: Frame, scaling: Scaling) -> tuple[Frame, list[Not
     wrong[:, suspects] = outside[:, suspects] & ~_inliers(newest.T[suspects]).T
     values = frame.values.copy()
     values[-len(newest) :][wrong] = np.nan
-    return replace(frame, values=values), on_ignored_cells(frame, frame.columns, newest.T, ~wrong.T)
+    return replace(frame, values=values), on_ignored_cells(frame, frame.columns, wrong.T)
 
 
 def _inliers(values: Floats) -> Flags:

@@ -21,6 +21,7 @@ from tvnn.schemas.forecast import level_key
 from tvnn.series.arrays import Flags, Floats
 from tvnn.series.frame import Frame
 from tvnn.series.gaps import SHORT_GAP, usable_columns
+from tvnn.series.marks import MARKS, marked_cells
 from tvnn.series.step import DAY, Step
 from tvnn_forecast.inference import notices
 from tvnn_forecast.inference.card import (
@@ -107,6 +108,8 @@ class QuantileRunner(BlockForecaster):
 
     def run(self, columns: tuple[str, ...], inputs: Arrays, horizon: int, levels: Levels) -> Arrays:
         steps = self.spec.graph_steps
+        if (marked := marked_cells(inputs["values"])) is not None:
+            inputs = inputs | {"values": np.where(marked, np.nan, inputs["values"])}
         if horizon <= steps:
             run = self._forecast(columns, inputs, horizon, levels)
         else:  # The medians are fed back in.
@@ -138,15 +141,29 @@ class QuantileRunner(BlockForecaster):
             *notices.on_horizon(outputs["quantiles"].shape[1], learned),
             *_on_outer_levels(levels),
             *_on_missing_cells(columns, values),
-            *notices.on_ignored_cells(context.frame, columns, values, outputs["inliers"]),
+            *self._on_outliers(context, outputs),
             *_on_constant_columns(columns, values),
             *[notices.BOUNDED] * bool(outputs["bounded"]),
         ]
 
     def notice_flags(self, context: Context, outputs: Arrays) -> Flags:
         values, bounded = context.inputs["values"], outputs["bounded"]
-        ignored = (values == values) > outputs["inliers"]
-        return np.column_stack([ignored.reshape(len(values), -1), _constant(values), bounded])
+        outlying = (values == values) > outputs["inliers"]
+        flags = [outlying.reshape(len(values), -1), _constant(values), bounded]
+        if outlying.any():  # A mark is named in its notice.
+            series, marks = outlying.nonzero()[0], np.zeros((len(values), len(MARKS)), dtype=bool)
+            np.logical_or.at(marks, series, values[outlying][:, None] == MARKS)
+            flags.append(marks)
+        return np.column_stack(flags)
+
+    def _on_outliers(self, context: Context, outputs: Arrays) -> list[Notice]:
+        values = context.inputs["values"]
+        if not (cells := (values == values) > outputs["inliers"]).any():
+            return []
+        if (marked := marked_cells(values)) is None:
+            return notices.on_ignored_cells(context.frame, context.columns, cells)
+        found = notices.on_marks(context.frame, context.columns, marked, values)
+        return found + notices.on_ignored_cells(context.frame, context.columns, cells & ~marked)
 
     def newest_operator(self, context: Context, outputs: Arrays) -> Operators:
         frame, fit = context.frame, self._fit
@@ -216,16 +233,19 @@ class QuantileRunner(BlockForecaster):
         ]
 
     def _run_network(self, inputs: Arrays, steps: int, levels: Levels) -> list[Run]:
-        values, calendar, shift = inputs["values"], inputs["calendar"], None
+        if not inputs["signed"].any():
+            return self._run_graph(inputs, steps, levels)
+        # This graph floors a column at zero unless it has negative values, so give it some.
+        values = inputs["values"]
+        low, high = np.fmin.reduce(values, axis=2), np.fmax.reduce(values, axis=2)
+        near_zero = inputs["signed"] & (low < high / 2) & ((values < 0).sum(axis=2) <= MAX_OUTLIERS)
+        shift = np.where(near_zero, high, 0)[..., None]
+        runs = self._run_graph(inputs | {"values": values - shift}, steps, levels)
+        return [run._replace(quantiles=run.quantiles + shift[..., None]) for run in runs]
+
+    def _run_graph(self, inputs: Arrays, steps: int, levels: Levels) -> list[Run]:
+        values, calendar = inputs["values"], inputs["calendar"]
         series, columns, _ = values.shape
-        if inputs["signed"].any():
-            # The graph floors a column at zero unless it has negative values, so give it some.
-            low, high = np.fmin.reduce(values, axis=2), np.fmax.reduce(values, axis=2)
-            near_zero = (
-                inputs["signed"] & (low < high / 2) & ((values < 0).sum(axis=2) <= MAX_OUTLIERS)
-            )
-            shift = np.where(near_zero, high, 0)[..., None]
-            values = values - shift
         shared = {"steps": np.arange(steps, dtype=np.int64), "scores": normal_scores(levels)}
         groups, size = -(-columns // GROUP_COLUMNS), max(1, GROUP_COLUMNS // columns)
         edges = [columns * group // groups for group in range(groups + 1)]
@@ -240,10 +260,7 @@ class QuantileRunner(BlockForecaster):
         ]
         outputs = map(np.concatenate, zip(*parts, strict=True)) if parts[1:] else parts[0]
         arrays = [each.reshape(series, columns, *each.shape[1:]) for each in outputs]
-        runs = [Run(*arrays[at : at + OUTPUTS]) for at in range(0, len(arrays), OUTPUTS)]
-        if shift is None:
-            return runs
-        return [run._replace(quantiles=run.quantiles + shift[..., None]) for run in runs]
+        return [Run(*arrays[at : at + OUTPUTS]) for at in range(0, len(arrays), OUTPUTS)]
 
 
 def calendar_of(frame: Frame, context: int) -> tuple[float, ...]:
