@@ -226,7 +226,7 @@ def test_a_job_cut_off_by_a_restart_is_offered_again_until_it_is_replaced(visit,
     assert service.client.get(f"/jobs/{job}").json()["state"] == "cancelled"
     at.button("Dismiss").click()
 
-    upload = copy_stored_job(store / "jobs", "b" * 16, "redone") / "data" / "upload" / "small.csv"
+    upload = copy_stored_job(store / "jobs", "b1" * 8, "redone") / "data" / "upload" / "small.csv"
     at.page.reload()
     at.upload("redone.csv", upload.read_bytes())
     expect(at.page.locator(".job")).to_contain_text("Training “redone” failed")
@@ -234,7 +234,7 @@ def test_a_job_cut_off_by_a_restart_is_offered_again_until_it_is_replaced(visit,
     expect(at.page.locator(".job")).to_have_text([re.compile("^Training “redone”.*Cancel")])
     assert not upload.exists()
 
-    copy_stored_job(store / "jobs", "c" * 16, "redone")
+    copy_stored_job(store / "jobs", "c1" * 8, "redone")
     at.page.reload()
     at.button("Run again").click()
     expect(at.page.locator("#outcome")).to_contain_text("cannot run again: discard it")
