@@ -218,7 +218,7 @@ class QuantileRunner(BlockForecaster):
             "seen": run.inliers.reshape(-1, values.shape[2]),
             "floored": run.floored.reshape(-1, 1),
             "steps": np.arange(steps, dtype=np.int64),
-            "scores": normal_scores(levels),
+            "scores": _normal_scores(levels),
             "columns": np.array(places * len(values), dtype=np.int64),
         }
         quantiles, weight = run.quantiles.reshape(-1, steps, 1 + len(levels)), run.local_weight
@@ -246,7 +246,7 @@ class QuantileRunner(BlockForecaster):
     def _run_graph(self, inputs: Arrays, steps: int, levels: Levels) -> list[Run]:
         values, calendar = inputs["values"], inputs["calendar"]
         series, columns, _ = values.shape
-        shared = {"steps": np.arange(steps, dtype=np.int64), "scores": normal_scores(levels)}
+        shared = {"steps": np.arange(steps, dtype=np.int64), "scores": _normal_scores(levels)}
         groups, size = -(-columns // GROUP_COLUMNS), max(1, GROUP_COLUMNS // columns)
         edges = [columns * group // groups for group in range(groups + 1)]
         parts = [
@@ -316,7 +316,7 @@ def _newest_rows(
 
 
 @lru_cache(maxsize=256)
-def normal_scores(levels: Levels) -> Floats:
+def _normal_scores(levels: Levels) -> Floats:
     """The median's first."""
     return np.array([NormalDist().inv_cdf(level) for level in (0.5, *levels)])
 
