@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 
 import dask.dataframe as dd
 import numpy as np
@@ -172,15 +171,19 @@ def test_a_run_that_fails_leaves_the_old_output(files, tmp_path):
     assert (out.read_text(), sorted(os.listdir(tmp_path))) == ("old", ["in", "out.parquet"])  # noqa: PTH208
 
 
-def test_a_run_that_is_killed_leaves_no_output(tmp_path):
-    (tmp_path / "in").mkdir()
-    counts(5000).to_parquet(tmp_path / "in" / "0.parquet")
+KILLED_AFTER_A_PART = """
+import runpy, signal, pyarrow.parquet as pq
+write = pq.ParquetWriter.write_table
+pq.ParquetWriter.write_table = lambda *part: (write(*part), signal.raise_signal(signal.SIGKILL))
+runpy.run_module("tvnn_cli", run_name="__main__")
+"""
+
+
+def test_a_run_that_is_killed_leaves_no_output(files, tmp_path):
     arguments = ["forecast", "in", "--horizon", "3", "-o", "out.parquet"]
-    with subprocess.Popen([sys.executable, "-m", "tvnn_cli", *arguments], cwd=tmp_path) as run:
-        while run.poll() is None and not any(each.stat().st_size for each in tmp_path.glob(".*")):
-            time.sleep(0.01)
-        run.kill()
+    run = subprocess.run([sys.executable, "-c", KILLED_AFTER_A_PART, *arguments], cwd=tmp_path)
     assert (run.returncode, list(tmp_path.glob("*.parquet"))) == (-signal.SIGKILL, [])
+    assert list(tmp_path.glob(".*")), "It had begun to write."
 
 
 def test_a_dask_frame_is_forecast_lazily_where_ids_span_partitions(expected):
