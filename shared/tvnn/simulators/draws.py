@@ -75,6 +75,10 @@ class Draws:
     def mixture(self, probability: float, first: Array | float, second: Array | float) -> Array:
         return np.where(self.shared.chance(probability), first, second).astype(np.float32)
 
+    def irregularity(self) -> Array:
+        """A factor on all of a cycle's variation: 1 in most tables, and far less in the rest."""
+        return self.mixture(0.16, self.shared.uniform(0.05, 0.6), 1)
+
     def shocks(self, count: int | None = None) -> Array:
         """Standardised white noise: Gaussian, heavy-tailed, skewed or heteroscedastic."""
         count = count or self.rows

@@ -7,10 +7,10 @@ from tvnn.simulators.draws import Array, Draws, standardised
 
 def yearly_waves(d: Draws) -> Array:
     """A wave or two each season, of varying size and timing, above an endemic level."""
-    shared, period = d.shared, d.period()
+    shared, period, irregular = d.shared, d.period(), d.irregularity()
     phase = d.time / period + shared.uniform() + d.uniform(0, 0.1)
-    width, fall = d.uniform(0.035, 0.16), d.uniform(0.8, 2)
-    timing_sd, sizes = d.uniform(0.01, 0.11), d.uniform(0.15, 0.9)
+    width, fall = d.uniform(0.03, 0.16), d.uniform(0.8, 2)
+    timing_sd, sizes = irregular * d.uniform(0.01, 0.11), irregular * d.uniform(0.15, 0.9)
     alternation, second = (d.chance(0.15) * d.uniform(0, 1.2), d.chance(0.4) * d.uniform(0, 0.7))
     year = np.broadcast_to(phase, d.shape).astype(np.intp)
     total = np.zeros(d.shape, np.float32)
@@ -19,13 +19,13 @@ def yearly_waves(d: Draws) -> Array:
         for neighbour in range(3):
             late, wide, size = (np.take_along_axis(each, year + neighbour, -1) for each in draws)
             away = (phase % 1 + 0.5 - neighbour - delay - timing_sd * late) / width
-            away = np.exp(0.2 * wide) * np.where(away > 0, away / fall, away)
+            away = np.exp(0.2 * irregular * wide) * np.where(away > 0, away / fall, away)
             size = sizes * size + alternation * ((year + neighbour) % 2)
             total += weight * np.exp(size + 2.5 - 2.5 * np.sqrt(1 + away * away / 2.5))
     endemic = d.log_uniform(0.005, 1) * np.exp(-d.uniform(0, 0.8) * np.cos(2 * np.pi * phase))
     level = d.uniform(0, 0.5) * d.red_noise(50, 1000) + d.uniform(0.02, 0.25) * d.red_noise(1, 10)
     trend = d.chance(0.3) * (0.5 + d.normal()) * d.time / d.rows
-    return np.asarray((total + endemic) * np.exp(level + trend))
+    return np.asarray((total + endemic) * np.exp(irregular * level + trend))
 
 
 def transmission(d: Draws) -> Array:
@@ -70,3 +70,15 @@ def outbreak(d: Draws) -> Array:
     away, roundness = rise * (time - peak), d.log_uniform(0.4, 2)
     log = away - (1 + d.uniform(0.2, 1)) / roundness * np.logaddexp(0, roundness * away)
     return np.asarray(np.exp(log) + d.log_uniform(1e-6, 1e-2) * np.exp(0.5 * d.red_noise(5, 100)))
+
+
+def sporadic(d: Draws) -> Array:
+    """Cases as they are counted: a steady rate, often far below one a row, and short outbreaks."""
+    season = d.chance(0.25) * d.uniform(0, 1) * d.waveform(d.time / d.period() + d.uniform(), 4)
+    wander = d.chance(0.25) * d.uniform(0, 0.7) * d.red_noise(5, d.rows)
+    rate = d.mixture(0.5, d.log_uniform(0.004, 0.5), d.log_uniform(0.3, 60))
+    starts = d.rng.random(d.shape) < d.chance(0.55) * d.log_uniform(0.003, 0.06)
+    sizes = d.log_uniform(3, 50) * (rate + 0.3) * np.exp(d.uniform(0.1, 0.7) * d.normal(d.rows))
+    lasting = d.shared.chance(0.4) * d.uniform(0, 0.6)
+    outbreaks = d.filtered(1 / (1 - lasting * d.backshift), starts * sizes).clip(min=0)
+    return np.asarray(d.rng.poisson(rate * np.exp(season + wander) + outbreaks), np.float32)

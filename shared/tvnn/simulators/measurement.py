@@ -11,7 +11,7 @@ ERROR_FACTORS = (0, 0, 0.1, 2, 3, 10, 100, -1, -0.01)
 
 def lag_columns(d: Draws, values: Array) -> Array:
     """In some tables, columns trail one another by a few rows. The first rows are used up."""
-    lags = d.shared.chance(0.3) * d.rng.integers(MAX_LAG, size=(*d.shape[:2], 1))
+    lags = d.shared.chance(0.35) * d.rng.integers(MAX_LAG, size=(*d.shape[:2], 1))
     return np.take_along_axis(values, np.arange(MAX_LAG, d.rows) - lags, axis=-1)
 
 
@@ -41,13 +41,36 @@ def _add_relative_drift(d: Draws, amount: Array) -> Array:
 def as_sensor(d: Draws, signal: Array) -> Array:
     """A sensor's reading: of either polarity, offset, and maybe nonlinear or rounded."""
     signal = standardised(add_drift(d, signal)) * np.where(d.chance(0.15), -1, 1).astype(np.float32)
+    signal = signal + d.log_uniform(0.08, 1) * _routine(d)
     bend = d.chance(0.25) * d.uniform(-0.15, 0.5) + 1e-3
     signal = np.expm1(bend * signal.clip(-8, 8)) / bend
     ceiling = np.where(d.chance(0.03), d.uniform(0.5, 2), np.inf)
     resolution = np.where(d.chance(0.2), d.log_uniform(0.02, 0.6), 1e-5)
-    signal = np.round(np.minimum(signal, ceiling) / resolution) * resolution
+    return as_reading(d, np.round(np.minimum(signal, ceiling) / resolution) * resolution)
+
+
+def _routine(d: Draws) -> Array:
+    """In some tables, a short pattern that repeats exactly: of weekdays, or of a protocol."""
+    weekly = d.calendar[..., :1] == 7
+    period = np.where(weekly, 7, d.shared.uniform(2, 13).astype(np.intp))
+    place = np.broadcast_to(np.arange(d.rows) % period, d.shape)
+    pattern = d.normal(13)
+    pattern = standardised(np.take_along_axis(d.mixture(0.5, pattern, pattern**5), place, -1))
+    return np.asarray(pattern * (d.shared.uniform() < np.where(weekly, 0.45, 0.05)))
+
+
+def as_reading(d: Draws, signal: Array) -> Array:
+    """With an offset alone, which keeps most signals above zero."""
     raised = signal - signal.min(axis=-1, keepdims=True) + d.log_uniform(0.3, 200)
     return d.mixture(0.65, raised, signal + d.chance(0.5) * 1.5 * d.normal())
+
+
+def as_proportion(d: Draws, signal: Array) -> Array:
+    """A level that nears its ceiling or rests on it, as saturation does; a few are just 0 or 1."""
+    signal = d.uniform(0.3, 2.5) * standardised(signal) + d.uniform(-1, 3)
+    share = d.mixture(0.5, 1 / (1 + np.exp(-signal.clip(-30, 30))), 1 + 0.03 * (signal - 2))
+    steps = d.mixture(0.2, 1, d.mixture(0.6, 100, 1e5))
+    return np.asarray(np.round(share.clip(0, 1) * steps))
 
 
 def as_counts(d: Draws, amount: Array) -> Array:
@@ -90,6 +113,28 @@ def _aggregate(d: Draws, amount: Array) -> Array:
 def unchanged(d: Draws, amount: Array) -> Array:
     """For a process that brings its own errors."""
     return amount
+
+
+def disturb(rng: np.random.Generator, values: Array, origin: int, span: Array) -> Array:
+    """Something begins in the `span` rows before the `origin`: a step in the baseline, as from a
+    moved sensor, or a burst of artefacts, or a dropout. Most of these pass, soon or later."""
+    size, rows = (len(values), 1, 1), np.arange(values.shape[2])
+    since = rows - (origin - 1 - span[..., None] ** rng.random(size))
+    lasting, kind = rng.random(size) < 0.35, rng.random(size)
+    length, recovery = 2 * 20 ** rng.random(size), 0.2 * 30 ** rng.random(size)
+    during = (since >= 0) * np.where(lasting, 1, np.exp(-(since - length).clip(min=0) / recovery))
+    past = values[..., :origin]
+    lowest, ranges = past.min(axis=-1, keepdims=True), np.ptp(past, axis=-1, keepdims=True)
+    moves = np.abs(np.diff(past)).mean(axis=-1, keepdims=True)
+    height = np.minimum(moves * 100 ** rng.uniform(0.3, 1, size), 3 * ranges)
+    height = height * rng.uniform(0.3, 1, ranges.shape) * values.all(axis=-1, keepdims=True)
+    # For a step down the other rows are raised, so that no amount turns negative.
+    stepped = values + height * np.where(rng.random(size) < 0.55, during, 1 - during)
+    angle = rng.normal(0, 0.5, size) * since + 0.3 * rng.normal(size=values.shape).cumsum(-1)
+    burst = np.maximum(values + during * height * np.sin(angle), np.where(lowest < 0, -np.inf, 0))
+    dropped = values * (1 - during * rng.uniform(0.3, 1.4, size).clip(max=1))
+    passing = np.where(kind < 0.7, burst, dropped)
+    return np.asarray(np.where(lasting | (kind < 0.35), stepped, passing), np.float32)
 
 
 def corrupt(rng: np.random.Generator, context: Array) -> Array:

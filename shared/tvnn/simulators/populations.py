@@ -20,7 +20,7 @@ def seasonal_abundance(d: Draws) -> Array:
 def blooms(d: Draws) -> Array:
     """Scarce for most of the time, with short blooms that keep to a season, but skip some years."""
     phase = d.time / d.period() + d.uniform() + d.uniform(0.01, 0.1) * d.red_noise(2, 30)
-    season = d.uniform(0, 2) * d.waveform(phase, 6) + d.uniform(0, 1) * d.per_cycle(phase)
+    season = d.uniform(0, 3.5) * d.waveform(phase, 6) + d.uniform(0, 1) * d.per_cycle(phase)
     log = season + d.red_noise(0.5, 5, 1 / d.shared.uniform(0.7, 2)) + d.uniform(0, 1) * d.noise()
     log = d.uniform(1, 3) * standardised(log)
     return np.asarray(1 / (np.exp(-log.clip(-20, 20)) + d.log_uniform(1e-3, 0.2)))
@@ -56,6 +56,16 @@ def growth(d: Draws) -> Array:
     return np.asarray(total + settling + error + d.chance(0.8) * d.log_uniform(0.01, 0.6))
 
 
+def exponential(d: Draws) -> Array:
+    """Growth or decay for the whole record, at a rate that may wander, and above a background."""
+    rate = d.log_uniform(1, 120) / d.rows * d.mixture(0.7, 1, -1)
+    rate = rate * (1 + d.chance(0.6) * d.log_uniform(0.02, 0.6) * d.red_noise(5, d.rows))
+    log = np.cumsum(rate, axis=-1)
+    log = log - log[..., d.rows // 3, None]
+    log = np.where(d.shared.chance(0.5), np.logaddexp(log, d.uniform(-2, 2)), log)
+    return np.asarray(np.exp((log + d.log_uniform(1e-4, 0.2) * d.noise()).clip(-80, 80)))
+
+
 def relaxation(d: Draws) -> Array:
     """A response that rises and then fades to a baseline: a drug, a titre, a bleaching dye."""
     fall = d.log_uniform(0.04, 2) * d.rows
@@ -75,8 +85,10 @@ def reporter(d: Draws) -> Array:
     wave = np.cos(angle) + d.uniform(0, 0.25) * np.cos(2 * angle + d.uniform(0, 7))
     wave = wave * d.log_uniform(0.08, 1) * np.exp(-d.time / (period * d.log_uniform(1.5, 40)))
     baseline = (d.normal() - 0.4) * (d.time / d.rows) ** d.uniform(0.4, 1.2)
-    baseline = baseline + d.log_uniform(0.01, 0.3) * d.red_noise(20, 400)
-    return np.asarray(np.exp(wave + baseline + d.log_uniform(0.001, 0.25) * d.noise()))
+    baseline = baseline + d.log_uniform(0.01, 0.3) * d.red_noise(
+        20, 400, 1 / d.shared.uniform(0.8, 3)
+    )
+    return np.asarray(np.exp(wave + baseline + d.log_uniform(3e-4, 0.25) * d.noise()))
 
 
 def activity(d: Draws) -> Array:
@@ -86,7 +98,7 @@ def activity(d: Draws) -> Array:
     drive = d.chance(0.8) * d.uniform(0.5, 3) * day + d.uniform(-1, 1.5)
     drive = drive + d.uniform(0.4, 1.2) * d.red_noise(0.5, 15, 1 / d.shared.uniform(0.6, 1.4))
     sharpness = d.log_uniform(1, 8)
-    level = np.logaddexp(0, sharpness * drive) / sharpness
+    level = d.mixture(0.6, np.logaddexp(0, sharpness * drive) / sharpness, np.maximum(drive, 0))
     return np.asarray(level * np.exp(d.uniform(0.1, 0.8) * d.noise().clip(-4, 3)))
 
 

@@ -19,6 +19,51 @@ def fluctuation(d: Draws) -> Array:
     )
 
 
+def steady(d: Draws) -> Array:
+    """A level that never moves, under normal, bounded or heavy-tailed noise, white or not."""
+    noise = d.mixture(0.8, d.normal(2 * d.rows), d.shocks(2 * d.rows))
+    noise = d.mixture(0.1, np.tanh(noise), noise)
+    memory = d.shared.chance(0.4) * d.uniform(0, 0.95)
+    return standardised(d.filtered(1 / (1 - memory * d.backshift), noise))
+
+
+def excursions(d: Draws) -> Array:
+    """Smooth rises from a level that the body defends from below: glucose, pressure, fever."""
+    shared = d.shared
+    phase = d.time / shared.period() + shared.uniform()
+    gate = np.exp(shared.uniform(0, 1.2) * shared.waveform(phase).clip(-3, 2))
+    fall = shared.log_uniform(1.5, 14)
+    drive = d.events(gate * shared.log_uniform(0.04, 0.4) / fall) * np.exp(0.5 * d.normal(d.rows))
+    response = (1 - np.exp(-1 / fall) * d.backshift) ** -shared.uniform(1.6, 3)
+    course = standardised(d.filtered(response, drive)) + d.uniform(0, 0.7) * d.waveform(phase, 4)
+    course = course + d.log_uniform(0.15, 1.5) * d.red_noise(2, 30, 1 / shared.uniform(1.3, 2.4))
+    course = standardised(course + d.log_uniform(0.05, 0.7) * d.red_noise(30, d.rows))
+    ripple = d.log_uniform(0.03, 0.35) * d.red_noise(0.7, 4, 1 / shared.uniform(1, 2))
+    # Below the defended level a fall is slowed, and sets off a rise.
+    depth = np.maximum(-d.uniform(0.5, 1.5) - course - ripple, 0)
+    response = (1 - np.exp(-1 / shared.log_uniform(1, 5)) * d.backshift) ** -2
+    rebound = d.filtered(response / np.abs(response[..., :1]), depth)
+    level = course + ripple + d.uniform(0.4, 0.9) * depth + d.uniform(0.3, 2.5) * rebound
+    level = standardised(np.logaddexp(0, d.log_uniform(0.2, 1.5) * (level + d.uniform(0, 1.5))))
+    return np.asarray(level + d.log_uniform(0.005, 0.08) * d.noise())
+
+
+def rhythm_on_trend(d: Draws) -> Array:
+    """A steady rhythm, smooth or in plateaus, on a level that climbs evenly or with each cycle."""
+    period = d.period()
+    phase = d.time / period + d.shared.uniform()
+    phase = phase + d.chance(0.4) * d.log_uniform(0.003, 0.1) * d.red_noise(10, 200)
+    cycle = standardised(
+        np.tanh(d.log_uniform(0.2, 6) * (d.waveform(phase) + d.uniform(-0.6, 0.6)))
+    )
+    time = d.mixture(0.6, phase, np.floor(phase)) * period / d.rows
+    level = (0.5 + d.normal()) * 3 * time + d.uniform() * d.red_noise(d.rows / 6, 3 * d.rows)
+    level = level + d.chance(0.5) * d.uniform(0, 0.3) * d.per_cycle(phase)
+    size = np.exp(d.chance(0.6) * d.uniform(0, 0.6) * standardised(level))
+    error = d.log_uniform(0.03, 0.6) * (d.red_noise(0.5, 10) + d.log_uniform(0.1, 2) * d.noise())
+    return np.asarray(d.log_uniform(0.4, 12) * level + size * (cycle + error))
+
+
 def smooth_course(d: Draws) -> Array:
     """A quantity with inertia, measured well: temperature, occupancy, glucose."""
     course = d.red_noise(3, d.rows, 1 / d.shared.uniform(1, 2.6))
@@ -46,18 +91,19 @@ def resonance(d: Draws) -> Array:
 
 def seasons(d: Draws) -> Array:
     """One or two cycles of the calendar, whose size and timing vary, on a moving level."""
-    period = d.period()
+    period, irregular = d.period(), d.irregularity()
     phase = d.time / period + d.shared.uniform()
-    phase = phase + d.chance(0.7) * d.log_uniform(0.003, 0.08) * d.red_noise(5, 100)
+    phase = phase + irregular * d.chance(0.7) * d.log_uniform(0.003, 0.08) * d.red_noise(5, 100)
     cycle = d.waveform(phase)
     cycle = cycle - d.chance(0.5) * cycle.min(axis=-1, keepdims=True)
-    cycle = cycle * np.exp(d.log_uniform(0.03, 0.5) * d.red_noise(10, d.rows))
+    cycle = cycle * np.exp(irregular * d.log_uniform(0.03, 0.5) * d.red_noise(10, d.rows))
     longer = d.calendar[..., 1:]
     second = d.waveform(d.time / np.where(longer > 0, longer, period * d.shared.uniform(2, 8)), 8)
     second = second * (d.shared.uniform() < 0.1 + 0.5 * (longer > 0)) * d.log_uniform(0.2, 3)
     level = d.log_uniform(0.05, 2) * d.red_noise(10, 2 * d.rows, 1 / d.shared.uniform(0.7, 1.8))
     weather = d.log_uniform(0.08, 1.5) * d.red_noise(0.5, 15, 1 / d.shared.uniform(0.7, 1.6))
-    return np.asarray(cycle + second + level + weather + d.log_uniform(0.02, 1.5) * d.noise())
+    noise = d.log_uniform(0.02, 1.5) * d.noise()
+    return np.asarray(cycle + second + irregular**2 * (level + weather) + noise)
 
 
 def beats(d: Draws) -> Array:
