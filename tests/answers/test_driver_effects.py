@@ -56,6 +56,15 @@ def test_a_response_over_many_rows_is_learned(random, peak):
     np.testing.assert_allclose(made[:, 1], truth[-AHEAD:], atol=1.5)
 
 
+@pytest.mark.parametrize("noise", [0.1, 0.5, 2])
+def test_a_closure_that_has_always_been_weekly_also_acts_on_a_holiday(random, noise):
+    days = np.arange(300)
+    closed = (days % 7 == 3) | (days == 299)
+    truth = 50 + 20 * np.sin(days / 4) - 15 * closed
+    made = forecast(truth + random.normal(0, noise, 300), closed)
+    np.testing.assert_allclose(made[:, 1], truth[-AHEAD:], atol=3)
+
+
 def test_a_response_may_rise_at_both_ends(random):
     warmth = random.uniform(-2, 2, 400)
     made = forecast(20 + 4 * warmth**2 + random.normal(size=400), warmth)

@@ -26,7 +26,6 @@ from tvnn_forecast.inference.covariates import fit_cells
 from tvnn_forecast.inference.forecaster import Forecaster
 from tvnn_forecast.inference.loading import load_base
 from tvnn_forecast.inference.pipeline import Query
-from tvnn_forecast.inference.runners.adapted import LAGS
 from tvnn_forecast.inference.sampling import path_cells
 
 SERIES = 100
@@ -176,7 +175,5 @@ def _work(forecaster: Forecaster, query: Query) -> int:
 
 
 def _runs(forecaster: Forecaster, horizon: int, width: int) -> int:
-    runs = math.ceil(horizon / forecaster.spec.graph_steps)
-    if (card := forecaster.card) and card.interface == "quantile-2" and not card.unchanged:
-        runs += len(LAGS)  # It checks itself.
+    runs = math.ceil(horizon / forecaster.spec.graph_steps) + forecaster.checks
     return runs * (COLUMN_RUN * width + forecaster.nbytes // MODEL_BYTES_IN_CELL)

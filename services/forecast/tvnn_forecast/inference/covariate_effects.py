@@ -10,7 +10,7 @@ and variance. The evidence weighs its parts, so the response to noise shrinks wi
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import chain, compress
 from typing import Any, NamedTuple
 
@@ -40,7 +40,9 @@ STUDENT_DF = 5.0
 LOCAL, NEAR = 0.7, 16
 """This share of an error's variance follows that of the errors up to this many rows away.
 The rest is their plain mean square, which a series of mostly zeros cannot drive to nothing."""
-ROUNDS, SCALE_STEPS, GRADIENT_STEPS = 4, 2, 12
+ROUNDS, GRADIENT_STEPS = 4, 12
+MARGIN = 20.0
+"""With no pilot fit, a scale is dropped once its log-likelihood trails the best by this much."""
 SETTLED, SETTLED_ROWS = 1.4, 256
 """A target needs no further round if its rows' weights have kept within this factor, either way.
 With fewer rows each counts for more, and the factor shrinks with them."""
@@ -56,9 +58,21 @@ LENGTH_SCALES = (0.2, 0.8)
 """How smooth it is, over the logarithm of the lag."""
 SIGNAL_VARIANCES = 4.0 ** np.arange(-4, 7)
 """The variance that it adds to a row's error, as a multiple of the noise's."""
-SWEEPS = 2
-RANK_TOLERANCE = 1e-4
-"""A prior's directions with less than this share of its largest variance are dropped."""
+
+
+class Solver(NamedTuple):
+    """How the fit iterates. That moves a forecast a little, so each graph interface keeps one."""
+
+    pilot: bool
+    """A pilot fit picks the scale, and a target stops once it has settled. Otherwise every likely
+    scale has every round."""
+    scale_steps: int
+    sweeps: int
+    rank_tolerance: float
+    """A prior's directions with less than this share of its largest variance are dropped."""
+
+
+QUICK, FULL = Solver(True, 2, 2, 1e-4), Solver(False, 4, 3, 1e-9)
 
 
 class Terms(NamedTuple):
@@ -135,9 +149,11 @@ class _Scaled(NamedTuple):
     deviation: float
     log_jacobians: Floats
     """Of each row. With them, likelihoods on different scales compare."""
+    inlier_jacobian: float
+    """Their mean over the inliers."""
 
 
-def fit_effects(targets: Mapping[str, Floats], terms: Terms) -> dict[str, Effect]:
+def fit_effects(targets: Mapping[str, Floats], terms: Terms, solver: Solver) -> dict[str, Effect]:
     """Each on its likeliest scale. A target that has never varied has none.
 
     Those that miss the same rows are fitted side by side, as arrays.
@@ -148,10 +164,11 @@ def fit_effects(targets: Mapping[str, Floats], terms: Terms) -> dict[str, Effect
             alike[np.isnan(scales[0].standardised).tobytes()].append(scales)
     # A target holds a few copies of its rows, its Gram matrix, and its prior's directions.
     width = len(terms.odds) * len(KNOTS)
-    size = 1 + CELLS_IN_BATCH // (4 * terms.values.shape[1] + width * (width + 100))
+    cells = 4 * terms.values.shape[1] + width * (width + 100)
+    size = 1 + CELLS_IN_BATCH // (cells if solver.pilot else cells * len(POWERS))
     for group in alike.values():
         for at in range(0, len(group), size):
-            for fit, added, widening in _regress([*chain(*group[at : at + size])], terms):
+            for fit, added, widening in _regress([*chain(*group[at : at + size])], terms, solver):
                 added *= fit.deviation
                 if fit.scale.floored:  # The remainder keeps the floor too.
                     scaled = fit.standardised * fit.deviation + fit.mean
@@ -172,13 +189,14 @@ def _on_scales(name: str, target: Floats) -> list[_Scaled]:
         return []
     size, found = float(abs(inliers).mean()), []
     logs = np.log(abs(target.clip(inliers.min(), inliers.max())) / size + OFFSET)
+    mean_log = np.log(abs(inliers) / size + OFFSET).mean()
     for power in POWERS if floored else POWERS[:1]:
         scale = BoxCox(size, power, floored)
         plain = scale.apply(inliers)
         mean, deviation = plain.mean(), plain.std()
-        jacobians = (power - 1) * logs - np.log(deviation)
+        jacobians = ((power - 1) * each - np.log(deviation) for each in (logs, mean_log))
         standardised = (scale.apply(target) - mean) / deviation
-        found.append(_Scaled(name, scale, standardised, mean, deviation, jacobians))
+        found.append(_Scaled(name, scale, standardised, mean, deviation, *jacobians))
     return found
 
 
@@ -192,7 +210,9 @@ class _Noise(NamedTuple):
     likelihoods: Floats
 
 
-def _regress(fits: list[_Scaled], terms: Terms) -> Iterator[tuple[_Scaled, Floats, float]]:
+def _regress(
+    fits: list[_Scaled], terms: Terms, solver: Solver
+) -> Iterator[tuple[_Scaled, Floats, float]]:
     """Each target on its likeliest scale, the effect on it in deviations, and its `widening`.
 
     A pilot fit, on the target's own lags and the terms' first ones, picks the scale and weighs
@@ -206,28 +226,45 @@ def _regress(fits: list[_Scaled], terms: Terms) -> Iterator[tuple[_Scaled, Float
     used = observed & (observed.cumsum() > KNOTS[own - 1])
     lags, past, free = _hats(knots), terms.values[:, :rows], max(0, used.sum() - own)
     first = int(min(PILOT_COLUMNS, PILOT_SHARE * used.sum())) // len(past)
-    pilot = _lagged(past, knots, used)[:, :first].reshape(-1, used.sum()) if first else None
+    pilot, autoregression = None, partial(_autoregression, own, used, solver.scale_steps)
+    if first and solver.pilot:
+        pilot = _lagged(past, knots, used)[:, :first].reshape(-1, used.sum())
 
-    noise = _autoregression(targets, own, used, None, pilot)
-    scores = noise.likelihoods + [fit.log_jacobians[used].mean() for fit in fits]
-    kept = sorted({fits[at].name: at for at in scores.argsort().tolist()}.values())
-    fits, targets, weights = [fits[at] for at in kept], targets[kept], noise.weights[kept]
+    weights = (noise := autoregression(targets, None, pilot)).weights
+    if solver.pilot:
+        scores = noise.likelihoods + [fit.log_jacobians[used].mean() for fit in fits]
+        kept = _behind_best(fits, scores) == 0
+        fits, targets, weights = [*compress(fits, kept)], targets[kept], weights[kept]
+        joint = _Noise(*(each[kept] for each in noise))
     # The lags come first to whatever they can explain, such as a season.
-    noise = _autoregression(targets, own, used, weights)
+    noise = autoregression(targets, weights)
     if pilot is not None:  # It fits the row of a rare flag, whether or not that has an effect.
         leverage = np.vecdot(pilot.T, pilot.T @ np.linalg.pinv(pilot @ pilot.T, 1e-9, True))
-        noise = noise._replace(weights=weights ** (1 - leverage) * noise.weights**leverage)
+        # A term that repeats exactly, as a weekly closure does, would leave them nothing to tell it
+        # by. Its own lags then lack full rank, and it comes first where the BIC prefers that.
+        gain, rank = (joint.likelihoods - noise.likelihoods) * used.sum(), round(leverage.sum())
+        better = (gain[:, None] > rank / 2 * np.log(used.sum())) & (rank < len(pilot))
+        noise = noise._replace(
+            whiten=np.where(better, joint.whiten, noise.whiten),
+            weights=weights ** (1 - leverage) * noise.weights**leverage,
+        )
     responses, rests = np.zeros((len(fits), len(past), knots)), targets
     for turn in range(1, ROUNDS + 1):
         gram = _gram(past, rests, knots, used, noise)
-        responses, fitted = _posterior_mean(gram, responses, terms.odds, used.sum(), free)
+        responses, fitted = _posterior_mean(gram, responses, terms.odds, used.sum(), free, solver)
         by_lag = responses @ lags.T
         added = np.array([_filtered(terms.values, each).sum(axis=0) for each in by_lag])
         rests, before = targets - added[:, :rows], noise.weights
-        noise = _autoregression(rests, own, used, before)
-        change = np.ptp(np.log(noise.weights / before), axis=1)
-        again = (change > 2 * np.log(SETTLED) * min(1, rows / SETTLED_ROWS)) & (turn < ROUNDS)
-        for at in np.flatnonzero(~again).tolist():
+        noise = autoregression(rests, before)
+        if solver.pilot:
+            change = np.ptp(np.log(noise.weights / before), axis=1)
+            again = (change > 2 * np.log(SETTLED) * min(1, rows / SETTLED_ROWS)) & (turn < ROUNDS)
+            done = ~again
+        else:
+            behind = _behind_best(fits, noise.likelihoods + [fit.inlier_jacobian for fit in fits])
+            again = (behind * used.sum() < MARGIN) & (turn < ROUNDS)
+            done = (behind == 0) & ~again
+        for at in np.flatnonzero(done).tolist():
             if terms.uncertainty.any():
                 missed = _missed_effect(terms, by_lag[at], used, _Noise(*(a[at] for a in noise)))
                 added[at, : len(missed)] += missed[: added.shape[1]]
@@ -239,8 +276,19 @@ def _regress(fits: list[_Scaled], terms: Terms) -> Iterator[tuple[_Scaled, Float
         targets, rests, responses = targets[again], rests[again], responses[again]
 
 
+def _behind_best(fits: Sequence[_Scaled], scores: Floats) -> Floats:
+    """How far each fit's score lies below that of its target's likeliest scale."""
+    best = {fits[at].name: scores[at] for at in scores.argsort().tolist()}
+    return np.asarray([best[fit.name] for fit in fits] - scores)
+
+
 def _autoregression(
-    rests: Floats, knots: int, used: Flags, weights: Floats | None, shared: Floats | None = None
+    knots: int,
+    used: Flags,
+    scale_steps: int,
+    rests: Floats,
+    weights: Floats | None,
+    shared: Floats | None = None,
 ) -> _Noise:
     """By weighted least squares, beside a constant and any `shared` [columns, rows used]."""
     # A far cell must not teach the autoregression, but a driver may yet explain it.
@@ -261,7 +309,7 @@ def _autoregression(
         of_lags, of_shared = np.split(slopes[part], [knots - 1], axis=1)
         errors[part] = lagged[:, 0] - np.vecmat(of_lags, lagged[:, 1:]) - of_shared @ shared
     whiten = np.c_[np.ones(len(rests)), -slopes[:, : knots - 1]] @ _hats(knots).T
-    variances, likelihoods = _student(errors)
+    variances, likelihoods = _student(errors, scale_steps)
     whole = errors + _filtered(_interpolated(rests) - screened, whiten)[:, used]
     return _Noise(whiten, errors, variances, 1 / (STUDENT_DF * variances + whole**2), likelihoods)
 
@@ -291,13 +339,13 @@ def _parts(count: int, cells: int) -> Iterator[slice]:
     return (slice(at, at + size) for at in range(0, count, size))
 
 
-def _student(errors: Floats) -> tuple[Floats, Floats]:
+def _student(errors: Floats, steps: int) -> tuple[Floats, Floats]:
     """The square of each error's scale, which follows its neighbours', and the log-likelihoods."""
     squares, window = errors**2 + 1e-12, np.hanning(2 * NEAR + 1)
     window[NEAR] = 0
     shares = np.convolve(np.ones(errors.shape[1]), window)[NEAR:-NEAR]
     variances = overall = squares.mean(axis=1, keepdims=True)
-    for _ in range(SCALE_STEPS):
+    for _ in range(steps):
         weighted = squares * (STUDENT_DF + 1) / (STUDENT_DF + squares / variances)
         near = np.array([np.convolve(each, window)[NEAR:-NEAR] for each in weighted]) / shares
         variances = LOCAL * near + (1 - LOCAL) * overall
@@ -392,7 +440,7 @@ def _lagged(series: Floats, knots: int, used: Flags) -> Floats:
 
 
 def _posterior_mean(
-    gram: Floats, start: Floats, odds: Floats, rows: int, free: int
+    gram: Floats, start: Floats, odds: Floats, rows: int, free: int, solver: Solver
 ) -> tuple[Floats, Floats]:
     """The responses [targets, terms, knots], and the degrees of freedom that each target's use.
 
@@ -400,7 +448,7 @@ def _posterior_mean(
     `rows` with `free` degrees of freedom. `odds` are each term's of having a response. The terms
     take turns to explain what the others leave, the strongest first.
     """
-    (count, terms, knots), roots = start.shape, _prior(start.shape[2])
+    (count, terms, knots), roots = start.shape, _prior(start.shape[2], solver.rank_tolerance)
     crossed = gram[:, :-1, :-1].reshape(count, terms, knots, terms, knots)
     grams = np.einsum("ftktl->ftkl", crossed).copy()
     spectra = [np.linalg.eigh(root.T @ grams @ root) for root in roots]
@@ -429,7 +477,7 @@ def _posterior_mean(
     responses, fitted = start.copy(), np.zeros((count, terms))
     of_errors, squares = gram[:, -1, :-1].reshape(start.shape).copy(), gram[:, -1, -1]
     strength = weigh(..., *without(..., of_errors, squares[:, None]))
-    for term in [*strength.max(axis=(2, 3)).argsort()[:, ::-1].T] * SWEEPS:
+    for term in [*strength.max(axis=(2, 3)).argsort()[:, ::-1].T] * solver.sweeps:
         at = np.arange(count), term
         moments, alone = without(at, of_errors, squares)
         evidence = weigh(at, moments, alone)
@@ -446,7 +494,7 @@ def _posterior_mean(
 
 
 @cache
-def _prior(count: int) -> list[Floats]:
+def _prior(count: int, rank_tolerance: float) -> list[Floats]:
     """A square root of each kind's covariance, for the first `count` knots."""
     knots = KNOTS[:count]
     apart = np.log(knots + 2) - np.log(knots[:, None] + 2)
@@ -457,6 +505,6 @@ def _prior(count: int) -> list[Floats]:
     ]
     roots = []
     for values, vectors in map(np.linalg.eigh, [np.diag(knots == 0), *kinds]):
-        kept = values > RANK_TOLERANCE * values[-1]
+        kept = values > rank_tolerance * values[-1]
         roots.append(vectors[:, kept] * np.sqrt(values[kept]))
     return roots

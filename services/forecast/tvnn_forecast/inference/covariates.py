@@ -84,7 +84,8 @@ def decompose(
     marked = marked_cells(read.values.T)  # They take no part, and the runner names them.
     values = read.values.copy() if marked is None else np.where(marked.T, np.nan, read.values)
     columns = dict(zip(read.columns, cells_at(replace(read, values=values), span), strict=True))
-    effects = fit_effects({n: c for n, c in columns.items() if n in targets}, terms_of(varied))
+    fitted = {name: column for name, column in columns.items() if name in targets}
+    effects = fit_effects(fitted, terms_of(varied), forecaster.covariate_solver)
     for place, (name, column) in enumerate(columns.items()):
         if effect := effects.get(name):
             values[:, place] = effect.taken_from(values[:, place], rows)

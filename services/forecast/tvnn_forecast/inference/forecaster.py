@@ -8,6 +8,7 @@ from tvnn.series.arrays import Flags, Floats
 from tvnn.series.frame import Frame
 from tvnn_forecast.inference.card import FINGERPRINTS, GraphSpec, ModelCard
 from tvnn_forecast.inference.context import Arrays, Context
+from tvnn_forecast.inference.covariate_effects import FULL
 from tvnn_forecast.inference.fingerprints import Fingerprints
 from tvnn_forecast.inference.operators import Operators
 
@@ -16,6 +17,8 @@ Levels = tuple[float, ...]
 
 class Forecaster(ABC):
     """Holds no state between calls, so threads may share one."""
+
+    covariate_solver = FULL
 
     def __init__(self, ref: ModelRef, spec: GraphSpec, files: Mapping[str, bytes]) -> None:
         self.ref, self.spec = ref, spec
@@ -29,6 +32,11 @@ class Forecaster(ABC):
     def __reduce__(self) -> tuple[object, ...]:
         """It travels to another process, such as a Dask worker, as its files."""
         return type(self), (self.ref, self.spec, dict(self._files))
+
+    @property
+    def checks(self) -> int:
+        """The earlier origins from which it also forecasts, on each request."""
+        return 0
 
     def columns_of(self, frame: Frame) -> tuple[str, ...]:
         """Those that it would read of this series."""
