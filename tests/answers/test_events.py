@@ -42,6 +42,14 @@ def test_steps_and_columns_move_together_as_the_series_does(noises):
     assert twin > 0.85 and mirror < -0.85 and abs(other) < 0.2
 
 
+def test_gaps_make_paths_neither_rougher_nor_smoother(noises):
+    gappy = noises.mask(np.random.default_rng(1).random(noises.shape) < 0.3).iloc[:-1]
+    gappy.loc[499] = noises.loc[499]
+    paths = samples_of(tvnn.forecast(gappy, 8, samples=1000))
+    slow, white = (np.corrcoef(paths[:, 5, at], paths[:, 6, at])[0, 1] for at in (0, 3))
+    assert slow > 0.75 and abs(white) < 0.25
+
+
 def test_the_seed_fixes_the_paths_trains_nothing_and_differs_between_series(noises):
     first, again, other = (tvnn.forecast(noises, 3, samples=5, seed=seed) for seed in (1, 1, 2))
     assert first.model.name == "tvnn/base"

@@ -139,8 +139,8 @@ def _draw_paths(
     below = np.minimum(at.astype(int), len(LEVELS) - 2)
     quantiles = fine[..., places].T
     rising = quantiles[..., below] + np.diff(quantiles)[..., below] * (at - below)
-    integral = ((past == np.rint(past)) | np.isnan(past)).all(axis=1)
-    rising[integral] = np.rint(rising[integral]) + 0.0
+    for own, seen in zip(rising, past, strict=True):
+        own[:] = _as_measured(own, seen[seen == seen])
     paths = np.empty(order.shape)
     np.put_along_axis(paths, order, rising, axis=2)
     assert made.support is not None
@@ -153,6 +153,20 @@ def _draw_paths(
         if made.measured is None
         else np.where(made.is_measured[:, places], paths.T, possible)
     )
+
+
+def _as_measured(values: Floats, past: Floats) -> Floats:
+    """Whole numbers stay whole, and a series that rests at 0 has nothing just above it.
+
+    Each goes to the nearer side on the scale of square roots, on which the model learned the jump.
+    """
+    lowest = past.min(initial=np.inf)
+    if (past != np.rint(past)).any():
+        return np.where(values < past[past > 0].min() / 4, 0, values) if lowest == 0 else values
+    if lowest < 0:
+        return np.asarray(np.rint(values) + 0.0)
+    below = np.floor(values)
+    return np.asarray(below + (values > (below + 0.5 + np.sqrt(below * (below + 1))) / 2))
 
 
 def _errors(past: Floats, steps: int, count: int, random: np.random.Generator) -> Floats:
@@ -183,13 +197,15 @@ def _autoregression(past: Floats) -> tuple[Floats, Floats]:
         ]
     )
     lags = max(1, min(LAGS, past.shape[1] // 8))
-    padded = np.pad(np.where(observed, ranks, 0) * 3**0.5, ((0, 0), (lags, lags)))
-    windows = sliding_window_view(padded, lags + 1, axis=1)
+    scores = np.where(observed, ranks, 0) * 3**0.5
+    # The fit closes the gaps up. Any value in their place would make a series rougher or smoother.
+    closed = np.take_along_axis(scores, observed.argsort(axis=1, kind="stable"), axis=1)
+    windows = sliding_window_view(np.pad(closed, ((0, 0), (lags, lags))), lags + 1, axis=1)
     moments = windows.swapaxes(1, 2) @ windows + RIDGE * np.eye(lags + 1)
     weights: Floats = np.asarray(
         np.linalg.solve(moments[:, :lags, :lags], moments[:, :lags, lags:])
     )
-    inner = windows[:, lags:-lags]
+    inner = sliding_window_view(scores, lags + 1, axis=1)
     return weights[..., 0], inner[..., lags] - (inner[..., :lags] @ weights)[..., 0]
 
 
