@@ -78,7 +78,7 @@ def main() -> None:
     command_line(__doc__, data=False).parse_args()
     measures = ("outbreaks found in two rows", "their rows flagged")
     print_table(
-        f"Of 40 series of {ROWS} rows, on seeds that played no part in the design",
+        f"Of 40 series of {ROWS} rows",
         [
             "Counts",
             "False flags",

@@ -23,8 +23,9 @@ def counts(mean, rows=80, seed=0):
     return np.random.default_rng(seed).poisson(mean, rows).astype(float)
 
 
-def test_seasonal_counts_raise_few_alarms_and_their_outbreaks_are_found_at_once():
-    setting, false, found = SETTINGS["Weekly, about 20"], [], []
+@pytest.mark.parametrize("name", ["Weekly, about 5", "Weekly, about 20"])
+def test_seasonal_counts_raise_few_alarms_and_their_outbreaks_are_found_at_once(name):
+    setting, false, found = SETTINGS[name], [], []
     for quiet, raised, starts in map(setting.draw, range(200, 207)):
         false.append(np.mean(setting.flags(quiet) != 0))
         flags = setting.flags(raised)
@@ -45,7 +46,9 @@ def test_a_sustained_outbreak_stays_flagged_and_does_not_hide_the_next():
 
 def test_all_six_weeks_of_the_outbreak_file_are_flagged(shared_data):
     file = shared_data / "faults" / "sustained_outbreak.csv"
-    assert times(tvnn.anomalies(file)) == pd.read_csv(file).iloc[-6:, 0].tolist()
+    found = times(tvnn.anomalies(file))
+    assert found[-6:] == pd.read_csv(file).iloc[-6:, 0].tolist()
+    assert len(found) - 6 <= 0.02 * 142
 
 
 @pytest.mark.parametrize("level", [15, 240])

@@ -29,6 +29,9 @@ WARM_UP = 8
 """The values that a column needs before one is judged."""
 UNUSUAL = 0.8
 """A row outside the band of this level is kept out of the next row's baseline."""
+HIGHEST_COUNT_LEVEL = 0.9875
+"""A count's higher quantiles allow for outbreaks, which are what is sought. So its band reaches
+further by stretching this one, on square roots."""
 GUARD_ROWS = 2
 """For so many rows, unless one of them is an anomaly. EARS C2 leaves the same gap."""
 NEW_LEVEL_ROWS, NEW_LEVEL_DAYS = 12, 28
@@ -94,7 +97,9 @@ class _Scan:
         self._doubts = np.nan_to_num(np.hstack([most.values, least.values]) - frame.values)
         self._baseline = replace(frame, values=frame.values.copy(), versions=None)
         unusual = min(level, UNUSUAL)
-        self._levels = (1 - level) / 2, (1 + level) / 2, (1 - unusual) / 2, (1 + unusual) / 2
+        top, inner = (1 + level) / 2, min((1 + level) / 2, HIGHEST_COUNT_LEVEL)
+        self._levels = (1 - level) / 2, top, (1 - unusual) / 2, (1 + unusual) / 2, inner
+        self._stretch = NormalDist().inv_cdf(top) / NormalDist().inv_cdf(inner)
         self.anomalies: list[Anomaly] = []
         self.new_levels: list[NewLevel] = []
         self.judged = 0
@@ -167,12 +172,15 @@ class _Scan:
         return origin + length, not lasting
 
     def _bands(self, made: Prediction, steps: Integers, rows: Integers) -> Floats:
-        """[5, rows]: the median, and the quantiles at the four levels."""
+        """[5, rows]: the median, and the quantiles at the first four levels."""
         assert made.support is not None
         places = [0, *(1 + made.levels.index(level) for level in self._levels)]
-        grid = made.grid[places][:, steps, 0]
-        reach = np.hypot(grid[1:3] - grid[0], self._doubts[rows].T)
+        grid, [inner] = np.split(made.grid[places][:, steps, 0], [5])
         if whole := made.support.kinds[0] in ("count", "binary"):
+            top = (grid[0] ** 0.5 + self._stretch * (inner**0.5 - grid[0] ** 0.5)) ** 2
+            grid[2] = np.where(grid[0] < 1, grid[2], top)  # Rare counts are too coarse to stretch.
+        reach = np.hypot(grid[1:3] - grid[0], self._doubts[rows].T)
+        if whole:
             reach = reach.clip(min=1)  # Or every case of a rare disease would be an anomaly.
         grid[1:3] = np.maximum(grid[0] + reach * [[-1], [1]], made.support.low)
         if whole:  # The greatest count within the band, and otherwise the nearest.
