@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -117,12 +118,20 @@ def analyses() -> None:
 
 
 def cores() -> None:
-    table, runs = panel(SERIES), {1: list[float](), 2: list[float]()}
-    for threads in [*runs] * 3:
+    """The graph alone shows what the machine allows: two virtual cores may share a real one."""
+
+    def graphs(table: pd.DataFrame) -> None:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(graph, [table[: len(table) // 2], table[len(table) // 2 :]]))
+
+    table, runs = panel(SERIES), []
+    for threads in (1, 2) * 3:
         os.environ["OMP_NUM_THREADS"] = str(threads)
-        runs[threads].append(seconds(product, table, time.perf_counter))
-    rows = ([n, 1 / min(own), min(runs[1]) / min(own)] for n, own in runs.items())
-    print_table(f"{SERIES:,} series", ["Cores", "Series a second", "Speed-up"], rows)
+        runs.append([seconds(work, table, time.perf_counter) for work in (product, graphs)])
+    one, two = np.min(runs[::2], axis=0), np.min(runs[1::2], axis=0)
+    rows = zip(("tvnn.forecast", "The graph alone"), 1 / one, 1 / two, one / two, strict=True)
+    header = ["", "Series a second, one core", "Two cores", "Speed-up"]
+    print_table(f"{SERIES:,} series", header, rows)
 
 
 def folder(sizes: list[int]) -> None:
