@@ -58,6 +58,19 @@ def glucose(path: Path) -> Iterator[Case]:
                 yield from cases(frame, origin, 12, [Threshold(below=70)])
 
 
+def white_noise() -> Iterator[Case]:
+    for seed in range(1000):
+        frame = Frame.from_values(["y"], np.random.default_rng(seed).normal(size=324))
+        yield from cases(frame, 300, 24, [Threshold(above=3)])
+
+
+def rare_events() -> Iterator[Case]:
+    """Poisson counts at steady rates, from one in 300 rows to one in 30."""
+    for seed, rate in enumerate(np.geomspace(1 / 300, 1 / 30, 1000)):
+        frame = Frame.from_values(["y"], np.random.default_rng(seed).poisson(rate, 330))
+        yield from cases(frame, 300, 30, [Threshold(above=0)])
+
+
 def report(title: str, found: list[Case]) -> None:
     stated, independent, happened = np.transpose(found)
     fifths = np.minimum(5 * stated, 4).astype(int)
@@ -67,6 +80,7 @@ def report(title: str, found: list[Case]) -> None:
         if (own := fifths == n).any()
     ]
     print_table(title, ["Stated chance", "Cases", "Mean stated", "Observed"], rows)
+    print(f"The mean chance is {stated.mean():.3f}, and the frequency {happened.mean():.3f}.")
     guesses = (stated, independent, happened.mean())
     header = ["Paths", "Independent steps", "The overall frequency"]
     print_table("Brier score", header, [[np.mean((each - happened) ** 2) for each in guesses]])
@@ -101,6 +115,8 @@ def main() -> None:
     folder = command_line(__doc__).parse_args().data
     report("Above the recent 85th percentile at any step", list(suite(folder / "suite")))
     report("Under 70 mg/dL within an hour", list(glucose(folder / "series" / "cgm_hall2018.csv")))
+    report("White noise above 3 SD within 24 steps", list(white_noise()))
+    report("A rare event within 30 steps", list(rare_events()))
     sets = (("suite/cgm_type2_broll", 12), ("benchmark/ili", 8), ("benchmark/ili", 24))
     print_table(
         "The time of 1,000 paths over that of one forecast",

@@ -13,7 +13,7 @@ from tvnn_forecast.inference.loading import load_base
 from tvnn_forecast.inference.pipeline import Query, forecast_one
 from tvnn_forecast.inference.runtime import Graph
 
-LEVELS = (0.001, 0.025, 0.1, 0.3, 0.5, 0.51, 0.9, 0.975, 0.999)
+LEVELS = (0.0005, 0.025, 0.1, 0.3, 0.5, 0.51, 0.9, 0.975, 0.999)
 WAVE = 3 + oscillator(np.full(400, 20), noise=0.05)
 COUNTS = np.random.default_rng(0).poisson(12, 80).astype(float)
 
@@ -46,17 +46,26 @@ def test_heartbeats_keep_their_height():
     assert made.values.argmax() == 10 and made.values.max() > 0.7 and not codes(made)
 
 
-def test_the_calendar_finds_a_season_that_has_come_only_twice():
+def predicted(series):
+    return forecast_one(load_base(), Query(series, 30)).values[:, 0]
+
+
+@pytest.mark.parametrize("known", [56, 60])
+def test_the_calendar_finds_a_season_that_has_come_only_once(known):
     weeks = np.arange(130)
     means = 20 + 400 * np.exp(8 * (np.cos(2 * np.pi * (weeks - 14) / 52.18) - 1))
     cases = np.random.default_rng(0).poisson(means)
-    errors = [
-        np.abs(
-            forecast_one(load_base(), Query(series.head(100), 30)).values[:, 0] - means[100:]
-        ).mean()
+    with_dates, without = (
+        np.abs(predicted(series.head(known)) - means[known : known + 30]).mean()
         for series in (dated(cases, 7), frame(cases))
-    ]
-    assert errors[0] < min(errors[1], 0.3 * means[100:].mean())
+    )
+    assert with_dates < 0.7 * without
+
+
+def test_a_regular_season_is_forecast_near_its_height():
+    means = 20 + 400 * np.exp(8 * (np.cos(2 * np.pi * (np.arange(182) - 14) / 52.18) - 1))
+    cases = dated(np.random.default_rng(0).poisson(means), 7)
+    assert predicted(cases.head(152)).max() == pytest.approx(means[152:].max(), rel=0.25)
 
 
 def test_a_column_that_moves_first_informs_the_one_that_follows():
@@ -104,7 +113,7 @@ def test_small_changes_on_a_huge_level_are_not_lost():
     assert np.abs(made.values - 1e12 - WAVE[300:308]).max() < 0.25
 
 
-@pytest.mark.parametrize("wrong", [-1, -7, -999, 700, 9999])
+@pytest.mark.parametrize("wrong", [-1, -7, -999, 9999])
 def test_a_wrong_cell_counts_as_missing_and_is_named(wrong):
     corrupt, gappy = COUNTS.copy(), COUNTS.copy()
     corrupt[-5], gappy[-5] = wrong, np.nan

@@ -12,6 +12,7 @@ from tvnn_forecast.model.network import TVNN, load_network
 from tvnn_forecast.model.served import ServedNetwork
 from tvnn_forecast.pretraining.batches import batches
 from tvnn_forecast.pretraining.corpus import Pool
+from tvnn_forecast.pretraining.optimiser import Soap
 from tvnn_forecast.pretraining.plan import Plan
 from tvnn_forecast.pretraining.pretrain import fit, pretrain
 
@@ -27,7 +28,7 @@ def test_simulations_are_finite_varied_and_seeded(longest):
     one, again, other = (Pool(np.random.default_rng(seed), 60, longest) for seed in (0, 0, 1))
     assert np.isfinite(one.values).all() and (np.ptp(one.values, axis=2) > 0).mean() > 0.98
     assert np.array_equal(one.values, again.values) and not np.allclose(one.values, other.values)
-    context, _, future = one.sample(np.random.default_rng(0), 200, 4, 4, longest)
+    context, *_, future = one.sample(np.random.default_rng(0), 200, 4, 4, longest)
     assert np.isfinite(context).sum(axis=2).min() >= 4 and np.isfinite(future).all()
 
 
@@ -37,6 +38,22 @@ def test_a_few_steps_lower_the_loss_and_give_a_forecaster(tmp_path):
     assert score(load_network()) < score(load_network(tmp_path)) < score(TVNN()) - 0.05
     made = forecast_one(load_pretrained(tmp_path), Query(frame([3, 4, 5, 4, 3, 4]), 2))
     assert 2 < made.values.min() <= made.values.max() < 6
+
+
+def test_soap_fits_a_regression_in_the_eigenbasis_of_its_inputs():
+    torch.manual_seed(0)
+    axes = torch.linalg.qr(torch.randn(6, 6))[0]
+    mixing = axes * torch.logspace(0, -1.2, 6)[:, None]
+    wanted, matrix = torch.randn(6, 3), torch.zeros(6, 3, requires_grad=True)
+    optimiser = Soap([matrix])
+    for step in range(600):
+        optimiser.param_groups[0]["lr"] = 0.05 * (1 - step / 600)
+        optimiser.zero_grad()
+        misses = torch.randn(64, 6) @ mixing @ (matrix - wanted) + 0.2 * torch.randn(64, 3)
+        misses.square().mean().backward()
+        optimiser.step()
+    assert (matrix - wanted).abs().mean() < 0.1
+    assert (axes @ optimiser.state[matrix]["left"]).abs().amax(dim=1).min() > 0.9
 
 
 def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkeypatch):
@@ -60,12 +77,13 @@ def test_an_interrupted_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, m
 @torch.no_grad()
 def test_the_shipped_graph_agrees_with_the_shipped_weights_in_torch(columns, rows, steps):
     rng = np.random.default_rng(rows)
-    context, calendar, _ = Pool(rng, 1, rows).sample(rng, 24 // columns, columns, 4, rows)
+    context, calendar, signed, _ = Pool(rng, 1, rows).sample(rng, 24 // columns, columns, 4, rows)
     inputs = {
         "values": context.astype(float),
         "calendar": calendar,
         "steps": np.arange(steps),
         "scores": np.array([-3, -0.5, 0, 1.28]),
+        "signed": signed.reshape(-1, 1),
     }
     found = Graph((weights.FOLDER / weights.GRAPH).read_bytes()).run(**inputs)
     expected = ServedNetwork(load_network())(*map(torch.from_numpy, inputs.values()))
@@ -78,7 +96,7 @@ def test_the_shipped_graph_agrees_with_the_shipped_weights_in_torch(columns, row
 @torch.no_grad()
 def test_padding_before_a_series_changes_nothing():
     rng = np.random.default_rng(0)
-    context, calendar, _ = Pool(rng, 1, 64).sample(rng, 8, 2, 4, 64)
+    context, calendar, *_ = Pool(rng, 1, 64).sample(rng, 8, 2, 4, 64)
     padded = np.pad(context, ((0, 0), (0, 0), (448, 0)), constant_values=np.nan)
     short, long = (
         load_network()(torch.tensor(each).double(), torch.tensor(calendar), torch.arange(64))[0]

@@ -47,7 +47,7 @@ def error(forecaster, frames, truth):
 def test_new_wells_are_forecast_far_better_in_either_layout(forecaster, layout):
     today = plate(1, 7)
     asked = layout(today[:START]), today[START : START + HORIZON]
-    assert error(forecaster, *asked) < 0.35 * error(load_base(), *asked)
+    assert error(forecaster, *asked) < min(0.025, 0.5 * error(load_base(), *asked))
 
 
 def test_the_bands_hold_most_of_what_follows(forecaster):

@@ -28,7 +28,6 @@ CASES = [
     for path in sorted(Path(__file__).parent.glob("format-*/expected.json"))
     for case in json.loads(path.read_text())
 ]
-OF_THE_REMAINDER = "koopman", "diagnostics"
 FIRST = [case for case in CASES if case["folder"].name == "format-1"]
 
 
@@ -37,22 +36,18 @@ def opened(case):
     return forecaster, Frame.from_series(Series(**case["series"]))[0]
 
 
-def assert_holds(found, recorded, place="", margin=2e-3):
+def assert_holds(found, recorded, place=""):
     """A later release may add fields, and another processor may round differently."""
-    if place.endswith(": drivers"):
-        # Their effects are no part of a model. Each request estimates them, by the release's own
-        # method, and the matrix is that of what they leave. Here the effect is 25, in noise of 4.
-        recorded, margin = {k: v for k, v in recorded.items() if k not in OF_THE_REMAINDER}, 1.0
     if isinstance(recorded, dict):
         for key, value in recorded.items():
-            assert_holds(found[key], value, f"{place}/{key}", margin)
+            assert_holds(found[key], value, f"{place}/{key}")
     elif isinstance(recorded, list):
         assert len(found) == len(recorded), place
         for at, pair in enumerate(zip(found, recorded, strict=True)):
-            assert_holds(*pair, f"{place}/{at}", margin)
+            assert_holds(*pair, f"{place}/{at}")
     elif isinstance(recorded, float):
         share = 3e-3 if "horizon 200" in place else 5e-4  # Feeding back compounds the rounding.
-        assert found == pytest.approx(recorded, rel=share, abs=margin), place
+        assert found == pytest.approx(recorded, rel=share, abs=2e-3), place
     else:
         assert found == recorded, place
 
@@ -65,7 +60,7 @@ def test_stored_forecasters_give_their_recorded_answers(folder):
 class LastValue(torch.nn.Module):
     """A network with the graph interface of `tvnn/base`, which takes no cell for a wrong one."""
 
-    def forward(self, values, calendar, steps, scores):
+    def forward(self, values, calendar, steps, scores, signed):
         rows = values.flatten(0, 1)
         last = rows[:, -1]
         return (
@@ -98,6 +93,7 @@ def test_a_base_network_of_other_sizes_changes_no_stored_forecasters_answer(tmp_
         "calendar": torch.zeros(2, 2),
         "steps": torch.arange(5),
         "scores": torch.zeros(4).double(),
+        "signed": torch.zeros(6, 1, dtype=torch.bool),
     }
     spec = SPEC.model_copy(update={"context": 512, "graph_steps": 128, "segment": 5})
     (tmp_path / weights.SPEC).write_text(spec.model_dump_json())

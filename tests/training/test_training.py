@@ -102,7 +102,7 @@ def test_a_request_far_quieter_than_training_is_left_to_the_network():
     assert model.card.coupled_rank and ours.mean() < 1.1 * theirs.mean()
 
 
-@pytest.mark.parametrize("values", [np.full(30, 5.0), np.zeros(30), np.eye(40)[35]])
+@pytest.mark.parametrize("values", [np.full(30, 5.0), np.zeros(30)])
 def test_rows_that_can_test_nothing_leave_the_pretrained_model_as_it_is(values):
     card = trained(frame(values), 4).card
     assert card.summary == "tvnn/base, unchanged." and card.validation.skill is None

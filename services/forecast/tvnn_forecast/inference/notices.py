@@ -1,6 +1,7 @@
 """The notices that more than one runner gives."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -48,11 +49,21 @@ def on_marks(frame: Frame, columns: Sequence[str], cells: Flags, values: Floats)
     return [Notice(code="cell_ignored", message=message)]
 
 
+def on_unusual_values(frame: Frame, columns: Sequence[str], cells: Flags) -> list[Notice]:
+    if not cells.any():
+        return []
+    message = (
+        f"Found {count(int(cells.sum()), 'unusual value')}, alone and far from the rest, in "
+        f"{_place(frame, columns, cells)} Such values count toward the chance of another, and "
+        "hardly move the median."
+    )
+    return [Notice(code="unusual_value", message=message)]
+
+
 def _place(frame: Frame, columns: Sequence[str], cells: Flags) -> str:
-    age = cells.shape[1] - 1 - np.flatnonzero(cells.any(axis=0))[-1]
+    age = np.flatnonzero(cells.sum(axis=0)[::-1])[0]
     newest = frame.axis.time(int(frame.axis.ticks.searchsorted(frame.axis.ticks[-1] - age)))
-    names = (columns[place] for place in np.flatnonzero(cells.any(axis=1)).tolist())
-    return f"{quote_some(names)}. The newest is at {quote(newest)}."
+    return f"{quote_some(compress(columns, cells.sum(axis=1)))}. The newest is at {quote(newest)}."
 
 
 def short_context(known: int, full_rows: int) -> Notice:

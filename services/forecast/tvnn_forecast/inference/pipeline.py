@@ -34,9 +34,11 @@ from tvnn_forecast.inference.prediction import Prediction
 Outcome = Prediction | TvnnError
 T = TypeVar("T")
 
-_SCORES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
+_SCORES = np.linspace(-3.5, 3.5, 11)
+_WEIGHTS = np.exp(-(_SCORES**2) / 2)
 MEAN_LEVELS, MEAN_WEIGHTS = tuple(map(NormalDist().cdf, _SCORES)), _WEIGHTS / _WEIGHTS.sum()
-"""A mean is the weighted sum of the quantiles at these levels: Gauss–Hermite quadrature."""
+"""A mean is the weighted sum of the quantiles at these levels: the trapezoid rule on their normal
+scores, whose even steps also catch a rare event in the tail."""
 
 
 class Query(NamedTuple):

@@ -1,5 +1,7 @@
 """Runs an exported graph. The only module that imports ONNX Runtime."""
 
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,16 @@ CELLS_IN_RUN = 100_000
 
 # For a caller who loaded ONNX Runtime before tvnn, and so before `tvnn.telemetry` could act.
 onnxruntime.disable_telemetry_events()
+
+
+def with_constants_folded(graph: bytes) -> bytes:
+    """In standard operators alone. Such a graph opens sooner."""
+    with tempfile.TemporaryDirectory() as folder:
+        options, file = onnxruntime.SessionOptions(), Path(folder, "graph.onnx")
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath, options.log_severity_level = str(file), 4
+        onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        return file.read_bytes()
 
 
 class Graph:

@@ -1,4 +1,4 @@
-"""Correlations between a table's columns, at lag 0 and lag 1.
+"""Which columns of a table move together, and which lead others.
 
 The paper's encoders mix a fixed set of columns. These weights let one network take any number.
 """
@@ -6,58 +6,55 @@ The paper's encoders mix a fixed set of columns. These weights let one network t
 from typing import NamedTuple
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from torch import Tensor
+from torch.nn import functional
 
 ROWS = 256
+PRIOR = 0.03
+"""The weight, beside the cubes of correlations, of there being no similar or leading column."""
 
 
 class CrossColumn(NamedTuple):
     similarity: Float[Tensor, "tables columns columns"]
-    """A column's signed weights on the others. Their sizes sum to under 1: 0 if none is similar."""
-    signals: Float[Tensor, "tables columns 2 rows"]
-    """For each column, the weighted mean of the similar columns, and of those that lead it."""
+    """A column's signed weights on the others. Their sizes sum to 1 with its own weight, which is
+    small unless none is similar."""
+    closeness: Float[Tensor, "tables columns columns"]
+    """Those sizes."""
+    signals: Float[Tensor, "series 3 rows"]
+    """A column's own rows, the mean of the similar columns, and that of those that lead it."""
+    tables: Int[Tensor, " series"]
+    """The table of each."""
 
-    def pool(
-        self, weights: Tensor, features: Float[Tensor, "series n"]
-    ) -> Float[Tensor, "series n"]:
+    def pool(self, weights: Tensor, features: Float[Tensor, "series ..."]) -> Tensor:
         tables, columns, _ = self.similarity.shape
-        return (weights @ features.reshape(tables, columns, -1)).reshape(features.shape)
+        return (weights @ features.reshape(tables, columns, -1)).reshape_as(features)
 
-    def for_each_column(
-        self, of_tables: Float[Tensor, "tables ..."]
-    ) -> Float[Tensor, "series ..."]:
-        tables, columns, _ = self.similarity.shape
-        return of_tables.index_select(
-            0, torch.arange(tables * columns).to(of_tables.device) // columns
-        )
+    def for_each_column(self, of_tables: Float[Tensor, "tables ..."]) -> Tensor:
+        return of_tables.index_select(0, self.tables)
 
 
 def correlate_columns(
-    rows: Float[Tensor, "tables columns rows"], seen: Float[Tensor, "tables columns rows"]
+    rows: Float[Tensor, "tables columns rows"], courses: Float[Tensor, "series 2 rows"]
 ) -> CrossColumn:
-    recent, seen = rows[..., -ROWS:], seen[..., -ROWS:]
-    mean = (recent * seen).sum(dim=-1, keepdim=True) / (seen.sum(dim=-1, keepdim=True) + 1e-3)
-    levels = _normalised(((recent - mean) * seen)[..., :-1])
-    diffs = _normalised(recent[..., 1:] - recent[..., :-1])
-    correlation = levels @ levels.transpose(1, 2)
-    index = torch.arange(rows.shape[1], device=rows.device)
-    identity = (index[:, None] == index).float()
-    similar = (correlation + diffs @ diffs.transpose(1, 2)) * (1 - identity) / 2
-    # The partial correlation of a column's next change with another's level, given its own.
-    lagged = diffs @ levels.transpose(1, 2)
-    lead = lagged - (lagged * identity).sum(dim=-1, keepdim=True) * correlation
+    """`courses` are each series' levels and changes, with 0 where they were not seen."""
+    tables, columns, _ = rows.shape
+    # Each change, beside the level from which it started.
+    recent = courses.new_tensor([[1, -1], [0, 1]]) @ functional.pad(courses, (ROWS, 0))[..., -ROWS:]
+    recent = functional.layer_norm(recent, (ROWS,), eps=1e-9)
+    levels, changes = torch.split(recent.reshape(tables, columns, -1), ROWS, dim=2)
+    index = torch.arange(columns, device=rows.device)
+    own, transposed = (index[:, None] == index).float(), levels.transpose(1, 2) / ROWS
+    correlation, lagged = levels @ transposed, changes @ transposed
+    similar = (correlation + changes @ changes.transpose(1, 2) / ROWS) / 2
+    similar = similar + (PRIOR ** (1 / 3) - similar) * own
+    # The partial correlation of a column's change with another's level, given its own.
+    lead = lagged - (lagged * own).sum(dim=2, keepdim=True) * correlation
     lead = lead / (1.05 - correlation * correlation).sqrt()
-    similarity, leaders = _weights(similar), _weights(lead)
-    return CrossColumn(similarity, torch.stack([similarity @ rows, leaders @ rows], dim=2))
-
-
-def _normalised(rows: Tensor) -> Tensor:
-    return rows / ((rows * rows).sum(dim=-1, keepdim=True) + 1e-9).sqrt()
-
-
-def _weights(correlations: Tensor) -> Tensor:
-    squares = correlations * correlations
-    return (
-        squares * correlations / ((squares * correlations.abs()).sum(dim=-1, keepdim=True) + 0.03)
-    )
+    cubes = torch.cat([similar, lead], dim=2).reshape(tables, columns, 2, -1) ** 3
+    weights = cubes / (cubes.abs().sum(dim=3, keepdim=True) + rows.new_tensor([[0], [PRIOR]]))
+    others = (weights.flatten(1, 2) @ rows).reshape_as(courses)
+    signals = torch.cat([rows.flatten(0, 1)[:, None], others], dim=1)
+    similarity = weights[:, :, 0]
+    table = torch.arange(courses.shape[0], device=rows.device).div(columns, rounding_mode="trunc")
+    return CrossColumn(similarity, similarity.abs(), signals, table)

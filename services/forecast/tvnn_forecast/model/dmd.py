@@ -10,6 +10,8 @@ from torch import Tensor
 
 ROUNDING = 1e-5
 """Added to the Gram matrix's diagonal, as a share of it, so that float32 is enough."""
+SQUARINGS = 12
+"""Stopping there acts as a further ridge, of about a thousandth of the diagonal."""
 
 
 def solve(
@@ -42,6 +44,26 @@ def fit_operator(
     gram, identity = moments[..., :size], torch.eye(size, dtype=before.dtype, device=before.device)
     ridge = ridge + ROUNDING * gram if gram.dtype == torch.float32 else ridge
     return solve(gram + identity * ridge, moments[..., size:], size)
+
+
+def residual_weights(
+    moments: Float[Tensor, "*batch n n"],
+    diagonal: Float[Tensor, "*batch 1 n"],
+    ridge: Float[Tensor, "*batch 1 n"],
+    regressors: Float[Tensor, " n"],
+) -> Float[Tensor, "*batch n n"]:
+    """The same fit by Jacobi iteration, in a few products: each squaring doubles the iterations.
+
+    `regressors` is 1 for the variables that predict, and 0 for the targets. A target's row of the
+    result has its coefficients, negated, and 1 for itself. `diagonal` is that of the `moments`.
+    """
+    identity = torch.eye(int(regressors.shape[0]), device=regressors.device)
+    # It converges if the step is under 2 over the number of regressors.
+    step = regressors / (0.55 * regressors.sum()) / (diagonal + ridge)
+    iteration = identity - (moments + ridge * identity) * step
+    for _ in range(SQUARINGS):
+        iteration = iteration @ iteration
+    return iteration
 
 
 def ridge_operator(

@@ -12,6 +12,8 @@ ROWS_PER_OUTLIER = 64
 MAX_OUTLIERS = 3
 """On each side. More spikes than this are part of the signal, as heartbeats are."""
 MASKED = -1e35
+BOUND = 60.0
+"""No cell or quantile counts as further than this many standard deviations from the mean."""
 
 
 class Scale(NamedTuple):
@@ -35,53 +37,75 @@ class Context(NamedTuple):
     """Standardised, with each cell that is not `seen` imputed."""
     seen: Float[Tensor, "*batch rows"]
     """1 where a cell is neither missing nor an outlier."""
-    known: Float[Tensor, "*batch 1"]
-    """The number of seen cells."""
-    started: Float[Tensor, "*batch rows"]
-    """1 from the first seen cell on."""
+    rank: Float[Tensor, "*batch rows"]
+    """The number of seen cells up to each row."""
+    reach: Float[Tensor, "*batch 2"]
+    """How far any possible cell lies above the mean, and below it. Outliers count here."""
+    outliers: Float[Tensor, "*batch 1"]
+    """The number of possible cells that are not `seen`."""
+    height: Float[Tensor, "*batch 1"]
+    """Of the mean above the floor, or 0 where there is none."""
     scale: Scale
 
 
-def standardise(values: Float[Tensor, "*batch rows"]) -> Context:
-    """NaN marks a missing cell. Each series needs two that are not."""
-    inliers, floored, size = screen(values)
-    seen = inliers.to(values.dtype)
+def standardise(
+    values: Float[Tensor, "*batch rows"], signed: Bool[Tensor, "*batch 1"] | None = None
+) -> Context:
+    """NaN marks a missing cell. Each series needs two that are not. A `signed` one has no floor."""
+    inliers, possible, floored, size = screen(values, signed)
+    zero, seen = values.new_zeros(()), inliers.float()
     rank = seen.cumsum(dim=-1)
     count = rank[..., -1:]
-    root = _root(torch.where(inliers, values, size * 0) / size, floored)
-    mean = root.sum(dim=-1, keepdim=True) / count
-    centred = (root - mean) * seen
-    spread = ((centred * centred).sum(dim=-1, keepdim=True) / count).sqrt()
-    seen, rank, count = seen.float(), rank.float(), count.float()
-    rows = impute((centred / (spread + 1e-30)).float(), seen, rank, count)
-    return Context(rows, seen, count, rank.clamp(max=1), Scale(size, floored, mean, spread))
+    root, divisor = _root(values / size, floored), count.to(values.dtype)
+    mean = torch.where(inliers, root, zero).sum(dim=-1, keepdim=True) / divisor
+    centred = torch.where(possible, root - mean, zero)
+    kept = torch.where(inliers, centred, zero)
+    spread = ((kept * kept).sum(dim=-1, keepdim=True) / divisor).sqrt()
+    unit = spread + 1e-30
+    rows = (centred / unit).float().clamp(-BOUND, BOUND)
+    reach = torch.cat([rows.amax(dim=-1, keepdim=True), -rows.amin(dim=-1, keepdim=True)], dim=-1)
+    outliers = possible.float().sum(dim=-1, keepdim=True) - count
+    height = torch.where(floored, mean / unit, zero).float().clamp(max=1e4)
+    scale = Scale(size, floored, mean, spread)
+    return Context(impute(rows, seen, rank, count), seen, rank, reach, outliers, height, scale)
+
+
+class Screened(NamedTuple):
+    inliers: Bool[Tensor, "*batch rows"]
+    possible: Bool[Tensor, "*batch rows"]
+    """Neither missing, nor negative in a floored series."""
+    floored: Bool[Tensor, "*batch 1"]
+    size: Float[Tensor, "*batch 1"]
+    """The inliers' largest magnitude."""
 
 
 def screen(
-    values: Float[Tensor, "*batch rows"],
-) -> tuple[Bool[Tensor, "*batch rows"], Bool[Tensor, "*batch 1"], Float[Tensor, "*batch 1"]]:
-    """The mask of inliers, whether they are all non-negative, and their largest magnitude.
+    values: Float[Tensor, "*batch rows"], signed: Bool[Tensor, "*batch 1"] | None = None
+) -> Screened:
+    """Sets apart the lone cells that would swamp the dynamics. They still shape the tails.
 
     The range is trimmed of the few most extreme cells, unless a neighbour is as extreme. The newest
-    row may begin a real change, so it is an outlier only if it is negative and the rest are not.
+    row may begin a real change, so it is no outlier. Nor is any cell where the rest are all equal.
     """
-    present = values == values
-    count = present.to(values.dtype).sum(dim=-1, keepdim=True)
-    sides = torch.where(present, torch.stack([values, -values]), values.new_tensor(MASKED))
+    masked, zero, endless = (values.new_tensor(each) for each in (MASKED, 0, torch.inf))
+    sides = values[..., None, :] * values.new_tensor([[1], [-1]])
+    present = sides == sides
+    sides, count = torch.where(present, sides, masked), present.to(values.dtype).sum(dim=-1)
+    needed = values.new_tensor([*range(0, MAX_OUTLIERS * ROWS_PER_OUTLIER, ROWS_PER_OUTLIER), 1e9])
     extremes = sides.topk(MAX_OUTLIERS + 1, dim=-1).values
-    places = torch.arange(MAX_OUTLIERS + 1, dtype=values.dtype, device=values.device)
-    trimmed = places < (count / ROWS_PER_OUTLIER).clamp(max=MAX_OUTLIERS)
-    kept = torch.where(trimmed, values.new_tensor(MASKED), extremes)
-    sustained = torch.minimum(sides[..., 1:], sides[..., :-1])
-    edges = torch.cat([kept, sustained], dim=-1).amax(dim=-1, keepdim=True)
-    floored = edges[1] <= 0
+    kept = torch.where(count[..., None] > needed, masked, extremes)
+    edges = torch.cat([kept, torch.minimum(sides[..., 1:], sides[..., :-1])], dim=-1).amax(dim=-1)
     # A few rows understate the range, so a short series' magnitude widens it.
-    margin = OUTLIER_RANGES * (edges + edges.abs() / count).sum(dim=0)
-    high, depth = torch.maximum(edges + margin, sides[..., -1:]).unbind()
-    depth = torch.where(floored, depth.clamp(max=0), depth)
-    inliers = (values <= high) & (values >= -depth)
-    size = torch.maximum(edges, sides[..., -1:]).abs().amax(dim=0)
-    return inliers, floored, size + (size == 0).to(size.dtype)
+    margin = (edges + edges.abs() / count) @ values.new_tensor([[OUTLIER_RANGES]] * 2)
+    margin = torch.where(edges.sum(dim=-1, keepdim=True) > zero, margin, endless)
+    newest = sides[..., -1]
+    high, depth = torch.split(torch.maximum(edges + margin, newest), 1, dim=-1)
+    floored = edges[..., 1:] <= zero
+    floored = floored if signed is None else floored & ~signed
+    possible = values >= torch.where(floored, zero, -endless)
+    size = torch.maximum(edges, newest).abs().amax(dim=-1, keepdim=True)
+    size = torch.where(size > zero, size, zero + 1)
+    return Screened(possible & (values <= high) & (values >= -depth), possible, floored, size)
 
 
 def _root(values: Tensor, floored: Tensor) -> Tensor:

@@ -12,10 +12,9 @@ from tvnn_forecast.model.coupled import CoupledOperator
 from tvnn_forecast.model.dmd import fit_operator
 from tvnn_forecast.model.network import TVNN
 from tvnn_forecast.model.related import RelatedRuns
+from tvnn_forecast.model.scaling import BOUND
 from tvnn_forecast.weights import KNOTS, OPERATOR_SIZE
 
-BOUND = 60.0
-"""No quantile lies further than this many standard deviations from the context's mean."""
 RIDGE = 1e-3
 
 
@@ -42,14 +41,15 @@ class ServedNetwork(nn.Module):
         calendar: Float[Tensor, "tables 2"],
         steps: Int[Tensor, " steps"],
         scores: Float[Tensor, " levels"],
+        signed: Bool[Tensor, "series 1"] | None = None,
     ) -> tuple[Tensor, ...]:
         """`scores` are the normal scores of the levels wanted. Between the learned levels, a
         quantile is linear in its score. Each output has a row for each column of each table."""
-        knots, local_weight, context = self.network(values, calendar, steps)
-        bounded = (knots[..., len(KNOTS) // 2].abs() > BOUND).float().amax(dim=1)
+        knots, _, local_weight, context = self.network(values, calendar, steps, signed)
+        bounded = knots[..., len(KNOTS) // 2].abs().amax(dim=1) > BOUND
         knots = knots.double()
         fractions = ((scores - self.starts) / self.widths).maximum(self.lower).minimum(self.upper)
-        scaled = knots[..., :1] + (knots[..., 1:] - knots[..., :-1]) @ fractions
+        scaled = knots[..., :1] + (knots[..., 1:] - knots[..., :-1]).relu() @ fractions
         quantiles = context.scale.undo(scaled.clamp(-BOUND, BOUND).flatten(1)).reshape(scaled.shape)
         return quantiles, local_weight.mean(dim=1), bounded, context.seen, context.scale.floored
 

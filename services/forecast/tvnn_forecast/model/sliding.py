@@ -2,8 +2,10 @@
 
 import torch
 from jaxtyping import Float
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
+
+from tvnn_forecast.weights import CONTEXT
 
 
 def sliding_dot(
@@ -23,16 +25,16 @@ def sliding_dot(
 
 def average_windows(
     weights: Float[Tensor, "batch k rows"],
-    rows: Float[Tensor, "batch padded"],
+    signals: Float[Tensor, "batch n padded"],
     width: int,
-    block: int = 8,
-) -> Float[Tensor, "batch k width"]:
+    block: int = 16,
+) -> Float[Tensor, "batch k sums"]:
     """The weighted sums of the windows that start at each row, but for the last `width` rows."""
-    span, (batch, count, _) = width + block, weights.shape
+    span, (batch, count, _), n = width + block, weights.shape, signals.shape[1]
     by_offset = weights.reshape(batch, count, -1, block).transpose(2, 3).flatten(1, 2)
-    sums = (by_offset @ _windows(rows, width, block)).reshape(batch, count, block * span)
-    aligned = functional.pad(sums, (0, block)).reshape(batch, count, block, span + 1)
-    return aligned.sum(dim=2)[..., :width]
+    sums = (by_offset[:, None] @ _windows(signals, width, block)).reshape(batch, n, count, -1)
+    aligned = functional.pad(sums, (0, block)).reshape(batch, n, count, block, span + 1)
+    return aligned.sum(dim=3)[..., :width].transpose(1, 2).flatten(2)
 
 
 def _windows(rows: Tensor, width: int, block: int) -> Tensor:
@@ -40,14 +42,20 @@ def _windows(rows: Tensor, width: int, block: int) -> Tensor:
     if not torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
         return rows.unfold(-1, width + block, block).contiguous()  # Quicker, but does not export.
     blocks, reach = rows.reshape(*rows.shape[:-1], -1, block), width // block
-    index = torch.arange(blocks.shape[-2] - reach)[:, None] + torch.arange(reach + 1)
-    chosen = blocks.index_select(rows.dim() - 1, index.flatten())
+    index = (torch.arange(CONTEXT // block)[:, None] + torch.arange(reach + 1)).flatten()
+    chosen = blocks.index_select(rows.dim() - 1, index[: (blocks.shape[-2] - reach) * (reach + 1)])
     return chosen.reshape(*rows.shape[:-1], -1, width + block)
 
 
 def pad_edge(rows: Float[Tensor, "*batch rows"], count: int) -> Float[Tensor, "*batch longer"]:
     """With `count` copies of the first row before it."""
-    return torch.cat([rows[..., :1] + rows.new_zeros(count), rows], dim=-1)
+    return functional.pad(rows, (count, 0), mode="replicate")
+
+
+def add_buffers(module: nn.Module, **constants: Tensor) -> None:
+    """They go with the module to its device, and are not saved with its weights."""
+    for name, value in constants.items():
+        module.register_buffer(name, value, persistent=False)
 
 
 def decay_weights(time_constants: tuple[float, ...], rows: int) -> Float[Tensor, "n rows"]:

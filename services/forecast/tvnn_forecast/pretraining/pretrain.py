@@ -3,39 +3,43 @@
 The simulations are seeded anew at each checkpoint, so a resumed run equals an unbroken one.
 """
 
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import safetensors
 import safetensors.torch
 import torch
+from torch.nn.utils import clip_grad_norm_
 
 from tvnn.errors import InputError
 from tvnn.progress import Progress, between
 from tvnn_forecast.model.network import TVNN
-from tvnn_forecast.pretraining.batches import batches
+from tvnn_forecast.pretraining.batches import BUCKETS, Batch, batches
+from tvnn_forecast.pretraining.corpus import FAMILIES, TAIL_FAMILIES
 from tvnn_forecast.pretraining.export import write_files
+from tvnn_forecast.pretraining.optimiser import Soap
 from tvnn_forecast.pretraining.plan import Plan
 
 CHECKPOINT = "checkpoint.safetensors"
 CHECKPOINT_STEPS = 200
 WARM_UP = 60
-LEARNING_RATE = 2.2e-3
-DECAY_SHARE = 0.7
+LEARNING_RATE, TAIL_LEARNING_RATE = 1.2e-3, 3e-3
+DECAY_SHARE = 0.8
 """The last share of a run, over which the rate falls to 0."""
 
 
 def pretrain(
     folder: Path, plan: Plan, device: str | None = None, progress: Progress | None = None
 ) -> None:
-    """On CUDA where there is one. A CPU run takes one thread, so that its sums keep their order."""
+    """On CUDA where there is one. Each batch has one thread, so sums keep their order."""
     device = device or ("cuda" if torch.cuda.is_available() else "cpu")
     if device not in ("cpu", "cuda") or (device == "cuda" and not torch.cuda.is_available()):
         raise InputError(f"torch has no device {device!r} here. Use 'cpu'.")
     folder.mkdir(parents=True, exist_ok=True)
     threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)  # Attention weights fade to denormals, which are very slow.
+    _set_up_thread()
     try:
         network = fit(plan, folder / CHECKPOINT, device, between(progress, 0, 1))
     finally:
@@ -50,35 +54,58 @@ def fit(plan: Plan, checkpoint: Path, device: str, progress: Progress) -> TVNN:
     network = TVNN(plan.use_global, plan.use_local).to(device)
     optimisers = _optimisers(network)
     done = _restore(checkpoint, plan, network, optimisers) if checkpoint.exists() else 0
-    while done < plan.steps:
-        rng, scores = np.random.default_rng([plan.seed, done]), []
-        for step_batches in batches(rng, min(CHECKPOINT_STEPS, plan.steps - done), device):
-            schedule = min((done + 1) / WARM_UP, 1, (1 - done / plan.steps) / DECAY_SHARE)
-            network.zero_grad()
-            for batch in step_batches:
-                loss, score = batch.loss(network)
-                loss.backward()  # type: ignore[no-untyped-call]
-                scores.append(score.item())
-            if torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
-                for optimiser in optimisers:
-                    optimiser.param_groups[0]["lr"] = LEARNING_RATE * schedule
-                    optimiser.step()
-            done += 1
-        _save(checkpoint, plan, done, network, optimisers)
-        progress(done / plan.steps, f"step {done:,}, log loss {np.mean(scores):.4f}")
-    return network.cpu().eval()
+    tails, last = [*network.tails.parameters()], plan.steps + plan.tail_steps
+    rest = [*network.parameters()][: -len(tails)]
+
+    def simulate(start: int) -> list[list[Batch]]:
+        stop, families = (plan.steps, FAMILIES) if start < plan.steps else (last, TAIL_FAMILIES)
+        rng, count = np.random.default_rng([plan.seed, start]), min(CHECKPOINT_STEPS, stop - start)
+        return [*batches(rng, count, device, families)] if count else []
+
+    def differentiate(batch: Batch) -> tuple[Sequence[torch.Tensor], float]:
+        loss, score = batch.loss(network)
+        return torch.autograd.grad(loss, learning), score.item()
+
+    with ThreadPoolExecutor(1 + len(BUCKETS), initializer=_set_up_thread) as pool:
+        coming = pool.submit(simulate, done)
+        while done < last:
+            steps, scores = coming.result(), list[float]()
+            coming = pool.submit(simulate, done + len(steps))
+            for parameter in rest:
+                parameter.requires_grad_(done < plan.steps).grad = None
+            learning = [each for each in network.parameters() if each.requires_grad]
+            for step_batches in steps:
+                gradients, found = zip(*pool.map(differentiate, step_batches), strict=True)
+                for parameter, *parts in zip(learning, *gradients, strict=True):
+                    parameter.grad = torch.stack(parts).sum(dim=0)
+                # The tails learn from rare large errors, so clipping would make them too thin.
+                if clip_grad_norm_(rest, 1.0).isfinite() & clip_grad_norm_(tails, 10.0).isfinite():
+                    for optimiser in optimisers:
+                        optimiser.param_groups[0]["lr"] = _learning_rate(plan, done)
+                        optimiser.step()
+                scores += found
+                done += 1
+            _save(checkpoint, plan, done, network, optimisers)
+            progress(done / last, f"step {done:,}, log loss {np.mean(scores):.4f}")
+    return network.requires_grad_().cpu().eval()
+
+
+def _learning_rate(plan: Plan, done: int) -> float:
+    if done >= plan.steps:
+        return TAIL_LEARNING_RATE * (1 - (done - plan.steps) / plan.tail_steps)
+    return LEARNING_RATE * min((done + 1) / WARM_UP, 1, (1 - done / plan.steps) / DECAY_SHARE)
+
+
+def _set_up_thread() -> None:
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # Attention weights fade to denormals, which are very slow.
 
 
 def _optimisers(network: TVNN) -> list[torch.optim.Optimizer]:
-    """Muon learns the encoder's matrices in fewer steps than Adam does."""
-    matrices: list[torch.Tensor] = []
-    others: list[torch.Tensor] = []
-    for name, weights in network.named_parameters():
-        large = weights.dim() == 2 and min(weights.shape) >= 64 and name.endswith("weight")
-        (matrices if large else others).append(weights)
+    matrices, vectors = ([p for p in network.parameters() if p.dim() == n] for n in (2, 1))
     return [
-        torch.optim.Muon(matrices, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.01, fused=True),
+        Soap(matrices),
+        torch.optim.AdamW(vectors, betas=(0.9, 0.98), weight_decay=0, fused=True),
     ]
 
 

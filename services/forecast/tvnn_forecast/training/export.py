@@ -46,6 +46,7 @@ def network_graph(start: Combination, tuned: Combination | None) -> bytes:
     network.combination, values = tuned or start, torch.randn(2, 3, weights.STEPS).double()
     calendar, steps = torch.zeros(2, 2), torch.arange(7)
     inputs = {"values": values, "calendar": calendar, "steps": steps, "scores": SCORES}
+    inputs["signed"] = torch.zeros(6, 1, dtype=torch.bool)
     check(ServedNetwork(network), lambda **given: Graph(written).run(**given)[last:], inputs)
     return written
 

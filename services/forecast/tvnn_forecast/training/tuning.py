@@ -9,8 +9,9 @@ from torch.nn.utils import parameters_to_vector
 
 from tvnn.schemas.training import TrainSettings
 from tvnn_forecast.model.combination import Combination
+from tvnn_forecast.model.local import OPERATORS
 from tvnn_forecast.model.loss import pinball_loss
-from tvnn_forecast.model.network import CANDIDATES, OPERATORS
+from tvnn_forecast.model.network import CANDIDATES
 from tvnn_forecast.training.optimiser import minimise
 from tvnn_forecast.training.windows import Windows
 

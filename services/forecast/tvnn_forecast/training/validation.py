@@ -13,9 +13,9 @@ from torch import Tensor
 from tvnn.series.frame import Frame
 from tvnn_forecast.inference.card import Validation
 from tvnn_forecast.model.combination import Combination
-from tvnn_forecast.model.served import BOUND
+from tvnn_forecast.model.scaling import BOUND
 from tvnn_forecast.training.windows import Windows
-from tvnn_forecast.weights import KNOTS, STEPS
+from tvnn_forecast.weights import CENTRAL, STEPS
 
 LEVELS = (0.5, 0.025, 0.2, 0.35, 0.65, 0.8, 0.975, 0.1, 0.9)
 """In the order that a blend needs."""
@@ -87,7 +87,7 @@ class ValidationSet:
         parts, steps = [], torch.arange(STEPS)
         for series in torch.split(self.series, 256):
             encoding, scale = windows.subset(series, steps)
-            scaled = combination(*encoding, steps)[0][..., [KNOTS.index(each) for each in LEVELS]]
+            scaled = combination(*encoding, steps)[0] @ _to_levels()
             parts.append(scale.undo(scaled.clamp(-BOUND, BOUND).flatten(1)).reshape(scaled.shape))
         return torch.cat(parts)
 
@@ -107,3 +107,11 @@ class ValidationSet:
         )
         origins = len(torch.unique(self.window[counted.any(dim=1)]))
         return Validation.of(rmse, last_value, origins, 1 - ours / theirs if theirs > 0 else None)
+
+
+def _to_levels() -> Float[Tensor, "central levels"]:
+    """Training leaves the tails alone, so here the outer levels only extend the central band."""
+    own = dict(zip(CENTRAL, torch.eye(len(CENTRAL)), strict=True))
+    stretch = NormalDist().inv_cdf(0.975) / NormalDist().inv_cdf(0.9)
+    own |= {far: own[0.5].lerp(own[near], stretch) for far, near in ((0.025, 0.1), (0.975, 0.9))}
+    return torch.stack([own[level] for level in LEVELS], dim=1)

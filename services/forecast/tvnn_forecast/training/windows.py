@@ -13,6 +13,7 @@ from torch.nn import functional
 from tvnn.series.arrays import Flags, Floats, Integers
 from tvnn.series.frame import Frame
 from tvnn_forecast.inference.context import spaced_rows
+from tvnn_forecast.inference.kinds import declared_signed
 from tvnn_forecast.inference.runners.quantile import GROUP_COLUMNS, calendar_of
 from tvnn_forecast.model.network import TVNN, Encoding
 from tvnn_forecast.model.scaling import Scale, screen
@@ -120,12 +121,17 @@ class Windows:
     def encode(cls, network: TVNN, origins: Origins, horizon: int) -> Self:
         every, width = np.arange(len(origins.frame)), origins.width
         calendar, parts = torch.tensor([calendar_of(origins.frames[0], CONTEXT)]).float(), []
+        signed = torch.from_numpy(declared_signed(origins.frames[0].columns, {}))
+        columns = torch.from_numpy(origins.first_column[:, None] + np.arange(width))
         for batch in origins.batches(every, width):
             values = origins.contexts(batch)
             enough = (values == values).sum(dim=2, keepdim=True) >= LEAST_ROWS
             future = torch.from_numpy(origins.rows(origins.frames, batch, STEPS, STEPS))
-            encoding, context = network.encode(
-                values.where(enough, 0), calendar.expand(len(batch), 2), torch.arange(STEPS)
+            encoding, context, _ = network.encode(
+                values.where(enough, 0),
+                calendar.expand(len(batch), 2),
+                torch.arange(STEPS),
+                signed[columns[batch]].reshape(-1, 1),
             )
             parts.append([*encoding, *context.scale, future.where(enough, torch.nan).flatten(0, 1)])
         *encoded, size, floored, mean, spread, future = map(torch.cat, zip(*parts, strict=True))
@@ -142,7 +148,7 @@ class Windows:
             future,
             torch.from_numpy(np.repeat(positions, width, axis=0)),
             torch.from_numpy(every.repeat(width)),
-            torch.from_numpy(origins.first_column[:, None] + np.arange(width)).flatten(),
+            columns.flatten(),
             torch.cat([torch.ones(within), beyond.clamp(max=1)]),
         )
 

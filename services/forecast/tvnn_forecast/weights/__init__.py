@@ -14,7 +14,9 @@ CONTEXT = 1024
 LEAST_ROWS = 4
 STEPS = 64
 """The rows that one run forecasts. A context is padded to a multiple of this."""
-KNOTS = (0.005, 0.025, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.975, 0.995)
+CENTRAL = (0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9)
+TAIL = (0.001, 0.004, 0.01, 0.025, 0.05)
+KNOTS = (*TAIL, *CENTRAL, *(1 - level for level in reversed(TAIL)))
 """The levels whose quantiles it learns. Others are interpolated."""
 OPERATOR_SIZE = 8
 """Of the largest Koopman matrix that it reports."""

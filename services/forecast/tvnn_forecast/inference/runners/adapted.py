@@ -13,7 +13,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tvnn.errors import quote_some
 from tvnn.schemas.common import Notice
 from tvnn.series.arrays import Flags, Floats
+from tvnn_forecast.inference import notices
 from tvnn_forecast.inference.context import Arrays, Context
+from tvnn_forecast.inference.covariate_effects import QUICK
 from tvnn_forecast.inference.forecaster import Levels
 from tvnn_forecast.inference.runners.quantile import BAND, QuantileRunner, Run
 
@@ -38,6 +40,13 @@ TINY = 1e-300
 
 
 class AdaptedRunner(QuantileRunner):
+    learned_levels = 0.001, 0.999
+    covariate_solver = QUICK
+
+    @property
+    def checks(self) -> int:
+        return len(LAGS) if self.card and not self.card.unchanged else 0
+
     def notices(self, context: Context, outputs: Arrays, levels: Levels) -> list[Notice]:
         found = super().notices(context, outputs, levels)
         if (aside := _set_aside(outputs)).any():
@@ -51,6 +60,18 @@ class AdaptedRunner(QuantileRunner):
 
     def notice_flags(self, context: Context, outputs: Arrays) -> Flags:
         return np.column_stack([super().notice_flags(context, outputs), _set_aside(outputs)])
+
+    def _on_lone_cells(self, context: Context, outputs: Arrays, cells: Flags) -> list[Notice]:
+        """This graph ignores only what is impossible."""
+        wrong = cells & (context.inputs["values"] < 0) & outputs["floored"][:, None]
+        return [
+            *notices.on_ignored_cells(context.frame, context.columns, wrong),
+            *notices.on_unusual_values(context.frame, context.columns, cells & ~wrong),
+        ]
+
+    def _run_network(self, inputs: Arrays, steps: int, levels: Levels) -> list[Run]:
+        """This graph is told which columns are signed."""
+        return self._run_graph(inputs, steps, levels)
 
     def _forecast(
         self, columns: tuple[str, ...], inputs: Arrays, steps: int, levels: Levels

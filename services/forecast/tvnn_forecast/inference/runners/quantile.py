@@ -43,7 +43,6 @@ GROUP_COLUMNS = 32
 """A wider table is forecast in even groups of neighbouring columns, so its cost stays linear."""
 MAX_OUTLIERS = 3
 """The graph takes up to this many negative cells for errors."""
-LEARNED_LEVELS = 0.005, 0.995
 BAND = 0.1, 0.9
 """Blending and extrapolation read this band, from the last two levels of a run."""
 START_TOLERANCE = 0.1
@@ -71,6 +70,8 @@ OUTPUTS = 5
 
 
 class QuantileRunner(BlockForecaster):
+    learned_levels = 0.005, 0.995
+
     def __init__(self, ref: ModelRef, spec: GraphSpec, files: Mapping[str, bytes]) -> None:
         super().__init__(ref, spec, files)
         card = self.card
@@ -139,7 +140,7 @@ class QuantileRunner(BlockForecaster):
         learned = min(self.card.horizon, steps) if self.card else steps
         return [
             *notices.on_horizon(outputs["quantiles"].shape[1], learned),
-            *_on_outer_levels(levels),
+            *_on_outer_levels(levels, *self.learned_levels),
             *_on_missing_cells(columns, values),
             *self._on_outliers(context, outputs),
             *_on_constant_columns(columns, values),
@@ -150,10 +151,10 @@ class QuantileRunner(BlockForecaster):
         values, bounded = context.inputs["values"], outputs["bounded"]
         outlying = (values == values) > outputs["inliers"]
         flags = [outlying.reshape(len(values), -1), _constant(values), bounded]
-        if outlying.any():  # A mark is named in its notice.
+        if outlying.any():  # What is said of one depends on its value.
             series, marks = outlying.nonzero()[0], np.zeros((len(values), len(MARKS)), dtype=bool)
             np.logical_or.at(marks, series, values[outlying][:, None] == MARKS)
-            flags.append(marks)
+            flags += [marks, (outlying & (values < 0)).reshape(len(values), -1), outputs["floored"]]
         return np.column_stack(flags)
 
     def _on_outliers(self, context: Context, outputs: Arrays) -> list[Notice]:
@@ -161,9 +162,12 @@ class QuantileRunner(BlockForecaster):
         if not (cells := (values == values) > outputs["inliers"]).any():
             return []
         if (marked := marked_cells(values)) is None:
-            return notices.on_ignored_cells(context.frame, context.columns, cells)
+            return self._on_lone_cells(context, outputs, cells)
         found = notices.on_marks(context.frame, context.columns, marked, values)
-        return found + notices.on_ignored_cells(context.frame, context.columns, cells & ~marked)
+        return found + self._on_lone_cells(context, outputs, cells & ~marked)
+
+    def _on_lone_cells(self, context: Context, outputs: Arrays, cells: Flags) -> list[Notice]:
+        return notices.on_ignored_cells(context.frame, context.columns, cells)
 
     def newest_operator(self, context: Context, outputs: Arrays) -> Operators:
         frame, fit = context.frame, self._fit
@@ -244,7 +248,7 @@ class QuantileRunner(BlockForecaster):
         return [run._replace(quantiles=run.quantiles + shift[..., None]) for run in runs]
 
     def _run_graph(self, inputs: Arrays, steps: int, levels: Levels) -> list[Run]:
-        values, calendar = inputs["values"], inputs["calendar"]
+        values, calendar, signed = inputs["values"], inputs["calendar"], inputs["signed"]
         series, columns, _ = values.shape
         shared = {"steps": np.arange(steps, dtype=np.int64), "scores": _normal_scores(levels)}
         groups, size = -(-columns // GROUP_COLUMNS), max(1, GROUP_COLUMNS // columns)
@@ -253,6 +257,7 @@ class QuantileRunner(BlockForecaster):
             self._network.run(
                 values=values[at : at + size, start:stop],
                 calendar=calendar[at : at + size],
+                signed=signed[at : at + size, start:stop].reshape(-1, 1),
                 **shared,
             )
             for at in range(0, series, size)
@@ -344,8 +349,7 @@ def _with_bands(medians: Floats, first: Run) -> Floats:
     return np.asarray(np.where(floored, np.square(bands.clip(min=0)), bands))
 
 
-def _on_outer_levels(levels: Levels) -> list[Notice]:
-    low, high = LEARNED_LEVELS
+def _on_outer_levels(levels: Levels, low: float, high: float) -> list[Notice]:
     if not (outer := [level for level in levels if not low <= level <= high]):
         return []
     message = (
