@@ -5,7 +5,8 @@ cores     The same on one core and on two, by the clock. It needs an idle machin
 folder    `tvnn forecast FOLDER -o OUT.parquet` at two sizes: time and peak memory.
 analyses  Backtests and classification.
 
-statsforecast needs an older pandas, so each peer is run by the Python of its own environment.
+statsforecast needs an older pandas, so each peer is run by the Python of its own environment. That
+needs pyarrow, and `PYTHONPATH=shared`.
 """
 
 import os
